@@ -1,0 +1,26 @@
+#pragma once
+
+#include "tesseral/shape.hpp"
+
+namespace tesseral {
+
+/// What one rank spent in the calls that were given this profile. Times are seconds, and calls add to them.
+struct Profile {
+  double check = 0;     ///< Checking the arguments with the other ranks.
+  double pack = 0;      ///< Moving data between the caller's arrays and the library's buffers.
+  double fft = 0;       ///< Ring FFTs.
+  double legendre = 0;  ///< Legendre sums.
+  double exchange = 0;  ///< Sending, receiving and waiting for other ranks.
+  Index bytes_sent = 0;
+  Index messages_sent = 0;
+};
+
+/// How one call runs.
+struct Execution {
+  /// The cudaStream_t that orders the work. The CPU ignores it.
+  void* stream = nullptr;
+  /// Where to add the call's times. On a GPU, a profiled call waits after each stage.
+  Profile* profile = nullptr;
+};
+
+}  // namespace tesseral

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tesseral/device.hpp"
+#include "tesseral/shape.hpp"
+
+namespace tesseral {
+
+struct GroupOptions {
+  /// Where the objects made on this group keep their data and compute.
+  Device device{};
+  /// Seconds to wait for another rank before Error(timeout).
+  double timeout = 600;
+  /// Whether each call compares its arguments across ranks. When false, a bad argument fails on its own rank only,
+  /// and arguments that differ between ranks go unnoticed. Constructors always compare.
+  bool check_calls = true;
+  /// CPU threads on this rank. 0 takes this rank's share of the CPUs that it may run on, at most OMP_NUM_THREADS.
+  int threads = 0;
+  /// One of instruction_sets(). Empty takes the best.
+  std::string instruction_set{};
+  /// Longer messages are sent in parts.
+  Index max_message_bytes = Index{1} << 30;
+};
+
+/// A set of ranks that compute together, each on one device. Copies refer to the same group.
+///
+/// Make one with from_mpi() in tesseral/mpi.hpp, or with self(). All ranks make their collective calls in the same
+/// order, and one thread at a time uses a group of several ranks.
+class TESSERAL_API Group {
+ public:
+  /// This process alone. It needs no MPI_Init.
+  static Group self(const GroupOptions& options = {});
+
+  // Without move operations, no group is ever left empty.
+  Group(const Group&) = default;
+  Group& operator=(const Group&) = default;
+  ~Group() = default;
+
+  int rank() const noexcept;
+  int size() const noexcept;
+  Device device() const noexcept;
+  int threads() const noexcept;
+  /// The instruction set of the CPU kernels.
+  const std::string& instruction_set() const noexcept;
+
+  /// Returns when every rank has called it. Collective.
+  void barrier() const;
+  /// One new group for each `color`, its ranks ordered by `key` and then by their rank here. Collective.
+  Group split(int color, int key = 0) const;
+
+  struct State;
+  explicit Group(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
+  /// For the library's own use.
+  State& state() const noexcept { return *state_; }
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace tesseral

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tesseral/export.hpp"
+
+namespace tesseral {
+
+/// The library's version, as "major.minor.patch".
+TESSERAL_API const char* version() noexcept;
+
+/// The CPU kernels that this build can run here, best first: some of "avx512", "avx2" and "neon", then "portable".
+TESSERAL_API std::vector<std::string> instruction_sets();
+
+}  // namespace tesseral

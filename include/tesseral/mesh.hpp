@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tesseral/group.hpp"
+
+namespace tesseral {
+
+struct Axis {
+  /// As a size: whatever makes the sizes multiply to the rank count. One axis may use it.
+  static constexpr int inferred = -1;
+
+  std::string name;
+  int size = inferred;
+};
+
+/// The ranks of a group, arranged row-major along named axes. Copies refer to the same mesh.
+///
+///     Mesh mesh(world, {{"h", 2}, {"w", 3}});   // rank = 3 h + w
+///     mesh.group("w");                          // this rank's row: {0, 1, 2} or {3, 4, 5}
+///     mesh.group("h");                          // its column: {0, 3}, {1, 4} or {2, 5}
+class TESSERAL_API Mesh {
+ public:
+  /// Collective over `group`.
+  Mesh(const Group& group, const std::vector<Axis>& axes);
+
+  // Without move operations, no mesh is ever left empty.
+  Mesh(const Mesh&) = default;
+  Mesh& operator=(const Mesh&) = default;
+  ~Mesh() = default;
+
+  /// The axes, with an inferred size filled in.
+  const std::vector<Axis>& axes() const noexcept;
+  int size(std::string_view axis) const;
+  /// This rank's position along `axis`.
+  int coordinate(std::string_view axis) const;
+  /// The position of any rank, along each axis.
+  std::vector<int> coordinates(int rank) const;
+  /// Whether this rank is the first of its group along `axes`.
+  bool is_first(const std::vector<std::string>& axes) const;
+
+  /// All ranks of the mesh.
+  const Group& group() const noexcept;
+  /// The ranks that differ from this one only along `axis`.
+  const Group& group(std::string_view axis) const;
+  /// The ranks that differ from this one only along `axes`, row-major in the order given. Collective over the mesh.
+  Group joint_group(const std::vector<std::string>& axes) const;
+  /// Those ranks as a mesh with those axes. Collective over the mesh.
+  Mesh submesh(const std::vector<std::string>& axes) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace tesseral

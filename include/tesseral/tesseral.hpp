@@ -1,0 +1,8 @@
+#pragma once
+
+// The whole C++ API, except from_mpi(), which is in tesseral/mpi.hpp.
+
+#include "tesseral/error.hpp"
+#include "tesseral/info.hpp"
+#include "tesseral/real_sht.hpp"
+#include "tesseral/scatter.hpp"

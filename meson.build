@@ -1,0 +1,15 @@
+project(
+  'tesseral', 'c', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=0.61.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+# MPI's C interface is all that is used. Its C++ bindings would only add a library to link.
+mpi = declare_dependency(
+  dependencies: dependency('mpi', language: 'c', include_type: 'system'),
+  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
+)
+public_includes = include_directories('include')
+
+subdir('src')

@@ -1,0 +1,135 @@
+#include "comm/communicator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <thread>
+
+#include "base/fail.hpp"
+#include "base/stopwatch.hpp"
+
+namespace tesseral {
+namespace {
+
+bool mpi_is_running() {
+  int initialized = 0;
+  int finalized = 0;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm owned, double timeout)
+    : handle_(owned), timeout_(timeout), maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {
+  if (owned == MPI_COMM_NULL) return;
+  MPI_Comm_set_errhandler(owned, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(owned, &rank_);
+  MPI_Comm_size(owned, &size_);
+}
+
+Communicator::~Communicator() {
+  if (handle_ != MPI_COMM_NULL && retired_by_ == Status::ok && mpi_is_running()) MPI_Comm_free(&handle_);
+}
+
+std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double timeout) {
+  if (!mpi_is_running()) fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
+  int is_inter = 0;
+  if (source != MPI_COMM_NULL) MPI_Comm_test_inter(source, &is_inter);
+  if (source == MPI_COMM_NULL || is_inter != 0) {
+    fail(Status::invalid_argument, "from_mpi: communicator is ", is_inter != 0 ? "an intercommunicator" : "MPI_COMM_NULL",
+         "; it must be an intracommunicator that holds this rank");
+  }
+  Communicator waiter(MPI_COMM_NULL, timeout);
+  const auto copy = std::make_shared<MPI_Comm>(MPI_COMM_NULL);
+  MPI_Request request = MPI_REQUEST_NULL;
+  waiter.check(MPI_Comm_idup(source, copy.get(), &request), "MPI_Comm_idup");
+  waiter.wait({&request, 1}, copy);
+  return std::make_shared<Communicator>(*copy, timeout);
+}
+
+MPI_Comm Communicator::handle() const {
+  if (retired_by_ != Status::ok) fail(retired_by_, "the group was retired by an earlier failure (", retired_by_, ")");
+  if (!mpi_is_running()) fail(Status::communication, "the group was used after MPI_Finalize");
+  return handle_;
+}
+
+void Communicator::retire(Status cause, const std::shared_ptr<void>& memory) noexcept {
+  if (retired_by_ == Status::ok) retired_by_ = cause;
+  // A reference that is never destroyed, made without allocating.
+  alignas(std::shared_ptr<void>) std::array<std::byte, sizeof(std::shared_ptr<void>)> forgotten{};
+  new (forgotten.data()) std::shared_ptr<void>(memory);
+}
+
+void Communicator::check(int code, const char* call, const std::shared_ptr<void>& memory) {
+  if (code == MPI_SUCCESS) return;
+  retire(Status::communication, memory);
+  std::array<char, MPI_MAX_ERROR_STRING> cause{};
+  int length = 0;
+  MPI_Error_string(code, cause.data(), &length);
+  fail(Status::communication, call, " failed: ", cause.data());
+}
+
+void Communicator::wait(std::span<MPI_Request> requests, const std::shared_ptr<void>& memory) {
+  // Past this, the rank that is awaited may need this core.
+  constexpr double spin_seconds = 2e-5;
+  const Stopwatch clock;
+  while (true) {
+    int done = 0;
+    check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall", memory);
+    if (done != 0) return;
+    const double waited = clock.seconds();
+    if (waited > timeout_) {
+      retire(Status::timeout, memory);
+      fail(Status::timeout, "another rank did not arrive within the timeout of ", timeout_,
+           " s; the group is retired, and the program should abort");
+    }
+    if (waited > spin_seconds) std::this_thread::yield();
+  }
+}
+
+void Communicator::maximize(std::span<std::uint64_t> values) {
+  MPI_Comm comm = handle();
+  // Always four, so that ranks in different calls still post matching reductions.
+  maxima_->fill(0);
+  std::ranges::copy(values, maxima_->begin());
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Iallreduce(MPI_IN_PLACE, maxima_->data(), static_cast<int>(maxima_->size()), MPI_UINT64_T, MPI_MAX, comm, &request),
+        "MPI_Iallreduce");
+  wait({&request, 1}, maxima_);
+  std::copy_n(maxima_->begin(), values.size(), values.begin());
+}
+
+std::vector<std::string> Communicator::gather_all(const std::string& own) {
+  std::uint64_t longest = own.size();
+  maximize({&longest, 1});
+  // Each record is the text, an end mark, and zeros.
+  const std::size_t record = longest + 1;
+  const auto records = std::make_shared<std::string>(record * size_, '\0');
+  records->replace(record * rank_, own.size() + 1, own + '.');
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, records->data(), static_cast<int>(record), MPI_BYTE, handle(), &request),
+        "MPI_Iallgather");
+  wait({&request, 1}, records);
+  std::vector<std::string> texts;
+  for (int rank = 0; rank < size_; ++rank) {
+    const std::string padded = records->substr(record * rank, record);
+    texts.push_back(padded.substr(0, padded.rfind('.')));
+  }
+  return texts;
+}
+
+std::shared_ptr<Communicator> Communicator::split(int color, int key) {
+  MPI_Comm part = MPI_COMM_NULL;
+  check(MPI_Comm_split(handle(), color, key, &part), "MPI_Comm_split");
+  return std::make_shared<Communicator>(part, timeout_);
+}
+
+std::shared_ptr<Communicator> Communicator::split_by_node() {
+  MPI_Comm part = MPI_COMM_NULL;
+  check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part), "MPI_Comm_split_type");
+  return std::make_shared<Communicator>(part, timeout_);
+}
+
+}  // namespace tesseral

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tesseral/error.hpp"
+
+namespace tesseral {
+
+/// An MPI communicator that the library owns. Every wait on it has a deadline.
+class Communicator {
+ public:
+  /// Collective over `source`.
+  static std::shared_ptr<Communicator> duplicate(MPI_Comm source, double timeout);
+
+  Communicator(MPI_Comm owned, double timeout);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  /// Throws if the communicator is retired or MPI has ended.
+  MPI_Comm handle() const;
+
+  /// Replaces up to four values by their maxima over the ranks.
+  void maximize(std::span<std::uint64_t> values);
+  std::vector<std::string> gather_all(const std::string& own);
+
+  // These two block without a deadline, so they must directly follow a timed call.
+  std::shared_ptr<Communicator> split(int color, int key);
+  std::shared_ptr<Communicator> split_by_node();
+
+  /// Waits for the requests. If they fail or time out, it retires the communicator and keeps `memory` for good.
+  void wait(std::span<MPI_Request> requests, const std::shared_ptr<void>& memory);
+  /// Throws unless `code` is MPI_SUCCESS, likewise retiring the communicator.
+  void check(int code, const char* call, const std::shared_ptr<void>& memory = {});
+  /// Gives up on messages in flight. MPI cannot cancel them, so their memory is never freed.
+  void retire(Status cause, const std::shared_ptr<void>& memory) noexcept;
+
+ private:
+  MPI_Comm handle_;
+  double timeout_;
+  int rank_ = 0;
+  int size_ = 1;
+  Status retired_by_ = Status::ok;
+  std::shared_ptr<std::array<std::uint64_t, 4>> maxima_;
+};
+
+}  // namespace tesseral

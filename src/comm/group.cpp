@@ -1,0 +1,101 @@
+#include "tesseral/group.hpp"
+
+#include <limits>
+
+#include "base/float_mode.hpp"
+#include "base/view_checks.hpp"
+#include "comm/agreement.hpp"
+#include "comm/communicator.hpp"
+#include "comm/mpi_transport.hpp"
+#include "comm/thread_count.hpp"
+#include "tesseral/info.hpp"
+#include "tesseral/mpi.hpp"
+
+namespace tesseral {
+namespace {
+
+void check_options(const GroupOptions& options, Terms& terms) {
+  if (!(options.timeout > 0)) fail(Status::invalid_argument, "timeout is ", options.timeout, "; it must be positive");
+  check_between("threads", options.threads, 0, max_threads);
+  check_between("max_message_bytes", options.max_message_bytes, 1, std::numeric_limits<int>::max());
+  terms.add("device", options.device.is_cpu() ? "cpu" : "cuda");
+  terms.add("check_calls", options.check_calls);
+  terms.add("max_message_bytes", options.max_message_bytes);
+}
+
+void connect(Group::State& state, const std::shared_ptr<Communicator>& communicator) {
+  if (!communicator || communicator->size() == 1) return;
+  state.rank = communicator->rank();
+  state.size = communicator->size();
+  state.communicator = communicator;
+  state.transport = make_mpi_transport(communicator, state.options.max_message_bytes);
+}
+
+Group open_group(const char* call, const std::shared_ptr<Communicator>& communicator, const GroupOptions& options) {
+  agree(communicator.get(), call, [&](Terms& terms) { check_options(options, terms); });
+  const std::string cpus = allowed_cpus();
+  const std::vector<std::string> node = communicator ? communicator->split_by_node()->gather_all(cpus) : std::vector{cpus};
+
+  std::shared_ptr<Group::State> state;
+  agree(communicator.get(), call, [&](Terms&) {
+    state = std::make_shared<Group::State>();
+    GroupOptions& resolved = state->options = options;
+    if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
+    if (resolved.instruction_set.empty()) resolved.instruction_set = instruction_sets().front();
+    state->backend = open_backend({resolved.device, resolved.threads, resolved.instruction_set});
+    resolved.device = state->backend->device();
+    connect(*state, communicator);
+  });
+  return Group(state);
+}
+
+}  // namespace
+
+Group Group::self(const GroupOptions& options) {
+  const DefaultFloatMode mode;
+  return open_group("Group::self", nullptr, options);
+}
+
+Group from_mpi(MPI_Comm communicator, const GroupOptions& options) {
+  const DefaultFloatMode mode;
+  // A bad timeout is refused on all ranks together, which takes a communicator first.
+  const double timeout = options.timeout > 0 ? options.timeout : GroupOptions().timeout;
+  return open_group("from_mpi", Communicator::duplicate(communicator, timeout), options);
+}
+
+int Group::rank() const noexcept { return state_->rank; }
+int Group::size() const noexcept { return state_->size; }
+Device Group::device() const noexcept { return state_->options.device; }
+int Group::threads() const noexcept { return state_->options.threads; }
+const std::string& Group::instruction_set() const noexcept { return state_->options.instruction_set; }
+
+void Group::barrier() const {
+  agree(*this, "barrier", [](Terms&) {});
+}
+
+Group Group::split(int color, int key) const {
+  std::shared_ptr<State> part;
+  agree(*this, "split", [&](Terms&) {
+    check_at_least("color", color, 0);
+    part = std::make_shared<State>();
+    part->options = state_->options;
+    part->backend = state_->backend;
+  });
+  if (state_->communicator) connect(*part, state_->communicator->split(color, key));
+  return Group(part);
+}
+
+void check_argument(const Group& group, const char* argument, const ConstView& view, DType dtype) {
+  if (!view.present()) fail(Status::invalid_argument, argument, " is an empty view; it must describe an array");
+  check_view(argument, view);
+  check_dtype(argument, view, dtype);
+  group.state().backend->check_location(argument, view);
+}
+
+Index group_maximum(const Group& group, Index value) {
+  auto maximum = static_cast<std::uint64_t>(value);
+  if (group.size() > 1) group.state().communicator->maximize({&maximum, 1});
+  return static_cast<Index>(maximum);
+}
+
+}  // namespace tesseral

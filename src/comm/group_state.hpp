@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "comm/staging.hpp"
+#include "tesseral/group.hpp"
+
+namespace tesseral {
+
+class Communicator;
+
+inline constexpr int max_threads = 1024;
+
+struct Group::State {
+  GroupOptions options;  ///< With every default resolved.
+  int rank = 0;
+  int size = 1;
+  std::shared_ptr<Backend> backend;
+  // A group of one rank has neither of these.
+  std::shared_ptr<Communicator> communicator;
+  std::shared_ptr<Transport> transport;
+
+  /// The buffer that the group's blocking collectives share.
+  Staging& staging() { return shared_staging ? *shared_staging : shared_staging.emplace(backend, transport); }
+  std::optional<Staging> shared_staging;
+};
+
+/// Refuses a view that is malformed, of another dtype or not on the group's device.
+void check_argument(const Group& group, const char* argument, const ConstView& view, DType dtype);
+
+/// The largest of the ranks' values, which are not negative. Collective.
+Index group_maximum(const Group& group, Index value);
+
+}  // namespace tesseral

@@ -1,0 +1,135 @@
+#include "tesseral/mesh.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "comm/agreement.hpp"
+
+namespace tesseral {
+namespace {
+
+std::string describe(const std::vector<Axis>& axes) {
+  std::string list;
+  for (const Axis& axis : axes) {
+    list += text(list.empty() ? "" : " x ", axis.name, "=", axis.size == Axis::inferred ? "?" : text(axis.size));
+  }
+  return list;
+}
+
+std::vector<Axis> resolve_sizes(std::vector<Axis> axes, int ranks) {
+  if (axes.empty()) fail(Status::invalid_argument, "axes is empty; a mesh needs at least one axis");
+  Axis* inferred = nullptr;
+  double product = 1;
+  for (Axis& axis : axes) {
+    if (axis.name.empty() || std::ranges::count(axes, axis.name, &Axis::name) > 1) {
+      fail(Status::invalid_argument, "axes is ", describe(axes), "; each axis needs a name of its own");
+    }
+    if (axis.size == Axis::inferred && inferred == nullptr) {
+      inferred = &axis;
+    } else if (axis.size < 1) {
+      fail(Status::invalid_argument, "axes is ", describe(axes), "; sizes must be positive, and at most one may be inferred");
+    } else {
+      product *= axis.size;
+    }
+  }
+  const bool divides = product <= ranks && ranks % static_cast<int>(product) == 0;
+  if (inferred != nullptr && !divides) {
+    fail(Status::invalid_argument, "axes ", describe(axes), ": the given sizes multiply to ", product,
+         ", which does not divide the group's ", ranks, " ranks");
+  }
+  if (inferred == nullptr && product != ranks) {
+    fail(Status::invalid_argument, "axes ", describe(axes), " multiply to ", product, ", but the group has ", ranks,
+         ranks == 1 ? " rank" : " ranks");
+  }
+  if (inferred != nullptr) inferred->size = ranks / static_cast<int>(product);
+  return axes;
+}
+
+}  // namespace
+
+struct Mesh::State {
+  Group all;
+  std::vector<Axis> axes;
+  std::vector<Group> axis_groups;
+
+  std::size_t find(std::string_view name) const {
+    const auto axis = std::ranges::find(axes, name, &Axis::name);
+    if (axis == axes.end()) fail(Status::invalid_argument, "the mesh has no axis \"", name, "\"; it is ", describe(axes));
+    return axis - axes.begin();
+  }
+
+  std::vector<Axis> select(const std::vector<std::string>& names) const {
+    std::vector<Axis> chosen;
+    for (const std::string& name : names) {
+      if (std::ranges::count(names, name) > 1) fail(Status::invalid_argument, "the axis \"", name, "\" is named twice; name each once");
+      chosen.push_back(axes[find(name)]);
+    }
+    return chosen;
+  }
+
+  int stride(std::size_t axis) const {
+    int ranks = 1;
+    for (std::size_t later = axis + 1; later < axes.size(); ++later) ranks *= axes[later].size;
+    return ranks;
+  }
+
+  int coordinate(std::size_t axis, int rank) const { return rank / stride(axis) % axes[axis].size; }
+
+  Group split(const std::vector<Axis>& chosen) const {
+    int first_rank = all.rank();
+    int position = 0;
+    for (const Axis& axis : chosen) {
+      const std::size_t index = find(axis.name);
+      first_rank -= coordinate(index, all.rank()) * stride(index);
+      position = position * axis.size + coordinate(index, all.rank());
+    }
+    return all.split(first_rank, position);
+  }
+
+  std::vector<Axis> agree_on(const char* call, const std::vector<std::string>& names) const {
+    std::vector<Axis> chosen;
+    agree(all, call, [&](Terms& terms) {
+      chosen = select(names);
+      terms.add("axes", describe(chosen));
+    });
+    return chosen;
+  }
+};
+
+Mesh::Mesh(const Group& group, const std::vector<Axis>& axes) {
+  std::shared_ptr<State> state;
+  agree(group, "Mesh", [&](Terms& terms) {
+    state = std::make_shared<State>(State{group, resolve_sizes(axes, group.size()), {}});
+    state->axis_groups.reserve(axes.size());
+    terms.add("axes", describe(state->axes));
+  });
+  for (const Axis& axis : state->axes) state->axis_groups.push_back(state->split({axis}));
+  state_ = state;
+}
+
+const std::vector<Axis>& Mesh::axes() const noexcept { return state_->axes; }
+int Mesh::size(std::string_view axis) const { return state_->axes[state_->find(axis)].size; }
+int Mesh::coordinate(std::string_view axis) const { return state_->coordinate(state_->find(axis), group().rank()); }
+
+std::vector<int> Mesh::coordinates(int rank) const {
+  check_between("rank", rank, 0, group().size() - 1);
+  std::vector<int> position(axes().size());
+  for (std::size_t axis = 0; axis < position.size(); ++axis) position[axis] = state_->coordinate(axis, rank);
+  return position;
+}
+
+bool Mesh::is_first(const std::vector<std::string>& axes) const {
+  return std::ranges::all_of(state_->select(axes), [this](const Axis& axis) { return coordinate(axis.name) == 0; });
+}
+
+const Group& Mesh::group() const noexcept { return state_->all; }
+const Group& Mesh::group(std::string_view axis) const { return state_->axis_groups[state_->find(axis)]; }
+
+Group Mesh::joint_group(const std::vector<std::string>& axes) const { return state_->split(state_->agree_on("joint_group", axes)); }
+
+Mesh Mesh::submesh(const std::vector<std::string>& axes) const {
+  const std::vector<Axis> chosen = state_->agree_on("submesh", axes);
+  return {state_->split(chosen), chosen};
+}
+
+}  // namespace tesseral

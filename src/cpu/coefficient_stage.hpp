@@ -1,0 +1,87 @@
+#pragma once
+
+#include <complex>
+#include <vector>
+
+#include "backend/transform_stages.hpp"
+#include "cpu/kernels.hpp"
+#include "cpu/rows.hpp"
+
+namespace tesseral::cpu {
+
+/// Transposes between the spectral buffer, [order][degree][field], and the caller's [field][degree][order].
+/// A few rows at a time pass through a scratch array, so that the caller's memory is only touched along whole rows.
+template <class T>
+class CoefficientStage {
+ public:
+  CoefficientStage(const TransformPlan& plan, const Kernels& kernels)
+      : schedule_(plan.schedule), kernels_(kernels.of<T>()), threads_(plan.threads), group_(kernels.f64.lanes) {
+    // An odd number of cache lines keeps the rows in different cache sets.
+    constexpr Index line = max_vector_bytes / sizeof(T);
+    row_stride_ = (ceil_div(2 * std::ssize(schedule_.links.front().block_runs), line) | 1) * line;
+    for (int thread = 0; thread < threads_; ++thread) rows_.emplace_back(scratch_rows * row_stride_);
+  }
+
+  Index bytes() const { return threads_ * rows_.front().bytes(); }
+
+  void move(Direction direction, int team, const BlockFields& coefficients, T* spectral) const {
+    const Block& block = schedule_.coefficient_block;
+    const Index fields = coefficients.fields.size();
+    const Index step = scratch_rows / std::min(fields, group_);
+    const Index rows = direction == Direction::to_coefficients ? block.stored[0] : block.count[0];
+    const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
+    parallel_for(threads_, block.stored[1] > 0 ? ceil_div(rows, step) : 0, grain, [&](Index index, int thread) {
+      const Range local = Range{0, rows}.intersect({index * step, (index + 1) * step});
+      const Range degrees{block.offset[0] + local.begin, block.offset[0] + local.end};
+      const auto orders = static_cast<std::size_t>(orders_of(std::min(degrees.end, block.offset[0] + block.count[0]) - 1));
+      for (Index first = 0; first < fields; first += group_) {
+        const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders), spectral, fields,
+                                Range{0, fields}.intersect({first, first + group_}), degrees, rows_[thread].data(), row_stride_};
+        if (direction == Direction::to_coefficients) kernels_.runs_to_rows(job);
+        copy_rows(direction, job, coefficients);
+        if (direction == Direction::to_grid) kernels_.rows_to_runs(job);
+      }
+    });
+  }
+
+ private:
+  using Complex = std::complex<T>;
+  static constexpr Index scratch_rows = 32;
+
+  /// How many of the block's orders hold a coefficient of this degree.
+  Index orders_of(Index degree) const {
+    const Block& block = schedule_.coefficient_block;
+    if (degree >= block.offset[0] + block.count[0]) return 0;
+    return std::clamp<Index>(degree + 1 - block.offset[1], 0, std::ssize(schedule_.links.front().block_runs));
+  }
+
+  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockFields& coefficients) const {
+    const Block& block = schedule_.coefficient_block;
+    const ConstView& view = coefficients.view;
+    const Index stride = view.strides()[-1];
+    for (Index field = 0; field < job.fields.size(); ++field) {
+      auto* first_row = static_cast<Complex*>(const_cast<void*>(view.data())) +
+                        field_offset(view, coefficients.fields.begin + job.fields.begin + field);
+      for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
+        Complex* row = first_row + (l - block.offset[0]) * view.strides()[-2];
+        auto* staged = reinterpret_cast<Complex*>(job.rows + ((l - job.degrees.begin) * job.fields.size() + field) * row_stride_);
+        const Index orders = orders_of(l);
+        if (direction == Direction::to_grid) {
+          copy_row(row, stride, staged, 1, orders);
+        } else {
+          copy_row(staged, 1, row, stride, orders);
+          zero_row(row + orders * stride, stride, block.stored[1] - orders);
+        }
+      }
+    }
+  }
+
+  const Schedule& schedule_;
+  const RealKernels<T>& kernels_;
+  int threads_;
+  Index group_;  ///< Fields in a vector.
+  Index row_stride_ = 0;
+  std::vector<AlignedArray<T>> rows_;
+};
+
+}  // namespace tesseral::cpu

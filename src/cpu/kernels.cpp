@@ -1,0 +1,96 @@
+#include "cpu/kernels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include "tesseral/info.hpp"
+
+// The kernels keep vectors in arrays, which rules out the scalable targets, and need two lanes at least.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128))
+// Highway avoids its portable target on older GCCs for a fault in integer multiplication, which no kernel uses.
+#define HWY_BROKEN_EMU128 0
+#define HWY_TARGET_INCLUDE "cpu/kernels.cpp"
+
+// Highway includes this file again for each instruction set, so the order below matters.
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/simd/vectors-inl.hpp"
+#include "cpu/simd/fft-inl.hpp"
+#include "cpu/simd/rings-inl.hpp"
+#include "cpu/simd/recurrence-inl.hpp"
+#include "cpu/simd/legendre_batch-inl.hpp"
+#include "cpu/simd/legendre_singles-inl.hpp"
+#include "cpu/simd/degree_rows-inl.hpp"
+// clang-format on
+
+namespace tesseral::cpu::HWY_NAMESPACE {
+
+template <class T>
+constexpr RealKernels<T> real_kernels{
+    .lanes = lanes<T>,
+    .load_rings = load_rings<T>,
+    .fft = fft<T>,
+    .store_orders = store_orders<T>,
+    .load_orders = load_orders<T>,
+    .store_rings = store_rings<T>,
+    .batch_to_degrees = batch_to_degrees<T>,
+    .batch_to_latitudes = batch_to_latitudes<T>,
+    .singles_to_degrees = singles_to_degrees<T>,
+    .singles_to_latitudes = singles_to_latitudes<T>,
+    .runs_to_rows = runs_to_rows<T>,
+    .rows_to_runs = rows_to_runs<T>,
+};
+
+constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds};
+
+}  // namespace tesseral::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace tesseral {
+namespace cpu {
+namespace {
+
+struct Target {
+  const char* name;
+  const Kernels* kernels;
+};
+
+std::vector<Target> supported_targets() {
+  const auto supported = hwy::SupportedTargets();
+  std::vector<Target> targets;
+  const auto offer = [&](const char* name, std::int64_t bit, const Kernels* kernels) {
+    if (kernels != nullptr && (supported & bit) != 0) targets.push_back({name, kernels});
+  };
+  offer("avx512", HWY_AVX3, HWY_CHOOSE_AVX3(kernels));
+  offer("avx2", HWY_AVX2, HWY_CHOOSE_AVX2(kernels));
+  offer("neon", HWY_NEON, HWY_CHOOSE_NEON(kernels));
+  targets.push_back({"portable", HWY_CHOOSE_FALLBACK(kernels)});
+  return targets;
+}
+
+}  // namespace
+
+const Kernels& find_kernels(std::string_view instruction_set) {
+  std::string names;
+  for (const Target& target : supported_targets()) {
+    if (instruction_set.empty() || instruction_set == target.name) return *target.kernels;
+    names += text(names.empty() ? "" : ", ", target.name);
+  }
+  fail(Status::unavailable, "instruction_set is \"", instruction_set, "\"; this CPU has ", names);
+}
+
+}  // namespace cpu
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const cpu::Target& target : cpu::supported_targets()) names.emplace_back(target.name);
+  return names;
+}
+
+}  // namespace tesseral
+#endif

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+#include "cpu/fft_plan.hpp"
+#include "cpu/legendre_tables.hpp"
+#include "schedule/schedule.hpp"
+
+// The vectorized kernels, compiled once for each instruction set. They neither allocate nor throw.
+
+namespace tesseral::cpu {
+
+inline constexpr Index max_vector_bytes = 64;
+
+/// The most fields in one call of a Legendre kernel.
+inline constexpr Index max_chunk_fields = 32;
+
+/// The same points of the rings in one FFT batch, a ring for each lane.
+template <class T>
+struct LaneRings {
+  std::array<T*, max_vector_bytes / sizeof(T)> first_point{};
+  Index lanes = 0;
+  Range points;
+  Index stride = 1;
+};
+
+/// Where one FFT batch lies in the Fourier buffer. Series s is ring s / fields of field s % fields.
+template <class T>
+struct LaneOrders {
+  std::span<const FourierRow> rows;
+  T* fourier = nullptr;
+  Index fields = 0;
+  Range series;
+};
+
+/// Where a ring's first field lies in the Fourier buffer.
+template <class T>
+struct RingAddress {
+  T* real = nullptr;
+  T* imaginary = nullptr;
+};
+
+/// One thread's space for the Legendre kernels.
+template <class T>
+struct LegendreScratch {
+  AlignedArray<RingAddress<T>> north;  ///< By position.
+  AlignedArray<RingAddress<T>> south;
+  AlignedArray<T> latitudes;     ///< A block of folded rings.
+  AlignedArray<T> degrees;       ///< One order's coefficients, for a chunk.
+  AlignedArray<double> singles;  ///< The same for one field.
+};
+
+/// The Legendre sums of one order, for one chunk.
+template <class T>
+struct OrderJob {
+  const Latitudes& latitudes;
+  const OrderTable& table;
+  const OwnOrder& order;
+  const double* even_weights;  ///< By position.
+  const double* odd_weights;   ///< The same, times cos theta.
+  const double* degree_factors;
+  double order_factor;
+  T* fourier;
+  T* spectral;
+  Index fields;
+  const LegendreScratch<T>& scratch;
+};
+
+/// The place of a field's real (0) or imaginary (1) part among one degree's numbers in the spectral buffer. Either way
+/// a 64-bit word belongs to one field, and consecutive fields have consecutive words.
+template <class T>
+constexpr Index spectral_index(Index field, Index part, Index fields) {
+  return sizeof(T) == 4 ? 2 * field + part : part * fields + field;
+}
+
+/// Some degrees of up to a vector of fields, between the spectral buffer and rows of complex numbers.
+template <class T>
+struct DegreeRows {
+  std::span<const DegreeRun> runs;  ///< For each order of the rows.
+  T* spectral = nullptr;
+  Index chunk_fields = 0;
+  Range fields;
+  Range degrees;
+  T* rows = nullptr;  ///< [degree][field][row_stride]
+  Index row_stride = 0;
+};
+
+template <class T>
+struct RealKernels {
+  Index lanes;
+
+  // `work` is RingPlan::work_size() vectors.
+  void (*load_rings)(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work);
+  void (*fft)(const FftPlan<T>& plan, T* work);
+  void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);
+  void (*load_orders)(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work);
+  void (*store_rings)(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings);
+
+  void (*batch_to_degrees)(const OrderJob<T>& job);
+  void (*batch_to_latitudes)(const OrderJob<T>& job);
+  void (*singles_to_degrees)(const OrderJob<T>& job);
+  void (*singles_to_latitudes)(const OrderJob<T>& job);
+
+  void (*runs_to_rows)(const DegreeRows<T>& job);
+  void (*rows_to_runs)(const DegreeRows<T>& job);
+};
+
+struct Kernels {
+  RealKernels<float> f32;
+  RealKernels<double> f64;
+  /// Runs the recurrence from the sectoral values to each position's first tile, and stores the table's seeds.
+  void (*grow_seeds)(const Latitudes& latitudes, const OrderTable& table, const SeedScratch& scratch);
+
+  template <class T>
+  const RealKernels<T>& of() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return f32;
+    } else {
+      return f64;
+    }
+  }
+};
+
+/// The kernels of an instruction set that this CPU has, or of the best one for an empty name.
+const Kernels& find_kernels(std::string_view instruction_set);
+
+}  // namespace tesseral::cpu

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "cpu/parallel.hpp"
+#include "tesseral/view.hpp"
+
+namespace tesseral::cpu {
+
+/// The offset of a field, numbered row-major over all but the last `trailing` dimensions.
+inline Index field_offset(const ConstView& view, Index field, int trailing = 2) {
+  Index offset = 0;
+  for (int dim = view.ndim() - 1 - trailing; dim >= 0; --dim) {
+    offset += field % view.shape()[dim] * view.strides()[dim];
+    field /= view.shape()[dim];
+  }
+  return offset;
+}
+
+template <class T>
+void copy_row(const T* source, Index source_stride, T* target, Index target_stride, Index count) {
+  if (source_stride == 1 && target_stride == 1) {
+    std::memcpy(target, source, count * sizeof(T));
+    return;
+  }
+  for (Index i = 0; i < count; ++i) target[i * target_stride] = source[i * source_stride];
+}
+
+template <class T>
+void zero_row(T* target, Index stride, Index count) {
+  if (stride == 1) {
+    std::memset(static_cast<void*>(target), 0, count * sizeof(T));
+    return;
+  }
+  for (Index i = 0; i < count; ++i) target[i * stride] = T{};
+}
+
+/// One run of elements in each of N arrays. Offsets and strides count elements.
+template <std::size_t N>
+struct Row {
+  std::array<Index, N> offset{};
+  std::array<Index, N> stride{};
+  Index count = 1;
+};
+
+/// Calls `body(row)` for runs that cover views of one shape. The runs follow the first view's memory.
+template <std::size_t N, class Body>
+void for_each_row(int threads, const std::array<const ConstView*, N>& views, const Body& body) {
+  const ConstView& first = *views[0];
+  if (first.shape().elements() == 0) return;
+  // The dimensions from the fastest to the slowest, merged where they follow on in every view.
+  std::array<Row<N>, Shape::max_size> dims{};
+  int used = 0;
+  for (int dim = 0; dim < first.ndim(); ++dim) {
+    if (first.shape()[dim] == 1) continue;
+    int at = used++;
+    for (; at > 0 && std::abs(dims[at - 1].stride[0]) >= std::abs(first.strides()[dim]); --at) dims[at] = dims[at - 1];
+    dims[at].count = first.shape()[dim];
+    for (std::size_t i = 0; i < N; ++i) dims[at].stride[i] = views[i]->strides()[dim];
+  }
+  int last = 0;
+  for (int dim = 1; dim < used; ++dim) {
+    bool follows = true;
+    for (std::size_t i = 0; i < N; ++i) follows = follows && dims[dim].stride[i] == dims[last].stride[i] * dims[last].count;
+    if (follows) {
+      dims[last].count *= dims[dim].count;
+    } else {
+      dims[++last] = dims[dim];
+    }
+  }
+
+  constexpr Index piece = Index{1} << 16;
+  const Index pieces = (dims[0].count + piece - 1) / piece;
+  const Index rows = first.shape().elements() / dims[0].count;
+  parallel_for(threads, rows * pieces, std::max<Index>(1, piece / dims[0].count), [&](Index index, int) {
+    Row<N> row = dims[0];
+    const Index begin = index % pieces * piece;
+    row.count = std::min(piece, row.count - begin);
+    for (std::size_t i = 0; i < N; ++i) row.offset[i] = begin * row.stride[i];
+    index /= pieces;
+    for (int dim = 1; dim <= last; ++dim) {
+      for (std::size_t i = 0; i < N; ++i) row.offset[i] += index % dims[dim].count * dims[dim].stride[i];
+      index /= dims[dim].count;
+    }
+    body(row);
+  });
+}
+
+}  // namespace tesseral::cpu

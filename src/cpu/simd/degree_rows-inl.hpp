@@ -1,0 +1,68 @@
+// Transposes squares of 64-bit words between the spectral buffer and rows of coefficients.
+
+HWY_BEFORE_NAMESPACE();
+namespace tesseral::cpu::HWY_NAMESPACE {
+
+/// The words that one coefficient takes.
+template <class T>
+constexpr Index coefficient_words = sizeof(T) / 4;
+
+/// Where a word of a row lies in the spectral buffer, for the job's first field. Null if m > l.
+template <class T>
+HWY_INLINE double* spectral_word(const DegreeRows<T>& job, Index word, Index degree) {
+  const Index order = word / coefficient_words<T>;
+  if (order >= std::ssize(job.runs) || !job.runs[order].degrees.contains(degree)) return nullptr;
+  const DegreeRun& run = job.runs[order];
+  return reinterpret_cast<double*>(job.spectral + (run.offset + 2 * (degree - run.degrees.begin)) * job.chunk_fields +
+                                   spectral_index<T>(job.fields.begin, word % coefficient_words<T>, job.chunk_fields));
+}
+
+template <bool ToRows, class T>
+HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
+  const DegreeRows<T> job = shared_job;
+  const Index fields = job.fields.size();
+  const Index words = std::ssize(job.runs) * coefficient_words<T>;
+  const Index row_words = job.row_stride * Index{sizeof(T)} / 8;
+  constexpr Index distance = 2 * double_lanes;
+  for (Index first = 0; first < words; first += double_lanes) {
+    double* rows = reinterpret_cast<double*>(job.rows) + first;
+    for (Index l = job.degrees.begin; l < job.degrees.end; ++l, rows += fields * row_words) {
+      Vector<double> square[double_lanes];
+      if constexpr (!ToRows) {
+        TESSERAL_UNROLL
+        for (Index field = 0; field < double_lanes; ++field) square[field] = field < fields ? load(rows + field * row_words) : zeros<double>();
+        transpose<double>(square);
+      }
+      TESSERAL_UNROLL
+      for (Index i = 0; i < double_lanes; ++i) {
+        __builtin_prefetch(spectral_word(job, first + i + distance, l), ToRows ? 0 : 1);
+        double* word = spectral_word(job, first + i, l);
+        if constexpr (ToRows) {
+          square[i] = word != nullptr ? load(word) : zeros<double>();
+        } else if (word != nullptr) {
+          store_first(square[i], Tag<double>(), word, fields);
+        }
+      }
+      if constexpr (ToRows) {
+        transpose<double>(square);
+        TESSERAL_UNROLL
+        for (Index field = 0; field < double_lanes; ++field) {
+          if (field < fields) store(square[field], rows + field * row_words);
+        }
+      }
+    }
+  }
+}
+
+template <class T>
+void runs_to_rows(const DegreeRows<T>& job) {
+  move_degree_rows<true>(job);
+}
+
+template <class T>
+void rows_to_runs(const DegreeRows<T>& job) {
+  move_degree_rows<false>(job);
+}
+
+}  // namespace tesseral::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

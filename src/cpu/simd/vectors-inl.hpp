@@ -1,0 +1,116 @@
+// Vector types and data movement. Like the other files here, it is part of kernels.cpp, once for each instruction set.
+
+HWY_BEFORE_NAMESPACE();
+namespace tesseral::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+template <class T>
+constexpr Index lanes = static_cast<Index>(hn::MaxLanes(Tag<T>()));
+
+constexpr Index registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 32 : 16;
+
+// Loops over arrays of vectors must unroll fully, or the arrays live in memory.
+#ifndef TESSERAL_UNROLL
+#define TESSERAL_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+template <class T>
+HWY_INLINE Vector<T> load(const T* from) {
+  return hn::LoadU(Tag<T>(), from);
+}
+
+template <class T>
+HWY_INLINE void store(Vector<T> value, T* to) {
+  hn::StoreU(value, Tag<T>(), to);
+}
+
+template <class T>
+HWY_INLINE Vector<T> splat(T value) {
+  return hn::Set(Tag<T>(), value);
+}
+
+template <class T>
+HWY_INLINE Vector<T> zeros() {
+  return hn::Zero(Tag<T>());
+}
+
+/// Stores the first `count` lanes of a vector of any width, and touches nothing after them.
+template <class D>
+HWY_INLINE void store_first(hn::Vec<D> value, D tag, hn::TFromD<D>* to, Index count) {
+  if (HWY_LIKELY(count >= static_cast<Index>(hn::MaxLanes(tag)))) return hn::StoreU(value, tag, to);
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(value, hn::FirstN(tag, count), tag, to);
+#else
+  // Elsewhere a blended store may rewrite the other lanes, which can belong to another thread.
+  hn::TFromD<D> all[hn::MaxLanes(D())];
+  hn::StoreU(value, tag, all);
+  for (Index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+#endif
+}
+
+/// Transposes a square of lanes, by as many perfect unshuffles as the lane index has bits.
+template <class T>
+HWY_INLINE void transpose(Vector<T> (&rows)[lanes<T>]) {
+  constexpr Index half = lanes<T> / 2;
+  TESSERAL_UNROLL
+  for (Index bit = 1; bit < lanes<T>; bit *= 2) {
+    Vector<T> next[lanes<T>];
+    TESSERAL_UNROLL
+    for (Index i = 0; i < half; ++i) {
+      next[i] = hn::ConcatEven(Tag<T>(), rows[2 * i + 1], rows[2 * i]);
+      next[half + i] = hn::ConcatOdd(Tag<T>(), rows[2 * i + 1], rows[2 * i]);
+    }
+    TESSERAL_UNROLL
+    for (Index i = 0; i < lanes<T>; ++i) rows[i] = next[i];
+  }
+}
+
+/// A complex number in each lane. In memory, the real vector is followed by the imaginary one.
+template <class T>
+struct ComplexVector {
+  Vector<T> re;
+  Vector<T> im;
+
+  static HWY_INLINE ComplexVector at(const T* array, Index index) {
+    return {load(array + 2 * index * lanes<T>), load(array + (2 * index + 1) * lanes<T>)};
+  }
+  HWY_INLINE void put(T* array, Index index) const {
+    store(re, array + 2 * index * lanes<T>);
+    store(im, array + (2 * index + 1) * lanes<T>);
+  }
+
+  HWY_INLINE ComplexVector operator+(ComplexVector other) const { return {hn::Add(re, other.re), hn::Add(im, other.im)}; }
+  HWY_INLINE ComplexVector operator-(ComplexVector other) const { return {hn::Sub(re, other.re), hn::Sub(im, other.im)}; }
+  HWY_INLINE ComplexVector plus_i(ComplexVector other) const { return {hn::Sub(re, other.im), hn::Add(im, other.re)}; }
+  HWY_INLINE ComplexVector minus_i(ComplexVector other) const { return {hn::Add(re, other.im), hn::Sub(im, other.re)}; }
+  HWY_INLINE ComplexVector operator*(T factor) const { return {hn::Mul(re, splat(factor)), hn::Mul(im, splat(factor))}; }
+  HWY_INLINE ComplexVector operator*(const std::complex<T>& factor) const {
+    const Vector<T> c = splat(factor.real());
+    const Vector<T> s = splat(factor.imag());
+    return {hn::NegMulAdd(im, s, hn::Mul(re, c)), hn::MulAdd(re, s, hn::Mul(im, c))};
+  }
+  /// This plus factor x other.
+  HWY_INLINE ComplexVector plus(T factor, ComplexVector other) const {
+    return {hn::MulAdd(splat(factor), other.re, re), hn::MulAdd(splat(factor), other.im, im)};
+  }
+  /// This plus factor x conj(other).
+  HWY_INLINE ComplexVector plus_conjugate(const std::complex<T>& factor, ComplexVector other) const {
+    const Vector<T> c = splat(factor.real());
+    const Vector<T> s = splat(factor.imag());
+    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)), hn::NegMulAdd(c, other.im, hn::MulAdd(s, other.re, im))};
+  }
+  /// This plus conj(factor) x other.
+  HWY_INLINE ComplexVector plus_by_conjugate(const std::complex<T>& factor, ComplexVector other) const {
+    const Vector<T> c = splat(factor.real());
+    const Vector<T> s = splat(factor.imag());
+    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)), hn::MulAdd(c, other.im, hn::NegMulAdd(s, other.re, im))};
+  }
+};
+
+}  // namespace tesseral::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

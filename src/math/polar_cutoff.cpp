@@ -1,0 +1,39 @@
+#include "math/polar_cutoff.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tesseral {
+
+// The limits are e-foldings below a harmonic's usual size: 4e-8 and 8e-17. The decaying wave's amplitude takes off a
+// further factor of several.
+PolarCutoff::PolarCutoff(const std::vector<RingPair>& pairs, DType dtype) : decay_limit_(dtype == DType::f32 ? 17 : 37) {
+  rings_.reserve(pairs.size());
+  for (const RingPair& pair : pairs) rings_.push_back({static_cast<double>(pair.cos), static_cast<double>(pair.sin)});
+}
+
+bool PolarCutoff::negligible(Index degree, Index order, const Ring& ring) const {
+  const auto m = static_cast<double>(order);
+  const double l = static_cast<double>(degree) + 0.5;
+  if (l * ring.sin >= m) return false;
+  if (ring.sin == 0) return true;
+  // The WKB exponent: the integral of sqrt(m^2 / sin^2 - l^2) from this ring to the turning point.
+  const double root = std::sqrt(m * m - l * l * ring.sin * ring.sin);
+  const double width = std::sqrt(l * l - m * m);
+  const double decay =
+      m * std::log((m * ring.cos + root) / (ring.sin * width)) - l * std::log((l * ring.cos + root) / width);
+  return decay > decay_limit_;
+}
+
+Index PolarCutoff::first_pair(Index degree, Index order, Index known) const {
+  const auto is_negligible = [&](const Ring& ring) { return negligible(degree, order, ring); };
+  // The answer is usually just below `known`, so the bracket grows from there.
+  Index low = known;
+  for (Index step = 1; low > 0 && !is_negligible(rings_[low - 1]); step *= 2) {
+    known = low - 1;
+    low = std::max<Index>(0, low - step);
+  }
+  return std::partition_point(rings_.begin() + low, rings_.begin() + known, is_negligible) - rings_.begin();
+}
+
+}  // namespace tesseral

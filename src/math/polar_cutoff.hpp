@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "math/quadrature.hpp"
+#include "tesseral/dtype.hpp"
+
+namespace tesseral {
+
+/// Says where a harmonic is below rounding. Poleward of sin theta = m / l it decays faster than exponentially.
+class PolarCutoff {
+ public:
+  PolarCutoff(const std::vector<RingPair>& pairs, DType dtype);
+
+  /// The first pair, counted from the pole, on which some degree up to `degree` of this order matters.
+  /// The answer is looked for at or below `known`, which is the answer for a lower degree or the number of pairs.
+  Index first_pair(Index degree, Index order, Index known) const;
+  Index first_pair(Index degree, Index order) const { return first_pair(degree, order, std::ssize(rings_)); }
+
+ private:
+  struct Ring {
+    double cos;
+    double sin;
+  };
+  bool negligible(Index degree, Index order, const Ring& ring) const;
+
+  std::vector<Ring> rings_;
+  double decay_limit_;
+};
+
+}  // namespace tesseral

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "base/arithmetic.hpp"
+
+namespace tesseral {
+
+/// The fields that fill a vector of the batched Legendre kernels, on the widest instruction set.
+inline constexpr Index field_group = 8;
+
+/// What a back end wants of its chunks. It is the same on every rank.
+struct ChunkPolicy {
+  /// The most fields that a team takes at once.
+  Index max_fields = 0;
+  /// Up to this many fields past the last whole group go through the single-field kernels.
+  Index max_singles = 0;
+};
+
+/// Fields that go through the pipeline together.
+struct Chunk {
+  Range fields;
+  /// Which kernels sum these fields. It depends on the call's field count alone, so the bits do too.
+  bool singles = false;
+  Index unit = 1;  ///< Teams take multiples of this.
+
+  /// One team's fields.
+  Range share(int team, int teams) const {
+    const Range units = Range{0, ceil_div(fields.size(), unit)}.share(team, teams);
+    return fields.intersect({fields.begin + units.begin * unit, fields.begin + units.end * unit});
+  }
+};
+
+/// Cuts a call's fields into nearly equal chunks, in which no team takes more than `capacity`.
+class ChunkPlan {
+ public:
+  ChunkPlan(Index fields, Index capacity, int teams, const ChunkPolicy& policy);
+
+  Index size() const { return batched_.chunks + singles_.chunks; }
+  Chunk operator[](Index index) const;
+
+  /// The most that a team takes in this call, or in any call with fewer fields.
+  static Index largest_share(Index fields, Index capacity, int teams) {
+    return std::min({capacity, fields, round_up(ceil_div(fields, teams), field_group)});
+  }
+
+ private:
+  struct Run {
+    Range fields;
+    Index unit = 1;
+    Index chunks = 0;
+  };
+
+  Run batched_;
+  Run singles_;
+};
+
+}  // namespace tesseral
