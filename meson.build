@@ -13,3 +13,8 @@ mpi = declare_dependency(
 public_includes = include_directories('include')
 
 subdir('src')
+subdir('test/reference')
+subdir('cli')
+
+# Defined here so that it lands at the top of the build folder.
+program = executable('tesseral', cli_main, dependencies: [cli_dep, dependency('CLI11', include_type: 'system')])

@@ -1,0 +1,57 @@
+#include "arrays.hpp"
+
+#include <algorithm>
+#include <random>
+
+namespace tesseral::cli {
+namespace {
+
+bool is_single(DType dtype) { return dtype == DType::f32 || dtype == DType::c64; }
+
+}  // namespace
+
+Index count_reals(const Tensor& tensor) { return tensor.shape().elements() * size_of(tensor.dtype()) / (is_single(tensor.dtype()) ? 4 : 8); }
+
+std::vector<double> reals_of(const ConstView& view) {
+  const Tensor packed = Tensor::copy_of(view);
+  const auto widen = [&](const auto* first) { return std::vector<double>(first, first + count_reals(packed)); };
+  const void* data = packed.view().data();
+  return is_single(view.dtype()) ? widen(static_cast<const float*>(data)) : widen(static_cast<const double*>(data));
+}
+
+void assign_reals(Tensor& tensor, Index first, std::span<const double> values) {
+  void* data = tensor.view().data();
+  if (is_single(tensor.dtype())) {
+    std::ranges::transform(values, static_cast<float*>(data) + first, [](double value) { return static_cast<float>(value); });
+  } else {
+    std::ranges::copy(values, static_cast<double*>(data) + first);
+  }
+}
+
+Tensor random_tensor(const Shape& shape, DType dtype, std::uint64_t seed, Device device) {
+  Tensor tensor(shape, dtype);
+  std::mt19937_64 engine(seed);
+  std::vector<double> batch;
+  for (Index first = 0; first < count_reals(tensor); first += std::ssize(batch)) {
+    batch.resize(std::min<Index>(4096, count_reals(tensor) - first));
+    for (double& value : batch) value = static_cast<double>(engine() >> 11) * 0x1p-52 - 1;
+    assign_reals(tensor, first, batch);
+  }
+  return device.is_cpu() ? std::move(tensor) : Tensor::copy_of(tensor, device);
+}
+
+void distribute(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block) {
+  const Device device = mesh.group().device();
+  if (device.is_cpu() || mesh.group().rank() != 0) return scatter(mesh, layout, whole, block);
+  scatter(mesh, layout, Tensor::copy_of(whole, device), block);
+}
+
+Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block) {
+  const Group& group = mesh.group();
+  Tensor whole;
+  if (group.rank() == 0) whole = Tensor(block.shape().first(block.ndim() - 2).concat(layout.global_shape()), block.dtype(), group.device());
+  gather(mesh, layout, block, whole);
+  return whole.device().is_cpu() ? std::move(whole) : Tensor::copy_of(whole);
+}
+
+}  // namespace tesseral::cli

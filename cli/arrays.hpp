@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tesseral/tesseral.hpp"
+
+// The real numbers of tensors, with a complex element counting as two. All of it goes through the host.
+
+namespace tesseral::cli {
+
+Index count_reals(const Tensor& tensor);
+std::vector<double> reals_of(const ConstView& view);
+/// Rounds `values` into a row-major host tensor, from its real number `first` on.
+void assign_reals(Tensor& tensor, Index first, std::span<const double> values);
+
+/// Uniform noise in (-1, 1), the same for the same seed.
+Tensor random_tensor(const Shape& shape, DType dtype, std::uint64_t seed, Device device = {});
+
+/// This rank's block of whole fields that rank 0 holds on the host. Collective.
+void distribute(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block);
+/// The reverse. Only rank 0 gets an array.
+Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block);
+
+}  // namespace tesseral::cli

@@ -1,0 +1,62 @@
+#include <mpi.h>
+
+#include "commands.hpp"
+#include "files/coefficient_file.hpp"
+#include "files/grid_file.hpp"
+
+namespace tesseral::cli {
+namespace {
+
+std::string mpi_library() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  const std::string all = text.data();
+  return all.substr(0, all.find_first_of(",\n"));
+}
+
+Json describe_build(const Job& job) {
+  return {{"version", version()},
+          {"instruction_set", job.world().instruction_set()},
+          {"instruction_sets", instruction_sets()},
+          {"back_ends", {"cpu"}},
+          {"device", to_string(job.world().device())},
+          {"threads", job.world().threads()},
+          {"ranks", job.world().size()},
+          {"mpi", mpi_library()}};
+}
+
+Json describe_file(const Options& options) {
+  const NetcdfFile file(options.input);
+  if (is_coefficient_file(file)) {
+    const CoefficientFile coefficients(file, options.variables);
+    return {{"contents", "coefficients"},
+            {"spectrum", to_json(coefficients.spectrum())},
+            {"source_grid", to_json(coefficients.source_grid())},
+            {"variables", names_of(coefficients.variables())}};
+  }
+  const GridFile fields(file, options.variables);
+  return {{"contents", "fields"},
+          {"grid", to_json(fields.grid())},
+          {"highest_exact_truncation", fields.grid().max_exact_truncation()},
+          {"variables", names_of(fields.variables())}};
+}
+
+std::string plain(const Json& value) {
+  if (value.is_string()) return value;
+  if (!value.is_structured()) return value.dump();
+  std::string list;
+  for (const auto& item : value.items()) list += (list.empty() ? "" : ", ") + (value.is_object() ? item.key() + " " : "") + plain(item.value());
+  return list;
+}
+
+}  // namespace
+
+void info(const Job& job) {
+  const Json facts = job.from_root([&] { return job.options().input.empty() ? describe_build(job) : describe_file(job.options()); });
+  std::string lines;
+  for (const auto& fact : facts.items()) lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
+  job.print(facts, lines);
+}
+
+}  // namespace tesseral::cli

@@ -1,0 +1,130 @@
+#include "job.hpp"
+
+#include <cstdarg>
+#include <cstdio>
+#include <iostream>
+#include <limits>
+#include <utility>
+
+#include "commands.hpp"
+#include "tesseral/mpi.hpp"
+
+namespace tesseral::cli {
+namespace {
+
+Group open_world(const Options& options) {
+  GroupOptions group{.threads = options.threads, .instruction_set = options.instruction_set};
+  if (options.device == "cpu") return from_mpi(MPI_COMM_WORLD, group);
+  try {
+    group.device = Device::cuda();
+    return from_mpi(MPI_COMM_WORLD, group);
+  } catch (const Error& error) {
+    if (options.device != "auto" || error.status() != Status::unavailable) throw;
+    group.device = Device::cpu();
+    const Group world = from_mpi(MPI_COMM_WORLD, group);
+    if (world.rank() == 0) std::cerr << "tesseral: running on the CPU: " << error.what() << '\n';
+    return world;
+  }
+}
+
+void broadcast(std::string& text, int root) {
+  auto size = static_cast<int>(text.size());
+  MPI_Bcast(&size, 1, MPI_INT, root, MPI_COMM_WORLD);
+  text.resize(size);
+  MPI_Bcast(text.data(), size, MPI_CHAR, root, MPI_COMM_WORLD);
+}
+
+// Names in files need not be valid UTF-8.
+std::string dump(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace
+
+int exit_status_of(const std::exception& error) {
+  if (const auto* shared = dynamic_cast<const SharedFailure*>(&error)) return shared->exit_status();
+  if (const auto* library = dynamic_cast<const Error*>(&error)) {
+    const Status status = library->status();
+    const bool refused = status == Status::invalid_argument || status == Status::limit_exceeded ||
+                         status == Status::unavailable || status == Status::ranks_disagree;
+    return refused ? exit_bad_input : exit_failed;
+  }
+  return dynamic_cast<const InputError*>(&error) != nullptr ? exit_bad_input : exit_failed;
+}
+
+Job::Job(Options options) : options_(std::move(options)), world_(open_world(options_)) {}
+
+Mesh Job::mesh() const {
+  int width = 1;
+  for (int divisor = 1; divisor * divisor <= world_.size(); ++divisor) {
+    if (world_.size() % divisor == 0) width = divisor;
+  }
+  const auto sizes = options_.mesh.value_or(std::array{world_.size() / width, width});
+  return {world_, {{"h", sizes[0]}, {"w", sizes[1]}}};
+}
+
+TransformOptions Job::transform_options(DType dtype, Index fields) const {
+  return {.dtype = dtype, .mode = options_.mode, .split = options_.split, .expected_fields = fields};
+}
+
+void Job::together(const std::function<void()>& work) const {
+  std::string failure;
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    failure = static_cast<char>(exit_failed) + std::string("out of memory");
+  } catch (const std::exception& error) {
+    failure = static_cast<char>(exit_status_of(error)) + std::string(error.what());
+  }
+  int first = failure.empty() ? world_.size() : world_.rank();
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (first == world_.size()) return;
+  broadcast(failure, first);
+  throw SharedFailure(failure[0], failure.substr(1));
+}
+
+void Job::on_root(const std::function<void()>& work) const {
+  together([&] {
+    if (is_root()) work();
+  });
+}
+
+Json Job::from_root(const std::function<Json()>& work) const {
+  std::string result;
+  on_root([&] { result = dump(work()); });
+  broadcast(result, 0);
+  return Json::parse(result);
+}
+
+double Job::maximum(double value) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return value;
+}
+
+void Job::print(const Json& object, const std::string& lines) const {
+  on_root([&] {
+    std::cout << (options_.json ? dump(object) + '\n' : lines) << std::flush;
+    if (!std::cout) throw std::runtime_error("cannot write to standard output");
+  });
+}
+
+std::string mesh_name(const Mesh& mesh) { return formatted("%dx%d", mesh.axes()[0].size, mesh.axes()[1].size); }
+
+std::string describe(const RealSHT& sht, Index fields) {
+  const Group& group = sht.mesh().group();
+  const std::string where = group.device().is_cpu()
+                                ? formatted("%s, %d thread%s a rank", group.instruction_set().c_str(), group.threads(), group.threads() == 1 ? "" : "s")
+                                : "cuda";
+  return std::to_string(fields) + (fields == 1 ? " field" : " fields") + " of " + name(sht.dtype()) + " on " + to_string(sht.grid()) +
+         ", degrees 0-" + std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
+         "; mesh " + mesh_name(sht.mesh()) + "; " + where;
+}
+
+std::string formatted(const char* format, ...) {
+  std::array<char, 1024> line{};
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(line.data(), line.size(), format, arguments);
+  va_end(arguments);
+  return line.data();
+}
+
+}  // namespace tesseral::cli

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "tesseral/tesseral.hpp"
+
+namespace tesseral::cli {
+
+/// Bad usage or bad input: exit status 2.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What the command line says. Each command has its own defaults for what is left out.
+struct Options {
+  std::string command;
+  std::string input;
+  std::string output;
+  std::vector<std::string> variables;
+  std::optional<std::array<int, 2>> mesh;
+  std::optional<Grid> grid;
+  std::optional<Index> truncation;
+  std::optional<Index> max_order;
+  std::optional<Index> fields;
+  std::optional<DType> dtype;
+  AnalysisMode mode = AnalysisMode::exact;
+  Split split = Split::padded;
+  std::string device = "cpu";
+  std::string instruction_set;
+  std::string suite = "sht";
+  int threads = 0;
+  int repeats = 11;
+  bool json = false;
+};
+
+/// "2x3".
+std::array<int, 2> parse_mesh(const std::string& typed);
+/// "gauss:64x128", or "F32" for the same grid.
+Grid parse_grid(const std::string& typed);
+/// A grid kind's name, with '-' or '_'.
+std::optional<GridKind> parse_grid_kind(const std::string& typed);
+/// A whole number in decimal, at least `least`.
+Index parse_count(const std::string& option, const std::string& typed, Index least);
+
+/// The truncation and orders that the options ask for, by default the highest exact ones on `grid`.
+Spectrum spectrum_for(const Options& options, const Grid& grid);
+
+struct SyntheticCase {
+  Grid grid;
+  Spectrum spectrum;
+  DType dtype;
+  Index fields;
+};
+
+/// The case of `validate` and `bench`. Without options it is the reference case.
+SyntheticCase synthetic_case(const Options& options);
+
+}  // namespace tesseral::cli

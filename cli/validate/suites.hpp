@@ -1,0 +1,11 @@
+#pragma once
+
+#include "validate/report.hpp"
+
+namespace tesseral::cli {
+
+// Each is collective, and fills the report on rank 0.
+
+void check_transform(const Job& job, Report& report);
+
+}  // namespace tesseral::cli

@@ -1,0 +1,13 @@
+#include "commands.hpp"
+#include "validate/suites.hpp"
+
+namespace tesseral::cli {
+
+bool validate(const Job& job) {
+  Report report;
+  check_transform(job, report);
+  job.print(report.json(job.world().size()), report.table());
+  return job.from_root([&] { return report.passed(); });
+}
+
+}  // namespace tesseral::cli
