@@ -5,6 +5,12 @@ project(
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
 )
 
+# GCC 12 warns of overlapping copies inside std::string where there are none (its bug 105329).
+compiler = meson.get_compiler('cpp')
+if compiler.get_id() == 'gcc' and compiler.version().startswith('12')
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
+
 # MPI's C interface is all that is used. Its C++ bindings would only add a library to link.
 mpi = declare_dependency(
   dependencies: dependency('mpi', language: 'c', include_type: 'system'),
@@ -18,3 +24,8 @@ subdir('cli')
 
 # Defined here so that it lands at the top of the build folder.
 program = executable('tesseral', cli_main, dependencies: [cli_dep, dependency('CLI11', include_type: 'system')])
+
+subdir('docs/examples')
+if get_option('tests')
+  subdir('test')
+endif

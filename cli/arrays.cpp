@@ -10,7 +10,9 @@ bool is_single(DType dtype) { return dtype == DType::f32 || dtype == DType::c64;
 
 }  // namespace
 
-Index count_reals(const Tensor& tensor) { return tensor.shape().elements() * size_of(tensor.dtype()) / (is_single(tensor.dtype()) ? 4 : 8); }
+Index count_reals(const Tensor& tensor) {
+  return tensor.shape().elements() * size_of(tensor.dtype()) / (is_single(tensor.dtype()) ? 4 : 8);
+}
 
 std::vector<double> reals_of(const ConstView& view) {
   const Tensor packed = Tensor::copy_of(view);
@@ -22,7 +24,8 @@ std::vector<double> reals_of(const ConstView& view) {
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values) {
   void* data = tensor.view().data();
   if (is_single(tensor.dtype())) {
-    std::ranges::transform(values, static_cast<float*>(data) + first, [](double value) { return static_cast<float>(value); });
+    std::ranges::transform(values, static_cast<float*>(data) + first,
+                           [](double value) { return static_cast<float>(value); });
   } else {
     std::ranges::copy(values, static_cast<double*>(data) + first);
   }
@@ -49,7 +52,8 @@ void distribute(const Mesh& mesh, const Layout& layout, const ConstView& whole, 
 Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block) {
   const Group& group = mesh.group();
   Tensor whole;
-  if (group.rank() == 0) whole = Tensor(block.shape().first(block.ndim() - 2).concat(layout.global_shape()), block.dtype(), group.device());
+  if (group.rank() == 0)
+    whole = Tensor(block.shape().first(block.ndim() - 2).concat(layout.global_shape()), block.dtype(), group.device());
   gather(mesh, layout, block, whole);
   return whole.device().is_cpu() ? std::move(whole) : Tensor::copy_of(whole);
 }

@@ -11,7 +11,7 @@ namespace {
 
 struct StageName {
   const char* name;
-  double Profile::*seconds;
+  double Profile::* seconds;
 };
 
 constexpr std::array<StageName, 5> stages{{{"fft", &Profile::fft},
@@ -61,7 +61,9 @@ bool bench(const Job& job) {
   const SyntheticCase problem = synthetic_case(job.options());
   const Mesh mesh = job.mesh();
   std::optional<RealSHT> plan;
-  const double setup = timed(job, [&] { plan.emplace(mesh, problem.grid, problem.spectrum, job.transform_options(problem.dtype, problem.fields)); });
+  const double setup = timed(job, [&] {
+    plan.emplace(mesh, problem.grid, problem.spectrum, job.transform_options(problem.dtype, problem.fields));
+  });
   RealSHT& sht = plan.value();
 
   Tensor grid_in;
@@ -72,20 +74,28 @@ bool bench(const Job& job) {
     grid_out = sht.make_grid({problem.fields});
     coefficients_out = sht.make_coefficients({problem.fields});
     grid_in = random_tensor(grid_out.shape(), grid_out.dtype(), job.world().rank(), grid_out.device());
-    coefficients_in = random_tensor(coefficients_out.shape(), coefficients_out.dtype(), job.world().rank(), grid_out.device());
+    coefficients_in =
+        random_tensor(coefficients_out.shape(), coefficients_out.dtype(), job.world().rank(), grid_out.device());
   });
 
   const MemoryUse memory = sht.memory_use(problem.fields);
   const double megabytes = Job::maximum(static_cast<double>(memory.tables + memory.workspace)) / 1e6;
-  Json report{{"case", describe(sht, problem.fields)}, {"ranks", job.world().size()}, {"mesh", mesh_name(mesh)},
-              {"threads", job.world().threads()}, {"setup_s", setup}, {"memory_mb", megabytes}};
-  std::string lines = describe(sht, problem.fields) + formatted("\nSet-up %.3f s. The library holds %.1f MB on a rank.\n", setup, megabytes) +
-                      formatted("Milliseconds on the slowest rank, medians of %d calls:\n\n%-18s %9s %9s %9s", job.options().repeats, "", "total", "fastest", "slowest");
+  Json report{{"case", describe(sht, problem.fields)},
+              {"ranks", job.world().size()},
+              {"mesh", mesh_name(mesh)},
+              {"threads", job.world().threads()},
+              {"setup_s", setup},
+              {"memory_mb", megabytes}};
+  std::string lines = describe(sht, problem.fields) +
+                      formatted("\nSet-up %.3f s. The library holds %.1f MB on a rank.\n", setup, megabytes) +
+                      formatted("Milliseconds on the slowest rank, medians of %d calls:\n\n%-18s %9s %9s %9s",
+                                job.options().repeats, "", "total", "fastest", "slowest");
   for (const StageName& stage : stages) lines += formatted(" %9s", stage.name);
 
   for (const Operation& operation : operations) {
     const auto call = [&](Profile* profile) {
-      (sht.*operation.run)(operation.to_grid ? coefficients_in : grid_in, operation.to_grid ? grid_out : coefficients_out, {.profile = profile});
+      (sht.*operation.run)(operation.to_grid ? coefficients_in : grid_in,
+                           operation.to_grid ? grid_out : coefficients_out, {.profile = profile});
     };
     call(nullptr);
     std::vector<double> totals;
@@ -96,7 +106,8 @@ bool bench(const Job& job) {
     Json& details = report["details"][operation.name];
     details["samples_ms"] = totals;
     details["bytes_sent"] = Job::maximum(static_cast<double>(profiles[0].bytes_sent));
-    lines += formatted("\n%-18s %9.2f %9.2f %9.2f", operation.name, median(totals), std::ranges::min(totals), std::ranges::max(totals));
+    lines += formatted("\n%-18s %9.2f %9.2f %9.2f", operation.name, median(totals), std::ranges::min(totals),
+                       std::ranges::max(totals));
     for (const StageName& stage : stages) {
       std::vector<double> times;
       times.reserve(profiles.size());

@@ -14,7 +14,8 @@ class CommandBuilder {
       : command_(*app.add_subcommand(name, summary)), options_(options) {
     command_.footer(std::string("Example:\n  ") + example);
     command_.callback([&options, name] { options.command = name; });
-    choice("--device", "Where to compute [cpu]", {"cpu", "cuda", "auto"}, [&options](const std::string& v) { options.device = v; });
+    choice("--device", "Where to compute [cpu]", {"cpu", "cuda", "auto"},
+           [&options](const std::string& v) { options.device = v; });
     value("--threads", "N", "CPU threads on each rank [the rank's share of its CPUs]",
           [&options](const std::string& v) { options.threads = static_cast<int>(parse_count("--threads", v, 1)); });
     command_.add_option("--instruction-set", options.instruction_set, "CPU kernels, as `info` lists them [the best]");
@@ -23,7 +24,8 @@ class CommandBuilder {
 
   CommandBuilder& distributed() {
     Options& options = options_;
-    value("--mesh", "HxW", "The process grid [nearly square]", [&options](const std::string& v) { options.mesh = parse_mesh(v); });
+    value("--mesh", "HxW", "The process grid [nearly square]",
+          [&options](const std::string& v) { options.mesh = parse_mesh(v); });
     choice("--split", "How axes are divided among ranks [padded]", {"padded", "balanced"},
            [&options](const std::string& v) { options.split = v == "padded" ? Split::padded : Split::balanced; });
     return choice("--dtype", "Precision [f64 for files, otherwise f32]", {"f32", "f64"},
@@ -39,23 +41,29 @@ class CommandBuilder {
     count("--truncation", "The highest degree [the highest exact one]", options_.truncation, 0);
     count("--max-order", "The highest order [the truncation]", options_.max_order, 0);
     return choice("--mode", "exact refuses a truncation that the grid cannot carry [exact]", {"exact", "quadrature"},
-                  [&options = options_](const std::string& v) { options.mode = v == "exact" ? AnalysisMode::exact : AnalysisMode::quadrature; });
+                  [&options = options_](const std::string& v) {
+                    options.mode = v == "exact" ? AnalysisMode::exact : AnalysisMode::quadrature;
+                  });
   }
 
   CommandBuilder& fields() { return count("--fields", "The number of fields [8]", options_.fields, 1); }
 
   CommandBuilder& repeats() {
-    return value("--repeats", "N", "Timed calls of each operation [11]",
-                 [&options = options_](const std::string& v) { options.repeats = static_cast<int>(parse_count("--repeats", v, 1)); });
+    return value("--repeats", "N", "Timed calls of each operation [11]", [&options = options_](const std::string& v) {
+      options.repeats = static_cast<int>(parse_count("--repeats", v, 1));
+    });
   }
 
   CommandBuilder& suite() {
-    return choice("--suite", "What to check [sht]", {"sht"}, [&options = options_](const std::string& v) { options.suite = v; });
+    return choice("--suite", "What to check [sht]", {"sht"},
+                  [&options = options_](const std::string& v) { options.suite = v; });
   }
 
   CommandBuilder& reads(const char* name, const char* meaning, bool required) {
     command_.add_option(name, options_.input, meaning)->required(required);
-    command_.add_option("--var", options_.variables, "A variable to take; may be repeated [all]")->type_name("NAME")->allow_extra_args(false);
+    command_.add_option("--var", options_.variables, "A variable to take; may be repeated [all]")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
     return *this;
   }
 
@@ -73,11 +81,15 @@ class CommandBuilder {
   }
 
   CommandBuilder& count(const char* name, const char* meaning, std::optional<Index>& target, Index least) {
-    return value(name, "N", meaning, [name, &target, least](const std::string& v) { target = parse_count(name, v, least); });
+    return value(name, "N", meaning,
+                 [name, &target, least](const std::string& v) { target = parse_count(name, v, least); });
   }
 
-  CommandBuilder& choice(const char* name, const char* meaning, const std::vector<std::string>& words, const Setter& set) {
-    command_.add_option_function<std::string>(name, set, meaning)->type_name("")->transform(CLI::IsMember(words, CLI::ignore_case));
+  CommandBuilder& choice(const char* name, const char* meaning, const std::vector<std::string>& words,
+                         const Setter& set) {
+    command_.add_option_function<std::string>(name, set, meaning)
+        ->type_name("")
+        ->transform(CLI::IsMember(words, CLI::ignore_case));
     return *this;
   }
 
@@ -92,16 +104,37 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   CLI::App app("Distributed spherical harmonic transforms. Run it alone or under mpirun.", "tesseral");
   app.set_version_flag("--version", version());
   app.require_subcommand(0, 1);
-  CommandBuilder(app, options, "validate", "Check distributed results and gradients against serial runs and direct sums",
+  CommandBuilder(app, options, "validate",
+                 "Check distributed results and gradients against serial runs and direct sums",
                  "mpirun -n 4 tesseral validate --mesh 2x2")
-      .distributed().grid().spectrum().fields().suite().reads("FILE", "NetCDF fields to use in place of random ones", false);
-  CommandBuilder(app, options, "bench", "Time the operations, by stage", "tesseral bench --grid F320 --fields 64 --threads 1")
-      .distributed().grid().spectrum().fields().repeats().suite();
-  CommandBuilder(app, options, "analyze", "Turn NetCDF fields into coefficients", "tesseral analyze uv300.nc spectral.nc --truncation 42")
-      .distributed().spectrum().reads("IN", "Fields on a global grid", true).writes("The coefficient file to write");
-  CommandBuilder(app, options, "synthesize", "Turn coefficients into NetCDF fields", "tesseral synthesize spectral.nc fields.nc --grid equiangular:181x360")
-      .distributed().grid().reads("IN", "A file that `analyze` wrote", true).writes("The file of fields to write");
-  CommandBuilder(app, options, "info", "Show the build and the machine, or the grid of a file", "tesseral info uv300.nc")
+      .distributed()
+      .grid()
+      .spectrum()
+      .fields()
+      .suite()
+      .reads("FILE", "NetCDF fields to use in place of random ones", false);
+  CommandBuilder(app, options, "bench", "Time the operations, by stage",
+                 "tesseral bench --grid F320 --fields 64 --threads 1")
+      .distributed()
+      .grid()
+      .spectrum()
+      .fields()
+      .repeats()
+      .suite();
+  CommandBuilder(app, options, "analyze", "Turn NetCDF fields into coefficients",
+                 "tesseral analyze uv300.nc spectral.nc --truncation 42")
+      .distributed()
+      .spectrum()
+      .reads("IN", "Fields on a global grid", true)
+      .writes("The coefficient file to write");
+  CommandBuilder(app, options, "synthesize", "Turn coefficients into NetCDF fields",
+                 "tesseral synthesize spectral.nc fields.nc --grid equiangular:181x360")
+      .distributed()
+      .grid()
+      .reads("IN", "A file that `analyze` wrote", true)
+      .writes("The file of fields to write");
+  CommandBuilder(app, options, "info", "Show the build and the machine, or the grid of a file",
+                 "tesseral info uv300.nc")
       .reads("FILE", "A NetCDF file", false);
   try {
     app.parse(argc, argv);
@@ -111,9 +144,12 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   } catch (const CLI::ParseError& error) {
     throw InputError(std::string(error.what()) + "; see --help");
   }
-  if (options.command.empty()) throw InputError("a command is required: validate, bench, analyze, synthesize or info; see --help");
-  if (options.input.empty() && !options.variables.empty()) throw InputError("--var needs a FILE to take the variable from");
-  if (options.command == "validate" && !options.input.empty() && options.grid) throw InputError("--grid cannot be used with FILE, whose grid is taken");
+  if (options.command.empty())
+    throw InputError("a command is required: validate, bench, analyze, synthesize or info; see --help");
+  if (options.input.empty() && !options.variables.empty())
+    throw InputError("--var needs a FILE to take the variable from");
+  if (options.command == "validate" && !options.input.empty() && options.grid)
+    throw InputError("--grid cannot be used with FILE, whose grid is taken");
   return options;
 }
 

@@ -46,14 +46,16 @@ std::string plain(const Json& value) {
   if (value.is_string()) return value;
   if (!value.is_structured()) return value.dump();
   std::string list;
-  for (const auto& item : value.items()) list += (list.empty() ? "" : ", ") + (value.is_object() ? item.key() + " " : "") + plain(item.value());
+  for (const auto& item : value.items())
+    list += (list.empty() ? "" : ", ") + (value.is_object() ? item.key() + " " : "") + plain(item.value());
   return list;
 }
 
 }  // namespace
 
 void info(const Job& job) {
-  const Json facts = job.from_root([&] { return job.options().input.empty() ? describe_build(job) : describe_file(job.options()); });
+  const Json facts =
+      job.from_root([&] { return job.options().input.empty() ? describe_build(job) : describe_file(job.options()); });
   std::string lines;
   for (const auto& fact : facts.items()) lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
   job.print(facts, lines);

@@ -111,11 +111,12 @@ std::string mesh_name(const Mesh& mesh) { return formatted("%dx%d", mesh.axes()[
 std::string describe(const RealSHT& sht, Index fields) {
   const Group& group = sht.mesh().group();
   const std::string where = group.device().is_cpu()
-                                ? formatted("%s, %d thread%s a rank", group.instruction_set().c_str(), group.threads(), group.threads() == 1 ? "" : "s")
+                                ? formatted("%s, %d thread%s a rank", group.instruction_set().c_str(), group.threads(),
+                                            group.threads() == 1 ? "" : "s")
                                 : "cuda";
-  return std::to_string(fields) + (fields == 1 ? " field" : " fields") + " of " + name(sht.dtype()) + " on " + to_string(sht.grid()) +
-         ", degrees 0-" + std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
-         "; mesh " + mesh_name(sht.mesh()) + "; " + where;
+  return std::to_string(fields) + (fields == 1 ? " field" : " fields") + " of " + name(sht.dtype()) + " on " +
+         to_string(sht.grid()) + ", degrees 0-" + std::to_string(sht.spectrum().truncation()) + ", orders 0-" +
+         std::to_string(sht.spectrum().max_order()) + "; mesh " + mesh_name(sht.mesh()) + "; " + where;
 }
 
 std::string formatted(const char* format, ...) {

@@ -13,7 +13,8 @@ void check_launcher(int ranks) {
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     const char* launched = std::getenv(variable);
     if (ranks == 1 && launched != nullptr && std::strtol(launched, nullptr, 10) > 1) {
-      throw InputError(std::string(variable) + " is " + launched + ", but MPI sees one rank; use the mpirun of the MPI that built this program");
+      throw InputError(std::string(variable) + " is " + launched +
+                       ", but MPI sees one rank; use the mpirun of the MPI that built this program");
     }
   }
 }

@@ -11,10 +11,12 @@ namespace {
 /// Lower case, without the spaces around it, and with the multiplication sign as 'x'.
 std::string tidy(std::string typed) {
   const std::string times = "\xc3\x97";
-  for (auto at = typed.find(times); at != std::string::npos; at = typed.find(times)) typed.replace(at, times.size(), "x");
+  for (auto at = typed.find(times); at != std::string::npos; at = typed.find(times))
+    typed.replace(at, times.size(), "x");
   typed.erase(0, typed.find_first_not_of(" \t\r\n"));
   typed.erase(typed.find_last_not_of(" \t\r\n") + 1);
-  std::ranges::transform(typed, typed.begin(), [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  std::ranges::transform(typed, typed.begin(),
+                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
   return typed;
 }
 
@@ -73,8 +75,8 @@ Grid parse_grid(const std::string& typed) {
 Index parse_count(const std::string& option, const std::string& typed, Index least) {
   const auto value = whole_number(typed);
   if (!value || *value < least || *value > std::numeric_limits<int>::max()) {
-    throw InputError(option + " is \"" + typed + "\"; it must be a whole number from " + std::to_string(least) + " to " +
-                     std::to_string(std::numeric_limits<int>::max()));
+    throw InputError(option + " is \"" + typed + "\"; it must be a whole number from " + std::to_string(least) +
+                     " to " + std::to_string(std::numeric_limits<int>::max()));
   }
   return *value;
 }
@@ -87,8 +89,8 @@ Spectrum spectrum_for(const Options& options, const Grid& grid) {
 SyntheticCase synthetic_case(const Options& options) {
   const Grid grid = options.grid.value_or(Grid::lobatto(721, 1440));
   const bool reference = !options.grid && !options.truncation && !options.max_order;
-  return {grid, reference ? Spectrum::trapezoidal(719, 720) : spectrum_for(options, grid), options.dtype.value_or(DType::f32),
-          options.fields.value_or(8)};
+  return {grid, reference ? Spectrum::trapezoidal(719, 720) : spectrum_for(options, grid),
+          options.dtype.value_or(DType::f32), options.fields.value_or(8)};
 }
 
 }  // namespace tesseral::cli

@@ -50,12 +50,15 @@ auto parse_attributes(const NetcdfFile& file, const Json& attributes, const Pars
 Spectrum read_spectrum(const NetcdfFile& file) {
   if (!is_coefficient_file(file)) file.refuse("it is not a coefficient file; `tesseral analyze` writes those");
   const Index version = read_like(file, "", {{version_attribute, 0}})[version_attribute];
-  if (version != format_version) file.refuse("it has format version " + std::to_string(version) + ", and this program reads version " + std::to_string(format_version));
+  if (version != format_version)
+    file.refuse("it has format version " + std::to_string(version) + ", and this program reads version " +
+                std::to_string(format_version));
   return parse_attributes(file, read_like(file, "", to_json(Spectrum::triangular(0))), spectrum_from_json);
 }
 
 std::vector<FieldVariable> find_coefficients(const NetcdfFile& file, const Spectrum& spectrum) {
-  const std::array<std::pair<const char*, Index>, 3> expected{{{"degree", spectrum.truncation() + 1}, {"order", spectrum.max_order() + 1}, {"complex", 2}}};
+  const std::array<std::pair<const char*, Index>, 3> expected{
+      {{"degree", spectrum.truncation() + 1}, {"order", spectrum.max_order() + 1}, {"complex", 2}}};
   std::vector<FieldVariable> found;
   for (const Variable& variable : file.variables()) {
     std::vector<int> axes;
@@ -63,7 +66,8 @@ std::vector<FieldVariable> find_coefficients(const NetcdfFile& file, const Spect
       const auto dimension = std::ranges::find(variable.dimensions, name, &Dimension::name);
       if (dimension == variable.dimensions.end()) continue;
       if (dimension->length != length) {
-        file.refuse(dimension->name + " has " + std::to_string(dimension->length) + " entries, and the attributes call for " + std::to_string(length));
+        file.refuse(dimension->name + " has " + std::to_string(dimension->length) +
+                    " entries, and the attributes call for " + std::to_string(length));
       }
       axes.push_back(static_cast<int>(dimension - variable.dimensions.begin()));
     }
@@ -74,7 +78,9 @@ std::vector<FieldVariable> find_coefficients(const NetcdfFile& file, const Spect
 
 }  // namespace
 
-bool is_coefficient_file(const NetcdfFile& file) { return std::ranges::count(file.attribute_names(NC_GLOBAL), version_attribute) > 0; }
+bool is_coefficient_file(const NetcdfFile& file) {
+  return std::ranges::count(file.attribute_names(NC_GLOBAL), version_attribute) > 0;
+}
 
 CoefficientFile::CoefficientFile(const NetcdfFile& file, const std::vector<std::string>& names)
     : spectrum_(read_spectrum(file)),
@@ -88,7 +94,8 @@ std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectru
     std::iota(values.begin(), values.end(), 0);
     return output.add_coordinate(name, NC_INT, values, {{"long_name", meaning}});
   };
-  return {define("degree", spectrum.truncation(), "spherical harmonic degree"), define("order", spectrum.max_order(), "spherical harmonic order"),
+  return {define("degree", spectrum.truncation(), "spherical harmonic degree"),
+          define("order", spectrum.max_order(), "spherical harmonic order"),
           define("complex", 1, "real (0) or imaginary (1) part")};
 }
 
@@ -111,7 +118,8 @@ Spectrum spectrum_from_json(const Json& object) {
   if (phase != "condon_shortley" && phase != "none") throw InputError("the phase " + phase + " is unknown");
   for (const Normalization normalization : {Normalization::ortho, Normalization::four_pi, Normalization::schmidt}) {
     if (object["normalization"] != name(normalization)) continue;
-    return Spectrum::trapezoidal(object["truncation"], object["max_order"], {.normalization = normalization, .phase = phase != "none"});
+    return Spectrum::trapezoidal(object["truncation"], object["max_order"],
+                                 {.normalization = normalization, .phase = phase != "none"});
   }
   throw InputError("the normalization " + object["normalization"].get<std::string>() + " is unknown");
 }

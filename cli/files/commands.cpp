@@ -28,15 +28,21 @@ class Conversion {
     job_.on_root([&] { open_output(sht); });
     // The slices depend on the sizes alone, so that the mesh cannot change a bit of the result.
     const Index field_size = std::max(grid.points(), 2 * sht.coefficient_layout().global_shape().elements());
-    const Index slice = std::clamp<Index>((Index{1} << 24) / field_size / 8 * 8, field_size > Index{1} << 24 ? 1 : 8, 64);
+    const Index slice =
+        std::clamp<Index>((Index{1} << 24) / field_size / 8 * 8, field_size > Index{1} << 24 ? 1 : 8, 64);
     Index total = 0;
     for (std::size_t variable = 0; variable < found["fields"].size(); ++variable) {
       const Index fields = found["fields"][variable];
-      for (Index first = 0; first < fields; first += slice) convert(sht, variable, first, std::min(slice, fields - first));
+      for (Index first = 0; first < fields; first += slice)
+        convert(sht, variable, first, std::min(slice, fields - first));
       total += fields;
     }
     job_.on_root([this] { output_->commit(); });
-    job_.print({{"output", options.output}, {"variables", found["variables"]}, {"fields", total}, {"grid", to_json(grid)}, {"spectrum", to_json(spectrum)}},
+    job_.print({{"output", options.output},
+                {"variables", found["variables"]},
+                {"fields", total},
+                {"grid", to_json(grid)},
+                {"spectrum", to_json(spectrum)}},
                "Wrote " + options.output + ": " + describe(sht, total) + '\n');
   }
 
@@ -49,7 +55,8 @@ class Conversion {
       variables_ = file.variables();
       found = {{"grid", to_json(file.source_grid())}, {"spectrum", to_json(file.spectrum())}};
     } else {
-      if (is_coefficient_file(*input_)) input_->refuse("it already holds coefficients; `tesseral synthesize` turns them into fields");
+      if (is_coefficient_file(*input_))
+        input_->refuse("it already holds coefficients; `tesseral synthesize` turns them into fields");
       const GridFile file(*input_, job_.options().variables);
       variables_ = file.variables();
       found = {{"grid", to_json(file.grid())}};
@@ -61,8 +68,10 @@ class Conversion {
 
   void open_output(const RealSHT& sht) {
     output_ = std::make_unique<OutputFile>(job_.options().output, *input_, coefficient_attribute_names());
-    const std::vector<int> dimensions = to_grid_ ? define_grid(*output_, sht.grid()) : define_coefficients(*output_, sht.spectrum(), sht.grid());
-    for (const FieldVariable& variable : variables_) output_ids_.push_back(output_->add_fields(variable, dimensions, sht.dtype()));
+    const std::vector<int> dimensions =
+        to_grid_ ? define_grid(*output_, sht.grid()) : define_coefficients(*output_, sht.spectrum(), sht.grid());
+    for (const FieldVariable& variable : variables_)
+      output_ids_.push_back(output_->add_fields(variable, dimensions, sht.dtype()));
   }
 
   void convert(RealSHT& sht, std::size_t variable, Index first, Index count) {

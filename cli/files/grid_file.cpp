@@ -27,7 +27,8 @@ bool is_coordinate(const NetcdfFile& file, const Variable& variable, const AxisS
   if (standard_name.starts_with("grid_") || standard_name.starts_with("projection_")) return false;
   const std::string units = lower_case(file.text_attribute(variable.id, "units"));
   const std::string name = lower_case(variable.name);
-  const bool by_units = units.starts_with("degree") && (units.ends_with(signs.direction) || units.ends_with("_" + signs.direction.substr(0, 1)));
+  const bool by_units = units.starts_with("degree") &&
+                        (units.ends_with(signs.direction) || units.ends_with("_" + signs.direction.substr(0, 1)));
   return by_units || standard_name == signs.standard_name || name == signs.standard_name || name == signs.short_name;
 }
 
@@ -52,20 +53,26 @@ std::vector<FieldVariable> find_fields(const NetcdfFile& file) {
   for (const Variable& variable : file.variables()) {
     const int latitude = axis_of(file, variable, latitude_signs());
     const int longitude = axis_of(file, variable, longitude_signs());
-    if (variable.is_numeric() && latitude >= 0 && longitude >= 0 && latitude != longitude) found.emplace_back(file, variable, std::vector{latitude, longitude});
+    if (variable.is_numeric() && latitude >= 0 && longitude >= 0 && latitude != longitude)
+      found.emplace_back(file, variable, std::vector{latitude, longitude});
   }
   return found;
 }
 
 Grid grid_of(const NetcdfFile& file, const std::vector<FieldVariable>& variables) {
   const auto read_coordinate = [&](const AxisSigns& signs, Index limit) {
-    const auto dimension_of = [&](const FieldVariable& field) { return field.variable().dimensions[axis_of(file, field.variable(), signs)]; };
+    const auto dimension_of = [&](const FieldVariable& field) {
+      return field.variable().dimensions[axis_of(file, field.variable(), signs)];
+    };
     const Dimension dimension = dimension_of(variables.front());
     for (const FieldVariable& other : variables) {
       if (dimension_of(other).id == dimension.id) continue;
-      file.refuse(variables.front().variable().name + " and " + other.variable().name + " lie on different grids; choose with --var");
+      file.refuse(variables.front().variable().name + " and " + other.variable().name +
+                  " lie on different grids; choose with --var");
     }
-    if (dimension.length > limit) file.refuse(dimension.name + " has " + std::to_string(dimension.length) + " entries; the limit is " + std::to_string(limit));
+    if (dimension.length > limit)
+      file.refuse(dimension.name + " has " + std::to_string(dimension.length) + " entries; the limit is " +
+                  std::to_string(limit));
     return FieldVariable(file, *coordinate_of(file, dimension, signs), {0}).read(0);
   };
   const std::vector<double> latitudes = read_coordinate(latitude_signs(), Grid::max_rings);
@@ -80,12 +87,16 @@ Grid grid_of(const NetcdfFile& file, const std::vector<FieldVariable>& variables
 }  // namespace
 
 GridFile::GridFile(const NetcdfFile& file, const std::vector<std::string>& names)
-    : variables_(select_variables(file, find_fields(file), names, "on one-dimensional latitudes and longitudes")), grid_(grid_of(file, variables_)) {}
+    : variables_(select_variables(file, find_fields(file), names, "on one-dimensional latitudes and longitudes")),
+      grid_(grid_of(file, variables_)) {}
 
 std::vector<int> define_grid(OutputFile& output, const Grid& grid) {
   const auto define = [&](const AxisSigns& signs, const char* axis, const std::vector<double>& values) {
     return output.add_coordinate(signs.short_name, NC_DOUBLE, values,
-                                 {{"standard_name", signs.standard_name}, {"long_name", signs.standard_name}, {"units", "degrees_" + signs.direction}, {"axis", axis}});
+                                 {{"standard_name", signs.standard_name},
+                                  {"long_name", signs.standard_name},
+                                  {"units", "degrees_" + signs.direction},
+                                  {"axis", axis}});
   };
   return {define(latitude_signs(), "Y", grid.latitudes()), define(longitude_signs(), "X", grid.longitudes(0))};
 }

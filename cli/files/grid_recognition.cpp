@@ -31,17 +31,21 @@ double recognize_first_longitude(std::span<const double> longitudes) {
   constexpr double exact = 1e-9;
   if (distance_from(snapped) <= (as_stored <= exact ? exact : tolerance_for(step))) return snapped;
   if (as_stored <= 2 * tolerance_for(step)) return longitudes[0];
-  throw InputError(formatted("its %zu longitudes, from %g to %g, do not go once around the globe eastward in equal steps",
-                             longitudes.size(), longitudes.front(), longitudes.back()));
+  throw InputError(
+      formatted("its %zu longitudes, from %g to %g, do not go once around the globe eastward in equal steps",
+                longitudes.size(), longitudes.front(), longitudes.back()));
 }
 
 }  // namespace
 
 Grid recognize_grid(std::span<const double> latitudes, std::span<const double> longitudes) {
   const auto is_finite = [](double value) { return std::isfinite(value); };
-  if (latitudes.size() < 2 || longitudes.size() < 2) throw InputError("a global grid needs two latitudes and two longitudes at least");
-  if (!std::ranges::all_of(latitudes, is_finite) || !std::ranges::all_of(longitudes, is_finite)) throw InputError("its coordinates are not all finite");
-  const GridOptions options{.south_first = latitudes.front() < latitudes.back(), .first_longitude = recognize_first_longitude(longitudes)};
+  if (latitudes.size() < 2 || longitudes.size() < 2)
+    throw InputError("a global grid needs two latitudes and two longitudes at least");
+  if (!std::ranges::all_of(latitudes, is_finite) || !std::ranges::all_of(longitudes, is_finite))
+    throw InputError("its coordinates are not all finite");
+  const GridOptions options{.south_first = latitudes.front() < latitudes.back(),
+                            .first_longitude = recognize_first_longitude(longitudes)};
 
   std::string nearest;
   double least = HUGE_VAL;
@@ -52,8 +56,9 @@ Grid recognize_grid(std::span<const double> latitudes, std::span<const double> l
     if (distance < least) nearest = to_string(grid);
     least = std::min(least, distance);
   }
-  throw InputError(formatted("its %zu latitudes, from %g to %g, match no global grid; the nearest is %s, up to %.3g degrees away",
-                             latitudes.size(), latitudes.front(), latitudes.back(), nearest.c_str(), least));
+  throw InputError(
+      formatted("its %zu latitudes, from %g to %g, match no global grid; the nearest is %s, up to %.3g degrees away",
+                latitudes.size(), latitudes.front(), latitudes.back(), nearest.c_str(), least));
 }
 
 Json to_json(const Grid& grid) {
@@ -68,8 +73,12 @@ Grid grid_from_json(const Json& object) {
   const std::optional<GridKind> kind = parse_grid_kind(object["kind"]);
   const std::string order = object["latitude_order"];
   if (!kind) throw InputError("the grid kind " + object["kind"].get<std::string>() + " is unknown");
-  if (order != "south_to_north" && order != "north_to_south") throw InputError("the latitude order " + order + " is unknown");
-  return {*kind, object["nlat"], object["nlon"], {.south_first = order == "south_to_north", .first_longitude = object["first_longitude"]}};
+  if (order != "south_to_north" && order != "north_to_south")
+    throw InputError("the latitude order " + order + " is unknown");
+  return {*kind,
+          object["nlat"],
+          object["nlon"],
+          {.south_first = order == "south_to_north", .first_longitude = object["first_longitude"]}};
 }
 
 }  // namespace tesseral::cli

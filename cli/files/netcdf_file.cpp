@@ -81,7 +81,8 @@ void NetcdfFile::list_variables() {
     for (const int dimension : dimensions) {
       std::size_t length = 0;
       check(nc_inq_dim(id_, dimension, name.data(), &length));
-      variable.dimensions.push_back({dimension, name.data(), static_cast<Index>(length), std::ranges::count(unlimited, dimension) > 0});
+      variable.dimensions.push_back(
+          {dimension, name.data(), static_cast<Index>(length), std::ranges::count(unlimited, dimension) > 0});
     }
     variables_.push_back(variable);
   }
@@ -94,7 +95,9 @@ void NetcdfFile::check_classic_size() const {
   check(nc_inq_format(id_, &format));
   if (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC) return;
   const double count = format == NC_FORMAT_CDF5 ? 8 : 4;
-  const auto name_size = [&](const std::string& name) { return count + padded_to_word(static_cast<double>(name.size())); };
+  const auto name_size = [&](const std::string& name) {
+    return count + padded_to_word(static_cast<double>(name.size()));
+  };
   const auto type_size = [&](nc_type type) {
     std::size_t size = 0;
     check(nc_inq_type(id_, type, nullptr, &size));
@@ -121,11 +124,12 @@ void NetcdfFile::check_classic_size() const {
   for (const Variable& variable : variables_) {
     double data = type_size(variable.type);
     for (const Dimension& dimension : variable.dimensions) data *= static_cast<double>(dimension.length);
-    needed += name_size(variable.name) + count * static_cast<double>(2 + variable.dimensions.size()) + attributes_size(variable.id) + 4 +
-              (format == NC_FORMAT_CLASSIC ? 4 : 8) + data;
+    needed += name_size(variable.name) + count * static_cast<double>(2 + variable.dimensions.size()) +
+              attributes_size(variable.id) + 4 + (format == NC_FORMAT_CLASSIC ? 4 : 8) + data;
   }
   const auto size = static_cast<double>(std::filesystem::file_size(path_));
-  if (size < needed) refuse(formatted("it is truncated: it has %.0f bytes, and its header describes %.0f", size, needed));
+  if (size < needed)
+    refuse(formatted("it is truncated: it has %.0f bytes, and its header describes %.0f", size, needed));
 }
 
 const Variable* NetcdfFile::find(const std::string& name) const {
@@ -219,10 +223,12 @@ void FieldVariable::unpack(std::vector<double>& values, Index field) const {
     // A float variable may declare it in double precision.
     markers.push_back(variable_->type == NC_FLOAT ? static_cast<float>(marker) : marker);
   }
-  const auto missing = std::ranges::count_if(values, [&](double value) { return !std::isfinite(value) || std::ranges::count(markers, value) > 0; });
+  const auto missing = std::ranges::count_if(
+      values, [&](double value) { return !std::isfinite(value) || std::ranges::count(markers, value) > 0; });
   if (missing > 0) {
-    file_->refuse(variable_->name + " has " + std::to_string(missing) + " missing or non-finite values in field " + std::to_string(field + 1) +
-                  " of " + std::to_string(fields_) + "; a transform needs a value at every point");
+    file_->refuse(variable_->name + " has " + std::to_string(missing) + " missing or non-finite values in field " +
+                  std::to_string(field + 1) + " of " + std::to_string(fields_) +
+                  "; a transform needs a value at every point");
   }
   const bool is_signed_integer = variable_->type == NC_BYTE || variable_->type == NC_SHORT || variable_->type == NC_INT;
   if (is_signed_integer && file_->text_attribute(variable_->id, "_Unsigned") == "true") {
@@ -247,14 +253,16 @@ std::vector<FieldVariable> select_variables(const NetcdfFile& file, const std::v
   if (available.empty()) file.refuse("it has no variable " + what);
   if (names.empty()) return available;
   const std::vector<std::string> known = names_of(available);
-  const auto unknown = std::ranges::find_if(names, [&](const std::string& name) { return std::ranges::count(known, name) == 0; });
+  const auto unknown =
+      std::ranges::find_if(names, [&](const std::string& name) { return std::ranges::count(known, name) == 0; });
   if (unknown != names.end()) {
     std::string list;
     for (const std::string& name : known) list += (list.empty() ? "" : ", ") + name;
     file.refuse("it has no variable \"" + *unknown + "\" " + what + "; it has " + list);
   }
   std::vector<FieldVariable> chosen;
-  std::ranges::copy_if(available, std::back_inserter(chosen), [&](const FieldVariable& one) { return std::ranges::count(names, one.variable().name) > 0; });
+  std::ranges::copy_if(available, std::back_inserter(chosen),
+                       [&](const FieldVariable& one) { return std::ranges::count(names, one.variable().name) > 0; });
   return chosen;
 }
 

@@ -13,7 +13,8 @@ namespace tesseral::cli {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(const std::string& path, const NetcdfFile& source, const std::vector<std::string>& dropped) : source_(source) {
+OutputFile::OutputFile(const std::string& path, const NetcdfFile& source, const std::vector<std::string>& dropped)
+    : source_(source) {
   // Through a symbolic link, the file that it points to is replaced.
   std::error_code error;
   path_ = fs::weakly_canonical(fs::absolute(path, error), error);
@@ -84,7 +85,8 @@ void OutputFile::copy_attributes(int from, int to, const std::vector<std::string
   }
 }
 
-int OutputFile::add_coordinate(const std::string& name, nc_type type, const std::vector<double>& values, const Json& attributes) {
+int OutputFile::add_coordinate(const std::string& name, nc_type type, const std::vector<double>& values,
+                               const Json& attributes) {
   int dimension = 0;
   int variable = 0;
   check(nc_def_dim(id_, name.c_str(), values.size(), &dimension));
@@ -100,7 +102,8 @@ int OutputFile::copy_dimension(const Dimension& dimension) {
   check(nc_def_dim(id_, dimension.name.c_str(), dimension.unlimited ? NC_UNLIMITED : dimension.length, &id));
   dimensions_[dimension.id] = id;
   const Variable* coordinate = source_.find(dimension.name);
-  if (coordinate != nullptr && !coordinate->dimensions.empty() && coordinate->dimensions[0].id == dimension.id) copy_variable(*coordinate);
+  if (coordinate != nullptr && !coordinate->dimensions.empty() && coordinate->dimensions[0].id == dimension.id)
+    copy_variable(*coordinate);
   return id;
 }
 
@@ -115,7 +118,8 @@ void OutputFile::copy_variable(const Variable& variable) {
   }
   int id = 0;
   if (variable.type > NC_STRING || nc_inq_varid(id_, variable.name.c_str(), &id) == NC_NOERR) return;
-  check(nc_def_var(id_, variable.name.c_str(), variable.type, static_cast<int>(dimensions.size()), dimensions.data(), &id));
+  check(nc_def_var(id_, variable.name.c_str(), variable.type, static_cast<int>(dimensions.size()), dimensions.data(),
+                   &id));
   copy_attributes(variable.id, id, {});
   if (elements > 0) {
     // Eight bytes hold a value of any built-in type, or the pointer to a string.
@@ -143,7 +147,8 @@ int OutputFile::add_fields(const FieldVariable& like, const std::vector<int>& fi
   for (std::string name; listed >> name;) {
     const Variable* coordinate = source_.find(name);
     const auto in_field = [&](const Dimension& dimension) {
-      return std::ranges::count(variable.dimensions, dimension.id, &Dimension::id) > std::ranges::count(like.leading(), dimension.id, &Dimension::id);
+      return std::ranges::count(variable.dimensions, dimension.id, &Dimension::id) >
+             std::ranges::count(like.leading(), dimension.id, &Dimension::id);
     };
     if (coordinate == nullptr || std::ranges::any_of(coordinate->dimensions, in_field)) continue;
     copy_variable(*coordinate);
@@ -151,11 +156,13 @@ int OutputFile::add_fields(const FieldVariable& like, const std::vector<int>& fi
   }
 
   int id = 0;
-  check(nc_def_var(id_, variable.name.c_str(), dtype == DType::f32 ? NC_FLOAT : NC_DOUBLE, static_cast<int>(dimensions.size()), dimensions.data(), &id));
+  check(nc_def_var(id_, variable.name.c_str(), dtype == DType::f32 ? NC_FLOAT : NC_DOUBLE,
+                   static_cast<int>(dimensions.size()), dimensions.data(), &id));
   // These describe the stored numbers or the old grid, and would make readers change the new values.
   copy_attributes(variable.id, id,
-                  {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min", "valid_max", "actual_range",
-                   "unpacked_valid_range", "coordinates", "grid_mapping", "cell_measures", "CDI_grid_type", "CDI_grid_num_LPE", "grid_type"});
+                  {"_FillValue", "missing_value", "scale_factor", "add_offset", "valid_range", "valid_min", "valid_max",
+                   "actual_range", "unpacked_valid_range", "coordinates", "grid_mapping", "cell_measures",
+                   "CDI_grid_type", "CDI_grid_num_LPE", "grid_type"});
   if (!kept.empty()) set_attributes(id, {{"coordinates", kept}});
   return id;
 }

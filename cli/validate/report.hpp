@@ -14,7 +14,8 @@ class Report {
   /// Starts a table. The names head the two results that it compares.
   void section(const std::string& title, const std::string& expected, const std::string& actual);
   /// Passes if the relative difference is within `tolerance`, and no single value is far off.
-  void compare(const std::string& name, std::span<const double> expected, std::span<const double> actual, double tolerance);
+  void compare(const std::string& name, std::span<const double> expected, std::span<const double> actual,
+               double tolerance);
   /// Two numbers that should be equal, relative to `scale`.
   void compare_scalars(const std::string& name, double expected, double actual, double scale, double tolerance);
 
@@ -28,8 +29,8 @@ class Report {
     double rel = 0;
     double max = 0;
   };
-  void add(const std::string& name, std::span<const double> expected, std::span<const double> actual, Difference difference,
-           double tolerance, bool passed);
+  void add(const std::string& name, std::span<const double> expected, std::span<const double> actual,
+           Difference difference, double tolerance, bool passed);
 
   Json checks_ = Json::array();
   std::string lines_;

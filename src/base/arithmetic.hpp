@@ -14,7 +14,8 @@ constexpr Index round_down(Index a, Index multiple) { return a / multiple * mult
 
 inline Index checked_product(Index a, Index b) {
   Index product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail(Status::limit_exceeded, "the size ", a, " x ", b, " overflows 64 bits");
+  if (__builtin_mul_overflow(a, b, &product))
+    fail(Status::limit_exceeded, "the size ", a, " x ", b, " overflows 64 bits");
   return product;
 }
 
@@ -22,7 +23,8 @@ inline Index checked_product(Index a, Index b) {
 inline void check_between(const char* argument, Index value, Index low, Index high,
                           Status when_high = Status::invalid_argument) {
   if (value >= low && value <= high) return;
-  fail(value < low ? Status::invalid_argument : when_high, argument, " is ", value, "; it must be from ", low, " to ", high);
+  fail(value < low ? Status::invalid_argument : when_high, argument, " is ", value, "; it must be from ", low, " to ",
+       high);
 }
 
 inline void check_at_least(const char* argument, Index value, Index low) {

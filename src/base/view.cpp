@@ -55,7 +55,8 @@ ConstView ConstView::slice(int dim, Index begin, Index count) const {
   ConstView part = *this;
   part.shape_[dim] = count;
   if (data_ != nullptr && part.shape_.elements() > 0) {
-    part.data_ = static_cast<const std::byte*>(data_) + checked_product(checked_product(begin, strides_[dim]), size_of(dtype_));
+    part.data_ =
+        static_cast<const std::byte*>(data_) + checked_product(checked_product(begin, strides_[dim]), size_of(dtype_));
   }
   return part;
 }

@@ -31,7 +31,8 @@ void check_view(const char* argument, const ConstView& view) {
   double elements = 1;
   for (int dim = 0; dim < view.ndim(); ++dim) {
     const auto extent = static_cast<double>(view.shape()[dim]);
-    if (extent < 0) fail(Status::invalid_argument, argument, " has shape ", view.shape(), "; extents must not be negative");
+    if (extent < 0)
+      fail(Status::invalid_argument, argument, " has shape ", view.shape(), "; extents must not be negative");
     elements *= std::max(extent, 1.0);
     if (extent > 1) span += (extent - 1) * std::abs(static_cast<double>(view.strides()[dim]));
   }
@@ -50,7 +51,8 @@ void check_view(const char* argument, const ConstView& view) {
 }
 
 void check_dtype(const char* argument, const ConstView& view, DType expected) {
-  if (view.dtype() != expected) fail(Status::dtype_mismatch, argument, " has dtype ", view.dtype(), "; it must be ", expected);
+  if (view.dtype() != expected)
+    fail(Status::dtype_mismatch, argument, " has dtype ", view.dtype(), "; it must be ", expected);
 }
 
 void check_real(const char* argument, DType dtype) {
@@ -60,7 +62,8 @@ void check_real(const char* argument, DType dtype) {
 }
 
 void check_shape(const char* argument, const ConstView& view, const Shape& expected) {
-  if (view.shape() != expected) fail(Status::shape_mismatch, argument, " has shape ", view.shape(), "; it must be ", expected);
+  if (view.shape() != expected)
+    fail(Status::shape_mismatch, argument, " has shape ", view.shape(), "; it must be ", expected);
 }
 
 Shape check_trailing_shape(const char* argument, const ConstView& view, const Shape& trailing) {

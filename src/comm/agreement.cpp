@@ -30,7 +30,8 @@ struct Hasher {
   while (reports[rank].empty()) ++rank;
   // The call's name travels in the report, since the ranks may be in different calls.
   const std::size_t colon = reports[rank].find(": ");
-  fail(static_cast<Status>(reports[rank][0]), reports[rank].substr(1, colon), " rank ", rank, reports[rank].substr(colon));
+  fail(static_cast<Status>(reports[rank][0]), reports[rank].substr(1, colon), " rank ", rank,
+       reports[rank].substr(colon));
 }
 
 [[noreturn]] void throw_disagreement(Communicator& communicator, const Terms& terms) {
@@ -47,8 +48,8 @@ struct Hasher {
       std::getline(other, other_value, '\t');
       std::getline(other, other_value);
       if (first_value == other_value) continue;
-      fail(Status::ranks_disagree, call, ": ranks disagree on ", argument, ": rank 0 has ", first_value, " and rank ", rank,
-           " has ", other_value, "; it must be the same on all ranks");
+      fail(Status::ranks_disagree, call, ": ranks disagree on ", argument, ": rank 0 has ", first_value, " and rank ",
+           rank, " has ", other_value, "; it must be the same on all ranks");
     }
   }
   fail(Status::ranks_disagree, "the ranks passed different arguments");
@@ -65,7 +66,8 @@ std::uint64_t Terms::hash() const {
 std::string Terms::describe() const {
   std::string lines;
   for (std::size_t i = 0; i < count_; ++i) {
-    lines += std::visit([&](const auto& value) { return text(terms_[i].argument, "\t", value, "\n"); }, terms_[i].value);
+    lines +=
+        std::visit([&](const auto& value) { return text(terms_[i].argument, "\t", value, "\n"); }, terms_[i].value);
   }
   return lines;
 }

@@ -34,11 +34,13 @@ Communicator::~Communicator() {
 }
 
 std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double timeout) {
-  if (!mpi_is_running()) fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
+  if (!mpi_is_running())
+    fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
   int is_inter = 0;
   if (source != MPI_COMM_NULL) MPI_Comm_test_inter(source, &is_inter);
   if (source == MPI_COMM_NULL || is_inter != 0) {
-    fail(Status::invalid_argument, "from_mpi: communicator is ", is_inter != 0 ? "an intercommunicator" : "MPI_COMM_NULL",
+    fail(Status::invalid_argument, "from_mpi: communicator is ",
+         is_inter != 0 ? "an intercommunicator" : "MPI_COMM_NULL",
          "; it must be an intracommunicator that holds this rank");
   }
   Communicator waiter(MPI_COMM_NULL, timeout);
@@ -77,7 +79,8 @@ void Communicator::wait(std::span<MPI_Request> requests, const std::shared_ptr<v
   const Stopwatch clock;
   while (true) {
     int done = 0;
-    check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall", memory);
+    check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall",
+          memory);
     if (done != 0) return;
     const double waited = clock.seconds();
     if (waited > timeout_) {
@@ -95,7 +98,8 @@ void Communicator::maximize(std::span<std::uint64_t> values) {
   maxima_->fill(0);
   std::ranges::copy(values, maxima_->begin());
   MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallreduce(MPI_IN_PLACE, maxima_->data(), static_cast<int>(maxima_->size()), MPI_UINT64_T, MPI_MAX, comm, &request),
+  check(MPI_Iallreduce(MPI_IN_PLACE, maxima_->data(), static_cast<int>(maxima_->size()), MPI_UINT64_T, MPI_MAX, comm,
+                       &request),
         "MPI_Iallreduce");
   wait({&request, 1}, maxima_);
   std::copy_n(maxima_->begin(), values.size(), values.begin());
@@ -109,7 +113,8 @@ std::vector<std::string> Communicator::gather_all(const std::string& own) {
   const auto records = std::make_shared<std::string>(record * size_, '\0');
   records->replace(record * rank_, own.size() + 1, own + '.');
   MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, records->data(), static_cast<int>(record), MPI_BYTE, handle(), &request),
+  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, records->data(), static_cast<int>(record), MPI_BYTE,
+                       handle(), &request),
         "MPI_Iallgather");
   wait({&request, 1}, records);
   std::vector<std::string> texts;

@@ -34,7 +34,8 @@ void connect(Group::State& state, const std::shared_ptr<Communicator>& communica
 Group open_group(const char* call, const std::shared_ptr<Communicator>& communicator, const GroupOptions& options) {
   agree(communicator.get(), call, [&](Terms& terms) { check_options(options, terms); });
   const std::string cpus = allowed_cpus();
-  const std::vector<std::string> node = communicator ? communicator->split_by_node()->gather_all(cpus) : std::vector{cpus};
+  const std::vector<std::string> node =
+      communicator ? communicator->split_by_node()->gather_all(cpus) : std::vector{cpus};
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {

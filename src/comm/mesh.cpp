@@ -27,7 +27,8 @@ std::vector<Axis> resolve_sizes(std::vector<Axis> axes, int ranks) {
     if (axis.size == Axis::inferred && inferred == nullptr) {
       inferred = &axis;
     } else if (axis.size < 1) {
-      fail(Status::invalid_argument, "axes is ", describe(axes), "; sizes must be positive, and at most one may be inferred");
+      fail(Status::invalid_argument, "axes is ", describe(axes),
+           "; sizes must be positive, and at most one may be inferred");
     } else {
       product *= axis.size;
     }
@@ -54,14 +55,16 @@ struct Mesh::State {
 
   std::size_t find(std::string_view name) const {
     const auto axis = std::ranges::find(axes, name, &Axis::name);
-    if (axis == axes.end()) fail(Status::invalid_argument, "the mesh has no axis \"", name, "\"; it is ", describe(axes));
+    if (axis == axes.end())
+      fail(Status::invalid_argument, "the mesh has no axis \"", name, "\"; it is ", describe(axes));
     return axis - axes.begin();
   }
 
   std::vector<Axis> select(const std::vector<std::string>& names) const {
     std::vector<Axis> chosen;
     for (const std::string& name : names) {
-      if (std::ranges::count(names, name) > 1) fail(Status::invalid_argument, "the axis \"", name, "\" is named twice; name each once");
+      if (std::ranges::count(names, name) > 1)
+        fail(Status::invalid_argument, "the axis \"", name, "\" is named twice; name each once");
       chosen.push_back(axes[find(name)]);
     }
     return chosen;
@@ -125,7 +128,9 @@ bool Mesh::is_first(const std::vector<std::string>& axes) const {
 const Group& Mesh::group() const noexcept { return state_->all; }
 const Group& Mesh::group(std::string_view axis) const { return state_->axis_groups[state_->find(axis)]; }
 
-Group Mesh::joint_group(const std::vector<std::string>& axes) const { return state_->split(state_->agree_on("joint_group", axes)); }
+Group Mesh::joint_group(const std::vector<std::string>& axes) const {
+  return state_->split(state_->agree_on("joint_group", axes));
+}
 
 Mesh Mesh::submesh(const std::vector<std::string>& axes) const {
   const std::vector<Axis> chosen = state_->agree_on("submesh", axes);

@@ -8,7 +8,8 @@
 namespace tesseral {
 namespace {
 
-// MPI keeps the messages between two ranks in order, and all ranks start their exchanges in one order. So one tag serves.
+// MPI keeps the messages between two ranks in order, and all ranks start their exchanges in one order. So one tag
+// serves.
 constexpr int tag = 0;
 
 class MpiExchange final : public Exchange {
@@ -69,7 +70,9 @@ class MpiTransport final : public Transport {
   MpiTransport(std::shared_ptr<Communicator> communicator, Index max_message_bytes)
       : communicator_(std::move(communicator)), max_message_bytes_(max_message_bytes) {}
 
-  std::unique_ptr<Exchange> make_exchange() override { return std::make_unique<MpiExchange>(communicator_, max_message_bytes_); }
+  std::unique_ptr<Exchange> make_exchange() override {
+    return std::make_unique<MpiExchange>(communicator_, max_message_bytes_);
+  }
 
  private:
   std::shared_ptr<Communicator> communicator_;

@@ -12,7 +12,7 @@ class StageTimer {
   StageTimer(Backend& backend, const Execution& execution) : backend_(backend), execution_(execution) {}
 
   /// Adds the time since the last charge to `stage`.
-  void charge(double Profile::*stage) {
+  void charge(double Profile::* stage) {
     if (execution_.profile == nullptr) return;
     backend_.synchronize(execution_.stream);
     execution_.profile->*stage += clock_.lap();

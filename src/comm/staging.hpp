@@ -19,7 +19,9 @@ class Staging {
   void reserve(Index bytes, Index messages, Index traffic);
   std::byte* data() const { return memory_.get(); }
   /// A row-major array at a byte offset.
-  View view(Index offset, DType dtype, const Shape& shape) const { return {data() + offset, dtype, shape, backend_->device()}; }
+  View view(Index offset, DType dtype, const Shape& shape) const {
+    return {data() + offset, dtype, shape, backend_->device()};
+  }
 
   // An empty message is dropped on both sides.
   void send(int peer, Index offset, Index bytes);

@@ -32,7 +32,8 @@ int fair_thread_count(const std::string& own, const std::vector<std::string>& no
   double share = 0;
   for (std::size_t cpu = 0; cpu < own.size(); ++cpu) {
     if (own[cpu] != '1') continue;
-    const auto users = std::ranges::count_if(node, [cpu](const std::string& cpus) { return cpu < cpus.size() && cpus[cpu] == '1'; });
+    const auto users =
+        std::ranges::count_if(node, [cpu](const std::string& cpus) { return cpu < cpus.size() && cpus[cpu] == '1'; });
     share += 1 / static_cast<double>(std::max<std::ptrdiff_t>(users, 1));
   }
   constexpr double rounding = 1e-9;

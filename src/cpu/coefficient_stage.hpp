@@ -33,10 +33,16 @@ class CoefficientStage {
     parallel_for(threads_, block.stored[1] > 0 ? ceil_div(rows, step) : 0, grain, [&](Index index, int thread) {
       const Range local = Range{0, rows}.intersect({index * step, (index + 1) * step});
       const Range degrees{block.offset[0] + local.begin, block.offset[0] + local.end};
-      const auto orders = static_cast<std::size_t>(orders_of(std::min(degrees.end, block.offset[0] + block.count[0]) - 1));
+      const auto orders =
+          static_cast<std::size_t>(orders_of(std::min(degrees.end, block.offset[0] + block.count[0]) - 1));
       for (Index first = 0; first < fields; first += group_) {
-        const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders), spectral, fields,
-                                Range{0, fields}.intersect({first, first + group_}), degrees, rows_[thread].data(), row_stride_};
+        const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders),
+                                spectral,
+                                fields,
+                                Range{0, fields}.intersect({first, first + group_}),
+                                degrees,
+                                rows_[thread].data(),
+                                row_stride_};
         if (direction == Direction::to_coefficients) kernels_.runs_to_rows(job);
         copy_rows(direction, job, coefficients);
         if (direction == Direction::to_grid) kernels_.rows_to_runs(job);
@@ -64,7 +70,8 @@ class CoefficientStage {
                         field_offset(view, coefficients.fields.begin + job.fields.begin + field);
       for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
         Complex* row = first_row + (l - block.offset[0]) * view.strides()[-2];
-        auto* staged = reinterpret_cast<Complex*>(job.rows + ((l - job.degrees.begin) * job.fields.size() + field) * row_stride_);
+        auto* staged =
+            reinterpret_cast<Complex*>(job.rows + ((l - job.degrees.begin) * job.fields.size() + field) * row_stride_);
         const Index orders = orders_of(l);
         if (direction == Direction::to_grid) {
           copy_row(row, stride, staged, 1, orders);

@@ -19,14 +19,16 @@ void with_element_type(DType dtype, const Body& body) {
 
 class CpuBackend final : public Backend {
  public:
-  explicit CpuBackend(const BackendOptions& options) : threads_(options.threads), kernels_(find_kernels(options.instruction_set)) {}
+  explicit CpuBackend(const BackendOptions& options)
+      : threads_(options.threads), kernels_(find_kernels(options.instruction_set)) {}
 
   Device device() const override { return Device::cpu(); }
   Memory allocate(Index bytes) override { return allocate_host(bytes); }
   void synchronize(Stream /*stream*/) override {}
 
   void check_location(const char* argument, const ConstView& view) const override {
-    if (!view.device().is_cpu()) fail(Status::device_mismatch, argument, " is on ", view.device(), "; it must be on the cpu");
+    if (!view.device().is_cpu())
+      fail(Status::device_mismatch, argument, " is on ", view.device(), "; it must be on the cpu");
   }
 
   void copy(const ConstView& source, const View& target, Stream /*stream*/) override {
@@ -46,7 +48,9 @@ class CpuBackend final : public Backend {
     });
   }
 
-  std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override { return make_stages(plan, kernels_); }
+  std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
+    return make_stages(plan, kernels_);
+  }
 
  private:
   int threads_;
@@ -56,6 +60,8 @@ class CpuBackend final : public Backend {
 }  // namespace
 }  // namespace cpu
 
-std::shared_ptr<Backend> make_cpu_backend(const BackendOptions& options) { return std::make_shared<cpu::CpuBackend>(options); }
+std::shared_ptr<Backend> make_cpu_backend(const BackendOptions& options) {
+  return std::make_shared<cpu::CpuBackend>(options);
+}
 
 }  // namespace tesseral

@@ -81,7 +81,8 @@ void plan_bluestein(FftPlan<T>& plan, const Kernels& kernels) {
   }
   kernels.f64.fft(precise, work.data());
   for (const Index at : precise.position) {
-    plan.filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) / static_cast<double>(padded));
+    plan.filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) /
+                             static_cast<double>(padded));
   }
 }
 
@@ -120,11 +121,13 @@ RingPlan<T>::RingPlan(Index length, Index orders, double first_longitude, const 
     // The even points have the spectrum (Z_m + conj Z_-m) / 2, and the odd points (Z_m - conj Z_-m) / 2i.
     const Precise odd = Precise(0, -0.5L) * turn(m, length);
     formulas.push_back({std::complex<T>(packed ? shift * (0.5L + odd) : shift),
-                        std::complex<T>(packed ? shift * (0.5L - odd) : Precise()), static_cast<std::int32_t>(m % fft.length),
+                        std::complex<T>(packed ? shift * (0.5L - odd) : Precise()),
+                        static_cast<std::int32_t>(m % fft.length),
                         static_cast<std::int32_t>((fft.length - m % fft.length) % fft.length)});
   }
   result_slot.reserve(length);
-  for (std::int32_t k = 0; k < length; ++k) result_slot.push_back(packed ? 2 * fft.position[k / 2] + k % 2 : 2 * fft.position[k]);
+  for (std::int32_t k = 0; k < length; ++k)
+    result_slot.push_back(packed ? 2 * fft.position[k / 2] + k % 2 : 2 * fft.position[k]);
 }
 
 template <class T>

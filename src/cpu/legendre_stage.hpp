@@ -22,7 +22,8 @@ class LegendreStage {
     // Storing the south first is the same as changing the sign of cos theta.
     const long double hemisphere = plan.problem.grid.options().south_first ? -1 : 1;
     for (const Scaling& scaling : plan.scalings) {
-      const Weights& weights = weights_.emplace_back(Weights{AlignedArray<double>(padded), AlignedArray<double>(padded)});
+      const Weights& weights =
+          weights_.emplace_back(Weights{AlignedArray<double>(padded), AlignedArray<double>(padded)});
       for (Index position = 0; position < positions; ++position) {
         const Index pair = positions - 1 - position;
         weights.even[position] = scaling.pair[pair];
@@ -50,8 +51,17 @@ class LegendreStage {
     const Weights& weights = weights_[sums.scaling];
     parallel_for(plan_.threads, std::ssize(plan_.schedule.orders), 1, [&](Index index, int thread) {
       const OwnOrder& order = plan_.schedule.orders[index];
-      const OrderJob<T> job{tables_.latitudes(), tables_[index], order, weights.even.data(), weights.odd.data(),
-                            scaling.degree.data(), scaling.order[order.order], fourier, spectral, sums.fields, scratch_[thread]};
+      const OrderJob<T> job{tables_.latitudes(),
+                            tables_[index],
+                            order,
+                            weights.even.data(),
+                            weights.odd.data(),
+                            scaling.degree.data(),
+                            scaling.order[order.order],
+                            fourier,
+                            spectral,
+                            sums.fields,
+                            scratch_[thread]};
       // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
       const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);
       if (direction == Direction::to_coefficients) {

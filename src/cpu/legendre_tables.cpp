@@ -79,7 +79,8 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
   const SectoralValues sectoral(pairs, orders.empty() ? 0 : orders.back().order);
   std::vector<SeedScratch> scratch(threads);
   const Index padded = latitudes_.argument.size();
-  for (SeedScratch& own : scratch) own = {AlignedArray<double>(padded), AlignedArray<double>(padded), AlignedArray<double>(padded)};
+  for (SeedScratch& own : scratch)
+    own = {AlignedArray<double>(padded), AlignedArray<double>(padded), AlignedArray<double>(padded)};
   parallel_for(threads, std::ssize(orders), 1, [&](Index index, int thread) {
     const OrderTable& table = tables_[index];
     const auto size = static_cast<std::size_t>(table.tiles * tile_degrees);
@@ -88,7 +89,8 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
     fill_active(table, cutoff, positions, orders[index].first_pair);
     const SeedScratch& own = scratch[thread];
     for (Index position = 0; position < padded; ++position) {
-      const ScaledValue value = position < table.positions() ? sectoral(table.order, positions - 1 - position) : ScaledValue();
+      const ScaledValue value =
+          position < table.positions() ? sectoral(table.order, positions - 1 - position) : ScaledValue();
       own.even[position] = value.mantissa;
       own.odd[position] = 0;
       own.exponent[position] = value.exponent;

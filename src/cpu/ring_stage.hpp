@@ -16,7 +16,8 @@ class RingStage {
       : schedule_(plan.schedule),
         kernels_(kernels.of<T>()),
         threads_(plan.threads),
-        plan_(plan.problem.grid.longest_ring(), plan.problem.orders(), plan.problem.grid.options().first_longitude, kernels) {
+        plan_(plan.problem.grid.longest_ring(), plan.problem.orders(), plan.problem.grid.options().first_longitude,
+              kernels) {
     for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(plan_.work_size() * kernels_.lanes);
   }
 
@@ -26,15 +27,16 @@ class RingStage {
     const Index stride = grid.view.strides()[-1];
     for (const RingPiece& piece : schedule_.links[team].block_pieces) {
       const Index points = piece.points.size();
-      parallel_for(threads_, grid.fields.size() * piece.rings.size(), ceil_div(Index{1} << 15, points), [&](Index row, int) {
-        T* block = ring_in_block(grid, row / piece.rings.size(), piece.rings.begin + row % piece.rings.size());
-        T* packed = buffer + piece.offset * grid.fields.size() + row * points;
-        if (direction == Direction::to_coefficients) {
-          copy_row(block, stride, packed, 1, points);
-        } else {
-          copy_row(packed, 1, block, stride, points);
-        }
-      });
+      parallel_for(
+          threads_, grid.fields.size() * piece.rings.size(), ceil_div(Index{1} << 15, points), [&](Index row, int) {
+            T* block = ring_in_block(grid, row / piece.rings.size(), piece.rings.begin + row % piece.rings.size());
+            T* packed = buffer + piece.offset * grid.fields.size() + row * points;
+            if (direction == Direction::to_coefficients) {
+              copy_row(block, stride, packed, 1, points);
+            } else {
+              copy_row(packed, 1, block, stride, points);
+            }
+          });
     }
   }
 
@@ -49,13 +51,15 @@ class RingStage {
       const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, series};
       T* work = work_[thread].data();
       if (direction == Direction::to_coefficients) {
-        for (const RingPiece& piece : schedule_.ring_pieces) kernels_.load_rings(plan_, locate(piece, series, grid, pieces), work);
+        for (const RingPiece& piece : schedule_.ring_pieces)
+          kernels_.load_rings(plan_, locate(piece, series, grid, pieces), work);
         kernels_.fft(plan_.fft, work);
         kernels_.store_orders(plan_, work, orders);
       } else {
         kernels_.load_orders(plan_, orders, work);
         kernels_.fft(plan_.fft, work);
-        for (const RingPiece& piece : schedule_.ring_pieces) kernels_.store_rings(plan_, work, locate(piece, series, grid, pieces));
+        for (const RingPiece& piece : schedule_.ring_pieces)
+          kernels_.store_rings(plan_, work, locate(piece, series, grid, pieces));
       }
     });
   }
@@ -69,12 +73,14 @@ class RingStage {
   LaneRings<T> locate(const RingPiece& piece, Range series, const BlockFields& grid, T* pieces) const {
     const Index fields = grid.fields.size();
     const bool in_place = piece.offset == RingPiece::in_place;
-    LaneRings<T> rings{.lanes = series.size(), .points = piece.points, .stride = in_place ? grid.view.strides()[-1] : 1};
+    LaneRings<T> rings{
+        .lanes = series.size(), .points = piece.points, .stride = in_place ? grid.view.strides()[-1] : 1};
     Index ring = series.begin / fields;
     Index field = series.begin % fields;
     for (Index lane = 0; lane < rings.lanes; ++lane) {
       const Index row = field * piece.rings.size() + ring - piece.rings.begin;
-      rings.first_point[lane] = in_place ? ring_in_block(grid, field, ring) : pieces + piece.offset * fields + row * piece.points.size();
+      rings.first_point[lane] =
+          in_place ? ring_in_block(grid, field, ring) : pieces + piece.offset * fields + row * piece.points.size();
       if (++field == fields) {
         field = 0;
         ++ring;

@@ -65,7 +65,8 @@ void for_each_row(int threads, const std::array<const ConstView*, N>& views, con
   int last = 0;
   for (int dim = 1; dim < used; ++dim) {
     bool follows = true;
-    for (std::size_t i = 0; i < N; ++i) follows = follows && dims[dim].stride[i] == dims[last].stride[i] * dims[last].count;
+    for (std::size_t i = 0; i < N; ++i)
+      follows = follows && dims[dim].stride[i] == dims[last].stride[i] * dims[last].count;
     if (follows) {
       dims[last].count *= dims[dim].count;
     } else {

@@ -10,22 +10,29 @@ namespace {
 template <class T>
 class Stages final : public TransformStages {
  public:
-  Stages(const TransformPlan& plan, const Kernels& kernels) : rings_(plan, kernels), legendre_(plan, kernels), coefficients_(plan, kernels) {}
+  Stages(const TransformPlan& plan, const Kernels& kernels)
+      : rings_(plan, kernels), legendre_(plan, kernels), coefficients_(plan, kernels) {}
 
   // A group of float32 fields costs as much as three and a half single ones, and a group of float64 as much as six.
-  ChunkPolicy chunk_policy() const override { return {.max_fields = max_chunk_fields, .max_singles = sizeof(T) == 4 ? 2 : 4}; }
+  ChunkPolicy chunk_policy() const override {
+    return {.max_fields = max_chunk_fields, .max_singles = sizeof(T) == 4 ? 2 : 4};
+  }
   Index bytes() const override { return rings_.bytes() + legendre_.bytes() + coefficients_.bytes(); }
 
-  void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces, Stream /*stream*/) override {
+  void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces,
+                 Stream /*stream*/) override {
     rings_.move_pieces(direction, team, grid, reals(pieces));
   }
-  void transform_rings(Direction direction, const BlockFields& grid, std::byte* pieces, std::byte* fourier, Stream /*stream*/) override {
+  void transform_rings(Direction direction, const BlockFields& grid, std::byte* pieces, std::byte* fourier,
+                       Stream /*stream*/) override {
     rings_.transform(direction, grid, reals(pieces), reals(fourier));
   }
-  void transform_orders(Direction direction, const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream /*stream*/) override {
+  void transform_orders(Direction direction, const LegendreSums& sums, std::byte* fourier, std::byte* spectral,
+                        Stream /*stream*/) override {
     legendre_.transform(direction, sums, reals(fourier), reals(spectral));
   }
-  void move_coefficients(Direction direction, int team, const BlockFields& coefficients, std::byte* spectral, Stream /*stream*/) override {
+  void move_coefficients(Direction direction, int team, const BlockFields& coefficients, std::byte* spectral,
+                         Stream /*stream*/) override {
     coefficients_.move(direction, team, coefficients, reals(spectral));
   }
 

@@ -40,7 +40,8 @@ void copy(const ConstView& source, const View& target, const Execution& executio
   check_shape("target", target, source.shape());
   check_writable("target", target);
   check_disjoint("target", target, "source", source);
-  const std::shared_ptr<Backend> backend = open_backend({source.device().is_cpu() ? target.device() : source.device(), 1, {}});
+  const std::shared_ptr<Backend> backend =
+      open_backend({source.device().is_cpu() ? target.device() : source.device(), 1, {}});
   backend->copy(source, target, execution.stream);
   backend->synchronize(execution.stream);
 }

@@ -9,7 +9,9 @@
 
 namespace tesseral {
 
-const char* name(GridKind kind) noexcept { return enum_name(kind, {"gauss", "lobatto", "equiangular", "cell_centered"}); }
+const char* name(GridKind kind) noexcept {
+  return enum_name(kind, {"gauss", "lobatto", "equiangular", "cell_centered"});
+}
 
 Grid::Grid(GridKind kind, Index nlat, Index nlon, const GridOptions& options)
     : kind_(kind), rings_(nlat), longest_ring_(nlon), options_(options) {

@@ -20,7 +20,8 @@ Partition::Partition(Split split, Index extent, int parts) {
   if (split == Split::padded) padded_count_ = ceil_div(extent, parts);
   offsets_.resize(parts + 1, extent);
   for (int part = 0; part < parts; ++part) {
-    offsets_[part] = split == Split::padded ? std::min(extent, part * padded_count_) : Range{0, extent}.share(part, parts).begin;
+    offsets_[part] =
+        split == Split::padded ? std::min(extent, part * padded_count_) : Range{0, extent}.share(part, parts).begin;
   }
 }
 

@@ -6,7 +6,9 @@
 
 namespace tesseral {
 
-const char* name(Normalization normalization) noexcept { return enum_name(normalization, {"ortho", "four_pi", "schmidt"}); }
+const char* name(Normalization normalization) noexcept {
+  return enum_name(normalization, {"ortho", "four_pi", "schmidt"});
+}
 
 Spectrum::Spectrum(Index truncation, Index max_order, const SpectrumOptions& options)
     : truncation_(truncation), max_order_(max_order), options_(options) {

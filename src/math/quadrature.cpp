@@ -59,9 +59,11 @@ RingPair ring_at(Real theta, Real weight, bool equator) {
 /// The weights of equally spaced rings at theta = pi (first + 2j) / (2 intervals): the series of |sin theta|, cut off.
 std::vector<RingPair> regular_rule(Index n, Index intervals, Index first) {
   std::vector<Real> cosines(2 * intervals);
-  for (Index i = 0; i < 2 * intervals; ++i) cosines[i] = std::cos(pi * static_cast<Real>(i) / static_cast<Real>(intervals));
+  for (Index i = 0; i < 2 * intervals; ++i)
+    cosines[i] = std::cos(pi * static_cast<Real>(i) / static_cast<Real>(intervals));
   std::vector<Real> series(intervals / 2 + 1);
-  for (Index k = 1; k <= intervals / 2; ++k) series[k] = (2 * k == intervals ? 1 : 2) / static_cast<Real>(4 * k * k - 1);
+  for (Index k = 1; k <= intervals / 2; ++k)
+    series[k] = (2 * k == intervals ? 1 : 2) / static_cast<Real>(4 * k * k - 1);
 
   std::vector<RingPair> pairs(ceil_div(n, 2));
   for (Index j = 0; j < std::ssize(pairs); ++j) {

@@ -17,8 +17,10 @@ Chunk ChunkPlan::operator[](Index index) const {
   const bool singles = index >= batched_.chunks;
   const Run& run = singles ? singles_ : batched_;
   const Chunk whole{run.fields, singles, run.unit};
-  const Range units = Range{0, ceil_div(run.fields.size(), run.unit)}.share(singles ? index - batched_.chunks : index, run.chunks);
-  return {whole.fields.intersect({run.fields.begin + units.begin * run.unit, run.fields.begin + units.end * run.unit}), singles, run.unit};
+  const Range units =
+      Range{0, ceil_div(run.fields.size(), run.unit)}.share(singles ? index - batched_.chunks : index, run.chunks);
+  return {whole.fields.intersect({run.fields.begin + units.begin * run.unit, run.fields.begin + units.end * run.unit}),
+          singles, run.unit};
 }
 
 }  // namespace tesseral

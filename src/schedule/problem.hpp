@@ -16,7 +16,9 @@ struct Problem {
   /// The orders that hold coefficients.
   Index orders() const { return std::ssize(first_pair); }
   /// The rings, in storage order, on which an order is above rounding.
-  Range rings_of(Index order) const { return Range{first_pair[order], grid.rings() - first_pair[order]}.intersect({0, grid.rings()}); }
+  Range rings_of(Index order) const {
+    return Range{first_pair[order], grid.rings() - first_pair[order]}.intersect({0, grid.rings()});
+  }
   /// An order's multiply-adds for one real column, with a little for handling each ring.
   Index work_of(Index order) const;
 

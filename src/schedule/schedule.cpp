@@ -52,7 +52,9 @@ class Builder {
   int members() const { return height_ * team_width_; }
   int member_of(int rank) const { return rank / width_ * team_width_ + rank % width_ % team_width_; }
   int member() const { return member_of(rank_); }
-  int rank_of(int team, int member) const { return member / team_width_ * width_ + team * team_width_ + member % team_width_; }
+  int rank_of(int team, int member) const {
+    return member / team_width_ * width_ + team * team_width_ + member % team_width_;
+  }
   Range rings_of(int member) const {
     return owned_range(grid_layout_.partition(0), member / team_width_).share(member % team_width_, team_width_);
   }
@@ -69,7 +71,8 @@ class Builder {
         here.offset = reserve(own_route, &own_route.spectral_side, peer, here.rings.size() * here.points.size());
         TeamLink& link = out_.links[w / team_width_];
         RingPiece there{rings_of(member_of(peer)), own_points, 0};
-        there.offset = reserve(link.grid_route, &link.grid_route.grid_side, peer, there.rings.size() * there.points.size());
+        there.offset =
+            reserve(link.grid_route, &link.grid_route.grid_side, peer, there.rings.size() * there.points.size());
         if (!there.rings.empty() && !there.points.empty()) link.block_pieces.push_back(there);
       }
       if (!here.rings.empty() && !here.points.empty()) out_.ring_pieces.push_back(here);
@@ -117,7 +120,8 @@ class Builder {
     const Range orders = owned_range(coefficient_layout_.partition(1), block_rank % width_);
     const std::vector<Index>& dealt = orders_of_[order_member];
     Index used = 0;
-    for (auto m = std::lower_bound(dealt.begin(), dealt.end(), orders.begin); m != dealt.end() && *m < orders.end; ++m) {
+    for (auto m = std::lower_bound(dealt.begin(), dealt.end(), orders.begin); m != dealt.end() && *m < orders.end;
+         ++m) {
       const Range kept = degrees.intersect({*m, degrees.end});
       keep(m - dealt.begin(), *m, DegreeRun{kept, route.size + used});
       used += 2 * kept.size();
@@ -127,7 +131,8 @@ class Builder {
 
   // Whole orders are traded for the caller's blocks.
   void plan_spectral_exchange() {
-    const Range own_orders = owned_range(coefficient_layout_.partition(1), rank_ % width_).intersect({0, problem_.orders()});
+    const Range own_orders =
+        owned_range(coefficient_layout_.partition(1), rank_ % width_).intersect({0, problem_.orders()});
     for (TeamLink& link : out_.links) link.block_runs.resize(own_orders.size());
     Route& own_route = out_.links[out_.team].spectral_route;
     for (int peer = 0; peer < height_ * width_; ++peer) {
@@ -138,9 +143,9 @@ class Builder {
       reserve(own_route, peer == rank_ ? nullptr : &own_route.grid_side, peer, computed);
       if (peer == rank_) continue;
       TeamLink& link = out_.links[peer % width_ / team_width_];
-      const Index stored = place_runs(link.spectral_route, member_of(peer), rank_, [&](Index, Index m, const DegreeRun& run) {
-        link.block_runs[m - own_orders.begin] = run;
-      });
+      const Index stored =
+          place_runs(link.spectral_route, member_of(peer), rank_,
+                     [&](Index, Index m, const DegreeRun& run) { link.block_runs[m - own_orders.begin] = run; });
       reserve(link.spectral_route, &link.spectral_route.spectral_side, peer, stored);
     }
   }
@@ -197,7 +202,8 @@ std::vector<int> deal_orders(const Problem& problem, int members) {
   return owners;
 }
 
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams, int rank) {
+Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams,
+                       int rank) {
   return Builder(problem, grid_layout, coefficient_layout, teams, rank).build();
 }
 

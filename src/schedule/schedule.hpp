@@ -89,6 +89,7 @@ int choose_teams(const Problem& problem, int height, int width, Index expected_f
 /// The member of a team of `members` that takes each order, with the work balanced.
 std::vector<int> deal_orders(const Problem& problem, int members);
 
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams, int rank);
+Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams,
+                       int rank);
 
 }  // namespace tesseral

@@ -29,7 +29,8 @@ inline Index fingerprint(const Layout& layout) {
   for (const int dim : {0, 1}) {
     const Partition& partition = layout.partition(dim);
     hash = mix(hash, static_cast<std::uint64_t>(partition.parts()));
-    for (int part = 0; part < partition.parts(); ++part) hash = mix(hash, static_cast<std::uint64_t>(partition.count(part)));
+    for (int part = 0; part < partition.parts(); ++part)
+      hash = mix(hash, static_cast<std::uint64_t>(partition.count(part)));
   }
   return static_cast<Index>(hash >> 1);
 }

@@ -13,7 +13,8 @@ enum Stage : int { grid_blocks, rings, orders, coefficient_blocks, stage_count }
 
 Schedule schedule_for(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
                       Index expected_fields, int rank) {
-  const int teams = choose_teams(problem, grid_layout.partition(0).parts(), grid_layout.partition(1).parts(), expected_fields);
+  const int teams =
+      choose_teams(problem, grid_layout.partition(0).parts(), grid_layout.partition(1).parts(), expected_fields);
   return make_schedule(problem, grid_layout, coefficient_layout, teams, rank);
 }
 
@@ -65,9 +66,11 @@ class Pipeline::Call {
       if (stage == grid_blocks) {
         stages.move_grid(call_.direction, team, {call_.grid, fields}, at(offsets.grid[team]), stream);
       } else if (stage == coefficient_blocks) {
-        stages.move_coefficients(call_.direction, team, {call_.coefficients, fields}, at(offsets.spectral[team]), stream);
+        stages.move_coefficients(call_.direction, team, {call_.coefficients, fields}, at(offsets.spectral[team]),
+                                 stream);
       } else if (team == schedule_.team && stage == rings) {
-        stages.transform_rings(call_.direction, {call_.grid, fields}, at(offsets.grid[team]), at(offsets.fourier), stream);
+        stages.transform_rings(call_.direction, {call_.grid, fields}, at(offsets.grid[team]), at(offsets.fourier),
+                               stream);
       } else if (team == schedule_.team) {
         stages.transform_orders(call_.direction, {fields.size(), chunk.singles, call_.scaling}, at(offsets.fourier),
                                 at(offsets.spectral[team]), stream);
@@ -111,7 +114,8 @@ Pipeline::Pipeline(const Group& group, Problem problem, const Layout& grid_layou
       scalings_(make_scalings(problem_)),
       stages_(group.state().backend->plan_transform(
           {problem_, schedule_, scalings_, options.threads > 0 ? options.threads : group.threads()})),
-      slots_{Staging(group.state().backend, group.state().transport), Staging(group.state().backend, group.state().transport)} {
+      slots_{Staging(group.state().backend, group.state().transport),
+             Staging(group.state().backend, group.state().transport)} {
   // The grid buffers are done with before the spectral ones are filled, and the reverse, so they share their space.
   Index grid_end = 0;
   Index spectral_end = 0;

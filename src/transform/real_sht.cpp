@@ -11,7 +11,8 @@
 namespace tesseral {
 
 struct RealSHT::State {
-  State(const Mesh& mesh, const Layouts& layouts, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options)
+  State(const Mesh& mesh, const Layouts& layouts, const Grid& grid, const Spectrum& spectrum,
+        const TransformOptions& options)
       : mesh(mesh),
         layouts(layouts),
         pipeline(mesh.group(), Problem(grid, spectrum, options.dtype), layouts.grid, layouts.coefficients, options) {}
@@ -39,7 +40,8 @@ struct RealSHT::State {
     pipeline.run({direction, scaling, grid, coefficients, fields, execution});
   }
 
-  void run_to_grid(const char* call, int scaling, const ConstView& coefficients, const View& grid, const Execution& execution) {
+  void run_to_grid(const char* call, int scaling, const ConstView& coefficients, const View& grid,
+                   const Execution& execution) {
     run(call, Direction::to_grid, scaling, grid, coefficients, execution);
     zero_padding(*mesh.group().state().backend, grid, layouts.grid.block(), execution.stream);
   }
@@ -63,7 +65,8 @@ RealSHT::RealSHT(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, c
     state_->identity = identity;
     // Message sizes follow from the cut-off, which ranks with different math libraries could place differently.
     std::uint64_t cutoff = 0;
-    for (const Index pair : state_->pipeline.problem().first_pair) cutoff = mix(cutoff, static_cast<std::uint64_t>(pair));
+    for (const Index pair : state_->pipeline.problem().first_pair)
+      cutoff = mix(cutoff, static_cast<std::uint64_t>(pair));
     terms.add("the polar cut-off", cutoff);
   });
   state_->pipeline.fit_chunks(options.workspace_limit);

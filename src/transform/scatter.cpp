@@ -34,7 +34,8 @@ class RootExchange {
     terms.add("the leading dimensions", leading_);
     terms.add("the layout's shape", layout_.global_shape());
     terms.add("the layout's fingerprint", fingerprint(layout_));
-    const Index bytes = is_root() ? whole.shape().elements() * size_of(dtype_) - bytes_of(root_) : bytes_of(group_.rank());
+    const Index bytes =
+        is_root() ? whole.shape().elements() * size_of(dtype_) - bytes_of(root_) : bytes_of(group_.rank());
     staging().reserve(bytes, group_.size(), bytes);
   }
 
@@ -45,13 +46,16 @@ class RootExchange {
     for (int rank = 0; rank < group_.size(); ++rank) {
       if (rank == root_ || (!is_root() && rank != group_.rank())) continue;
       const Block block = layout_.block(rank);
-      visit(is_root() ? rank : root_, offset, bytes_of(rank), staging().view(offset, dtype_, leading_.concat(block.count)), block);
+      visit(is_root() ? rank : root_, offset, bytes_of(rank),
+            staging().view(offset, dtype_, leading_.concat(block.count)), block);
       offset += bytes_of(rank);
     }
   }
 
  private:
-  Index bytes_of(int rank) const { return leading_.elements() * layout_.block(rank).count.elements() * size_of(dtype_); }
+  Index bytes_of(int rank) const {
+    return leading_.elements() * layout_.block(rank).count.elements() * size_of(dtype_);
+  }
 
   const Group& group_;
   const Layout& layout_;
@@ -71,7 +75,8 @@ void zero_above_diagonal(Backend& backend, const View& block, const Shape& offse
 
 }  // namespace
 
-void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block, int root, const Execution& execution) {
+void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block, int root,
+             const Execution& execution) {
   RootExchange job(mesh, layout, root);
   agree_on_call(mesh.group(), "scatter", [&](Terms& terms) {
     job.prepare(whole, block, terms);
@@ -88,10 +93,12 @@ void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, con
   const ConstView source = job.is_root() ? part_of(whole, own) : job.staging().view(0, owned.dtype(), owned.shape());
   job.backend().copy(source, owned, execution.stream);
   zero_padding(job.backend(), block, own, execution.stream);
-  if (layout.space() == Layout::Space::coefficients) zero_above_diagonal(job.backend(), owned, own.offset, execution.stream);
+  if (layout.space() == Layout::Space::coefficients)
+    zero_above_diagonal(job.backend(), owned, own.offset, execution.stream);
 }
 
-void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, const View& whole, int root, const Execution& execution) {
+void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, const View& whole, int root,
+            const Execution& execution) {
   RootExchange job(mesh, layout, root);
   agree_on_call(mesh.group(), "gather", [&](Terms& terms) {
     job.prepare(whole, block, terms);
@@ -109,7 +116,8 @@ void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, cons
   job.for_each_message([&](int, Index, Index, const View& staged, const Block& part) {
     job.backend().copy(staged, part_of(whole, part), execution.stream);
   });
-  if (layout.space() == Layout::Space::coefficients) zero_above_diagonal(job.backend(), whole, {0, 0}, execution.stream);
+  if (layout.space() == Layout::Space::coefficients)
+    zero_above_diagonal(job.backend(), whole, {0, 0}, execution.stream);
 }
 
 }  // namespace tesseral

@@ -14,8 +14,8 @@ void check_exact(const Grid& grid, const Spectrum& spectrum) {
   }
   const Index top_order = std::min(spectrum.truncation(), spectrum.max_order());
   if (2 * top_order >= grid.longest_ring()) {
-    fail(Status::limit_exceeded, "the highest order is ", top_order, ", and exact analysis on ", grid, " reaches order ",
-         (grid.longest_ring() - 1) / 2, other_mode);
+    fail(Status::limit_exceeded, "the highest order is ", top_order, ", and exact analysis on ", grid,
+         " reaches order ", (grid.longest_ring() - 1) / 2, other_mode);
   }
 }
 
@@ -36,9 +36,11 @@ Partition choose_partition(const char* argument, const std::optional<Partition>&
 
 const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature"}); }
 
-Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Terms& terms) {
+Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
+                        Terms& terms) {
   if (mesh.axes().size() != 2) {
-    fail(Status::invalid_argument, "mesh has ", mesh.axes().size(), " axes; it must have two, H and W, which submesh() can pick");
+    fail(Status::invalid_argument, "mesh has ", mesh.axes().size(),
+         " axes; it must have two, H and W, which submesh() can pick");
   }
   check_real("dtype", options.dtype);
   check_enum("mode", options.mode);
@@ -64,9 +66,12 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   terms.add("workspace_limit", options.workspace_limit);
   terms.add("expected_fields", options.expected_fields);
   const Partition latitudes = choose_partition("latitudes", options.latitudes, options.split, grid.rings(), h, terms);
-  const Partition longitudes = choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), w, terms);
-  const Partition degrees = choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, h, terms);
-  const Partition orders = choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, w, terms);
+  const Partition longitudes =
+      choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), w, terms);
+  const Partition degrees =
+      choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, h, terms);
+  const Partition orders =
+      choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, w, terms);
   const int rank = mesh.group().rank();
   return {{Layout::Space::grid, latitudes, longitudes, rank}, {Layout::Space::coefficients, degrees, orders, rank}};
 }

@@ -11,6 +11,7 @@ struct Layouts {
 };
 
 /// Checks a transform's arguments, lists those that the ranks must share, and divides both spaces over the mesh.
-Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Terms& terms);
+Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
+                        Terms& terms);
 
 }  // namespace tesseral

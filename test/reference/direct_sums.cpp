@@ -71,7 +71,8 @@ Node regular_node(int64_t rings, int64_t j, bool poles) {
 Node node_of(const Setup& setup, int64_t j) {
   if (setup.kind == "gauss") return gauss_node(setup.nlat, j);
   if (setup.kind == "lobatto") return lobatto_node(setup.nlat, j);
-  if (setup.kind == "equiangular" || setup.kind == "cell_centered") return regular_node(setup.nlat, j, setup.kind == "equiangular");
+  if (setup.kind == "equiangular" || setup.kind == "cell_centered")
+    return regular_node(setup.nlat, j, setup.kind == "equiangular");
   throw std::invalid_argument("the reference has no grid " + setup.kind);
 }
 
@@ -83,7 +84,8 @@ DirectSums::DirectSums(Setup setup) : setup_(std::move(setup)) {
     nodes_.push_back(node.x);
     weights_.push_back(node.weight);
   }
-  for (int64_t k = 0; k < setup_.nlon; ++k) circle_.push_back(std::polar<Real>(1, 2 * pi * static_cast<Real>(k) / static_cast<Real>(setup_.nlon)));
+  for (int64_t k = 0; k < setup_.nlon; ++k)
+    circle_.push_back(std::polar<Real>(1, 2 * pi * static_cast<Real>(k) / static_cast<Real>(setup_.nlon)));
 }
 
 std::vector<Real> DirectSums::kernel(Operator which, int64_t m, int64_t j) const {
@@ -138,7 +140,8 @@ std::vector<double> DirectSums::ring(Operator which, std::span<const Complex> co
       amplitude += factors[l] * std::complex<Real>(a.real(), m == 0 ? 0 : a.imag());
     }
     const auto phases = wave(m);
-    for (int64_t k = 0; k < setup_.nlon; ++k) sums[k] += amplitude.real() * phases[k].real() - amplitude.imag() * phases[k].imag();
+    for (int64_t k = 0; k < setup_.nlon; ++k)
+      sums[k] += amplitude.real() * phases[k].real() - amplitude.imag() * phases[k].imag();
   }
   return {sums.begin(), sums.end()};
 }

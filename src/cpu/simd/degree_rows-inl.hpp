@@ -30,7 +30,8 @@ HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
       Vector<double> square[double_lanes];
       if constexpr (!ToRows) {
         TESSERAL_UNROLL
-        for (Index field = 0; field < double_lanes; ++field) square[field] = field < fields ? load(rows + field * row_words) : zeros<double>();
+        for (Index field = 0; field < double_lanes; ++field)
+          square[field] = field < fields ? load(rows + field * row_words) : zeros<double>();
         transpose<double>(square);
       }
       TESSERAL_UNROLL

@@ -173,7 +173,8 @@ void fft(const FftPlan<T>& plan, T* work) {
     (ComplexVector<T>::at(work, inner.position[k]) * plan.filter[k]).put(product, k == 0 ? 0 : inner.length - k);
   }
   run_passes<T>(inner.passes, product, inner.length);
-  for (Index k = 0; k < plan.length; ++k) (ComplexVector<T>::at(product, inner.position[k]) * plan.chirp[k]).put(work, k);
+  for (Index k = 0; k < plan.length; ++k)
+    (ComplexVector<T>::at(product, inner.position[k]) * plan.chirp[k]).put(work, k);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

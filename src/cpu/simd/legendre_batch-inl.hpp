@@ -74,7 +74,8 @@ class RingWords {
     if constexpr (word_positions<T> == 1) {
       return {load(rings->real + field), load(rings->imaginary + field)};
     } else {
-      return {zip(rings[0].real + field, rings[1].real + field), zip(rings[0].imaginary + field, rings[1].imaginary + field)};
+      return {zip(rings[0].real + field, rings[1].real + field),
+              zip(rings[0].imaginary + field, rings[1].imaginary + field)};
     }
   }
 
@@ -88,7 +89,9 @@ class RingWords {
     }
   }
 
-  static HWY_INLINE ComplexVector<T> weigh(ComplexVector<T> value, Vector<T> weight) { return {hn::Mul(value.re, weight), hn::Mul(value.im, weight)}; }
+  static HWY_INLINE ComplexVector<T> weigh(ComplexVector<T> value, Vector<T> weight) {
+    return {hn::Mul(value.re, weight), hn::Mul(value.im, weight)};
+  }
 
   static HWY_INLINE Vector<T> weight(const double* weights) {
     if constexpr (word_positions<T> == 1) {
@@ -104,7 +107,8 @@ class RingWords {
   using Half = hn::Half<Tag<T>>;
 
   HWY_INLINE Vector<T> zip(const T* first, const T* second) const {
-    return hn::TableLookupLanes(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)), hn::SetTableIndices(Tag<T>(), zip_));
+    return hn::TableLookupLanes(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)),
+                                hn::SetTableIndices(Tag<T>(), zip_));
   }
 
   HWY_INLINE void unzip(Vector<T> words, T* first, T* second, Index count) const {
@@ -185,7 +189,8 @@ void store_degrees(const OrderJob<T>& job, const T* panels, Index panel_size) {
         store_first(hn::Mul(sum.im, scale), Tag<T>(), numbers + fields + field, fields - field);
       } else {
         // Adds the two halves of each word, leaving (real, imaginary) in it.
-        const Vector<T> pairs = hn::Add(hn::OddEven(sum.im, sum.re), hn::Reverse2(Tag<T>(), hn::OddEven(sum.re, sum.im)));
+        const Vector<T> pairs =
+            hn::Add(hn::OddEven(sum.im, sum.re), hn::Reverse2(Tag<T>(), hn::OddEven(sum.re, sum.im)));
         store_first(hn::Mul(pairs, scale), Tag<T>(), numbers + 2 * field, 2 * (fields - field));
       }
     }
@@ -228,7 +233,8 @@ void batch_to_degrees(const OrderJob<T>& job) {
 
   // Only the first block overwrites, so the tiles that it skips start from zero.
   const Index skipped = table.positions() == 0 ? table.tiles : first_tile_of(table, 0);
-  for (Index v = 0; v < vectors; ++v) std::fill_n(degrees + v * degree_panel, skipped * tile_steps * step_size<T>, T{0});
+  for (Index v = 0; v < vectors; ++v)
+    std::fill_n(degrees + v * degree_panel, skipped * tile_steps * step_size<T>, T{0});
 
   HWY_ALIGN T functions[tile_degrees * block_size];
   for (Index begin = 0; begin < table.positions(); begin += block_size) {
@@ -240,7 +246,8 @@ void batch_to_degrees(const OrderJob<T>& job) {
       source.produce(tile, active, functions);
       for (Index v = 0; v < vectors; ++v) {
         multiply_add<2 * block_size, word, block_size>(functions, rings + v * ring_panel, ceil_div(active, word),
-                                                       degrees + v * degree_panel + tile * tile_steps * step_size<T>, begin == 0);
+                                                       degrees + v * degree_panel + tile * tile_steps * step_size<T>,
+                                                       begin == 0);
       }
     }
   }
@@ -270,14 +277,16 @@ void batch_to_latitudes(const OrderJob<T>& job) {
   for (Index begin = 0; begin < table.positions(); begin += strip_size) {
     const Range strip{begin, std::min(begin + strip_size, table.positions())};
     const Index slices = ceil_div(strip.size(), slice_size);
-    for (Index slice = 0; slice < slices; ++slice) reached = first_tiles[slice] = first_tile_of(table, begin + slice * slice_size, reached);
+    for (Index slice = 0; slice < slices; ++slice)
+      reached = first_tiles[slice] = first_tile_of(table, begin + slice * slice_size, reached);
     TileSource<strip_size> source(job.latitudes, table, begin, first_tiles[0]);
     const Range tiles{first_tiles[0], table.tiles};
     const Index spans = ceil_div(tiles.size(), span_tiles);
     for (Index index = 0; index < spans; ++index) {
       const Range span = tiles.share(index, spans);
       for (Index tile = span.begin; tile < span.end; ++tile) {
-        source.produce(tile, round_up(source.active(tile), slice_size), functions + (tile - span.begin) * tile_degrees * strip_size);
+        source.produce(tile, round_up(source.active(tile), slice_size),
+                       functions + (tile - span.begin) * tile_degrees * strip_size);
       }
       const Index end_step = std::min(span.end * tile_steps, ceil_div(table.degrees, 2));
       for (Index v = 0; v < vectors; ++v) {

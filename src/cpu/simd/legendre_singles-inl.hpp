@@ -88,7 +88,8 @@ class SingleBlock {
             values[i] = hn::MulAdd(current, held[4 * k + i], values[i]);
           }
         }
-        const Vector<double> next = hn::MulSub(hn::MulAdd(splat(steps[k].slope), argument, splat(offsets[k])), current, previous);
+        const Vector<double> next =
+            hn::MulSub(hn::MulAdd(splat(steps[k].slope), argument, splat(offsets[k])), current, previous);
         previous = current;
         current = next;
       }
@@ -108,11 +109,13 @@ class SingleBlock {
       TESSERAL_UNROLL
       for (Index i = 0; i < 4 * single_steps / 2; ++i) {
         if (i >= 4 * single_steps / width) break;
-        held[i] = hn::Add(hn::ConcatEven(Tag<double>(), held[2 * i + 1], held[2 * i]), hn::ConcatOdd(Tag<double>(), held[2 * i + 1], held[2 * i]));
+        held[i] = hn::Add(hn::ConcatEven(Tag<double>(), held[2 * i + 1], held[2 * i]),
+                          hn::ConcatOdd(Tag<double>(), held[2 * i + 1], held[2 * i]));
       }
     }
     TESSERAL_UNROLL
-    for (Index i = 0; i < 4 * single_steps / double_lanes; ++i) store(hn::Add(load(sums + i * double_lanes), held[i]), sums + i * double_lanes);
+    for (Index i = 0; i < 4 * single_steps / double_lanes; ++i)
+      store(hn::Add(load(sums + i * double_lanes), held[i]), sums + i * double_lanes);
   }
 
   HWY_ALIGN double numbers_[rows * single_block_size];
@@ -174,7 +177,8 @@ void singles_to_degrees(const OrderJob<T>& job) {
     }
     split_double_steps(table, sums);
     for_each_degree(job, [&](Index i, double factor, T* numbers) HWY_ATTR {
-      for (Index part = 0; part < 2; ++part) numbers[spectral_index<T>(field, part, job.fields)] = static_cast<T>(sums[2 * i + part] * factor);
+      for (Index part = 0; part < 2; ++part)
+        numbers[spectral_index<T>(field, part, job.fields)] = static_cast<T>(sums[2 * i + part] * factor);
     });
   }
 }
@@ -188,7 +192,8 @@ void singles_to_latitudes(const OrderJob<T>& job) {
   for (Index field = 0; field < job.fields; ++field) {
     std::fill(sums + 2 * table.degrees, sums + 2 * table.tiles * tile_degrees, 0.0);
     for_each_degree(job, [&](Index i, double factor, const T* numbers) HWY_ATTR {
-      for (Index part = 0; part < 2; ++part) sums[2 * i + part] = numbers[spectral_index<T>(field, part, job.fields)] * factor;
+      for (Index part = 0; part < 2; ++part)
+        sums[2 * i + part] = numbers[spectral_index<T>(field, part, job.fields)] * factor;
     });
     join_double_steps(table, sums);
     for (Index begin = 0; begin < table.positions();) {

@@ -46,7 +46,8 @@ HWY_INLINE void advance_vectors(const double* step, const RecurrenceState& state
         store_rounded(even[v], tile + 2 * k * Stride + first + v * double_lanes);
         store_rounded(odd[v], tile + (2 * k + 1) * Stride + first + v * double_lanes);
       }
-      even[v] = hn::MulSub(Polar ? hn::MulAdd(to_even, argument[v], to_even) : hn::Mul(to_even, argument[v]), odd[v], even[v]);
+      even[v] = hn::MulSub(Polar ? hn::MulAdd(to_even, argument[v], to_even) : hn::Mul(to_even, argument[v]), odd[v],
+                           even[v]);
     }
   }
   TESSERAL_UNROLL
@@ -60,8 +61,10 @@ template <bool Polar, Index Stride, class T>
 HWY_NOINLINE void advance_positions(const double* step, const RecurrenceState state, Index positions, T* tile) {
   constexpr Index most = registers == 32 ? 6 : 4;
   Index first = 0;
-  for (; first + (most - 1) * double_lanes < positions; first += most * double_lanes) advance_vectors<most, Polar, Stride>(step, state, first, tile);
-  for (; first + 2 * double_lanes < positions; first += 3 * double_lanes) advance_vectors<3, Polar, Stride>(step, state, first, tile);
+  for (; first + (most - 1) * double_lanes < positions; first += most * double_lanes)
+    advance_vectors<most, Polar, Stride>(step, state, first, tile);
+  for (; first + 2 * double_lanes < positions; first += 3 * double_lanes)
+    advance_vectors<3, Polar, Stride>(step, state, first, tile);
   if (first + double_lanes < positions) return advance_vectors<2, Polar, Stride>(step, state, first, tile);
   if (first < positions) advance_vectors<1, Polar, Stride>(step, state, first, tile);
 }
@@ -75,7 +78,9 @@ HWY_INLINE void advance_tile(const double* step, const RecurrenceState& state, I
 }
 
 /// The positions whose first tile this is.
-HWY_INLINE Range starting_positions(const OrderTable& table, Index tile) { return {tile == 0 ? 0 : table.active[tile - 1], table.active[tile]}; }
+HWY_INLINE Range starting_positions(const OrderTable& table, Index tile) {
+  return {tile == 0 ? 0 : table.active[tile - 1], table.active[tile]};
+}
 
 /// The first tile, from `tile` on, that matters at a position below table.positions().
 HWY_INLINE Index first_tile_of(const OrderTable& table, Index position, Index tile = 0) {
@@ -139,14 +144,17 @@ inline void grow_seeds(const Latitudes& latitudes, const OrderTable& table, cons
     const Range starting = starting_positions(table, tile);
     for (Index position = starting.begin; position < starting.end; ++position) {
       const auto exponent = static_cast<int>(scratch.exponent[position]);
-      table.seeds[position] = {std::ldexp(scratch.even[position], exponent), std::ldexp(scratch.odd[position], exponent)};
+      table.seeds[position] = {std::ldexp(scratch.even[position], exponent),
+                               std::ldexp(scratch.odd[position], exponent)};
     }
     if (starting.end == table.positions()) return;
     const Range waiting{round_down(starting.end, double_lanes), table.positions()};
     for (const bool polar : {false, true}) {
-      const Range part = waiting.intersect(polar ? Range{latitudes.polar_from, waiting.end} : Range{0, latitudes.polar_from});
+      const Range part =
+          waiting.intersect(polar ? Range{latitudes.polar_from, waiting.end} : Range{0, latitudes.polar_from});
       if (part.empty()) continue;
-      const RecurrenceState state{&latitudes.argument[part.begin], &scratch.even[part.begin], &scratch.odd[part.begin], polar};
+      const RecurrenceState state{&latitudes.argument[part.begin], &scratch.even[part.begin], &scratch.odd[part.begin],
+                                  polar};
       advance_tile<0, double>(table.step + tile * tile_degrees, state, part.size(), nullptr);
     }
     rescale_seeds(scratch, waiting);
@@ -168,8 +176,10 @@ void locate_rings(const OrderJob<T>& job, T* spare) {
     const Index plane = row.plane * fields;
     const Index southern = job.latitudes.rings - positions;
     Index ring = row.rings.begin;
-    for (const Index end = std::min(row.rings.end, positions); ring < end; ++ring, real += fields) north[positions - 1 - ring] = {real, real + plane};
-    for (const Index end = row.rings.end; ring < end; ++ring, real += fields) south[ring - southern] = {real, real + plane};
+    for (const Index end = std::min(row.rings.end, positions); ring < end; ++ring, real += fields)
+      north[positions - 1 - ring] = {real, real + plane};
+    for (const Index end = row.rings.end; ring < end; ++ring, real += fields)
+      south[ring - southern] = {real, real + plane};
   }
 }
 

@@ -89,8 +89,9 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& b
     if (kept.count == 0) return;
     prefetch_order<1>(orders, m);
     const OrderFormula<T>& formula = formulas[m];
-    ComplexVector<T> value = (ComplexVector<T>::at(work, position[formula.bin]) * formula.direct)
-                                 .plus_conjugate(formula.mirrored, ComplexVector<T>::at(work, position[formula.mirror]));
+    ComplexVector<T> value =
+        (ComplexVector<T>::at(work, position[formula.bin]) * formula.direct)
+            .plus_conjugate(formula.mirrored, ComplexVector<T>::at(work, position[formula.mirror]));
     if (m == 0) value.im = zeros<T>();
     if (HWY_LIKELY(kept.count == lanes<T>)) {
       store(value.re, kept.real);

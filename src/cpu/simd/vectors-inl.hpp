@@ -84,11 +84,17 @@ struct ComplexVector {
     store(im, array + (2 * index + 1) * lanes<T>);
   }
 
-  HWY_INLINE ComplexVector operator+(ComplexVector other) const { return {hn::Add(re, other.re), hn::Add(im, other.im)}; }
-  HWY_INLINE ComplexVector operator-(ComplexVector other) const { return {hn::Sub(re, other.re), hn::Sub(im, other.im)}; }
+  HWY_INLINE ComplexVector operator+(ComplexVector other) const {
+    return {hn::Add(re, other.re), hn::Add(im, other.im)};
+  }
+  HWY_INLINE ComplexVector operator-(ComplexVector other) const {
+    return {hn::Sub(re, other.re), hn::Sub(im, other.im)};
+  }
   HWY_INLINE ComplexVector plus_i(ComplexVector other) const { return {hn::Sub(re, other.im), hn::Add(im, other.re)}; }
   HWY_INLINE ComplexVector minus_i(ComplexVector other) const { return {hn::Add(re, other.im), hn::Sub(im, other.re)}; }
-  HWY_INLINE ComplexVector operator*(T factor) const { return {hn::Mul(re, splat(factor)), hn::Mul(im, splat(factor))}; }
+  HWY_INLINE ComplexVector operator*(T factor) const {
+    return {hn::Mul(re, splat(factor)), hn::Mul(im, splat(factor))};
+  }
   HWY_INLINE ComplexVector operator*(const std::complex<T>& factor) const {
     const Vector<T> c = splat(factor.real());
     const Vector<T> s = splat(factor.imag());
@@ -102,13 +108,15 @@ struct ComplexVector {
   HWY_INLINE ComplexVector plus_conjugate(const std::complex<T>& factor, ComplexVector other) const {
     const Vector<T> c = splat(factor.real());
     const Vector<T> s = splat(factor.imag());
-    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)), hn::NegMulAdd(c, other.im, hn::MulAdd(s, other.re, im))};
+    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)),
+            hn::NegMulAdd(c, other.im, hn::MulAdd(s, other.re, im))};
   }
   /// This plus conj(factor) x other.
   HWY_INLINE ComplexVector plus_by_conjugate(const std::complex<T>& factor, ComplexVector other) const {
     const Vector<T> c = splat(factor.real());
     const Vector<T> s = splat(factor.imag());
-    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)), hn::MulAdd(c, other.im, hn::NegMulAdd(s, other.re, im))};
+    return {hn::MulAdd(s, other.im, hn::MulAdd(c, other.re, re)),
+            hn::MulAdd(c, other.im, hn::NegMulAdd(s, other.re, im))};
   }
 };
 

@@ -1,0 +1,53 @@
+"""Runs the tesseral program, and reads and writes NetCDF through netCDF's own tools."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+SAMPLES = Path(os.environ.get("TESSERAL_SAMPLE_DATA", "/usr/share/ncarg/data"))
+
+
+def run(*arguments, ranks=1, preload=None):
+    command = [os.environ["TESSERAL_PROGRAM"], *map(str, arguments)]
+    if preload:
+        command = ["env", f"LD_PRELOAD={preload}", *command]
+    if ranks > 1:
+        command = [os.environ["TESSERAL_MPIRUN"], "-n", str(ranks), *command]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+
+
+def header(path):
+    return subprocess.check_output(["ncdump", "-h", path], text=True)
+
+
+def values(path, variable):
+    dump = subprocess.check_output(["ncdump", "-p", "9,17", "-v", variable, path], text=True)
+    numbers = re.search(rf"\n {variable} =(.*?);", dump.split("\ndata:")[1], re.DOTALL).group(1)
+    return [float(number) for number in numbers.split(",")]
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def succeed(self, *arguments, ranks=1):
+        result = run(*arguments, "--json", ranks=ranks)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+        return json.loads(result.stdout)
+
+    def refuse(self, arguments, *parts, ranks=1):
+        result = run(*arguments, ranks=ranks)
+        self.assertEqual(result.returncode, 2, result.stdout + result.stderr)
+        self.assertEqual(result.stderr.count("tesseral: "), 1, result.stderr)
+        for part in parts:
+            self.assertIn(part, result.stderr)
+
+    def assert_close(self, actual, expected, tolerance):
+        self.assertEqual(len(actual), len(expected))
+        self.assertTrue(all(abs(a - b) <= tolerance for a, b in zip(actual, expected)), (actual[:8], expected[:8]))

@@ -1,0 +1,84 @@
+"""validate, bench and info, and the command line itself."""
+
+import json
+import os
+import unittest
+import unittest.mock
+
+from program import SAMPLES, ProgramTest, run
+
+OPERATIONS = {"analysis", "adjoint_analysis", "synthesis", "adjoint_synthesis"}
+
+
+class Validate(ProgramTest):
+    def test_the_reference_case_gives_the_serial_bits_on_four_ranks(self):
+        report = self.succeed("validate", ranks=4)
+        self.assertTrue(report["passed"])
+        self.assertEqual(report["ranks"], 4)
+        checks = {check["name"]: check for check in report["checks"]}
+        for name in OPERATIONS:
+            self.assertEqual(set(checks[name]), {"name", "abs", "rel", "max", "tolerance", "passed"})
+            self.assertEqual(checks[name]["max"], 0)
+            self.assertTrue(0 < checks[f"{name}_direct"]["rel"] < 1e-6)
+
+    def test_the_table_shows_the_case_and_both_results(self):
+        result = run("validate", "--grid", "F8", "--dtype", "f64", "--split", "balanced", "--mesh", "1x3", ranks=3)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        for part in ("gauss 16 x 32", "mesh 1x3", "balanced", "serial", "distributed", "rel diff", "PASSED"):
+            self.assertIn(part, result.stdout)
+
+    def test_a_real_file_passes(self):
+        report = self.succeed("validate", SAMPLES / "cdf/uv300.nc", "--var", "U", "--mesh", "2x3", ranks=6)
+        self.assertTrue(report["passed"])
+        self.assertEqual(report["ranks"], 6)
+
+    def test_a_corrupted_message_fails_the_run(self):
+        result = run("validate", "--grid", "F16", "--json", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
+        self.assertEqual(result.returncode, 1, result.stderr)
+        report = json.loads(result.stdout)
+        self.assertFalse(report["passed"])
+        self.assertLessEqual(OPERATIONS, {check["name"] for check in report["checks"] if not check["passed"]})
+
+
+class Others(ProgramTest):
+    def test_bench_reports_times_and_checks_its_result(self):
+        report = self.succeed("bench", "--grid", "cell-centered:32x64", "--fields", 3, "--repeats", 3, ranks=2)
+        self.assertEqual((report["ranks"], report["mesh"], report["passed"]), (2, "2x1", True))
+        self.assertLessEqual({"analysis_ms", "synthesis_ms", "setup_s"}, set(report))
+        self.assertEqual(len(report["details"]["analysis"]["samples_ms"]), 3)
+        self.assertGreater(report["details"]["analysis"]["bytes_sent"], 0)
+
+    def test_info_describes_the_build(self):
+        facts = self.succeed("info", "--instruction-set", "portable", "--threads", 3)
+        self.assertEqual((facts["instruction_set"], facts["threads"]), ("portable", 3))
+        self.assertEqual(run("--version").stdout.strip(), facts["version"])
+
+    def test_default_threads_follow_openmp_and_share_the_cores(self):
+        cores = len(os.sched_getaffinity(0))
+        self.assertEqual(self.succeed("info", ranks=2)["threads"], max(1, cores // 2))
+        with unittest.mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
+            self.assertEqual(self.succeed("info")["threads"], 1)
+
+    def test_typed_forms_of_one_grid_agree(self):
+        for typed in ("F4", "f4", "gauss:8x16", " Gauss:8X16 ", "gauss: 8 \N{MULTIPLICATION SIGN} 16"):
+            self.assertIn("gauss 8 x 16", self.succeed("bench", "--grid", typed, "--repeats", 1)["case"])
+
+    def test_bad_usage_is_refused_once_with_the_cause(self):
+        self.refuse([], "command")
+        self.refuse(["transform"], "transform")
+        self.refuse(["validate", "--mesh", "2x2"], "h=2 x w=2", "multiply to 4", "3 ranks", ranks=3)
+        self.refuse(["validate", "--mesh", "2by2"], "2by2", "HxW", ranks=2)
+        self.refuse(["validate", "--grid", "gauss:8"], "gauss:8", "NLATxNLON")
+        self.refuse(["validate", "--grid", "gauss:99999x8"], "99999", "32768")
+        self.refuse(["validate", "--grid", "F4", "--truncation", 8], "truncation is 8", "reaches 7")
+        self.refuse(["bench", "--fields", "0"], "--fields", "from 1")
+        self.refuse(["bench", "--truncation", "0x10"], "--truncation", "whole number")
+        self.refuse(["bench", "--dtype", "f16"], "f16", "f32")
+
+    def test_another_mpis_launcher_is_noticed(self):
+        with unittest.mock.patch.dict(os.environ, PMI_SIZE="4"):
+            self.refuse(["info"], "PMI_SIZE is 4")
+
+
+if __name__ == "__main__":
+    unittest.main()

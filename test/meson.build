@@ -1,0 +1,98 @@
+# Catch2 2 is a header, and Catch2 3 a library. Both have this name.
+catch2 = dependency('catch2', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+mpirun = find_program('mpirun', 'mpiexec')
+python = find_program('python3')
+
+# Test code is mostly assertions, which optimize slowly and gain nothing.
+quick_build = ['optimization=1']
+test_includes = include_directories('.')
+support = static_library(
+  'test_support',
+  'support/allocations.cpp',
+  'support/arrays.cpp',
+  'support/runner.cpp',
+  'support/transforms.cpp',
+  include_directories: [test_includes, public_includes],
+  dependencies: catch2,
+  override_options: quick_build,
+)
+support_dep = declare_dependency(
+  include_directories: test_includes,
+  link_whole: support,
+  dependencies: [catch2, json, reference_dep],
+  compile_args: '-DTESSERAL_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
+)
+
+unit_tests = executable(
+  'unit_tests',
+  'unit/contracts_test.cpp',
+  'unit/kernels_test.cpp',
+  'unit/known_answers_test.cpp',
+  'unit/layout_test.cpp',
+  'unit/main.cpp',
+  'unit/reference_test.cpp',
+  dependencies: [support_dep, internals_dep, dependency('fftw3', include_type: 'system')],
+  override_options: quick_build,
+)
+foreach tag : ['answers', 'contracts', 'kernels', 'large', 'layout', 'reference']
+  test(tag, unit_tests, args: '[@0@]'.format(tag), suite: 'unit', timeout: 600)
+endforeach
+
+mpi_tests = executable(
+  'mpi_tests',
+  'mpi/faults_test.cpp',
+  'mpi/main.cpp',
+  'mpi/mesh_test.cpp',
+  'mpi/transform_test.cpp',
+  'mpi/world.cpp',
+  dependencies: [support_dep, tesseral_dep],
+  override_options: quick_build,
+)
+# A launch of n ranks covers every mesh of n ranks.
+launches = {
+  'transform': [1, 2, 3, 4, 6, 7, 12],
+  'faults': [4],
+  'host-faults': [4],
+  'memory': [4],
+  'six': [6],
+  'timeout': [4],
+}
+foreach tag, counts : launches
+  foreach ranks : counts
+    test(
+      '@0@ on @1@'.format(tag, ranks),
+      mpirun,
+      args: ['-n', ranks.to_string(), mpi_tests, ranks.to_string(), '[@0@]'.format(tag)],
+      suite: 'mpi',
+      is_parallel: false,
+      timeout: 600,
+    )
+  endforeach
+endforeach
+
+corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
+foreach name : ['commands', 'files']
+  test(
+    name,
+    python,
+    args: ['-B', files('cli/test_@0@.py'.format(name))],
+    env: {
+      'TESSERAL_PROGRAM': program.full_path(),
+      'TESSERAL_MPIRUN': mpirun.full_path(),
+      'TESSERAL_CORRUPTER': corrupter.full_path(),
+    },
+    depends: [program, corrupter],
+    suite: 'cli',
+    is_parallel: false,
+    timeout: 600,
+  )
+endforeach
+
+foreach name, ranks : example_ranks
+  test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', is_parallel: false, timeout: 600)
+endforeach
+
+foreach name : ['docs', 'layering']
+  test(name, python, args: files('test_@0@.py'.format(name)), suite: 'source')
+endforeach

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "support/transforms.hpp"
+#include "tesseral/mpi.hpp"
+
+// Tests here use CHECK and not REQUIRE, since a rank that left a test early would strand the others.
+
+namespace test {
+
+int world_rank();
+int world_size();
+/// The device and a short timeout.
+ts::GroupOptions group_options();
+/// A new group of all ranks.
+ts::Group world(const ts::GroupOptions& options = group_options());
+
+/// Every H x W with as many ranks as the launch.
+std::vector<std::array<int, 2>> mesh_shapes();
+ts::Mesh mesh_of(const std::array<int, 2>& shape, const ts::Group& group = world());
+
+/// Whether all ranks have this text.
+bool same_on_all_ranks(const std::string& text);
+
+/// The same bits on the CPU, and the same to rounding on a GPU.
+bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected);
+
+/// This rank's block of whole fields that every rank has, cut out by hand, with `padding` in the padding.
+ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device);
+
+}  // namespace test
+
+/// CHECK_REFUSED, with the same message on every rank.
+#define CHECK_REFUSED_TOGETHER(call, status_name, ...)                    \
+  do {                                                                    \
+    const test::Outcome shared = test::outcome_of([&] { (void)(call); }); \
+    INFO(ts::name(shared.status) << ": " << shared.message);              \
+    CHECK(shared.is(ts::Status::status_name, {__VA_ARGS__}));             \
+    CHECK(test::same_on_all_ranks(shared.message));                       \
+  } while (false)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+
+#include "reference/direct_sums.hpp"
+#include "support/arrays.hpp"
+
+namespace test {
+
+enum class Op { analysis, adjoint_analysis, synthesis, adjoint_synthesis };
+
+inline constexpr std::array all_ops{Op::analysis, Op::adjoint_analysis, Op::synthesis, Op::adjoint_synthesis};
+inline constexpr std::array all_kinds{ts::GridKind::gauss, ts::GridKind::lobatto, ts::GridKind::equiangular,
+                                      ts::GridKind::cell_centered};
+inline constexpr std::array all_normalizations{ts::Normalization::ortho, ts::Normalization::four_pi,
+                                               ts::Normalization::schmidt};
+inline constexpr std::array both_precisions{DType::f32, DType::f64};
+
+constexpr bool to_grid(Op op) { return op == Op::adjoint_analysis || op == Op::synthesis; }
+/// The promised relative error.
+constexpr double bound(DType dtype) { return dtype == DType::f32 ? 1e-6 : 1e-12; }
+
+const ts::Layout& input_layout(const ts::RealSHT& sht, Op op);
+const ts::Layout& output_layout(const ts::RealSHT& sht, Op op);
+DType input_dtype(const ts::RealSHT& sht, Op op);
+DType output_dtype(const ts::RealSHT& sht, Op op);
+
+/// A transform on one rank.
+ts::RealSHT serial(const ts::GroupOptions& where, const ts::Grid& grid, const ts::Spectrum& spectrum,
+                   const ts::TransformOptions& options = {});
+
+void run(ts::RealSHT& sht, Op op, const ts::ConstView& input, const ts::View& output,
+         const ts::Execution& execution = {});
+/// Runs on this rank's block, into an output that starts as NaN.
+ts::Tensor apply(ts::RealSHT& sht, Op op, const ts::ConstView& input);
+/// Whole fields of noise on the host, in the ignored entries too.
+ts::Tensor whole_noise(const ts::RealSHT& sht, Op op, const ts::Shape& leading, std::uint64_t seed = 1);
+
+reference::DirectSums direct_sums(const ts::RealSHT& sht);
+/// The reference's result for whole fields.
+Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input);
+
+/// `f(theta, phi)` at the grid's points.
+Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f);
+
+/// Calls `body` with the options for each instruction set of this CPU.
+void for_each_target(const std::function<void(const ts::GroupOptions&)>& body);
+
+}  // namespace test

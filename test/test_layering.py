@@ -1,0 +1,65 @@
+"""Dependencies between the folders point one way."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Each folder may include itself and what it lists, directly or through those.
+USES = {
+    "base": [],
+    "math": ["base"],
+    "layout": ["math"],
+    "schedule": ["layout"],
+    "backend": ["schedule"],
+    "comm": ["backend"],
+    "cpu": ["backend"],
+    "device": ["cpu"],
+    "transform": ["comm"],
+}
+# The only places where these outside headers may appear.
+CONFINED = {
+    r"mpi\.h": ("src/comm/", "include/tesseral/mpi."),
+    r"hwy/.*|cblas\.h|.*intrin\.h": ("src/cpu/",),
+    r"cuda.*|cublas.*|cufft.*|nccl\.h|netcdf\.h|fftw3\.h": (),
+}
+
+
+def includes(folder):
+    sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".hpp", ".cpp", ".h")]
+    assert sources, folder
+    for path in sources:
+        for header in re.findall(r'^#include [<"](.+?)[>"]', path.read_text(), re.MULTILINE):
+            yield path.relative_to(ROOT).as_posix(), header
+
+
+def reachable(layer):
+    return {layer}.union(*map(reachable, USES[layer]))
+
+
+class Layering(unittest.TestCase):
+    def test_each_layer_includes_only_those_below_it(self):
+        self.assertEqual({path.name for path in (ROOT / "src").iterdir() if path.is_dir()}, set(USES))
+        for layer in USES:
+            for path, header in includes(f"src/{layer}"):
+                if header.split("/")[0] in USES:
+                    self.assertIn(header.split("/")[0], reachable(layer), f"{path} includes {header}")
+
+    def test_outside_libraries_stay_in_their_folders(self):
+        for path, header in [*includes("src"), *includes("include")]:
+            for pattern, places in CONFINED.items():
+                if re.fullmatch(pattern, header):
+                    self.assertTrue(path.startswith(places), f"{path} includes {header}")
+
+    def test_front_ends_and_public_headers_use_the_public_api_alone(self):
+        for path, header in [*includes("cli"), *includes("docs/examples"), *includes("include")]:
+            self.assertNotIn(header.split("/")[0], USES, f"{path} includes {header}")
+
+    def test_the_reference_shares_nothing_with_the_library(self):
+        for path, header in includes("test/reference"):
+            self.assertNotIn("/", header, f"{path} includes {header}")
+
+
+if __name__ == "__main__":
+    unittest.main()

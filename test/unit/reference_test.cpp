@@ -1,0 +1,166 @@
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "support/catch.hpp"
+#include "support/transforms.hpp"
+
+using namespace test;
+
+namespace {
+
+constexpr ts::AnalysisMode quadrature = ts::AnalysisMode::quadrature;
+
+/// Every operation, precision and instruction set, on one field and on a batch, so that both kernel families run.
+void check_against_direct_sums(const ts::Grid& grid, const ts::Spectrum& spectrum, Index fields = 6) {
+  CAPTURE(to_string(grid), spectrum.truncation(), spectrum.max_order());
+  for (const Op op : all_ops) {
+    const ts::RealSHT shapes(grid, spectrum, {.dtype = DType::f32, .mode = quadrature});
+    const ts::Tensor single = whole_noise(shapes, op, {fields});
+    const Numbers expected = direct(shapes, op, single);
+    const Numbers first(expected.begin(), expected.begin() + std::ssize(expected) / fields);
+    for_each_target([&](const ts::GroupOptions& where) {
+      for (const DType dtype : both_precisions) {
+        CAPTURE(op, dtype);
+        ts::RealSHT sht = serial(where, grid, spectrum, {.dtype = dtype, .mode = quadrature});
+        const ts::Tensor input = tensor(numbers(single), single.shape(), input_dtype(sht, op));
+        CHECK(relative_error(numbers(apply(sht, op, input)), expected) <= bound(dtype));
+        CHECK(relative_error(numbers(apply(sht, op, input.view().select(0, 0))), first) <= bound(dtype));
+      }
+    });
+  }
+}
+
+ts::GridKind kind_named(const std::string& wanted) {
+  return *std::ranges::find_if(all_kinds, [&](ts::GridKind kind) { return wanted == name(kind); });
+}
+
+}  // namespace
+
+TEST_CASE("nodes and weights match the reference's", "[reference]") {
+  for (const ts::GridKind kind : all_kinds) {
+    for (const Index rings : {2, 3, 4, 9, 64, 181, 720}) {
+      const ts::Grid grid(kind, rings, 4, {.south_first = rings % 3 == 0});
+      CAPTURE(to_string(grid));
+      const reference::DirectSums sums = direct_sums(ts::RealSHT(grid, ts::Spectrum::triangular(0)));
+      Numbers sines = grid.latitudes();
+      for (double& value : sines) value = std::sin(value * std::numbers::pi / 180);
+      CHECK(largest_difference(sines, {sums.nodes().begin(), sums.nodes().end()}) <= 5e-16);
+      CHECK(relative_error(grid.weights(), {sums.weights().begin(), sums.weights().end()}) <= 3e-16);
+    }
+  }
+}
+
+TEST_CASE("all operations match direct sums on every grid kind and convention", "[reference]") {
+  int turn = 0;
+  for (const ts::GridKind kind : all_kinds) {
+    for (const ts::Normalization normalization : all_normalizations) {
+      ++turn;
+      const ts::GridOptions geometry{.south_first = turn % 2 == 0, .first_longitude = turn % 3 * -33.3};
+      check_against_direct_sums({kind, 13 + turn, 27 + turn, geometry},
+                                ts::Spectrum::triangular(11 + turn / 2, {normalization, turn % 4 < 2}));
+    }
+  }
+}
+
+TEST_CASE("trapezoids, extra columns, folded orders and tiny grids match direct sums", "[reference]") {
+  check_against_direct_sums(ts::Grid::gauss(30, 20), ts::Spectrum::trapezoidal(29, 6), 17);
+  check_against_direct_sums(ts::Grid::gauss(9, 20), ts::Spectrum::trapezoidal(8, 21), 45);
+  check_against_direct_sums(ts::Grid::equiangular(7, 8, {.first_longitude = 10}), ts::Spectrum::triangular(30));
+  check_against_direct_sums(ts::Grid::cell_centered(6, 7), ts::Spectrum::triangular(25));
+  check_against_direct_sums(ts::Grid::gauss(1, 1), ts::Spectrum::triangular(2));
+  check_against_direct_sums(ts::Grid::lobatto(2, 2), ts::Spectrum::triangular(3));
+  check_against_direct_sums(ts::Grid::gauss(4, 202), ts::Spectrum::triangular(150));
+}
+
+TEST_CASE("grids of several latitude blocks match direct sums", "[reference]") {
+  check_against_direct_sums(ts::Grid::gauss(100, 192), ts::Spectrum::triangular(95), 5);
+  check_against_direct_sums(ts::Grid::lobatto(401, 16), ts::Spectrum::trapezoidal(130, 7), 5);
+  check_against_direct_sums(ts::Grid::equiangular(1931, 6), ts::Spectrum::trapezoidal(40, 2), 5);
+}
+
+TEST_CASE("adjoints are transposes in every mode and normalization", "[reference]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const ts::Normalization normalization : all_normalizations) {
+      for (const ts::AnalysisMode mode : {ts::AnalysisMode::exact, quadrature}) {
+        const ts::Spectrum spectrum =
+            ts::Spectrum::triangular(mode == quadrature ? 19 : 7, {.normalization = normalization});
+        ts::RealSHT sht =
+            serial(where, ts::Grid::equiangular(15, 16, {.first_longitude = 7}), spectrum, {.mode = mode});
+        for (const auto& [op, adjoint] :
+             {std::pair(Op::analysis, Op::adjoint_analysis), {Op::synthesis, Op::adjoint_synthesis}}) {
+          const ts::Tensor x = whole_noise(sht, op, {9}, 1);
+          const ts::Tensor y = whole_noise(sht, adjoint, {9}, 2);
+          const Numbers image = numbers(apply(sht, op, x));
+          const double scale = std::sqrt(dot(image, image) * dot(numbers(y), numbers(y)));
+          CHECK(std::abs(dot(image, numbers(y)) - dot(numbers(x), numbers(apply(sht, adjoint, y)))) <= 1e-13 * scale);
+        }
+      }
+    }
+  });
+}
+
+TEST_CASE("outputs and gradients match torch-harmonics and ducc0", "[reference]") {
+  const auto cases = nlohmann::json::parse(std::ifstream(TESSERAL_FIXTURES "/transforms.json"))["cases"];
+  REQUIRE(cases.size() >= 8);
+  for (const auto& fixture : cases) {
+    const ts::Grid grid(kind_named(fixture["kind"]), fixture["nlat"], fixture["nlon"],
+                        {.first_longitude = fixture["first_longitude"]});
+    const ts::Spectrum spectrum =
+        ts::Spectrum::trapezoidal(fixture["truncation"], fixture["max_order"], {.phase = fixture["phase"]});
+    CAPTURE(fixture["peer"], to_string(grid));
+    for_each_target([&](const ts::GroupOptions& where) {
+      for (const DType dtype : both_precisions) {
+        ts::RealSHT sht = serial(where, grid, spectrum, {.dtype = dtype, .mode = quadrature});
+        for (const Op op : all_ops) {
+          const char* key = std::array{"analysis", "adjoint_analysis", "synthesis", "adjoint_synthesis"}.at(
+              static_cast<std::size_t>(op));
+          const ts::Tensor input = tensor(fixture[to_grid(op) ? "coefficients" : "grid"],
+                                          input_layout(sht, op).global_shape(), input_dtype(sht, op));
+          CAPTURE(key);
+          CHECK(relative_error(numbers(apply(sht, op, input)), fixture[key]) <= bound(dtype));
+        }
+      }
+    });
+  }
+}
+
+TEST_CASE("the accuracy bounds hold at T2047, where the sectoral functions underflow", "[large]") {
+  const ts::Grid grid = ts::Grid::gauss(2048, 4096);
+  for (const DType dtype : both_precisions) {
+    ts::RealSHT sht(grid, ts::Spectrum::triangular(2047), {.dtype = dtype});
+    const reference::DirectSums sums = direct_sums(sht);
+    for (const Op op : {Op::analysis, Op::synthesis}) {
+      const ts::Tensor field = whole_noise(sht, op, {});
+      const Numbers input = numbers(field);
+      // The ends have the largest errors, so they count in full, and each other sample for the entries up to the next.
+      const std::vector<Index> samples{0, 1, 2, 4, 16, 100, 400, 750, 1000, 1022, 1023, 1024};
+      std::vector<Numbers> expected;
+      for (const Index at : samples) {
+        if (op == Op::synthesis) {
+          expected.push_back(sums.ring(reference::Operator::synthesis,
+                                       {reinterpret_cast<const reference::Complex*>(input.data()), input.size() / 2},
+                                       at));
+        } else {
+          const auto column = sums.order(reference::Operator::analysis, input, at);
+          expected.push_back(numbers(ts::ConstView(column.data(), {2048})));
+        }
+      }
+      for (const Index fields : {1, 5}) {
+        const ts::Tensor output =
+            apply(sht, op,
+                  ts::ConstView(field.view().data(), field.dtype(), ts::Shape{fields}.concat(field.shape()),
+                                {0, field.shape()[1], 1}));
+        double square = 0;
+        for (std::size_t i = 0; i + 1 < samples.size(); ++i) {
+          const ts::ConstView line =
+              output.view().select(0, fields - 1).select(op == Op::synthesis ? 0 : 1, samples[i]);
+          square += std::pow(relative_error(numbers(line), expected[i]), 2) *
+                    static_cast<double>(samples[i + 1] - samples[i]) / 1024;
+        }
+        CAPTURE(dtype, op, fields);
+        CHECK(std::sqrt(square) <= bound(dtype));
+      }
+    }
+  }
+}
