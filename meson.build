@@ -16,6 +16,8 @@ mpi = declare_dependency(
   dependencies: dependency('mpi', language: 'c', include_type: 'system'),
   compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
 )
+blas = dependency(get_option('blas'), include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
 public_includes = include_directories('include')
 
 subdir('src')

@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 namespace tesseral::cli {
@@ -19,6 +20,12 @@ std::vector<double> reals_of(const ConstView& view) {
   const auto widen = [&](const auto* first) { return std::vector<double>(first, first + count_reals(packed)); };
   const void* data = packed.view().data();
   return is_single(view.dtype()) ? widen(static_cast<const float*>(data)) : widen(static_cast<const double*>(data));
+}
+
+double dot(const ConstView& a, const ConstView& b) {
+  const std::vector<double> first = reals_of(a);
+  const std::vector<double> second = reals_of(b);
+  return static_cast<double>(std::inner_product(first.begin(), first.end(), second.begin(), 0.0L));
 }
 
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values) {

@@ -12,6 +12,7 @@ namespace tesseral::cli {
 
 Index count_reals(const Tensor& tensor);
 std::vector<double> reals_of(const ConstView& view);
+double dot(const ConstView& a, const ConstView& b);
 /// Rounds `values` into a row-major host tensor, from its real number `first` on.
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values);
 

@@ -48,6 +48,12 @@ class CommandBuilder {
 
   CommandBuilder& fields() { return count("--fields", "The number of fields [8]", options_.fields, 1); }
 
+  CommandBuilder& layers() {
+    count("--samples", "Samples through the layers [4096]", options_.samples, 1);
+    count("--features", "The column layer's inputs [1024]", options_.features, 1);
+    return count("--hidden", "The column layer's outputs [4096]", options_.hidden, 1);
+  }
+
   CommandBuilder& repeats() {
     return value("--repeats", "N", "Timed calls of each operation [11]", [&options = options_](const std::string& v) {
       options.repeats = static_cast<int>(parse_count("--repeats", v, 1));
@@ -55,7 +61,7 @@ class CommandBuilder {
   }
 
   CommandBuilder& suite() {
-    return choice("--suite", "What to check [sht]", {"sht"},
+    return choice("--suite", "The transform, the linear layers or both [sht]", {"sht", "linear", "all"},
                   [&options = options_](const std::string& v) { options.suite = v; });
   }
 
@@ -119,6 +125,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .grid()
       .spectrum()
       .fields()
+      .layers()
       .repeats()
       .suite();
   CommandBuilder(app, options, "analyze", "Turn NetCDF fields into coefficients",
@@ -150,6 +157,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     throw InputError("--var needs a FILE to take the variable from");
   if (options.command == "validate" && !options.input.empty() && options.grid)
     throw InputError("--grid cannot be used with FILE, whose grid is taken");
+  if (options.suite == "linear" && !options.input.empty()) throw InputError("--suite linear takes no FILE");
   return options;
 }
 

@@ -27,6 +27,9 @@ struct Options {
   std::optional<Index> truncation;
   std::optional<Index> max_order;
   std::optional<Index> fields;
+  std::optional<Index> samples;
+  std::optional<Index> features;
+  std::optional<Index> hidden;
   std::optional<DType> dtype;
   AnalysisMode mode = AnalysisMode::exact;
   Split split = Split::padded;

@@ -1,5 +1,6 @@
 library_sources = files(
   'base/error.cpp',
+  'base/file.cpp',
   'base/overlap.cpp',
   'base/shape.cpp',
   'base/version.cpp',
@@ -7,19 +8,34 @@ library_sources = files(
   'base/view_checks.cpp',
   'comm/agreement.cpp',
   'comm/communicator.cpp',
+  'comm/gathering.cpp',
   'comm/group.cpp',
   'comm/mesh.cpp',
   'comm/mpi_transport.cpp',
+  'comm/permuting.cpp',
+  'comm/redistribution.cpp',
+  'comm/replicating.cpp',
+  'comm/sharded.cpp',
   'comm/staging.cpp',
   'comm/thread_count.cpp',
   'cpu/aligned_array.cpp',
   'cpu/cpu_backend.cpp',
+  'cpu/dense.cpp',
   'cpu/fft_plan.cpp',
   'cpu/kernels.cpp',
   'cpu/legendre_tables.cpp',
   'cpu/stages.cpp',
   'device/open_backend.cpp',
   'device/tensor.cpp',
+  'layers/checkpoint.cpp',
+  'layers/construction.cpp',
+  'layers/layer_state.cpp',
+  'layers/lm_head.cpp',
+  'layers/matrix_products.cpp',
+  'layers/parameters.cpp',
+  'layers/passes.cpp',
+  'layers/safetensors.cpp',
+  'layers/stored_numbers.cpp',
   'layout/grid.cpp',
   'layout/layout.cpp',
   'layout/partition.cpp',
@@ -37,7 +53,7 @@ library_sources = files(
   'transform/setup.cpp',
 )
 private_includes = include_directories('.')
-library_dependencies = [mpi, dependency('openmp'), dependency('libhwy', include_type: 'system')]
+library_dependencies = [mpi, blas, json, dependency('openmp'), dependency('libhwy', include_type: 'system')]
 
 # The unit tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(

@@ -1,6 +1,5 @@
 # Catch2 2 is a header, and Catch2 3 a library. Both have this name.
 catch2 = dependency('catch2', include_type: 'system')
-json = dependency('nlohmann_json', include_type: 'system')
 mpirun = find_program('mpirun', 'mpiexec')
 python = find_program('python3')
 
@@ -41,7 +40,12 @@ endforeach
 
 mpi_tests = executable(
   'mpi_tests',
+  'mpi/checkpoint_test.cpp',
+  'mpi/collectives_test.cpp',
   'mpi/faults_test.cpp',
+  'mpi/layers.cpp',
+  'mpi/linear_test.cpp',
+  'mpi/lm_head_test.cpp',
   'mpi/main.cpp',
   'mpi/mesh_test.cpp',
   'mpi/transform_test.cpp',
@@ -52,6 +56,11 @@ mpi_tests = executable(
 # A launch of n ranks covers every mesh of n ranks.
 launches = {
   'transform': [1, 2, 3, 4, 6, 7, 12],
+  'collectives': [1, 2, 3, 4, 6],
+  'layers': [1, 2, 3, 4, 6],
+  'two': [2],
+  'four': [4],
+  'sixteen': [16],
   'faults': [4],
   'host-faults': [4],
   'memory': [4],
@@ -70,6 +79,9 @@ foreach tag, counts : launches
     )
   endforeach
 endforeach
+
+# Run by gpt2/compare.py.
+executable('gpt2_layers', 'gpt2/run_layers.cpp', dependencies: tesseral_dep)
 
 corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
 foreach name : ['commands', 'files']

@@ -17,6 +17,7 @@ USES = {
     "cpu": ["backend"],
     "device": ["cpu"],
     "transform": ["comm"],
+    "layers": ["comm"],
 }
 # The only places where these outside headers may appear.
 CONFINED = {

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "arrays.hpp"
@@ -124,12 +123,6 @@ void check_direct_sums(const RealSHT& sht, const Inputs& inputs, const std::vect
     }
     report.compare(std::string(operation.name) + "_direct", samples.direct, samples.computed, accuracy_bound(sht));
   }
-}
-
-double dot(const Tensor& a, const Tensor& b) {
-  const std::vector<double> first = reals_of(a);
-  const std::vector<double> second = reals_of(b);
-  return static_cast<double>(std::inner_product(first.begin(), first.end(), second.begin(), 0.0L));
 }
 
 void check_adjoints(const RealSHT& sht, const Inputs& inputs, const std::vector<Tensor>& results, Report& report) {

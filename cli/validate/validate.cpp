@@ -5,7 +5,8 @@ namespace tesseral::cli {
 
 bool validate(const Job& job) {
   Report report;
-  check_transform(job, report);
+  if (job.options().suite != "linear") check_transform(job, report);
+  if (job.options().suite != "sht") check_layers(job, report);
   job.print(report.json(job.world().size()), report.table());
   return job.from_root([&] { return report.passed(); });
 }

@@ -13,6 +13,7 @@ struct Profile {
   double exchange = 0;  ///< Sending, receiving and waiting for other ranks.
   Index bytes_sent = 0;
   Index messages_sent = 0;
+  double gemm = 0;  ///< A layer's matrix products.
 };
 
 /// How one call runs.

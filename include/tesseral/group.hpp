@@ -22,6 +22,8 @@ struct GroupOptions {
   std::string instruction_set{};
   /// Longer messages are sent in parts.
   Index max_message_bytes = Index{1} << 30;
+  /// The bytes that a collective stages at once. A larger tensor goes in several rounds.
+  Index workspace_limit = Index{256} << 20;
 };
 
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.

@@ -2,7 +2,10 @@
 
 // The whole C++ API, except from_mpi(), which is in tesseral/mpi.hpp.
 
+#include "tesseral/checkpoint.hpp"
+#include "tesseral/collectives.hpp"
 #include "tesseral/error.hpp"
 #include "tesseral/info.hpp"
+#include "tesseral/lm_head.hpp"
 #include "tesseral/real_sht.hpp"
 #include "tesseral/scatter.hpp"

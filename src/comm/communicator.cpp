@@ -125,6 +125,19 @@ std::vector<std::string> Communicator::gather_all(const std::string& own) {
   return texts;
 }
 
+Shape Communicator::pass_on(const Shape& shape, int to, int from) {
+  // Data has tag 0.
+  constexpr int tag = 1;
+  MPI_Comm comm = handle();
+  auto& [sent, received] = *shapes_;
+  sent = shape;
+  std::array<MPI_Request, 2> requests{};
+  check(MPI_Irecv(&received, sizeof(Shape), MPI_BYTE, from, tag, comm, &requests[0]), "MPI_Irecv");
+  check(MPI_Isend(&sent, sizeof(Shape), MPI_BYTE, to, tag, comm, &requests[1]), "MPI_Isend", shapes_);
+  wait(requests, shapes_);
+  return received;
+}
+
 std::shared_ptr<Communicator> Communicator::split(int color, int key) {
   MPI_Comm part = MPI_COMM_NULL;
   check(MPI_Comm_split(handle(), color, key, &part), "MPI_Comm_split");

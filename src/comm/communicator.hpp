@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tesseral/error.hpp"
+#include "tesseral/shape.hpp"
 
 namespace tesseral {
 
@@ -32,6 +33,8 @@ class Communicator {
   /// Replaces up to four values by their maxima over the ranks.
   void maximize(std::span<std::uint64_t> values);
   std::vector<std::string> gather_all(const std::string& own);
+  /// Sends a shape to one rank, and returns the one from another.
+  Shape pass_on(const Shape& shape, int to, int from);
 
   // These two block without a deadline, so they must directly follow a timed call.
   std::shared_ptr<Communicator> split(int color, int key);
@@ -51,6 +54,7 @@ class Communicator {
   int size_ = 1;
   Status retired_by_ = Status::ok;
   std::shared_ptr<std::array<std::uint64_t, 4>> maxima_;
+  std::shared_ptr<std::array<Shape, 2>> shapes_ = std::make_shared<std::array<Shape, 2>>();
 };
 
 }  // namespace tesseral

@@ -18,9 +18,11 @@ void check_options(const GroupOptions& options, Terms& terms) {
   if (!(options.timeout > 0)) fail(Status::invalid_argument, "timeout is ", options.timeout, "; it must be positive");
   check_between("threads", options.threads, 0, max_threads);
   check_between("max_message_bytes", options.max_message_bytes, 1, std::numeric_limits<int>::max());
+  check_at_least("workspace_limit", options.workspace_limit, 0);
   terms.add("device", options.device.is_cpu() ? "cpu" : "cuda");
   terms.add("check_calls", options.check_calls);
   terms.add("max_message_bytes", options.max_message_bytes);
+  terms.add("workspace_limit", options.workspace_limit);
 }
 
 void connect(Group::State& state, const std::shared_ptr<Communicator>& communicator) {
@@ -97,6 +99,10 @@ Index group_maximum(const Group& group, Index value) {
   auto maximum = static_cast<std::uint64_t>(value);
   if (group.size() > 1) group.state().communicator->maximize({&maximum, 1});
   return static_cast<Index>(maximum);
+}
+
+std::vector<std::string> gather_texts(const Group& group, const std::string& own) {
+  return group.size() > 1 ? group.state().communicator->gather_all(own) : std::vector{own};
 }
 
 }  // namespace tesseral

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 #include <optional>
 
@@ -24,6 +25,8 @@ struct Group::State {
   /// The buffer that the group's blocking collectives share.
   Staging& staging() { return shared_staging ? *shared_staging : shared_staging.emplace(backend, transport); }
   std::optional<Staging> shared_staging;
+  /// Buffers that asynchronous collectives borrow.
+  std::list<Staging> idle_staging;
 };
 
 /// Refuses a view that is malformed, of another dtype or not on the group's device.
@@ -31,5 +34,7 @@ void check_argument(const Group& group, const char* argument, const ConstView& v
 
 /// The largest of the ranks' values, which are not negative. Collective.
 Index group_maximum(const Group& group, Index value);
+/// Every rank's text. Collective.
+std::vector<std::string> gather_texts(const Group& group, const std::string& own);
 
 }  // namespace tesseral

@@ -1,6 +1,7 @@
 #include "cpu/cpu_backend.hpp"
 
 #include "cpu/aligned_array.hpp"
+#include "cpu/dense.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/rows.hpp"
 #include "cpu/stages.hpp"
@@ -15,6 +16,17 @@ void with_element_type(DType dtype, const Body& body) {
   if (size_of(dtype) == 4) return body(std::array<std::byte, 4>{});
   if (size_of(dtype) == 8) return body(std::array<std::byte, 8>{});
   body(std::array<std::byte, 16>{});
+}
+
+/// Calls `body` with a value of the type of `dtype`.
+template <class Body>
+void with_number_type(DType dtype, const Body& body) {
+  if (dtype == DType::f32) return body(float{});
+  if (dtype == DType::f64) return body(double{});
+  if (dtype == DType::c64) return body(std::complex<float>());
+  if (dtype == DType::c128) return body(std::complex<double>());
+  // Unsigned, so that overflow wraps.
+  body(std::uint64_t{});
 }
 
 class CpuBackend final : public Backend {
@@ -46,6 +58,41 @@ class CpuBackend final : public Backend {
         zero_row(static_cast<T*>(target.data()) + row.offset[0], row.stride[0], row.count);
       });
     });
+  }
+
+  void add(const ConstView& source, const View& target, Stream /*stream*/) override {
+    with_number_type(target.dtype(), [&]<class T>(T) {
+      for_each_row<2>(threads_, {&target, &source}, [&](const Row<2> row) {
+        const T* from = static_cast<const T*>(source.data()) + row.offset[1];
+        T* to = static_cast<T*>(target.data()) + row.offset[0];
+        for (Index i = 0; i < row.count; ++i) to[i * row.stride[0]] += from[i * row.stride[1]];
+      });
+    });
+  }
+
+  void scale(const View& target, Index factor, Stream /*stream*/) override {
+    with_number_type(target.dtype(), [&]<class T>(T) {
+      const auto real_factor =
+          static_cast<std::conditional_t<std::is_integral_v<T>, T, decltype(std::real(T()))>>(factor);
+      for_each_row<1>(threads_, {&target}, [&](const Row<1> row) {
+        T* to = static_cast<T*>(target.data()) + row.offset[0];
+        for (Index i = 0; i < row.count; ++i) to[i * row.stride[0]] *= real_factor;
+      });
+    });
+  }
+
+  void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream /*stream*/) override {
+    cpu::gemm(a, b, c, accumulate);
+  }
+
+  void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
+                        Stream /*stream*/) override {
+    cpu::summarize_logits(threads_, logits, terms, summaries);
+  }
+
+  void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients,
+                       Stream /*stream*/) override {
+    cpu::logit_gradients(threads_, logits, terms, gradients);
   }
 
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {

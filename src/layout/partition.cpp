@@ -2,6 +2,8 @@
 
 #include "base/arithmetic.hpp"
 #include "base/enum_names.hpp"
+#include "base/hash.hpp"
+#include "layout/partitions.hpp"
 
 namespace tesseral {
 namespace {
@@ -51,6 +53,25 @@ Index Partition::stored(int part) const { return std::max(count(part), padded_co
 int Partition::owner(Index index) const {
   check_between("index", index, 0, extent() - 1);
   return static_cast<int>(std::upper_bound(offsets_.begin(), offsets_.end(), index) - offsets_.begin()) - 1;
+}
+
+void check_partition(const char* argument, const Partition& partition, Index extent, int parts) {
+  if (partition.extent() == extent && partition.parts() == parts) return;
+  fail(Status::invalid_argument, argument, " divides ", partition.extent(), " entries into ", partition.parts(),
+       " parts; it must divide ", extent, " into ", parts, ", one for each rank along its axis");
+}
+
+std::string describe_counts(const Partition& partition) {
+  std::string counts = "counts ";
+  for (int part = 0; part < partition.parts(); ++part) counts += text(part > 0 ? ", " : "", partition.count(part));
+  return counts;
+}
+
+Index fingerprint(const Partition& partition) {
+  auto hash = static_cast<std::uint64_t>(partition.stored(partition.parts() - 1));
+  for (int part = 0; part < partition.parts(); ++part)
+    hash = mix(mix(hash, 0), static_cast<std::uint64_t>(partition.count(part)));
+  return static_cast<Index>(hash >> 1);
 }
 
 }  // namespace tesseral

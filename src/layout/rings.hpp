@@ -5,15 +5,10 @@
 #include "base/arithmetic.hpp"
 #include "math/quadrature.hpp"
 #include "tesseral/grid.hpp"
-#include "tesseral/partition.hpp"
 
 namespace tesseral {
 
 /// Pair j is the rings j and rings() - 1 - j, whichever pole the grid starts from.
 std::vector<RingPair> ring_pairs(const Grid& grid);
-
-inline Range owned_range(const Partition& partition, int part) {
-  return {partition.offset(part), partition.offset(part) + partition.count(part)};
-}
 
 }  // namespace tesseral

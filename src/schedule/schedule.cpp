@@ -4,6 +4,7 @@
 #include <queue>
 #include <utility>
 
+#include "layout/partitions.hpp"
 #include "schedule/chunks.hpp"
 
 namespace tesseral {

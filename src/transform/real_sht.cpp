@@ -1,6 +1,7 @@
 #include "tesseral/real_sht.hpp"
 
 #include "base/float_mode.hpp"
+#include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "comm/stage_timer.hpp"
 #include "transform/blocks.hpp"

@@ -2,70 +2,73 @@
 
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
+#include "comm/redistribution.hpp"
 #include "transform/blocks.hpp"
 
 namespace tesseral {
 namespace {
 
-/// The checks and the messages that scatter and gather share. Only owned entries travel.
-class RootExchange {
+/// Between whole fields on the root and the ranks' blocks. Only owned entries travel.
+class RootRouting final : public Routing {
  public:
-  RootExchange(const Mesh& mesh, const Layout& layout, int root) : group_(mesh.group()), layout_(layout), root_(root) {}
+  RootRouting(const Group& group, const Layout& layout, const ConstView& whole, const ConstView& block, int root,
+              bool scatters)
+      : group_(group), layout_(layout), whole_(whole), block_(block), root_(root), scatters_(scatters) {}
 
-  bool is_root() const { return group_.rank() == root_; }
-  Backend& backend() const { return *group_.state().backend; }
-  Staging& staging() const { return group_.state().staging(); }
+  Piece outgoing(int peer) const override { return scatters_ ? in_whole(peer) : in_block(peer); }
+  Piece incoming(int peer) const override { return scatters_ ? in_block(peer) : in_whole(peer); }
 
-  void prepare(const ConstView& whole, const ConstView& block, Terms& terms) {
+  void run(const char* call, const Execution& execution) const {
+    const Redistribution copies(group_, block_.dtype(), Arrival::copy, execution);
+    agree_on_call(group_, call, [&](Terms& terms) {
+      check(terms);
+      copies.reserve(*this);
+    });
+    copies.run(*this);
+  }
+
+ private:
+  Piece in_whole(int peer) const {
+    return group_.rank() == root_ ? Piece(part_of(whole_, layout_.block(peer))) : Piece();
+  }
+  Piece in_block(int peer) const {
+    return peer == root_ ? Piece(owned_part(block_, layout_.block(group_.rank()))) : Piece();
+  }
+
+  void check(Terms& terms) const {
     check_between("root", root_, 0, group_.size() - 1);
     if (layout_.ranks() != group_.size()) {
       fail(Status::invalid_argument, "layout has ", layout_.ranks(), " blocks; the mesh needs ", group_.size());
     }
-    dtype_ = block.dtype();
-    check_argument(group_, "block", block, dtype_);
-    leading_ = check_trailing_shape("block", block, layout_.block(group_.rank()).stored);
-    if (is_root()) {
-      check_argument(group_, "whole", whole, dtype_);
-      check_shape("whole", whole, leading_.concat(layout_.global_shape()));
-      check_disjoint("block", block, "whole", whole);
+    check_argument(group_, "block", block_, block_.dtype());
+    const Shape leading = check_trailing_shape("block", block_, layout_.block(group_.rank()).stored);
+    if (scatters_) check_writable("block", block_);
+    if (group_.rank() == root_) {
+      check_argument(group_, "whole", whole_, block_.dtype());
+      check_shape("whole", whole_, leading.concat(layout_.global_shape()));
+      check_disjoint("block", block_, "whole", whole_);
+      if (!scatters_) check_writable("whole", whole_);
     }
     terms.add("root", root_);
-    terms.add("dtype", dtype_);
-    terms.add("the leading dimensions", leading_);
+    terms.add("dtype", block_.dtype());
+    terms.add("the leading dimensions", leading);
     terms.add("the layout's shape", layout_.global_shape());
-    terms.add("the layout's fingerprint", fingerprint(layout_));
-    const Index bytes =
-        is_root() ? whole.shape().elements() * size_of(dtype_) - bytes_of(root_) : bytes_of(group_.rank());
-    staging().reserve(bytes, group_.size(), bytes);
-  }
-
-  /// Calls `visit(peer, offset, bytes, staged, block)` for each message of this rank.
-  template <class Visit>
-  void for_each_message(const Visit& visit) const {
-    Index offset = 0;
-    for (int rank = 0; rank < group_.size(); ++rank) {
-      if (rank == root_ || (!is_root() && rank != group_.rank())) continue;
-      const Block block = layout_.block(rank);
-      visit(is_root() ? rank : root_, offset, bytes_of(rank),
-            staging().view(offset, dtype_, leading_.concat(block.count)), block);
-      offset += bytes_of(rank);
-    }
-  }
-
- private:
-  Index bytes_of(int rank) const {
-    return leading_.elements() * layout_.block(rank).count.elements() * size_of(dtype_);
+    terms.add("the layout's counts, by their hash",
+              Shape{fingerprint(layout_.partition(0)), fingerprint(layout_.partition(1))});
   }
 
   const Group& group_;
   const Layout& layout_;
+  const ConstView& whole_;
+  const ConstView& block_;
   int root_;
-  DType dtype_ = DType::f64;
-  Shape leading_;
+  bool scatters_;
 };
 
 /// Zeros the entries with m > l of a block whose first entry is at `offset`.
-void zero_above_diagonal(Backend& backend, const View& block, const Shape& offset, Stream stream) {
+void zero_above_diagonal(Backend& backend, const Layout& layout, const View& block, const Shape& offset,
+                         Stream stream) {
+  if (layout.space() != Layout::Space::coefficients) return;
   for (Index row = 0; row < block.shape()[-2]; ++row) {
     const Index first = std::max<Index>(0, offset[0] + row + 1 - offset[1]);
     if (first >= block.shape()[-1]) return;
@@ -77,47 +80,18 @@ void zero_above_diagonal(Backend& backend, const View& block, const Shape& offse
 
 void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block, int root,
              const Execution& execution) {
-  RootExchange job(mesh, layout, root);
-  agree_on_call(mesh.group(), "scatter", [&](Terms& terms) {
-    job.prepare(whole, block, terms);
-    check_writable("block", block);
-  });
+  RootRouting(mesh.group(), layout, whole, block, root, true).run("scatter", execution);
+  Backend& backend = *mesh.group().state().backend;
   const Block own = layout.block(mesh.group().rank());
-  job.for_each_message([&](int peer, Index offset, Index bytes, const View& staged, const Block& part) {
-    if (!job.is_root()) return job.staging().receive(peer, offset, bytes);
-    job.backend().copy(part_of(whole, part), staged, execution.stream);
-    job.staging().send(peer, offset, bytes);
-  });
-  job.staging().exchange(execution);
-  const View owned = owned_part(block, own);
-  const ConstView source = job.is_root() ? part_of(whole, own) : job.staging().view(0, owned.dtype(), owned.shape());
-  job.backend().copy(source, owned, execution.stream);
-  zero_padding(job.backend(), block, own, execution.stream);
-  if (layout.space() == Layout::Space::coefficients)
-    zero_above_diagonal(job.backend(), owned, own.offset, execution.stream);
+  zero_padding(backend, block, own, execution.stream);
+  zero_above_diagonal(backend, layout, owned_part(block, own), own.offset, execution.stream);
 }
 
 void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, const View& whole, int root,
             const Execution& execution) {
-  RootExchange job(mesh, layout, root);
-  agree_on_call(mesh.group(), "gather", [&](Terms& terms) {
-    job.prepare(whole, block, terms);
-    if (job.is_root()) check_writable("whole", whole);
-  });
-  const Block own = layout.block(mesh.group().rank());
-  job.for_each_message([&](int peer, Index offset, Index bytes, const View& staged, const Block&) {
-    if (job.is_root()) return job.staging().receive(peer, offset, bytes);
-    job.backend().copy(owned_part(block, own), staged, execution.stream);
-    job.staging().send(peer, offset, bytes);
-  });
-  job.staging().exchange(execution);
-  if (!job.is_root()) return;
-  job.backend().copy(owned_part(block, own), part_of(whole, own), execution.stream);
-  job.for_each_message([&](int, Index, Index, const View& staged, const Block& part) {
-    job.backend().copy(staged, part_of(whole, part), execution.stream);
-  });
-  if (layout.space() == Layout::Space::coefficients)
-    zero_above_diagonal(job.backend(), whole, {0, 0}, execution.stream);
+  RootRouting(mesh.group(), layout, whole, block, root, false).run("gather", execution);
+  if (mesh.group().rank() == root)
+    zero_above_diagonal(*mesh.group().state().backend, layout, whole, {0, 0}, execution.stream);
 }
 
 }  // namespace tesseral

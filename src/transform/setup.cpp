@@ -2,6 +2,7 @@
 
 #include "base/enum_names.hpp"
 #include "base/view_checks.hpp"
+#include "layout/partitions.hpp"
 
 namespace tesseral {
 namespace {
@@ -22,13 +23,8 @@ void check_exact(const Grid& grid, const Spectrum& spectrum) {
 Partition choose_partition(const char* argument, const std::optional<Partition>& given, Split split, Index extent,
                            const Axis& axis, Terms& terms) {
   Partition partition = given ? *given : Partition(split, extent, axis.size);
-  if (partition.extent() != extent || partition.parts() != axis.size) {
-    fail(Status::invalid_argument, argument, " divides ", partition.extent(), " entries into ", partition.parts(),
-         " parts; it must divide ", extent, " into ", axis.size, ", the size of the axis \"", axis.name, "\"");
-  }
-  std::string counts;
-  for (int part = 0; part < axis.size; ++part) counts += text(part > 0 ? ", " : "", partition.count(part));
-  terms.add(argument, "counts " + counts);
+  check_partition(argument, partition, extent, axis.size);
+  terms.add(argument, describe_counts(partition));
   return partition;
 }
 

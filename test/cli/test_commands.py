@@ -27,6 +27,16 @@ class Validate(ProgramTest):
         for part in ("gauss 16 x 32", "mesh 1x3", "balanced", "serial", "distributed", "rel diff", "PASSED"):
             self.assertIn(part, result.stdout)
 
+    def test_the_linear_suite_checks_every_layer(self):
+        for ranks, dtype in ((1, "f32"), (3, "f64"), (4, "f32")):
+            report = self.succeed("validate", "--suite", "linear", "--dtype", dtype, ranks=ranks)
+            names = {check["name"] for check in report["checks"]}
+            self.assertLessEqual(
+                {"column_output", "merged_qkv_weight_gradient", "row_bias_gradient", "cross_entropy"}, names
+            )
+        result = run("validate", "--suite", "linear", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
+        self.assertEqual(result.returncode, 1, result.stdout)
+
     def test_a_real_file_passes(self):
         report = self.succeed("validate", SAMPLES / "cdf/uv300.nc", "--var", "U", "--mesh", "2x3", ranks=6)
         self.assertTrue(report["passed"])
@@ -47,6 +57,11 @@ class Others(ProgramTest):
         self.assertLessEqual({"analysis_ms", "synthesis_ms", "setup_s"}, set(report))
         self.assertEqual(len(report["details"]["analysis"]["samples_ms"]), 3)
         self.assertGreater(report["details"]["analysis"]["bytes_sent"], 0)
+
+    def test_bench_times_the_layers_and_each_rank_holds_its_shard(self):
+        sizes = ("--samples", 32, "--features", 16, "--hidden", 48, "--repeats", 2)
+        self.assertIn("blas_ms", self.succeed("bench", "--suite", "linear", *sizes)["details"]["row_backward"])
+        self.assertEqual(self.succeed("bench", "--suite", "linear", *sizes, ranks=3)["column_weights_on_a_rank"], 256)
 
     def test_info_describes_the_build(self):
         facts = self.succeed("info", "--instruction-set", "portable", "--threads", 3)

@@ -1,0 +1,80 @@
+#include "bench/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "commands.hpp"
+
+namespace tesseral::cli {
+namespace {
+
+struct StageName {
+  const char* name;
+  double Profile::* seconds;
+};
+
+constexpr std::array<StageName, 6> stages{{{"fft", &Profile::fft},
+                                           {"legendre", &Profile::legendre},
+                                           {"gemm", &Profile::gemm},
+                                           {"pack", &Profile::pack},
+                                           {"exchange", &Profile::exchange},
+                                           {"check", &Profile::check}}};
+
+}  // namespace
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+double timed(const Job& job, const std::function<void()>& work) {
+  job.world().barrier();
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return Job::maximum(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+void Timings::add(const Job& job, const std::function<void(const Execution&)>& call) {
+  Profile& profile = profiles_.emplace_back();
+  totals_ms_.push_back(1e3 * timed(job, [&] { call({.profile = &profile}); }));
+  for (const StageName& stage : stages) profile.*stage.seconds = Job::maximum(profile.*stage.seconds);
+  profile.bytes_sent = static_cast<Index>(Job::maximum(static_cast<double>(profile.bytes_sent)));
+}
+
+std::string Timings::table_heading(const Job& job) {
+  std::string heading = formatted("Milliseconds on the slowest rank, medians of %d calls:\n\n%-18s %9s %9s %9s",
+                                  job.options().repeats, "", "total", "fastest", "slowest");
+  for (const StageName& stage : stages) heading += formatted(" %9s", stage.name);
+  return heading + '\n';
+}
+
+std::string Timings::write(const std::string& name, Json& report) const {
+  report[name + "_ms"] = median_ms();
+  Json& details = report["details"][name];
+  details["samples_ms"] = totals_ms_;
+  details["bytes_sent"] = profiles_.front().bytes_sent;
+  std::string row = formatted("%-18s %9.2f %9.2f %9.2f", name.c_str(), median_ms(), std::ranges::min(totals_ms_),
+                              std::ranges::max(totals_ms_));
+  for (const StageName& stage : stages) {
+    std::vector<double> times(profiles_.size());
+    std::ranges::transform(profiles_, times.begin(),
+                           [&](const Profile& profile) { return 1e3 * profile.*stage.seconds; });
+    details[std::string(stage.name) + "_ms"] = median(times);
+    row += median(times) > 0 ? formatted(" %9.2f", median(times)) : formatted(" %9s", "-");
+  }
+  return row + '\n';
+}
+
+bool bench(const Job& job) {
+  Json report{{"ranks", job.world().size()}, {"threads", job.world().threads()}};
+  std::string lines;
+  bool passed = true;
+  if (job.options().suite != "linear") passed = bench_transform(job, report, lines);
+  if (job.options().suite == "all") lines += '\n';
+  if (job.options().suite != "sht") passed = bench_layers(job, report, lines) && passed;
+  report["passed"] = passed;
+  job.print(report, lines);
+  return passed;
+}
+
+}  // namespace tesseral::cli

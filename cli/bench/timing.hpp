@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "job.hpp"
+
+namespace tesseral::cli {
+
+double median(std::vector<double> values);
+
+/// The seconds that the slowest rank takes, until its device is done. Collective.
+double timed(const Job& job, const std::function<void()>& work);
+
+/// The repeated calls of one operation.
+class Timings {
+ public:
+  /// Times one more call, which passes `execution` on to the library.
+  void add(const Job& job, const std::function<void(const Execution&)>& call);
+
+  double median_ms() const { return median(totals_ms_); }
+  /// Adds NAME_ms and details.NAME to a report, and returns a row of the table.
+  std::string write(const std::string& name, Json& report) const;
+  static std::string table_heading(const Job& job);
+
+ private:
+  std::vector<double> totals_ms_;
+  std::vector<Profile> profiles_;
+};
+
+// Each suite adds to the report and to its lines, and returns whether its results were right.
+bool bench_transform(const Job& job, Json& report, std::string& lines);
+bool bench_layers(const Job& job, Json& report, std::string& lines);
+
+}  // namespace tesseral::cli

@@ -1,0 +1,85 @@
+// The collectives that move each element to exactly one rank. Their backward passes move it back.
+
+#include "base/float_mode.hpp"
+#include "base/view_checks.hpp"
+#include "comm/communicator.hpp"
+#include "comm/sharded.hpp"
+
+namespace tesseral {
+namespace {
+
+void reshard(const char* call, const Group& group, Named input, Named output, const Sharding& from, const Sharding& to,
+             const Execution& execution) {
+  const DefaultFloatMode float_mode;
+  const int rank = group.rank();
+  const RoutingOf routing(
+      [&](int peer) {
+        return Piece(slice_of(owned_entries(input.view, from, rank), to.dim, owned_range(to.partition, peer)));
+      },
+      [&](int peer) {
+        return Piece(slice_of(owned_entries(output.view, to, rank), from.dim, owned_range(from.partition, peer)));
+      });
+  const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution);
+  agree_on_call(group, call, [&](Terms& terms) {
+    check_pair(group, input, output, false, terms);
+    const int from_dim = check_sharding(group, from, input.view.ndim(), terms);
+    const int to_dim = check_sharding(group, to, input.view.ndim(), terms);
+    if (from_dim == to_dim)
+      fail(Status::invalid_argument, "both shardings are along dimension ", to_dim, "; they must differ");
+    const Shape whole =
+        with_extent(with_extent(input.view.shape(), from_dim, from.partition.extent()), to_dim, to.partition.extent());
+    check_shape(input.name, input.view, with_extent(whole, from_dim, from.partition.stored(rank)));
+    check_shape(output.name, output.view, with_extent(whole, to_dim, to.partition.stored(rank)));
+    terms.add("the whole shape", whole);
+    redistribution.reserve(routing);
+  });
+  redistribution.run(routing);
+  zero_padding(group, writable(output.view), to, rank, execution);
+}
+
+void rotate(const char* call, const Group& group, Named input, Named output, Index shift, const Execution& execution) {
+  const DefaultFloatMode float_mode;
+  const auto steps = static_cast<int>((shift % group.size() + group.size()) % group.size());
+  const int next = (group.rank() + steps) % group.size();
+  const int previous = (group.rank() + group.size() - steps) % group.size();
+  const RoutingOf routing([&](int peer) { return peer == next ? Piece(input.view) : Piece(); },
+                          [&](int peer) { return peer == previous ? Piece(output.view) : Piece(); });
+  const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution);
+  agree_on_call(group, call, [&](Terms& terms) {
+    check_pair(group, input, output, false, terms);
+    terms.add("shift", steps);
+    if (steps == 0) check_shape(output.name, output.view, input.view.shape());
+    redistribution.reserve(routing);
+  });
+  // Only now is it certain that the neighbours are who this rank thinks.
+  if (steps != 0 && group.state().options.check_calls) {
+    const Shape arriving = group.state().communicator->pass_on(input.view.shape(), next, previous);
+    agree(group, call, [&](Terms&) { check_shape(output.name, output.view, arriving); });
+  }
+  redistribution.run(routing);
+}
+
+}  // namespace
+
+void all_to_all(const Group& group, const ConstView& input, const View& output, const Sharding& from,
+                const Sharding& to, const Execution& execution) {
+  reshard("all_to_all", group, {"input", input}, {"output", output}, from, to, execution);
+}
+
+void all_to_all_backward(const Group& group, const ConstView& output_gradient, const View& input_gradient,
+                         const Sharding& from, const Sharding& to, const Execution& execution) {
+  reshard("all_to_all_backward", group, {"output_gradient", output_gradient}, {"input_gradient", input_gradient}, to,
+          from, execution);
+}
+
+void ring_shift(const Group& group, const ConstView& input, const View& output, int shift, const Execution& execution) {
+  rotate("ring_shift", group, {"input", input}, {"output", output}, shift, execution);
+}
+
+void ring_shift_backward(const Group& group, const ConstView& output_gradient, const View& input_gradient, int shift,
+                         const Execution& execution) {
+  rotate("ring_shift_backward", group, {"output_gradient", output_gradient}, {"input_gradient", input_gradient},
+         -Index{shift}, execution);
+}
+
+}  // namespace tesseral

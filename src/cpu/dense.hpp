@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backend/logits.hpp"
+
+// The CPU's side of Backend::gemm(), summarize_logits() and logit_gradients().
+
+namespace tesseral::cpu {
+
+void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate);
+void summarize_logits(int threads, const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries);
+void logit_gradients(int threads, const LogitRows& logits, const LogitTerms* terms, const View& gradients);
+
+}  // namespace tesseral::cpu
