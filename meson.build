@@ -18,9 +18,12 @@ mpi = declare_dependency(
 )
 blas = dependency(get_option('blas'), include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
+dl = compiler.find_library('dl', required: false)
+fs = import('fs')
 public_includes = include_directories('include')
 
 subdir('src')
+subdir('cuda')
 subdir('test/reference')
 subdir('cli')
 
@@ -28,6 +31,7 @@ subdir('cli')
 program = executable('tesseral', cli_main, dependencies: [cli_dep, dependency('CLI11', include_type: 'system')])
 
 subdir('docs/examples')
+subdir('bench')
 if get_option('tests')
   subdir('test')
 endif

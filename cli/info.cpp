@@ -15,11 +15,24 @@ std::string mpi_library() {
   return all.substr(0, all.find_first_of(",\n"));
 }
 
+std::string obstacle_to_cuda() {
+  try {
+    Group::self({.device = Device::cuda()});
+    return {};
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    return message.substr(message.find(": ") + 2);
+  }
+}
+
 Json describe_build(const Job& job) {
+  const std::string cuda = obstacle_to_cuda();
   return {{"version", version()},
           {"instruction_set", job.world().instruction_set()},
           {"instruction_sets", instruction_sets()},
-          {"back_ends", {"cpu"}},
+          {"back_ends", cuda.empty() ? Json{"cpu", "cuda"} : Json{"cpu"}},
+          {"cuda", cuda.empty() ? "available" : cuda},
+          {"transport", name(job.world().transport())},
           {"device", to_string(job.world().device())},
           {"threads", job.world().threads()},
           {"ranks", job.world().size()},

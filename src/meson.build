@@ -8,6 +8,7 @@ library_sources = files(
   'base/view_checks.cpp',
   'comm/agreement.cpp',
   'comm/communicator.cpp',
+  'comm/device_transport.cpp',
   'comm/gathering.cpp',
   'comm/group.cpp',
   'comm/mesh.cpp',
@@ -25,6 +26,7 @@ library_sources = files(
   'cpu/kernels.cpp',
   'cpu/legendre_tables.cpp',
   'cpu/stages.cpp',
+  'device/cuda_module.cpp',
   'device/open_backend.cpp',
   'device/tensor.cpp',
   'layers/checkpoint.cpp',
@@ -53,7 +55,8 @@ library_sources = files(
   'transform/setup.cpp',
 )
 private_includes = include_directories('.')
-library_dependencies = [mpi, blas, json, dependency('openmp'), dependency('libhwy', include_type: 'system')]
+version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
+library_dependencies = [dl, mpi, blas, json, dependency('openmp'), dependency('libhwy', include_type: 'system')]
 
 # The unit tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(
@@ -62,7 +65,7 @@ library_objects = static_library(
   include_directories: [public_includes, private_includes],
   dependencies: library_dependencies,
   # Only explicit multiply-adds fuse, so that a value's bits do not depend on which copy of a loop computed it.
-  cpp_args: ['-ffp-contract=off', '-fno-math-errno', '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())],
+  cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

@@ -1,5 +1,6 @@
 # Catch2 2 is a header, and Catch2 3 a library. Both have this name.
 catch2 = dependency('catch2', include_type: 'system')
+fftw = dependency('fftw3', include_type: 'system')
 mpirun = find_program('mpirun', 'mpiexec')
 python = find_program('python3')
 
@@ -14,13 +15,13 @@ support = static_library(
   'support/transforms.cpp',
   include_directories: [test_includes, public_includes],
   dependencies: catch2,
+  cpp_args: '-DTESSERAL_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
   override_options: quick_build,
 )
 support_dep = declare_dependency(
   include_directories: test_includes,
   link_whole: support,
   dependencies: [catch2, json, reference_dep],
-  compile_args: '-DTESSERAL_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
 )
 
 unit_tests = executable(
@@ -31,10 +32,10 @@ unit_tests = executable(
   'unit/layout_test.cpp',
   'unit/main.cpp',
   'unit/reference_test.cpp',
-  dependencies: [support_dep, internals_dep, dependency('fftw3', include_type: 'system')],
+  dependencies: [support_dep, internals_dep, fftw],
   override_options: quick_build,
 )
-foreach tag : ['answers', 'contracts', 'kernels', 'large', 'layout', 'reference']
+foreach tag : ['answers', 'contracts', 'independent', 'kernels', 'large', 'layout', 'reference']
   test(tag, unit_tests, args: '[@0@]'.format(tag), suite: 'unit', timeout: 600)
 endforeach
 
@@ -100,6 +101,8 @@ foreach name : ['commands', 'files']
     timeout: 600,
   )
 endforeach
+
+subdir('cuda_emulator')
 
 foreach name, ranks : example_ranks
   test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', is_parallel: false, timeout: 600)

@@ -28,7 +28,7 @@ CONFINED = {
 
 
 def includes(folder):
-    sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".hpp", ".cpp", ".h")]
+    sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".hpp", ".cpp", ".h", ".cu", ".cuh")]
     assert sources, folder
     for path in sources:
         for header in re.findall(r'^#include [<"](.+?)[>"]', path.read_text(), re.MULTILINE):
@@ -46,6 +46,11 @@ class Layering(unittest.TestCase):
             for path, header in includes(f"src/{layer}"):
                 if header.split("/")[0] in USES:
                     self.assertIn(header.split("/")[0], reachable(layer), f"{path} includes {header}")
+
+    def test_the_cuda_module_stays_below_the_seam(self):
+        for path, header in includes("cuda"):
+            self.assertNotIn(header.split("/")[0], set(USES) - reachable("backend"), f"{path} includes {header}")
+            self.assertNotEqual(header, "mpi.h", path)
 
     def test_outside_libraries_stay_in_their_folders(self):
         for path, header in [*includes("src"), *includes("include")]:

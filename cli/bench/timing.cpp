@@ -31,6 +31,7 @@ double timed(const Job& job, const std::function<void()>& work) {
   job.world().barrier();
   const auto start = std::chrono::steady_clock::now();
   work();
+  job.world().synchronize();
   return Job::maximum(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 

@@ -4,9 +4,19 @@
 #include <string>
 
 #include "tesseral/device.hpp"
-#include "tesseral/shape.hpp"
+#include "tesseral/execution.hpp"
 
 namespace tesseral {
+
+/// How data moves between ranks.
+enum class TransportKind {
+  automatic = 0,  ///< NCCL if it is installed and every rank has a GPU of its own, and otherwise mpi.
+  mpi = 1,        ///< A GPU's data passes through pinned host memory.
+  nccl = 2,
+  cuda_aware_mpi = 3,  ///< MPI is handed the GPU's memory.
+};
+
+TESSERAL_API const char* name(TransportKind kind) noexcept;
 
 struct GroupOptions {
   /// Where the objects made on this group keep their data and compute.
@@ -24,6 +34,9 @@ struct GroupOptions {
   Index max_message_bytes = Index{1} << 30;
   /// The bytes that a collective stages at once. A larger tensor goes in several rounds.
   Index workspace_limit = Index{256} << 20;
+  TransportKind transport = TransportKind::automatic;
+  /// Lets a GPU round the factors of float32 products to TF32. Errors grow to about 1e-3.
+  bool allow_tf32 = false;
 };
 
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.
@@ -47,6 +60,12 @@ class TESSERAL_API Group {
   /// The instruction set of the CPU kernels.
   const std::string& instruction_set() const noexcept;
 
+  /// What `automatic` became. A group of one rank moves nothing, and keeps the option as it was.
+  TransportKind transport() const noexcept;
+
+  /// Returns when this rank's work on the stream is done, and throws if any of it failed. Unlike
+  /// cudaStreamSynchronize, it gives Error(timeout) when an exchange waits for a lost rank.
+  void synchronize(const Execution& execution = {}) const;
   /// Returns when every rank has called it. Collective.
   void barrier() const;
   /// One new group for each `color`, its ranks ordered by `key` and then by their rank here. Collective.

@@ -36,6 +36,8 @@ struct TransformOptions {
   /// The usual number of fields in a call, or 0 if unknown. With many fields, columns of the mesh take different
   /// fields and send fewer messages. It changes the speed and never the result.
   Index expected_fields = 0;
+  /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
+  Index table_limit = Index{4} << 30;
 };
 
 /// The bytes that a transform holds on one rank.

@@ -6,11 +6,38 @@
 
 #include "backend/logits.hpp"
 #include "backend/transform_stages.hpp"
+#include "backend/transport.hpp"
 #include "tesseral/view.hpp"
 
 namespace tesseral {
 
 using Memory = std::shared_ptr<std::byte>;
+
+struct NcclSetup {
+  std::string key;  ///< Rank 0's new_nccl_key().
+  int rank = 0;
+  int size = 1;
+  double timeout = 0;
+};
+
+/// What it takes to move a GPU's memory between ranks.
+class DeviceLinks {
+ public:
+  /// Equal on ranks that share a GPU, however each numbers it.
+  virtual std::string device_identity() const = 0;
+  virtual Memory allocate_pinned(Index bytes) = 0;
+  /// Between the device and pinned memory, either way.
+  virtual void copy_bytes(const std::byte* source, std::byte* target, Index bytes, Stream stream) = 0;
+
+  /// Why NCCL cannot be used on this rank, or nothing.
+  virtual std::string nccl_obstacle() = 0;
+  virtual std::string new_nccl_key() = 0;
+  /// Collective.
+  virtual std::shared_ptr<Transport> open_nccl(const NcclSetup& setup) = 0;
+
+ protected:
+  ~DeviceLinks() = default;
+};
 
 /// What the pipelines need from a device. Views have been checked and lie on that device. Work is ordered on `stream`.
 class Backend {
@@ -21,6 +48,8 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual Device device() const = 0;
+  /// Null for the CPU, whose memory MPI reads as it is.
+  virtual DeviceLinks* links() { return nullptr; }
   /// Uninitialized, aligned to 64 bytes at least. The memory may outlive the back end.
   virtual Memory allocate(Index bytes) = 0;
   /// Refuses a view that does not lie on this device.
@@ -34,6 +63,8 @@ class Backend {
   virtual void add(const ConstView& source, const View& target, Stream stream) = 0;
   virtual void scale(const View& target, Index factor, Stream stream) = 0;
 
+  /// Allocates what the next three need.
+  virtual void prepare_layers() {}
   /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30.
   virtual void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) = 0;
   // `terms` and `summaries` are on the device, one for each sample of the batch. Of the terms, a summary needs the
@@ -51,6 +82,8 @@ struct BackendOptions {
   Device device;
   int threads = 1;
   std::string instruction_set;
+  int node_rank = -1;  ///< Picks the GPU when the device has no index. Without it, the current one is taken.
+  bool allow_tf32 = false;
 };
 
 std::shared_ptr<Backend> open_backend(const BackendOptions& options);

@@ -7,7 +7,10 @@
 
 namespace tesseral {
 
-/// Some samples of one rank's logits. The view is [..., tokens], without padding, and samples are numbered row-major.
+inline constexpr Index max_logit_samples = 4096;
+
+/// Up to max_logit_samples samples of one rank's logits. The view is [..., tokens], without padding, and samples are
+/// numbered row-major.
 struct LogitRows {
   const ConstView& view;
   Range samples;

@@ -22,6 +22,7 @@ struct TransformPlan {
   const Schedule& schedule;
   const std::vector<Scaling>& scalings;
   int threads = 1;
+  Index table_limit = 0;
 };
 
 /// Every stage is a linear map, and runs either as itself or as its transpose.
@@ -54,6 +55,9 @@ class TransformStages {
   virtual ChunkPolicy chunk_policy() const = 0;
   /// The tables and scratch space held.
   virtual Index bytes() const = 0;
+  /// Device memory that a stage needs while it runs, for up to this many fields.
+  virtual Index scratch_bytes(Index /*fields*/) const { return 0; }
+  virtual void use_scratch(std::byte* /*scratch*/) {}
 
   /// Between the caller's grid block and the pieces that other ranks of `team` transform.
   virtual void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces, Stream stream) = 0;

@@ -52,6 +52,8 @@ class Transport {
 
   /// The exchange may outlive the transport.
   virtual std::unique_ptr<Exchange> make_exchange() = 0;
+  /// Throws if an earlier exchange has failed since it was started.
+  virtual void check_health() {}
 };
 
 }  // namespace tesseral

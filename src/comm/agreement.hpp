@@ -72,7 +72,10 @@ void agree(const Group& group, const char* call, const Prepare& prepare) {
 template <class Prepare>
 void agree_on_call(const Group& group, const char* call, const Prepare& prepare) {
   const Group::State& state = group.state();
-  agree(state.options.check_calls ? state.communicator.get() : nullptr, call, prepare);
+  agree(state.options.check_calls ? state.communicator.get() : nullptr, call, [&](Terms& terms) {
+    if (state.transport) state.transport->check_health();
+    prepare(terms);
+  });
 }
 
 }  // namespace tesseral

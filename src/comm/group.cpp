@@ -2,11 +2,12 @@
 
 #include <limits>
 
+#include "base/enum_names.hpp"
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
-#include "comm/mpi_transport.hpp"
+#include "comm/device_transport.hpp"
 #include "comm/thread_count.hpp"
 #include "tesseral/info.hpp"
 #include "tesseral/mpi.hpp"
@@ -19,25 +20,33 @@ void check_options(const GroupOptions& options, Terms& terms) {
   check_between("threads", options.threads, 0, max_threads);
   check_between("max_message_bytes", options.max_message_bytes, 1, std::numeric_limits<int>::max());
   check_at_least("workspace_limit", options.workspace_limit, 0);
+  check_enum("transport", options.transport);
+  if (options.device.is_cpu() && options.transport != TransportKind::automatic &&
+      options.transport != TransportKind::mpi) {
+    fail(Status::invalid_argument, "transport is ", options.transport,
+         ", and the device is the cpu; use automatic or mpi");
+  }
+  terms.add("transport", options.transport);
+  terms.add("allow_tf32", options.allow_tf32);
   terms.add("device", options.device.is_cpu() ? "cpu" : "cuda");
   terms.add("check_calls", options.check_calls);
   terms.add("max_message_bytes", options.max_message_bytes);
   terms.add("workspace_limit", options.workspace_limit);
 }
 
-void connect(Group::State& state, const std::shared_ptr<Communicator>& communicator) {
+void connect(const char* call, Group::State& state, const std::shared_ptr<Communicator>& communicator) {
   if (!communicator || communicator->size() == 1) return;
   state.rank = communicator->rank();
   state.size = communicator->size();
   state.communicator = communicator;
-  state.transport = make_mpi_transport(communicator, state.options.max_message_bytes);
+  open_transport(call, state);
 }
 
 Group open_group(const char* call, const std::shared_ptr<Communicator>& communicator, const GroupOptions& options) {
   agree(communicator.get(), call, [&](Terms& terms) { check_options(options, terms); });
   const std::string cpus = allowed_cpus();
-  const std::vector<std::string> node =
-      communicator ? communicator->split_by_node()->gather_all(cpus) : std::vector{cpus};
+  const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split_by_node() : nullptr;
+  const std::vector<std::string> node = neighbours ? neighbours->gather_all(cpus) : std::vector{cpus};
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {
@@ -45,10 +54,11 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     GroupOptions& resolved = state->options = options;
     if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
     if (resolved.instruction_set.empty()) resolved.instruction_set = instruction_sets().front();
-    state->backend = open_backend({resolved.device, resolved.threads, resolved.instruction_set});
+    state->backend = open_backend({resolved.device, resolved.threads, resolved.instruction_set,
+                                   neighbours ? neighbours->rank() : -1, resolved.allow_tf32});
     resolved.device = state->backend->device();
-    connect(*state, communicator);
   });
+  connect(call, *state, communicator);
   return Group(state);
 }
 
@@ -72,6 +82,17 @@ Device Group::device() const noexcept { return state_->options.device; }
 int Group::threads() const noexcept { return state_->options.threads; }
 const std::string& Group::instruction_set() const noexcept { return state_->options.instruction_set; }
 
+TransportKind Group::transport() const noexcept { return state_->options.transport; }
+
+const char* name(TransportKind kind) noexcept {
+  return enum_name(kind, {"automatic", "mpi", "nccl", "cuda_aware_mpi"});
+}
+
+void Group::synchronize(const Execution& execution) const {
+  if (state_->transport) state_->transport->check_health();
+  state_->backend->synchronize(execution.stream);
+}
+
 void Group::barrier() const {
   agree(*this, "barrier", [](Terms&) {});
 }
@@ -84,7 +105,7 @@ Group Group::split(int color, int key) const {
     part->options = state_->options;
     part->backend = state_->backend;
   });
-  if (state_->communicator) connect(*part, state_->communicator->split(color, key));
+  if (state_->communicator) connect("split", *part, state_->communicator->split(color, key));
   return Group(part);
 }
 

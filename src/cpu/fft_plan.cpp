@@ -114,10 +114,10 @@ template <class T>
 RingPlan<T>::RingPlan(Index length, Index orders, double first_longitude, const Kernels& kernels)
     : length(length), fft(length % 2 == 0 ? length / 2 : length, kernels) {
   const bool packed = length % 2 == 0;
-  const long double longitude = std::fmod(first_longitude, 360.0);
+
   formulas.reserve(orders);
   for (Index m = 0; m < orders; ++m) {
-    const Precise shift = clockwise_turn(static_cast<long double>(m) * longitude, 360);
+    const Precise shift = longitude_shift(m, first_longitude);
     // The even points have the spectrum (Z_m + conj Z_-m) / 2, and the odd points (Z_m - conj Z_-m) / 2i.
     const Precise odd = Precise(0, -0.5L) * turn(m, length);
     formulas.push_back({std::complex<T>(packed ? shift * (0.5L + odd) : shift),

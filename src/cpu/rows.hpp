@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
+#include "base/strided.hpp"
 #include "cpu/parallel.hpp"
 #include "tesseral/view.hpp"
 
@@ -52,38 +52,18 @@ template <std::size_t N, class Body>
 void for_each_row(int threads, const std::array<const ConstView*, N>& views, const Body& body) {
   const ConstView& first = *views[0];
   if (first.shape().elements() == 0) return;
-  // The dimensions from the fastest to the slowest, merged where they follow on in every view.
-  std::array<Row<N>, Shape::max_size> dims{};
-  int used = 0;
-  for (int dim = 0; dim < first.ndim(); ++dim) {
-    if (first.shape()[dim] == 1) continue;
-    int at = used++;
-    for (; at > 0 && std::abs(dims[at - 1].stride[0]) >= std::abs(first.strides()[dim]); --at) dims[at] = dims[at - 1];
-    dims[at].count = first.shape()[dim];
-    for (std::size_t i = 0; i < N; ++i) dims[at].stride[i] = views[i]->strides()[dim];
-  }
-  int last = 0;
-  for (int dim = 1; dim < used; ++dim) {
-    bool follows = true;
-    for (std::size_t i = 0; i < N; ++i)
-      follows = follows && dims[dim].stride[i] == dims[last].stride[i] * dims[last].count;
-    if (follows) {
-      dims[last].count *= dims[dim].count;
-    } else {
-      dims[++last] = dims[dim];
-    }
-  }
-
+  const MergedDims<N> merged(views);
+  const auto& dims = merged.dims;
   constexpr Index piece = Index{1} << 16;
   const Index pieces = (dims[0].count + piece - 1) / piece;
   const Index rows = first.shape().elements() / dims[0].count;
   parallel_for(threads, rows * pieces, std::max<Index>(1, piece / dims[0].count), [&](Index index, int) {
-    Row<N> row = dims[0];
+    Row<N> row{{}, dims[0].stride, dims[0].count};
     const Index begin = index % pieces * piece;
     row.count = std::min(piece, row.count - begin);
     for (std::size_t i = 0; i < N; ++i) row.offset[i] = begin * row.stride[i];
     index /= pieces;
-    for (int dim = 1; dim <= last; ++dim) {
+    for (int dim = 1; dim < merged.used; ++dim) {
       for (std::size_t i = 0; i < N; ++i) row.offset[i] += index % dims[dim].count * dims[dim].stride[i];
       index /= dims[dim].count;
     }

@@ -40,8 +40,16 @@ void copy(const ConstView& source, const View& target, const Execution& executio
   check_shape("target", target, source.shape());
   check_writable("target", target);
   check_disjoint("target", target, "source", source);
+  if (!source.device().is_cpu() && !target.device().is_cpu() && source.device() != target.device()) {
+    // Two GPUs need not be able to reach each other.
+    Tensor on_host(source.shape(), source.dtype());
+    copy(source, on_host, execution);
+    return copy(on_host, target);
+  }
   const std::shared_ptr<Backend> backend =
       open_backend({source.device().is_cpu() ? target.device() : source.device(), 1, {}});
+  if (!source.device().is_cpu()) backend->check_location("source", source);
+  if (!target.device().is_cpu()) backend->check_location("target", target);
   backend->copy(source, target, execution.stream);
   backend->synchronize(execution.stream);
 }

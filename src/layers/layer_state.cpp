@@ -8,6 +8,7 @@ namespace tesseral {
 ParallelLinear::State::State(const Group& group, LayerDesign layer_design)
     : group(group), design(std::move(layer_design)), products(group.state().backend, design.dtype) {
   Index replicated = 0;
+  backend().prepare_layers();
   for (const Section& section : design.sections) {
     const Range features = section.features(group.rank());
     runs.push_back({&section, features, {owned, owned + features.size()}});

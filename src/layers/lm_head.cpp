@@ -18,7 +18,7 @@ namespace {
 
 using Layer = ParallelLinear::State;
 
-constexpr Index batch_samples = 4096;
+constexpr Index batch_samples = max_logit_samples;
 constexpr Index summary_size = sizeof(LogitSummary) / sizeof(double);
 constexpr Index terms_size = sizeof(LogitTerms) / sizeof(double);
 

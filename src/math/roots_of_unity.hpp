@@ -4,6 +4,8 @@
 #include <complex>
 #include <numbers>
 
+#include "tesseral/shape.hpp"
+
 namespace tesseral {
 
 /// exp(-2 pi i numerator / denominator), exact at the quarter turns.
@@ -23,6 +25,11 @@ inline std::complex<long double> clockwise_turn(long double numerator, long doub
     default:
       return {s, c};
   }
+}
+
+/// exp(-i m phi) for a ring that starts `degrees` east.
+inline std::complex<long double> longitude_shift(Index order, double degrees) {
+  return clockwise_turn(static_cast<long double>(order) * std::fmod(degrees, 360.0), 360);
 }
 
 }  // namespace tesseral

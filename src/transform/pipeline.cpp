@@ -27,7 +27,7 @@ class Pipeline::Call {
         schedule_(pipeline.schedule_),
         call_(call),
         real_bytes_(size_of(pipeline.problem_.dtype)),
-        share_(ChunkPlan::largest_share(call.fields, pipeline.capacity_, pipeline.teams())),
+        share_(pipeline.share_for(call.fields)),
         timer_(*pipeline.group_.state().backend, call.execution) {}
 
   void run() {
@@ -112,10 +112,12 @@ Pipeline::Pipeline(const Group& group, Problem problem, const Layout& grid_layou
       problem_(std::move(problem)),
       schedule_(schedule_for(problem_, grid_layout, coefficient_layout, options.expected_fields, group.rank())),
       scalings_(make_scalings(problem_)),
-      stages_(group.state().backend->plan_transform(
-          {problem_, schedule_, scalings_, options.threads > 0 ? options.threads : group.threads()})),
+      stages_(group.state().backend->plan_transform({problem_, schedule_, scalings_,
+                                                     options.threads > 0 ? options.threads : group.threads(),
+                                                     options.table_limit})),
       slots_{Staging(group.state().backend, group.state().transport),
-             Staging(group.state().backend, group.state().transport)} {
+             Staging(group.state().backend, group.state().transport)},
+      scratch_(group.state().backend, nullptr) {
   // The grid buffers are done with before the spectral ones are filled, and the reverse, so they share their space.
   Index grid_end = 0;
   Index spectral_end = 0;
@@ -128,28 +130,31 @@ Pipeline::Pipeline(const Group& group, Problem problem, const Layout& grid_layou
 }
 
 void Pipeline::fit_chunks(Index workspace_limit) {
-  const Index room = workspace_limit - std::ssize(slots_) * TransformStages::slack_bytes;
-  const Index fitting = room / std::max<Index>(1, group_maximum(group_, field_bytes()));
+  const Index most = stages_->chunk_policy().max_fields;
+  const auto fitting_on_all_ranks = [&](int slots) {
+    Index share = most;
+    while (share > 0 && slots * slot_bytes(share) + stages_->scratch_bytes(share) > workspace_limit) --share;
+    return most - group_maximum(group_, most - share);
+  };
   // Overlap is not worth half-empty vectors.
-  max_slots_ = group_.size() > 1 && fitting >= 2 * field_group ? 2 : 1;
-  capacity_ = std::clamp<Index>(fitting / max_slots_, 1, stages_->chunk_policy().max_fields);
+  const Index overlapped = group_.size() > 1 ? fitting_on_all_ranks(2) : 0;
+  max_slots_ = overlapped >= field_group ? 2 : 1;
+  capacity_ = max_slots_ == 2 ? overlapped : std::max<Index>(1, fitting_on_all_ranks(1));
   if (capacity_ > field_group) capacity_ = round_down(capacity_, field_group);
 }
 
-Index Pipeline::slot_bytes(Index fields) const {
-  if (fields == 0) return 0;
-  return ChunkPlan::largest_share(std::min(fields, capacity_ * teams()), capacity_, teams()) * field_bytes() +
-         TransformStages::slack_bytes;
-}
-
 MemoryUse Pipeline::memory_use(Index fields) const {
-  return {.tables = stages_->bytes(), .workspace = slots_for(fields) * slot_bytes(fields)};
+  const Index share = share_for(fields);
+  return {.tables = stages_->bytes(),
+          .workspace = slots_for(fields) * slot_bytes(share) + stages_->scratch_bytes(share)};
 }
 
 void Pipeline::reserve(Index fields) {
-  for (int slot = 0; slot < slots_for(fields); ++slot) {
-    slots_[slot].reserve(slot_bytes(fields), Index{2} * group_.size(), slot_bytes(fields));
-  }
+  const Index share = share_for(fields);
+  for (int slot = 0; slot < slots_for(fields); ++slot)
+    slots_[slot].reserve(slot_bytes(share), Index{2} * group_.size(), slot_bytes(share));
+  scratch_.reserve(stages_->scratch_bytes(share), 0, 0);
+  stages_->use_scratch(scratch_.data());
 }
 
 void Pipeline::run(const PipelineCall& call) { Call(*this, call).run(); }

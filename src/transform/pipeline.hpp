@@ -50,9 +50,13 @@ class Pipeline {
   };
 
   int teams() const { return static_cast<int>(schedule_.links.size()); }
-  Index field_bytes() const { return offsets_.end * size_of(problem_.dtype); }
+  Index share_for(Index fields) const {
+    return ChunkPlan::largest_share(std::min(fields, capacity_ * teams()), capacity_, teams());
+  }
   int slots_for(Index fields) const { return fields > capacity_ * teams() ? max_slots_ : 1; }
-  Index slot_bytes(Index fields) const;
+  Index slot_bytes(Index share) const {
+    return share == 0 ? 0 : share * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
+  }
 
   Group group_;
   Problem problem_;
@@ -64,6 +68,7 @@ class Pipeline {
   int max_slots_ = 1;
   /// One chunk's messages travel while the other chunk is computed.
   std::array<Staging, 2> slots_;
+  Staging scratch_;
 };
 
 }  // namespace tesseral

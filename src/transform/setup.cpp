@@ -43,6 +43,7 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   check_enum("split", options.split);
   check_between("threads", options.threads, 0, max_threads);
   check_at_least("workspace_limit", options.workspace_limit, 0);
+  check_at_least("table_limit", options.table_limit, 0);
   check_between("expected_fields", options.expected_fields, 0, Index{1} << 58);
   if (options.mode == AnalysisMode::exact) check_exact(grid, spectrum);
 

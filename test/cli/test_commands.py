@@ -90,6 +90,15 @@ class Others(ProgramTest):
         self.refuse(["bench", "--truncation", "0x10"], "--truncation", "whole number")
         self.refuse(["bench", "--dtype", "f16"], "f16", "f32")
 
+    def test_only_device_auto_falls_back_to_the_cpu_and_says_so(self):
+        with unittest.mock.patch.dict(os.environ, TESSERAL_CUDA_MODULE=str(self.folder / "absent.so")):
+            self.refuse(["bench", "--grid", "F4", "--device", "cuda"], "no CUDA module", ranks=2)
+            result = run("info", "--device", "auto", "--json")
+        self.assertEqual(json.loads(result.stdout)["device"], "cpu")
+        self.assertIn("running on the CPU", result.stderr)
+        with unittest.mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""):
+            self.assertRegex(self.succeed("info")["cuda"], "no CUDA (module|driver|device)")
+
     def test_another_mpis_launcher_is_noticed(self):
         with unittest.mock.patch.dict(os.environ, PMI_SIZE="4"):
             self.refuse(["info"], "PMI_SIZE is 4")

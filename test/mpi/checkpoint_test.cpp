@@ -121,7 +121,7 @@ TEST_CASE("whole tensors load and gather in either order", "[layers]") {
 
 TEST_CASE("every stored type is read and rounded as PyTorch does it", "[layers]") {
   const Folder folder;
-  const std::string fixture = TESSERAL_FIXTURES "/types.safetensors";
+  const std::string fixture = fixture_path("types.safetensors");
   const ts::Group group = world();
   const ts::RowParallelLinear layer(group, 16, 9, {.bias = false});
   const auto read = [&](const std::string& name) {

@@ -40,6 +40,7 @@ TEST_CASE("ranks that disagree on a transform all get one error", "[faults]") {
   CHECK_REFUSED_TOGETHER(plan(mesh, unless_faulty(15, 32)), limit_exceeded, "rank 2", "truncation is 32");
   CHECK_REFUSED_TOGETHER(mesh_of({unless_faulty(2, 4), unless_faulty(2, 1)}, mesh.group()), ranks_disagree,
                          "h=4 x w=1");
+  CHECK_REFUSED_TOGETHER(world({.transport = ts::TransportKind::nccl}), invalid_argument, "transport is nccl", "cpu");
   CHECK_REFUSED_TOGETHER(world({.timeout = unless_faulty(60.0, -1.0)}), invalid_argument, "rank 2", "timeout");
   CHECK_REFUSED_TOGETHER(world({.check_calls = unless_faulty(true, false)}), ranks_disagree, "check_calls");
   ts::RealSHT sht = plan(mesh);

@@ -224,7 +224,7 @@ TEST_CASE("a column and a row layer with uneven shards match finite differences"
 }
 
 TEST_CASE("a column and a row layer match PyTorch", "[layers]") {
-  const auto fixture = nlohmann::json::parse(std::ifstream(TESSERAL_FIXTURES "/layers.json"))["network"];
+  const auto fixture = nlohmann::json::parse(std::ifstream(fixture_path("layers.json")))["network"];
   const ts::Group group = world();
   const Network network{{group, fixture["width"], fixture["hidden"]}, {group, fixture["hidden"], fixture["width"]}};
   const Network::Result result = network.run(fixture["inputs"], fixture["samples"]);

@@ -83,7 +83,7 @@ TEST_CASE("the loss, its gradient and the argmax match dense ones", "[layers]") 
 }
 
 TEST_CASE("the loss and its gradient match PyTorch, with the features last or first", "[layers]") {
-  const auto fixture = nlohmann::json::parse(std::ifstream(TESSERAL_FIXTURES "/layers.json"))["loss"];
+  const auto fixture = nlohmann::json::parse(std::ifstream(fixture_path("layers.json")))["loss"];
   const ts::Group group = world();
   const Batch batch({group, 1, fixture["vocabulary"]}, fixture["logits"], fixture["targets"]);
   for (const ts::LossReduction reduction : {ts::LossReduction::mean, ts::LossReduction::sum, ts::LossReduction::none}) {

@@ -90,6 +90,13 @@ TEST_CASE("messages cut at 1 KiB and chunks of one field give the serial result"
                    {.mode = ts::AnalysisMode::quadrature, .workspace_limit = 0}, where);
 }
 
+TEST_CASE("tables that are generated in pieces give the serial result", "[transform]") {
+  for (const DType dtype : both_precisions) {
+    check_all_meshes(ts::Grid::equiangular(61, 64), ts::Spectrum::triangular(30), {{3}},
+                     {.dtype = dtype, .table_limit = 5000});
+  }
+}
+
 TEST_CASE("scatter cuts the blocks that the layout describes, and gather undoes it", "[transform]") {
   const ts::Grid grid = ts::Grid::gauss(7, 13);
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(4, 6);

@@ -14,7 +14,13 @@ int world_size() {
   return size;
 }
 
-ts::GroupOptions group_options() { return {.timeout = 120}; }
+ts::GroupOptions group_options() {
+  const char* chosen = std::getenv("TESSERAL_TEST_TRANSPORT");
+  const std::string transport = chosen != nullptr ? chosen : "";
+  ts::GroupOptions options{.device = test_device(), .timeout = 120};
+  if (!transport.empty()) options.transport = transport == "nccl" ? ts::TransportKind::nccl : ts::TransportKind::mpi;
+  return options;
+}
 
 ts::Group world(const ts::GroupOptions& options) { return ts::from_mpi(MPI_COMM_WORLD, options); }
 

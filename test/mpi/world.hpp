@@ -13,7 +13,7 @@ namespace test {
 
 int world_rank();
 int world_size();
-/// The device and a short timeout.
+/// The test device, a short timeout, and the transport in TESSERAL_TEST_TRANSPORT: nccl or mpi.
 ts::GroupOptions group_options();
 /// A new group of all ranks.
 ts::Group world(const ts::GroupOptions& options = group_options());

@@ -84,7 +84,18 @@ Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)
   return values;
 }
 
+ts::Device test_device() {
+  const char* chosen = std::getenv("TESSERAL_TEST_DEVICE");
+  return chosen != nullptr && std::string(chosen) == "cuda" ? ts::Device::cuda() : ts::Device::cpu();
+}
+
+std::string fixture_path(const char* name) {
+  const char* folder = std::getenv("TESSERAL_TEST_FIXTURES");
+  return std::string(folder != nullptr ? folder : TESSERAL_FIXTURES) + "/" + name;
+}
+
 void for_each_target(const std::function<void(const ts::GroupOptions&)>& body) {
+  if (!test_device().is_cpu()) return body({.device = test_device()});
   for (const std::string& target : ts::instruction_sets()) {
     CAPTURE(target);
     body({.threads = 1, .instruction_set = target});

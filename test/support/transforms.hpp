@@ -43,7 +43,12 @@ Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input);
 /// `f(theta, phi)` at the grid's points.
 Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f);
 
-/// Calls `body` with the options for each instruction set of this CPU.
+/// The GPU if TESSERAL_TEST_DEVICE is "cuda", and otherwise the CPU.
+ts::Device test_device();
+/// A file in test/fixtures, or in TESSERAL_TEST_FIXTURES if that is set.
+std::string fixture_path(const char* name);
+
+/// Calls `body` with the options for the GPU, or for each instruction set of this CPU.
 void for_each_target(const std::function<void(const ts::GroupOptions&)>& body);
 
 }  // namespace test

@@ -68,7 +68,7 @@ TEST_CASE("entries above the diagonal are ignored on input and zero on output", 
   }
 }
 
-TEST_CASE("a NaN or a huge value in one field never changes another", "[contracts]") {
+TEST_CASE("a NaN or a huge value in one field never changes another", "[independent]") {
   for_each_target([](const ts::GroupOptions& where) {
     for (const DType dtype : both_precisions) {
       ts::RealSHT sht = serial(where, ts::Grid::gauss(21, 39), ts::Spectrum::triangular(18), {.dtype = dtype});

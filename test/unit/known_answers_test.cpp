@@ -32,7 +32,7 @@ ts::Tensor scrambled_field() {
 }
 
 double gradient_at_2_5(ts::RealSHT& sht) {
-  ts::Tensor gradient = sht.make_coefficients();
+  ts::Tensor gradient(sht.coefficient_layout().global_shape(), DType::c128);
   std::fill_n(gradient.data<std::complex<double>>(), gradient.shape().elements(), std::complex(1.0, 2.0));
   return numbers(apply(sht, Op::adjoint_analysis, gradient))[2 * 16 + 5];
 }
@@ -98,7 +98,7 @@ TEST_CASE("an imaginary part at order 0 never reaches the grid", "[answers]") {
     for (const Index nlon : {15, 16, 1440, 8192}) {
       for (const double imaginary : {100.0, test::nan}) {
         ts::RealSHT sht = serial(where, ts::Grid::gauss(8, nlon), ts::Spectrum::triangular(7));
-        ts::Tensor a = sht.make_coefficients();
+        ts::Tensor a({8, 8}, DType::c128);
         a.data<std::complex<double>>()[0] = {root_four_pi, imaginary};
         CHECK(largest_difference(numbers(apply(sht, Op::synthesis, a)), Numbers(8 * nlon, 1)) <= 1e-12);
       }

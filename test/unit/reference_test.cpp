@@ -101,7 +101,7 @@ TEST_CASE("adjoints are transposes in every mode and normalization", "[reference
 }
 
 TEST_CASE("outputs and gradients match torch-harmonics and ducc0", "[reference]") {
-  const auto cases = nlohmann::json::parse(std::ifstream(TESSERAL_FIXTURES "/transforms.json"))["cases"];
+  const auto cases = nlohmann::json::parse(std::ifstream(fixture_path("transforms.json")))["cases"];
   REQUIRE(cases.size() >= 8);
   for (const auto& fixture : cases) {
     const ts::Grid grid(kind_named(fixture["kind"]), fixture["nlat"], fixture["nlon"],
@@ -128,7 +128,7 @@ TEST_CASE("outputs and gradients match torch-harmonics and ducc0", "[reference]"
 TEST_CASE("the accuracy bounds hold at T2047, where the sectoral functions underflow", "[large]") {
   const ts::Grid grid = ts::Grid::gauss(2048, 4096);
   for (const DType dtype : both_precisions) {
-    ts::RealSHT sht(grid, ts::Spectrum::triangular(2047), {.dtype = dtype});
+    ts::RealSHT sht = serial({.device = test_device()}, grid, ts::Spectrum::triangular(2047), {.dtype = dtype});
     const reference::DirectSums sums = direct_sums(sht);
     for (const Op op : {Op::analysis, Op::synthesis}) {
       const ts::Tensor field = whole_noise(sht, op, {});

@@ -1,0 +1,121 @@
+// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64
+// Times the transform on one GPU with device events, as plain calls and as a CUDA graph. Prints one JSON object.
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <functional>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <tesseral/tesseral.hpp>
+
+namespace ts = tesseral;
+
+namespace {
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+/// The median milliseconds of `work` on the stream, in runs of ten back to back.
+double median_ms(cudaStream_t stream, const std::function<void()>& work) {
+  constexpr int calls = 10;
+  std::array<cudaEvent_t, 2> events{};
+  for (cudaEvent_t& event : events) check(cudaEventCreate(&event));
+  std::vector<float> times(21);
+  for (float& time : times) {
+    check(cudaEventRecord(events[0], stream));
+    for (int call = 0; call < calls; ++call) work();
+    check(cudaEventRecord(events[1], stream));
+    check(cudaEventSynchronize(events[1]));
+    check(cudaEventElapsedTime(&time, events[0], events[1]));
+  }
+  for (cudaEvent_t event : events) check(cudaEventDestroy(event));
+  std::ranges::sort(times);
+  return times[times.size() / 2] / calls;
+}
+
+double graph_ms(cudaStream_t stream, const std::function<void()>& work, const std::function<void()>& before_replays) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t replay = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  work();
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&replay, graph, 0));
+  before_replays();
+  const double time = median_ms(stream, [&] { check(cudaGraphLaunch(replay, stream)); });
+  check(cudaGraphExecDestroy(replay));
+  check(cudaGraphDestroy(graph));
+  return time;
+}
+
+template <class T>
+std::span<T> reals(ts::Tensor& host) {
+  return {static_cast<T*>(host.view().data()), host.shape().elements() * size_of(host.dtype()) / sizeof(T)};
+}
+
+template <class T>
+double relative_error(ts::Tensor actual, ts::Tensor& expected) {
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < reals<T>(expected).size(); ++i) {
+    error += std::pow(reals<T>(actual)[i] - reals<T>(expected)[i], 2);
+    size += std::pow(reals<T>(expected)[i], 2);
+  }
+  return std::sqrt(error / size);
+}
+
+template <class T>
+nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields) {
+  const ts::Device gpu = ts::Device::cuda(0);
+  const ts::Mesh mesh(ts::Group::self({.device = gpu}), {{"h", 1}, {"w", 1}});
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  const auto start = std::chrono::steady_clock::now();
+  ts::RealSHT sht(mesh, grid, spectrum, {.dtype = ts::dtype_of<T>()});
+  const ts::MemoryUse memory = sht.memory_use(fields);
+  nlohmann::json report{{"setup_s", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
+                        {"memory_mb", (memory.tables + memory.workspace) / 1'000'000}};
+
+  ts::RealSHT on_cpu(grid, spectrum, {.dtype = sht.dtype()});
+  ts::Tensor input = on_cpu.make_grid({fields});
+  std::mt19937 engine(1);
+  std::ranges::generate(reals<T>(input), [&] { return std::uniform_real_distribution<T>(-1, 1)(engine); });
+  for (const bool forward : {true, false}) {
+    const auto operation = forward ? &ts::RealSHT::analysis : &ts::RealSHT::synthesis;
+    ts::Tensor expected = forward ? on_cpu.make_coefficients({fields}) : on_cpu.make_grid({fields});
+    (on_cpu.*operation)(input, expected, {});
+    const ts::Tensor source = ts::Tensor::copy_of(input, gpu);
+    ts::Tensor target(expected.shape(), expected.dtype(), gpu);
+    const auto call = [&] { (sht.*operation)(source, target, {.stream = stream}); };
+    nlohmann::json& result = report[forward ? "analysis" : "synthesis"];
+    result["ms"] = median_ms(stream, call);
+    const double error = relative_error<T>(ts::Tensor::copy_of(target), expected);
+    result["graph_ms"] = graph_ms(stream, call, [&] { ts::copy(ts::Tensor(target.shape(), target.dtype()), target); });
+    // The mean of the two, so that a NaN in either shows.
+    result["error"] = (error + relative_error<T>(ts::Tensor::copy_of(target), expected)) / 2;
+    ts::Profile profile;
+    for (int repeat = 0; repeat < 10; ++repeat) (sht.*operation)(source, target, {stream, &profile});
+    result["stages_ms"] = {
+        {"fft", 100 * profile.fft}, {"legendre", 100 * profile.legendre}, {"pack", 100 * profile.pack}};
+    input = std::move(expected);
+  }
+  check(cudaStreamDestroy(stream));
+  return report;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const auto number = [&](std::size_t i) { return std::stoll(arguments.at(i)); };
+  const ts::Grid grid(arguments.at(0) == "lobatto" ? ts::GridKind::lobatto : ts::GridKind::gauss, number(1), number(2));
+  const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(number(3), number(4));
+  std::cout << (arguments.at(6) == "f32" ? measure<float> : measure<double>)(grid, spectrum, number(5)) << '\n';
+} catch (const std::exception& error) {
+  std::cerr << "gpu_transform: " << error.what() << '\n';
+  return 1;
+}

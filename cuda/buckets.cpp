@@ -1,0 +1,48 @@
+#include "buckets.hpp"
+
+#include <utility>
+
+namespace tesseral::cuda {
+namespace {
+
+// With n buckets, padding adds about 1 / n to the triangle. The polar cut-off takes off more than that.
+constexpr Index bucket_count = 12;
+// cuBLAS's fast kernels need rows that start on 16 bytes.
+constexpr Index row_multiple = 4;
+
+/// Consecutive orders from `first`, as many as fit in `limit` bytes and at least one.
+Bucket bucket_from(const TransformPlan& plan, Index first, Index most, Index limit) {
+  const Problem& problem = plan.problem;
+  const Index order = plan.schedule.orders[first].order;
+  Bucket bucket{
+      .orders = {first, first + 1},
+      .steps = round_up(ceil_div(problem.spectrum.truncation() - order + 1, 2), row_multiple),
+      .positions = round_up(std::max<Index>(1, std::ssize(problem.pairs) - problem.first_pair[order]), row_multiple),
+      .dtype = order == 0 ? DType::f64 : problem.dtype};
+  if (bucket.dtype == problem.dtype) {
+    bucket.orders.end =
+        std::min(std::ssize(plan.schedule.orders), first + std::clamp<Index>(limit / bucket.table_bytes(), 1, most));
+  }
+  return bucket;
+}
+
+}  // namespace
+
+BucketPlan::BucketPlan(const TransformPlan& plan) {
+  const Index orders = std::ssize(plan.schedule.orders);
+  Index all = 0;
+  Index largest = 0;
+  for (Index first = 0; first < orders; first = buckets.back().orders.end) {
+    Bucket& bucket = buckets.emplace_back(bucket_from(plan, first, ceil_div(orders, bucket_count), plan.table_limit));
+    const Index row_bytes = bucket.matrices() * 2 * size_of(bucket.dtype);
+    bucket.table_offset = std::exchange(all, all + bucket.table_bytes());
+    bucket.rings_offset = std::exchange(field_bytes, field_bytes + bucket.positions * row_bytes);
+    bucket.sums_offset = std::exchange(field_bytes, field_bytes + bucket.steps * row_bytes);
+    largest = std::max(largest, bucket.table_bytes());
+  }
+  keeps_tables = all <= plan.table_limit;
+  table_bytes = keeps_tables ? all : largest;
+  for (Bucket& bucket : buckets) bucket.table_offset = keeps_tables ? bucket.table_offset : 0;
+}
+
+}  // namespace tesseral::cuda

@@ -1,0 +1,191 @@
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "backend/matrix_form.hpp"
+#include "backend/module_entry.hpp"
+#include "base/fail.hpp"
+#include "blas.hpp"
+#include "elementwise.hpp"
+#include "host_copy.hpp"
+#include "nccl_transport.hpp"
+#include "stages.hpp"
+
+namespace tesseral::cuda {
+namespace {
+
+int choose_device(const BackendOptions& options) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess) cudaGetLastError();
+  if (status == cudaErrorNoDevice || (status == cudaSuccess && count == 0))
+    fail(Status::unavailable, "there is no CUDA device");
+  if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
+    fail(Status::unavailable, "there is no CUDA driver, or it is older than CUDA ", CUDART_VERSION / 1000, " needs");
+  }
+  if (status != cudaSuccess) fail(Status::unavailable, "the CUDA driver does not work: ", cudaGetErrorString(status));
+  int device = options.device.index();
+  if (device >= count)
+    fail(Status::unavailable, "device is ", options.device, ", and the CUDA devices here are 0 to ", count - 1);
+  if (device < 0 && options.node_rank >= 0) return options.node_rank % count;
+  if (device < 0) check(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
+class CudaBackend final : public Backend, private DeviceLinks {
+ public:
+  explicit CudaBackend(const BackendOptions& options)
+      : device_(choose_device(options)), allow_tf32_(options.allow_tf32) {}
+
+  Device device() const override { return Device::cuda(device_); }
+  DeviceLinks* links() override { return this; }
+
+  Memory allocate(Index bytes) override {
+    const DeviceScope scope(device_);
+    return allocate_device(bytes);
+  }
+
+  void check_location(const char* argument, const ConstView& view) const override {
+    if (view.device().is_cpu() || (view.device().index() >= 0 && view.device().index() != device_)) {
+      fail(Status::device_mismatch, argument, " is on ", view.device(), "; it must be on ", device());
+    }
+    if (view.shape().elements() == 0) return;
+    const DeviceScope scope(device_);
+    cudaPointerAttributes pointer{};
+    check(cudaPointerGetAttributes(&pointer, view.data()), "cudaPointerGetAttributes");
+    if (pointer.type == cudaMemoryTypeManaged || (pointer.type == cudaMemoryTypeDevice && pointer.device == device_))
+      return;
+    fail(Status::device_mismatch, argument, " points to ",
+         pointer.type == cudaMemoryTypeDevice ? text("cuda:", pointer.device) : "host", " memory; it must be on ",
+         device());
+  }
+
+  // A stream that waits for a lost rank never ends, so with NCCL about, this polls.
+  void synchronize(Stream stream) override {
+    const DeviceScope scope(device_);
+    while (check_transports()) {
+      const cudaError_t status = cudaStreamQuery(native(stream));
+      if (status == cudaErrorNotReady) {
+        std::this_thread::yield();
+        continue;
+      }
+      check(status, "cudaStreamQuery");
+      check_transports();
+      break;
+    }
+    check(cudaStreamSynchronize(native(stream)), "cudaStreamSynchronize");
+  }
+
+  void copy(const ConstView& source, const View& target, Stream stream) override {
+    const DeviceScope scope(device_);
+    source.device().is_cpu() || target.device().is_cpu() ? copy_across(source, target, stream)
+                                                         : cuda::copy(source, target, stream);
+  }
+
+  void zero(const View& target, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::zero(target, stream);
+  }
+
+  void add(const ConstView& source, const View& target, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::add(source, target, stream);
+  }
+
+  void scale(const View& target, Index factor, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::scale(target, factor, stream);
+  }
+
+  void prepare_layers() override {
+    const DeviceScope scope(device_);
+    const std::lock_guard lock(mutex_);
+    if (!partial_summaries_)
+      partial_summaries_ = allocate_device(max_logit_samples * logit_lanes * Index{sizeof(LogitSummary)});
+    if (!blas_) blas_.emplace(device_, allow_tf32_);
+  }
+
+  void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) override {
+    const MatrixForm result = matrix_form(c).value();
+    // A row-major product is the column-major product of the transposes, in the other order.
+    const auto operand = [&](const ConstView& matrix) {
+      const MatrixForm form = matrix_form(matrix).value();
+      return BlasMatrix{matrix.data(), form.leading, form.row_major != result.row_major};
+    };
+    const int fast = result.row_major ? 1 : 0;
+    const DeviceScope scope(device_);
+    blas_.value().multiply(
+        {c.dtype(), c.shape()[fast], c.shape()[1 - fast], a.shape()[1], operand(result.row_major ? b : a),
+         operand(result.row_major ? a : b), operand(c), accumulate},
+        stream);
+  }
+
+  void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
+                        Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::summarize_logits(logits, terms, reinterpret_cast<LogitSummary*>(partial_summaries_.get()), summaries, stream);
+  }
+
+  void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients,
+                       Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::logit_gradients(logits, terms, gradients, stream);
+  }
+
+  std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
+    const DeviceScope scope(device_);
+    return make_stages(plan, device_, allow_tf32_);
+  }
+
+ private:
+  std::string device_identity() const override {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, device_), "cudaGetDeviceProperties");
+    return {properties.uuid.bytes, sizeof(properties.uuid.bytes)};
+  }
+
+  Memory allocate_pinned(Index bytes) override {
+    const DeviceScope scope(device_);
+    return cuda::allocate_pinned(bytes);
+  }
+
+  void copy_bytes(const std::byte* source, std::byte* target, Index bytes, Stream stream) override {
+    const DeviceScope scope(device_);
+    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, native(stream)), "cudaMemcpyAsync");
+  }
+
+  std::string nccl_obstacle() override { return NcclLibrary::get().obstacle; }
+  std::string new_nccl_key() override { return cuda::new_nccl_key(); }
+
+  std::shared_ptr<Transport> open_nccl(const NcclSetup& setup) override {
+    const DeviceScope scope(device_);
+    auto transport = std::make_shared<NcclTransport>(device_, setup);
+    const std::lock_guard lock(mutex_);
+    transports_.push_back(transport);
+    return transport;
+  }
+
+  /// Returns whether there are any.
+  bool check_transports() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(transports_, [](const auto& transport) { return transport.expired(); });
+    for (const auto& transport : transports_) {
+      if (const auto alive = transport.lock()) alive->check_progress();
+    }
+    return !transports_.empty();
+  }
+
+  int device_;
+  bool allow_tf32_;
+  std::mutex mutex_;
+  std::optional<Blas> blas_;
+  Memory partial_summaries_;
+  std::vector<std::weak_ptr<NcclTransport>> transports_;  ///< Of all groups that share this back end.
+};
+
+std::shared_ptr<Backend> open(const BackendOptions& options) { return std::make_shared<CudaBackend>(options); }
+
+}  // namespace
+}  // namespace tesseral::cuda
+
+extern "C" TESSERAL_API const tesseral::ModuleEntry tesseral_module_entry{TESSERAL_VERSION, tesseral::cuda::open};

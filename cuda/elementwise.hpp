@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+// The kernels behind the Backend functions of the same names, on the current GPU.
+
+namespace tesseral::cuda {
+
+/// Both views are on the device.
+void copy(const ConstView& source, const View& target, Stream stream);
+void zero(const View& target, Stream stream);
+void add(const ConstView& source, const View& target, Stream stream);
+void scale(const View& target, Index factor, Stream stream);
+
+/// The threads that share one sample's logits.
+inline constexpr Index logit_lanes = 32;
+
+/// `partial` has room for logit_lanes summaries for each sample.
+void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* partial, LogitSummary* summaries,
+                      Stream stream);
+void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients, Stream stream);
+
+}  // namespace tesseral::cuda

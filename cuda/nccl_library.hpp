@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <string>
+
+namespace tesseral::cuda {
+
+/// NCCL is a separate, large install, so it is loaded when a group first asks for it.
+struct NcclLibrary {
+  /// Loads it on the first call.
+  static const NcclLibrary& get();
+
+  std::string obstacle;  ///< Why it cannot be used, or nothing.
+  decltype(&ncclGetVersion) get_version = nullptr;
+  decltype(&ncclGetErrorString) error_string = nullptr;
+  decltype(&ncclGetUniqueId) get_unique_id = nullptr;
+  decltype(&ncclCommInitRankConfig) init_rank = nullptr;
+  decltype(&ncclCommGetAsyncError) get_async_error = nullptr;
+  decltype(&ncclCommAbort) abort = nullptr;
+  decltype(&ncclGroupStart) group_start = nullptr;
+  decltype(&ncclGroupEnd) group_end = nullptr;
+  decltype(&ncclSend) send = nullptr;
+  decltype(&ncclRecv) receive = nullptr;
+};
+
+}  // namespace tesseral::cuda

@@ -1,0 +1,78 @@
+#include "ring_fft.hpp"
+
+#include "base/fail.hpp"
+
+namespace tesseral::cuda {
+namespace {
+
+void check_fft(cufftResult status, const char* call) {
+  if (status == CUFFT_SUCCESS) return;
+  if (status == CUFFT_ALLOC_FAILED) fail(Status::out_of_memory, call, " cannot allocate device memory");
+  fail(Status::device_failure, call, " failed with cufftResult ", static_cast<int>(status));
+}
+
+}  // namespace
+
+RingFft::RingFft(int device, DType dtype, Index length, Index rings, Index max_fields)
+    : device_(device), dtype_(dtype), length_(length), rings_(rings) {
+  // A ring of one point is its own transform.
+  if (rings == 0 || length == 1) return;
+  try {
+    for (Index fields = 1; fields <= max_fields; fields *= 2) {
+      add_plan(Direction::to_coefficients, fields);
+      add_plan(Direction::to_grid, fields);
+    }
+  } catch (...) {
+    destroy();
+    throw;
+  }
+}
+
+void RingFft::destroy() noexcept {
+  for (const Plan& plan : plans_) release_on(device_, [&plan] { cufftDestroy(plan.handle); });
+}
+
+void RingFft::add_plan(Direction direction, Index fields) {
+  plans_.reserve(plans_.size() + 1);
+  cufftHandle handle = 0;
+  check_fft(cufftCreate(&handle), "cufftCreate");
+  Plan& plan = plans_.emplace_back(Plan{handle, direction, fields, 0});
+  check_fft(cufftSetAutoAllocation(handle, 0), "cufftSetAutoAllocation");
+  const bool forward = direction == Direction::to_coefficients;
+  const bool single = dtype_ == DType::f32;
+  long long length = length_;
+  long long complexes = length / 2 + 1;
+  long long reals = 2 * complexes;
+  long long& in = forward ? reals : complexes;
+  long long& out = forward ? complexes : reals;
+  const cufftType type = forward ? (single ? CUFFT_R2C : CUFFT_D2Z) : (single ? CUFFT_C2R : CUFFT_Z2D);
+  std::size_t work = 0;
+  check_fft(cufftMakePlanMany64(handle, 1, &length, &in, 1, in, &out, 1, out, type, fields * rings_, &work),
+            "cufftMakePlanMany64");
+  plan.work_bytes = static_cast<Index>(work);
+}
+
+Index RingFft::work_bytes(Index fields) const {
+  Index most = 0;
+  for (const Plan& plan : plans_) most = std::max(most, plan.fields <= fields ? plan.work_bytes : 0);
+  return most;
+}
+
+void RingFft::run(Direction direction, Index fields, std::byte* rows, std::byte* work, Stream stream) const {
+  for (const Plan& plan : plans_) {
+    if (plan.direction != direction || (fields & plan.fields) == 0) continue;
+    check_fft(cufftSetStream(plan.handle, native(stream)), "cufftSetStream");
+    if (plan.work_bytes > 0) check_fft(cufftSetWorkArea(plan.handle, work), "cufftSetWorkArea");
+    const auto execute = [&]<class In, class Out>(cufftResult (*function)(cufftHandle, In*, Out*)) {
+      check_fft(function(plan.handle, reinterpret_cast<In*>(rows), reinterpret_cast<Out*>(rows)), "cufftExec");
+    };
+    if (direction == Direction::to_coefficients) {
+      dtype_ == DType::f32 ? execute(cufftExecR2C) : execute(cufftExecD2Z);
+    } else {
+      dtype_ == DType::f32 ? execute(cufftExecC2R) : execute(cufftExecZ2D);
+    }
+    rows += plan.fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
+  }
+}
+
+}  // namespace tesseral::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cufft.h>
+
+#include <array>
+#include <vector>
+
+#include "runtime.hpp"
+
+namespace tesseral::cuda {
+
+/// cuFFT's real transforms, in place, on fields of `rings` rows of length / 2 + 1 complex numbers.
+///
+/// A plan has one batch size, and making one allocates. So there is a plan for each power of two of fields, and a call
+/// runs those that make up its count.
+class RingFft {
+ public:
+  RingFft(int device, DType dtype, Index length, Index rings, Index max_fields);
+  RingFft(const RingFft&) = delete;
+  RingFft& operator=(const RingFft&) = delete;
+  ~RingFft() { destroy(); }
+
+  /// The work area for any count of fields up to this.
+  Index work_bytes(Index fields) const;
+  void run(Direction direction, Index fields, std::byte* rows, std::byte* work, Stream stream) const;
+
+ private:
+  void add_plan(Direction direction, Index fields);
+  void destroy() noexcept;
+
+  struct Plan {
+    cufftHandle handle;
+    Direction direction;
+    Index fields;
+    Index work_bytes;
+  };
+
+  int device_;
+  DType dtype_;
+  Index length_;
+  Index rings_;
+  std::vector<Plan> plans_;
+};
+
+}  // namespace tesseral::cuda

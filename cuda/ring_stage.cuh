@@ -1,0 +1,221 @@
+#pragma once
+
+#include "launch.cuh"
+#include "math/roots_of_unity.hpp"
+#include "ring_fft.hpp"
+
+namespace tesseral::cuda {
+
+/// Between the caller's block and the pieces that other ranks transform.
+template <class T, bool Packs>
+struct MovePieces {
+  __device__ void operator()(Index point, Index row, Index field) const {
+    const Index ring = first_ring + row;
+    const RingPiece& piece = last_at_most(pieces, count, ring, [](const RingPiece& one) { return one.rings.begin; });
+    if (ring >= piece.rings.end) return;
+    const Index points = piece.points.end - piece.points.begin;
+    T& packed = buffer[piece.offset * fields +
+                       (field * (piece.rings.end - piece.rings.begin) + ring - piece.rings.begin) * points + point];
+    T& in_block = block(field, ring - block_ring, point);
+    (Packs ? packed : in_block) = Packs ? in_block : packed;
+  }
+
+  BlockArray<T> block;
+  const RingPiece* pieces;
+  int count;
+  T* buffer;
+  Index fields;
+  Index first_ring;
+  Index block_ring;
+};
+
+/// The FFT's own rows: [field][ring][bin].
+template <class T>
+struct FftRows {
+  __device__ Pair<T>* operator()(Index field, Index row) const { return data + (field * padded_rings + row) * bins; }
+
+  Pair<T>* data;
+  Index rings;
+  Index padded_rings;
+  Index length;
+  Index bins;
+};
+
+/// Between a ring's pieces and its row. The ends of the rows, and the padding row, become zeros.
+template <class T, bool Loads>
+struct MoveRings {
+  __device__ void operator()(Index point, Index row, Index field) const {
+    T& in_row = reinterpret_cast<T*>(rows(field, row))[point];
+    if (point >= rows.length || row >= rows.rings) {
+      in_row = 0;
+      return;
+    }
+    const RingPiece& piece = last_at_most(pieces, count, point, [](const RingPiece& one) { return one.points.begin; });
+    const Index local = point - piece.points.begin;
+    T& outside = piece.offset == RingPiece::in_place
+                     ? block(field, block_row + row, local)
+                     : buffer[piece.offset * fields +
+                              (field * rows.rings + row) * (piece.points.end - piece.points.begin) + local];
+    (Loads ? in_row : outside) = Loads ? outside : in_row;
+  }
+
+  FftRows<T> rows;
+  BlockArray<T> block;
+  const RingPiece* pieces;
+  int count;
+  T* buffer;
+  Index fields;
+  Index block_row;
+};
+
+/// Between the rows' bins and the orders of the Fourier buffer. A series is a ring of a field, the field fastest.
+template <class T>
+struct OrderAccess {
+  /// The real part of an order of a series, or null if the order is cut off on that ring.
+  __device__ T* real_part(const FourierRow& row, Index series) const {
+    const Index at = first_series + series - row.rings.begin * fields;
+    return at >= 0 && at < (row.rings.end - row.rings.begin) * fields ? fourier + row.offset * fields + at : nullptr;
+  }
+  __device__ Pair<T>* bins_of(Index series) const {
+    return rows(static_cast<int>(series) % fields, static_cast<int>(series) / fields);
+  }
+
+  FftRows<T> rows;
+  const FourierRow* orders;
+  const Pair<T>* shifts;  ///< exp(-i m first_longitude)
+  T* fourier;
+  int order_count;
+  int fields;
+  Index first_series;
+};
+
+template <class T>
+struct StoreOrders : OrderAccess<T> {
+  __device__ void operator()(Index series, Index m, Index /*z*/) const {
+    const FourierRow& row = this->orders[m];
+    T* real = this->real_part(row, series);
+    if (real == nullptr) return;
+    const auto length = static_cast<int>(this->rows.length);
+    const int bin = m < length ? static_cast<int>(m) : static_cast<int>(m) % length;
+    Pair<T> value = this->bins_of(series)[2 * bin <= length ? bin : length - bin];
+    if (2 * bin > length) value.im = -value.im;
+    const Pair<T> shift = this->shifts[m];
+    real[0] = value.re * shift.re - value.im * shift.im;
+    real[row.plane * this->fields] = m == 0 ? 0 : value.re * shift.im + value.im * shift.re;
+  }
+};
+
+/// A bin gets half of each order that folds onto it or onto its mirror image, since cuFFT adds the mirror image itself.
+template <class T>
+struct LoadOrders : OrderAccess<T> {
+  __device__ void operator()(Index series, Index bin, Index /*z*/) const {
+    const Index length = this->rows.length;
+    const Pair<T> direct = sum_from(series, bin);
+    const Pair<T> mirrored = bin == 0 || 2 * bin == length ? direct : sum_from(series, length - bin);
+    // cuFFT needs an exact zero there, which the difference is not for an infinity.
+    this->bins_of(series)[bin] = {direct.re / 2 + mirrored.re / 2,
+                                  bin == 0 || 2 * bin == length ? 0 : direct.im / 2 - mirrored.im / 2};
+  }
+
+  __device__ Pair<T> sum_from(Index series, Index first) const {
+    Pair<T> sum{0, 0};
+    for (Index m = first; m < this->order_count; m += this->rows.length) {
+      const FourierRow& row = this->orders[m];
+      const T* real = this->real_part(row, series);
+      if (real == nullptr) break;
+      const T imaginary = m == 0 ? 0 : real[row.plane * this->fields];
+      const Pair<T> shift = this->shifts[m];
+      sum = {sum.re + real[0] * shift.re + imaginary * shift.im, sum.im + imaginary * shift.re - real[0] * shift.im};
+    }
+    return sum;
+  }
+};
+
+/// The FFTs of one rank's rings.
+template <class T>
+class RingStage {
+ public:
+  RingStage(const TransformPlan& plan, int device, Index max_fields)
+      : schedule_(plan.schedule),
+        length_(plan.problem.grid.longest_ring()),
+        // cuFFT may pack two real rows of odd length into one complex transform, and they must be of one field.
+        padded_rings_(round_up(schedule_.rings.size(), 1 + length_ % 2)),
+        fft_(device, plan.problem.dtype, length_, padded_rings_, max_fields),
+        ring_pieces_(schedule_.ring_pieces),
+        order_rows_(schedule_.ring_rows),
+        shifts_(shifts_of(plan.problem)) {
+    for (const TeamLink& link : schedule_.links) block_pieces_.emplace_back(link.block_pieces);
+  }
+
+  Index bytes() const { return ring_pieces_.bytes() + order_rows_.bytes() + shifts_.bytes(); }
+  Index scratch_bytes(Index fields) const { return row_bytes(fields) + fft_.work_bytes(fields); }
+
+  void move_pieces(Direction direction, int team, const BlockFields& grid, T* buffer, Stream stream) const {
+    const std::vector<RingPiece>& pieces = schedule_.links[team].block_pieces;
+    if (pieces.empty()) return;
+    const Index first = pieces.front().rings.begin;
+    with_direction(direction, [&](auto packs) {
+      launch(stream, {pieces.front().points.size(), pieces.back().rings.end - first, grid.fields.size()}, Warp::row,
+             MovePieces<T, packs()>{BlockArray<T>(grid), block_pieces_[team].data(), static_cast<int>(pieces.size()),
+                                    buffer, grid.fields.size(), first, schedule_.grid_block.offset[0]});
+    });
+  }
+
+  void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier, std::byte* scratch,
+                 Stream stream) const {
+    const Index fields = grid.fields.size();
+    const Index rings = schedule_.rings.size();
+    if (rings == 0) return;
+    const FftRows<T> rows{reinterpret_cast<Pair<T>*>(scratch), rings, padded_rings_, length_, bins()};
+    const auto order_count = static_cast<int>(schedule_.ring_rows.size());
+    const OrderAccess<T> orders{rows,
+                                order_rows_.data(),
+                                shifts_.data(),
+                                fourier,
+                                order_count,
+                                static_cast<int>(fields),
+                                schedule_.rings.begin * fields};
+    const auto move_rings = [&](auto loads, const Extent& extent) {
+      launch(stream, extent, Warp::row,
+             MoveRings<T, loads()>{rows, BlockArray<T>(grid), ring_pieces_.data(),
+                                   static_cast<int>(schedule_.ring_pieces.size()), pieces, fields,
+                                   schedule_.rings.begin - schedule_.grid_block.offset[0]});
+    };
+    if (direction == Direction::to_coefficients) {
+      move_rings(std::true_type(), {2 * bins(), padded_rings_, fields});
+      fft_.run(direction, fields, scratch, scratch + row_bytes(fields), stream);
+      launch(stream, {rings * fields, order_count}, Warp::tile, StoreOrders<T>{orders});
+    } else {
+      // No order reaches the padding row, so it becomes zeros.
+      launch(stream, {padded_rings_ * fields, bins()}, Warp::tile, LoadOrders<T>{orders});
+      fft_.run(direction, fields, scratch, scratch + row_bytes(fields), stream);
+      move_rings(std::false_type(), {length_, rings, fields});
+    }
+  }
+
+ private:
+  Index bins() const { return length_ / 2 + 1; }
+  Index row_bytes(Index fields) const {
+    return round_up(fields * padded_rings_ * bins() * Index{sizeof(Pair<T>)}, 512);
+  }
+
+  static std::vector<Pair<T>> shifts_of(const Problem& problem) {
+    std::vector<Pair<T>> shifts;
+    for (Index m = 0; m < problem.orders(); ++m) {
+      const auto shift = longitude_shift(m, problem.grid.options().first_longitude);
+      shifts.push_back({static_cast<T>(shift.real()), static_cast<T>(shift.imag())});
+    }
+    return shifts;
+  }
+
+  const Schedule& schedule_;
+  Index length_;
+  Index padded_rings_;
+  RingFft fft_;
+  DeviceTable<RingPiece> ring_pieces_;
+  DeviceTable<FourierRow> order_rows_;
+  DeviceTable<Pair<T>> shifts_;
+  std::vector<DeviceTable<RingPiece>> block_pieces_;
+};
+
+}  // namespace tesseral::cuda

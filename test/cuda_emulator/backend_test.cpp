@@ -1,0 +1,190 @@
+// What only the emulator can show of the CUDA back end: counts, streams, and faults of the device.
+
+#include <cuda_runtime_api.h>
+
+#include <cstdlib>
+
+#include "cuda_emulator/controls.hpp"
+#include "mpi/layers.hpp"
+
+using namespace test;
+
+namespace {
+
+ts::RealSHT small(const ts::Group& group, const ts::TransformOptions& options = {}) {
+  return {mesh_of({2, 2}, group), ts::Grid::gauss(16, 32), ts::Spectrum::triangular(15), options};
+}
+
+ts::Group world_with(const std::function<void(ts::GroupOptions&)>& change) {
+  ts::GroupOptions options = group_options();
+  change(options);
+  return world(options);
+}
+
+/// Sets the number of emulated GPUs for a scope.
+class GpuCount {
+ public:
+  explicit GpuCount(const char* count) { setenv("TESSERAL_EMULATED_GPUS", count, 1); }
+  GpuCount(const GpuCount&) = delete;
+  GpuCount& operator=(const GpuCount&) = delete;
+  ~GpuCount() { unsetenv("TESSERAL_EMULATED_GPUS"); }
+};
+
+}  // namespace
+
+TEST_CASE("a repeated call of the reference case can be captured, in few launches and little extra work", "[counts]") {
+  const ts::Group group = world_with([](ts::GroupOptions& options) { options.check_calls = false; });
+  const int side = world_size() == 4 ? 2 : 1;
+  ts::RealSHT sht(mesh_of({side, side}, group), ts::Grid::lobatto(721, 1440), ts::Spectrum::trapezoidal(719, 720),
+                  {.dtype = DType::f32});
+  ts::Tensor x = sht.make_grid({1, 8});
+  ts::Tensor a = sht.make_coefficients({1, 8});
+  sht.analysis(x, a);
+  for (const Op op : all_ops) {
+    group.synchronize();
+    emulator::take_counts();
+    emulator::set_capturing(true);
+    run(sht, op, to_grid(op) ? a : x, to_grid(op) ? x : a);
+    emulator::set_capturing(false);
+    emulator::Counts counts = emulator::take_counts();
+    CAPTURE(op, counts.launches, counts.multiply_adds);
+    CHECK(counts.allocations == 0);
+    CHECK(counts.host_waits == 0);
+    CHECK(counts.host_copies == 0);
+    CHECK(counts.launches <= 64);
+    CHECK(counts.nccl_groups == (side == 1 ? 0 : 3));
+    CHECK(counts.tf32_products == 0);
+    group.synchronize();
+    MPI_Allreduce(MPI_IN_PLACE, &counts.multiply_adds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    const double folded_triangle = 720.0 * 721 / 2 * 361 * 16;
+    CHECK(counts.multiply_adds <= 1.25 * folded_triangle);
+    CHECK(counts.multiply_adds >= 0.7 * folded_triangle);
+  }
+}
+
+TEST_CASE("each rank takes its node-local GPU, and the host's current device is kept", "[device]") {
+  cudaSetDevice(7);
+  const std::size_t before = emulator::device_bytes();
+  {
+    ts::RealSHT sht = small(world());
+    CHECK(sht.mesh().group().device() == ts::Device::cuda(world_rank()));
+    apply(sht, Op::analysis, sht.make_grid({2}));
+    CHECK(ts::Tensor({1}, DType::f32, ts::Device::cuda()).device() == ts::Device::cuda(7));
+    CHECK(numbers(ts::Tensor::copy_of(filled(3, {2}, DType::f32, ts::Device::cuda(5)), ts::Device::cuda(6))) ==
+          Numbers{3, 3});
+  }
+  int current = 0;
+  cudaGetDevice(&current);
+  CHECK(current == 7);
+  CHECK(emulator::device_bytes() == before);
+  cudaSetDevice(0);
+}
+
+TEST_CASE("NCCL is chosen only where each rank has its own GPU", "[device]") {
+  CHECK(world().transport() == ts::TransportKind::nccl);
+  CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::cuda_aware_mpi; }),
+                         unavailable, "not CUDA-aware");
+  const GpuCount two("2");
+  CHECK(world().transport() == ts::TransportKind::mpi);
+  CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::nccl; }), unavailable,
+                         "share a GPU");
+  CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.device = ts::Device::cuda(2); }), unavailable, "cuda:2",
+                         "0 to 1");
+}
+
+TEST_CASE("without NCCL, ranks use MPI", "[no-nccl]") {
+  CHECK(world().transport() == ts::TransportKind::mpi);
+  CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::nccl; }), unavailable,
+                         "NCCL is not installed");
+}
+
+TEST_CASE("the error says whether the driver or the device is missing", "[device]") {
+  for (const auto& [count, cause] : {std::pair("0", "no CUDA device"), {"-1", "no CUDA driver"}}) {
+    const GpuCount gpus(count);
+    const Outcome outcome = outcome_of([] { world(); });
+    CHECK(outcome.is(ts::Status::unavailable, {cause}));
+  }
+}
+
+TEST_CASE("all work is ordered on the caller's stream", "[device]") {
+  for (const ts::TransportKind transport : {ts::TransportKind::nccl, ts::TransportKind::mpi}) {
+    const ts::Group group = world_with([&](auto& options) { options.transport = transport; });
+    ts::RealSHT sht = small(group, {.workspace_limit = 150'000, .table_limit = 2000});
+    const ts::RowParallelLinear row(group, 4 * 21, 21, {.feature_dim = 0});
+    const ts::Parameters parameters = row.make_parameters(ts::Init::kaiming_uniform(1));
+    const ts::Tensor x =
+        noise(ts::Shape{21}.concat(sht.grid_layout().block().stored), DType::f64, world_rank(), group.device());
+    cudaSetDevice(group.device().index());
+    cudaStream_t own = nullptr;
+    cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking);
+    cudaSetDevice(0);
+    std::vector<Numbers> results;
+    for (cudaStream_t stream : {own, cudaStream_t{}}) {
+      ts::Tensor mixed = sht.make_grid({21});
+      ts::Tensor a = sht.make_coefficients({21});
+      ts::Tensor y = sht.make_grid({21});
+      row.forward(x, parameters, mixed, {stream});
+      sht.analysis(mixed, a, {stream});
+      all_reduce(group, a, a, {stream});
+      sht.synthesis(a, y, {stream});
+      // The default stream does not wait for the caller's, so it sees none of the last stage yet.
+      if (stream == own) CHECK(numbers(y) == Numbers(y.shape().elements()));
+      group.synchronize({stream});
+      results.push_back(numbers(y));
+    }
+    CHECK(results[0] == results[1]);
+    CHECK(dot(results[0], results[0]) > 0);
+  }
+}
+
+TEST_CASE("a host pointer or a full device on one rank is an error on all", "[device]") {
+  ts::RealSHT sht = small(world());
+  const bool faulty = world_rank() == 2;
+  ts::Tensor x = sht.make_grid({8});
+  ts::Tensor a = sht.make_coefficients({8});
+  const ts::Tensor on_host = ts::Tensor::copy_of(x);
+  const ts::Tensor elsewhere = ts::Tensor::copy_of(x, ts::Device::cuda(7));
+  const auto labelled = [&](const ts::Tensor& wrong) {
+    return ts::ConstView((faulty ? wrong : x).view().data(), DType::f64, x.shape(), ts::Device::cuda());
+  };
+  CHECK_REFUSED_TOGETHER(sht.analysis(labelled(on_host), a), device_mismatch, "rank 2: grid points to host memory");
+  CHECK_REFUSED_TOGETHER(sht.analysis(labelled(elsewhere), a), device_mismatch, "points to cuda:7");
+  CHECK_REFUSED_TOGETHER(sht.analysis(faulty ? on_host : x, a), device_mismatch, "grid is on cpu");
+  if (faulty) emulator::set_memory_limit(emulator::device_bytes());
+  CHECK_REFUSED_TOGETHER(sht.analysis(x, a), out_of_memory, "rank 2", "device memory");
+  CHECK_REFUSED_TOGETHER(ts::RealSHT(sht.mesh(), sht.grid(), sht.spectrum()), out_of_memory, "rank 2");
+  CHECK_REFUSED_TOGETHER(ts::ColumnParallelLinear(sht.mesh().group(), 4, 4), out_of_memory, "rank 2");
+  emulator::set_memory_limit(SIZE_MAX);
+  CHECK(numbers(apply(sht, Op::analysis, x)) == numbers(a));
+}
+
+TEST_CASE("TF32 is used only when asked for, and tables keep to their limit", "[device]") {
+  ts::RealSHT sht = small(world_with([](auto& options) { options.allow_tf32 = true; }), {.dtype = DType::f32});
+  emulator::take_counts();
+  apply(sht, Op::analysis, sht.make_grid());
+  CHECK(emulator::take_counts().tf32_products > 0);
+  const auto tables = [&](Index limit) {
+    return ts::RealSHT(sht.mesh(), ts::Grid::gauss(256, 512), ts::Spectrum::triangular(255), {.table_limit = limit})
+        .memory_use(0)
+        .tables;
+  };
+  CHECK(tables(1 << 30) - tables(500'000) > 6'000'000);
+}
+
+TEST_CASE("NCCL's failures and timeouts surface at synchronize() and at the next call", "[device]") {
+  for (const bool breaks : {true, false}) {
+    const ts::Group group = world_with([](auto& options) {
+      options.check_calls = false;
+      options.timeout = 3;
+    });
+    ts::Tensor sum({4}, DType::f64, group.device());
+    if (breaks) emulator::break_next_exchange();
+    if (breaks || world_rank() != 2) {
+      all_reduce(group, sum, sum);
+      const ts::Status expected = breaks ? ts::Status::communication : ts::Status::timeout;
+      CHECK(outcome_of([&] { group.synchronize(); }).is(expected, {"NCCL", "retired"}));
+      CHECK(outcome_of([&] { all_reduce(group, sum, sum); }).is(expected, {"retired"}));
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}

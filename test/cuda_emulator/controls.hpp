@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+// The emulator runs the CUDA back end's sources on the host, against NVIDIA's real headers.
+//
+// - Device memory starts as NaN, ends at a guard page, and is only readable while a stream runs.
+// - A stream is a queue that runs as late as it may: when something waits for it.
+// - cuFFT runs on FFTW, cuBLAS on CBLAS and NCCL on MPI, each checking its documented preconditions.
+//
+// It says nothing of speed, of a GPU's rounding, or of a contract that its author misread.
+// TESSERAL_EMULATED_GPUS sets the number of devices, 8 by default. At -1 there is no driver.
+
+namespace emulator {
+
+/// What decides a call's speed on a GPU.
+struct Counts {
+  std::int64_t allocations = 0;  ///< Memory, plans, handles, streams and events.
+  std::int64_t host_waits = 0;   ///< Synchronizations and queries.
+  std::int64_t host_copies = 0;
+  std::int64_t launches = 0;  ///< Kernels and library calls. An NCCL group is one.
+  std::int64_t nccl_groups = 0;
+  std::int64_t tf32_products = 0;
+  double multiply_adds = 0;  ///< In GEMMs.
+};
+
+/// Returns the counts so far, and starts them again.
+Counts take_counts();
+/// Bytes of device memory in use.
+std::size_t device_bytes();
+void set_memory_limit(std::size_t bytes);
+/// While it is on, every stream reports that it is being captured.
+void set_capturing(bool capturing);
+/// Makes the next NCCL group fail after it has been accepted.
+void break_next_exchange();
+
+}  // namespace emulator

@@ -1,0 +1,128 @@
+#include "machine.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "launch.hpp"
+
+namespace emulator {
+namespace {
+
+/// Opens device memory while the outermost stream runs.
+class DeviceAccess {
+ public:
+  DeviceAccess() {
+    if (depth()++ == 0) protect(PROT_READ | PROT_WRITE);
+  }
+  DeviceAccess(const DeviceAccess&) = delete;
+  DeviceAccess& operator=(const DeviceAccess&) = delete;
+  ~DeviceAccess() {
+    if (--depth() == 0) protect(PROT_NONE);
+  }
+
+ private:
+  static int& depth() {
+    static int nested = 0;
+    return nested;
+  }
+  static void protect(int access) {
+    for (const auto& [first, allocation] : machine().allocations) {
+      if (!allocation.pinned) mprotect(allocation.mapping, allocation.mapped, access);
+    }
+  }
+};
+
+}  // namespace
+
+// Never destroyed, since the library's objects may be at exit.
+Machine& machine() {
+  static Machine& state = *new Machine();
+  return state;
+}
+
+void require(bool holds, const char* contract) {
+  if (holds) return;
+  std::fprintf(stderr, "CUDA emulator: broken contract: %s\n", contract);
+  std::abort();
+}
+
+Counts take_counts() { return std::exchange(machine().counts, {}); }
+void set_memory_limit(std::size_t bytes) { machine().memory_limit = bytes; }
+void set_capturing(bool capturing) { machine().capturing = capturing; }
+void break_next_exchange() { machine().break_exchange = true; }
+
+std::size_t device_bytes() {
+  std::size_t total = 0;
+  for (const auto& [first, allocation] : machine().allocations) total += allocation.pinned ? 0 : allocation.bytes;
+  return total;
+}
+
+const Allocation* find_allocation(const void* data, std::size_t bytes) {
+  const auto* first = static_cast<const std::byte*>(data);
+  auto found = machine().allocations.upper_bound(first);
+  if (found == machine().allocations.begin()) return nullptr;
+  --found;
+  return first + bytes <= found->first + found->second.bytes ? &found->second : nullptr;
+}
+
+bool is_on_device(const void* data, std::size_t bytes) {
+  const Allocation* allocation = find_allocation(data, bytes);
+  return allocation != nullptr && !allocation->pinned && allocation->device == machine().current;
+}
+
+Queue queue_of(cudaStream_t stream) {
+  Machine& state = machine();
+  if (stream == nullptr) {
+    Queue& queue = state.default_streams[state.current];
+    if (!queue) queue = std::make_shared<CUstream_st>(CUstream_st{.device = state.current, .queue = {}});
+    return queue;
+  }
+  require(state.streams.contains(stream), "a stream is used only while it exists");
+  require(stream->device == state.current, "work goes to a stream of the current device");
+  return state.streams[stream];
+}
+
+void enqueue_waiting(const Queue& queue, std::function<bool()> step) {
+  queue->queue.push_back(std::move(step));
+  ++queue->queued;
+}
+
+void enqueue(cudaStream_t stream, std::function<void()> work) {
+  ++machine().counts.launches;
+  enqueue_waiting(queue_of(stream), [work = std::move(work)] {
+    work();
+    return true;
+  });
+}
+
+bool run_until(const Queue& queue, std::int64_t count) {
+  if (queue->completed >= count) return true;
+  const DeviceAccess access;
+  for (; queue->completed < count; ++queue->completed) {
+    if (!queue->queue.front()()) return false;
+    queue->queue.pop_front();
+  }
+  return true;
+}
+
+void launch(cudaStream_t stream, dim3 grid, dim3 block,
+            std::function<void(std::int64_t, std::int64_t, std::int64_t)> thread) {
+  const auto threads = std::int64_t{block.x} * block.y * block.z;
+  if (threads == 0 || threads > 1024 || grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.y > 65535 || grid.z > 65535) {
+    machine().last_error = cudaErrorInvalidConfiguration;
+    return;
+  }
+  // Backwards, which is least like the order that a kernel's author would assume.
+  enqueue(stream, [grid, block, thread = std::move(thread)] {
+    for (std::int64_t z = std::int64_t{grid.z} * block.z - 1; z >= 0; --z) {
+      for (std::int64_t y = std::int64_t{grid.y} * block.y - 1; y >= 0; --y) {
+        for (std::int64_t x = std::int64_t{grid.x} * block.x - 1; x >= 0; --x) thread(x, y, z);
+      }
+    }
+  });
+}
+
+}  // namespace emulator

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "controls.hpp"
+
+struct CUstream_st {  // NOLINT(readability-identifier-naming): the name is CUDA's.
+  int device = 0;
+  /// Each returns whether it is done, and is called again if not.
+  std::deque<std::function<bool()>> queue;
+  std::int64_t queued = 0;
+  std::int64_t completed = 0;
+};
+
+namespace emulator {
+
+using Queue = std::shared_ptr<CUstream_st>;
+
+struct Allocation {
+  std::byte* mapping = nullptr;
+  std::size_t mapped = 0;
+  std::size_t bytes = 0;
+  int device = 0;
+  bool pinned = false;
+};
+
+/// The state of all emulated GPUs of this process. It is not thread-safe.
+struct Machine {
+  int current = 0;
+  cudaError_t last_error = cudaSuccess;
+  bool capturing = false;
+  bool break_exchange = false;
+  std::size_t memory_limit = SIZE_MAX;
+  Counts counts;
+  std::map<const std::byte*, Allocation> allocations;
+  std::map<int, Queue> default_streams;
+  std::map<cudaStream_t, Queue> streams;
+};
+
+Machine& machine();
+
+/// A broken contract that the real library would not report. It ends the test.
+void require(bool holds, const char* contract);
+
+/// The allocation that holds all of these bytes, or null.
+const Allocation* find_allocation(const void* data, std::size_t bytes);
+/// Whether they are device memory of the current GPU.
+bool is_on_device(const void* data, std::size_t bytes);
+
+/// A stream, or the default one, of the current GPU.
+Queue queue_of(cudaStream_t stream);
+void enqueue_waiting(const Queue& queue, std::function<bool()> step);
+void enqueue(cudaStream_t stream, std::function<void()> work);
+/// Runs the queue until `count` of its steps are complete. Returns false if it has to wait for another rank.
+bool run_until(const Queue& queue, std::int64_t count);
+
+}  // namespace emulator

@@ -1,0 +1,69 @@
+if not has_cuda
+  test('CUDA headers not found', python, args: ['-c', 'raise SystemExit(77)'], suite: 'cuda')
+  subdir_done()
+endif
+
+emulator = shared_library(
+  'cuda_emulator',
+  'cublas.cpp',
+  'cufft.cpp',
+  'machine.cpp',
+  'nccl.cpp',
+  'runtime.cpp',
+  dependencies: [cuda_headers, blas, fftw, mpi],
+)
+
+# The back end's own sources, with the kernels compiled as C++. It is never installed.
+emulated_module = shared_module(
+  'tesseral_emulated_cuda',
+  'kernels.cpp',
+  cuda_host_sources,
+  include_directories: [public_includes, private_includes, test_includes, include_directories('../../cuda')],
+  cpp_args: version_define,
+  link_with: [library, emulator],
+  dependencies: [cuda_headers, dl],
+  link_args: '-Wl,--no-undefined',
+  gnu_symbol_visibility: 'inlineshidden',
+)
+
+emulator_tests = executable(
+  'emulator_tests',
+  'backend_test.cpp',
+  'emulator_test.cpp',
+  objects: mpi_tests.extract_objects('mpi/main.cpp', 'mpi/world.cpp'),
+  link_with: emulator,
+  dependencies: [support_dep, tesseral_dep, cuda_headers],
+  override_options: quick_build,
+)
+
+emulated = {
+  'TESSERAL_TEST_DEVICE': 'cuda',
+  'TESSERAL_CUDA_MODULE': emulated_module.full_path(),
+  'TESSERAL_NCCL_LIBRARY': emulator.full_path(),
+  'OPENBLAS_NUM_THREADS': '1',
+}
+shared = {'suite': 'cuda', 'depends': emulated_module, 'is_parallel': false, 'timeout': 900}
+
+# The conformance suite is the CPU's tests, on another device.
+test('one rank', unit_tests, args: '[answers],[reference],[independent]', env: emulated, kwargs: shared)
+conformance = '[transform],[collectives],[layers]'
+cuda_launches = [
+  ['conformance', mpi_tests, 1, conformance, {}],
+  ['conformance over NCCL', mpi_tests, 4, conformance + ',[four],[faults]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
+  ['conformance over NCCL', mpi_tests, 6, conformance, {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
+  ['conformance over MPI', mpi_tests, 4, conformance + ',[four],[faults],[timeout]', {'TESSERAL_EMULATED_GPUS': '1'}],
+  ['conformance over MPI', mpi_tests, 6, conformance, {'TESSERAL_EMULATED_GPUS': '2'}],
+  ['counts', emulator_tests, 1, '[counts]', {}],
+  ['counts', emulator_tests, 4, '[counts]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
+  ['device', emulator_tests, 4, '[device]', {}],
+  ['without NCCL', emulator_tests, 2, '[no-nccl]', {'TESSERAL_NCCL_LIBRARY': 'absent.so'}],
+  ['the emulator itself', emulator_tests, 2, '[emulator]', {}],
+]
+foreach launch : cuda_launches
+  ranks = launch[2].to_string()
+  test(launch[0] + ' on ' + ranks, mpirun, args: ['-n', ranks, launch[1], ranks, launch[3]], env: emulated + launch[4], kwargs: shared)
+endforeach
+test('validate on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--suite', 'all', '--grid', 'F32'], env: emulated, kwargs: shared)
+
+# Skipped where there is no GPU.
+test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance'], suite: 'gpu', depends: cuda_module, is_parallel: false, timeout: 3600)

@@ -1,0 +1,225 @@
+// NCCL's point-to-point calls on a non-blocking communicator, carried by synchronous MPI sends.
+
+#include <mpi.h>
+#include <nccl.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "machine.hpp"
+
+using namespace emulator;
+
+namespace {
+
+struct Link {
+  MPI_Comm mpi = MPI_COMM_NULL;
+  int device = 0;
+  int size = 0;
+  ncclResult_t failure = ncclSuccess;
+  bool aborted = false;
+  // The step that posts the latest group. The communicator is in progress until it has run.
+  Queue queue;
+  std::int64_t posted_at = 0;
+};
+
+struct Operation {
+  bool sends = false;
+  void* data = nullptr;
+  int peer = 0;
+  std::vector<char> bytes;
+  MPI_Request request = MPI_REQUEST_NULL;
+};
+
+struct OpenGroup {
+  bool open = false;
+  std::shared_ptr<Link> link;
+  cudaStream_t stream = nullptr;
+  std::vector<Operation> operations;
+};
+
+OpenGroup& open_group() {
+  static OpenGroup group;
+  return group;
+}
+
+/// What an ncclUniqueId holds here.
+struct Meeting {
+  int host;
+  int tag;
+};
+
+int world(int (*query)(MPI_Comm, int*)) {
+  int value = 0;
+  query(MPI_COMM_WORLD, &value);
+  return value;
+}
+
+void post(Link& link, std::vector<Operation>& operations) {
+  for (Operation& operation : operations) {
+    const auto count = static_cast<int>(operation.bytes.size());
+    if (operation.sends) {
+      std::memcpy(operation.bytes.data(), operation.data, count);
+      MPI_Issend(operation.bytes.data(), count, MPI_BYTE, operation.peer, 0, link.mpi, &operation.request);
+    } else {
+      MPI_Irecv(operation.bytes.data(), count, MPI_BYTE, operation.peer, 0, link.mpi, &operation.request);
+    }
+  }
+}
+
+/// A failed exchange hangs, as a real one does, until the communicator is aborted.
+bool complete(Link& link, std::vector<Operation>& operations) {
+  for (Operation& operation : operations) {
+    if (operation.request == MPI_REQUEST_NULL) continue;
+    int done = 0;
+    int count = 0;
+    MPI_Status status;
+    const bool failed = MPI_Test(&operation.request, &done, &status) != MPI_SUCCESS;
+    if (!failed && done == 0) return false;
+    if (!failed && !operation.sends) MPI_Get_count(&status, MPI_BYTE, &count);
+    if (failed || (!operation.sends && count != std::ssize(operation.bytes))) link.failure = ncclInvalidUsage;
+  }
+  if (link.failure != ncclSuccess) return false;
+  for (const Operation& operation : operations) {
+    if (!operation.sends) std::memcpy(operation.data, operation.bytes.data(), operation.bytes.size());
+    require(std::memcmp(operation.data, operation.bytes.data(), operation.bytes.size()) == 0,
+            "data is not changed while NCCL sends it");
+  }
+  return true;
+}
+
+}  // namespace
+
+struct ncclComm {  // NOLINT(readability-identifier-naming): the name is NCCL's.
+  std::shared_ptr<Link> link;
+};
+
+namespace {
+
+ncclResult_t add_operation(bool sends, const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                           cudaStream_t stream) {
+  OpenGroup& group = open_group();
+  const Link& link = *comm->link;
+  if (peer < 0 || peer >= link.size) return ncclInvalidArgument;
+  require(group.open, "sends and receives that progress together are in one group");
+  require(type == ncclInt8 && (!group.link || (group.link == comm->link && group.stream == stream)),
+          "only bytes on one stream are emulated");
+  require(link.device == machine().current && is_on_device(data, count),
+          "NCCL's data lies on its communicator's device");
+  require(!link.queue || link.queue->completed >= link.posted_at, "a communicator is not used while it is in progress");
+  group.link = comm->link;
+  group.stream = stream;
+  group.operations.push_back({sends, const_cast<void*>(data), peer, std::vector<char>(count)});
+  return ncclSuccess;
+}
+
+}  // namespace
+
+extern "C" {
+
+ncclResult_t ncclGetVersion(int* version) {
+  *version = NCCL_VERSION_CODE;
+  return ncclSuccess;
+}
+
+const char* ncclGetErrorString(ncclResult_t result) {
+  return result == ncclInvalidUsage ? "invalid usage" : "an error of the emulated NCCL";
+}
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  static int made = 0;
+  const int rank = world(MPI_Comm_rank);
+  const Meeting meeting{rank, ++made * world(MPI_Comm_size) + rank};
+  std::memcpy(id->internal, &meeting, sizeof(meeting));
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank, ncclConfig_t* config) {
+  require(config != nullptr && config->blocking == 0, "only non-blocking communicators are emulated");
+  ++machine().counts.allocations;
+  Meeting meeting{};
+  std::memcpy(&meeting, id.internal, sizeof(meeting));
+  // The maker of the id, which is rank 0, learns each rank's process and device, and tells the others.
+  std::vector<int> members(std::size_t{2} * size);
+  std::array own{rank, world(MPI_Comm_rank), machine().current};
+  if (rank != 0) {
+    MPI_Sendrecv(own.data(), 3, MPI_INT, meeting.host, meeting.tag, members.data(), 2 * size, MPI_INT, meeting.host,
+                 meeting.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  for (int arrived = 0; rank == 0 && arrived < size; ++arrived) {
+    if (arrived > 0) MPI_Recv(own.data(), 3, MPI_INT, MPI_ANY_SOURCE, meeting.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    members[own[0]] = own[1];
+    members[size + own[0]] = own[2];
+  }
+  for (int other = 1; rank == 0 && other < size; ++other)
+    MPI_Send(members.data(), 2 * size, MPI_INT, members[other], meeting.tag, MPI_COMM_WORLD);
+  if (std::ssize(std::set(members.begin() + size, members.end())) < size) return ncclInvalidUsage;
+
+  auto link = std::make_shared<Link>();
+  link->device = machine().current;
+  link->size = size;
+  std::array<MPI_Group, 2> groups{};
+  MPI_Comm_group(MPI_COMM_WORLD, groups.data());
+  MPI_Group_incl(groups[0], size, members.data(), &groups[1]);
+  MPI_Comm_create_group(MPI_COMM_WORLD, groups[1], meeting.tag, &link->mpi);
+  MPI_Comm_set_errhandler(link->mpi, MPI_ERRORS_RETURN);
+  for (MPI_Group& group : groups) MPI_Group_free(&group);
+  *comm = new ncclComm{link};
+  return ncclInProgress;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  const Link& link = *comm->link;
+  const bool posted = !link.queue || run_until(link.queue, link.posted_at);
+  *state = link.failure == ncclSuccess && !posted ? ncclInProgress : link.failure;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  comm->link->aborted = true;
+  delete comm;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupStart() {
+  open_group().open = true;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclSend(const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
+                      cudaStream_t stream) {
+  return add_operation(true, data, count, type, peer, comm, stream);
+}
+
+ncclResult_t ncclRecv(void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
+  return add_operation(false, data, count, type, peer, comm, stream);
+}
+
+ncclResult_t ncclGroupEnd() {
+  OpenGroup group = std::exchange(open_group(), {});
+  if (!group.open) return ncclInvalidUsage;
+  if (!group.link) return ncclSuccess;
+  ++machine().counts.launches;
+  ++machine().counts.nccl_groups;
+  const std::shared_ptr<Link> link = group.link;
+  // Freed only when they complete, since MPI may still write to those of an aborted exchange.
+  auto* operations = new std::vector<Operation>(std::move(group.operations));
+  link->queue = queue_of(group.stream);
+  enqueue_waiting(link->queue, [link, operations] {
+    if (!link->aborted) post(*link, *operations);
+    return true;
+  });
+  link->posted_at = link->queue->queued;
+  enqueue_waiting(link->queue, [link, operations, breaks = std::exchange(machine().break_exchange, false)] {
+    if (breaks) link->failure = ncclRemoteError;
+    if (link->aborted || !complete(*link, *operations)) return link->aborted;
+    delete operations;
+    return true;
+  });
+  return ncclInProgress;
+}
+
+}  // extern "C"

@@ -1,0 +1,208 @@
+// The CUDA runtime's calls that the back end and its tests use.
+
+#include <sys/mman.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "machine.hpp"
+
+using namespace emulator;
+
+struct CUevent_st {  // NOLINT(readability-identifier-naming): the name is CUDA's.
+  int device = 0;
+  Queue queue;  ///< Empty until it is recorded.
+  std::int64_t position = 0;
+};
+
+namespace {
+
+constexpr std::size_t page = 4096;
+
+cudaError_t report(cudaError_t status) { return machine().last_error = status; }
+
+int device_count() {
+  const char* given = std::getenv("TESSERAL_EMULATED_GPUS");
+  return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 8;
+}
+
+void drain(const Queue& queue) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(100);
+  while (!run_until(queue, queue->queued)) {
+    require(std::chrono::steady_clock::now() < deadline,
+            "the host never blocks on a stream that waits for a lost rank");
+    std::this_thread::yield();
+  }
+}
+
+cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
+  Machine& state = machine();
+  ++state.counts.allocations;
+  if (!pinned && (bytes > state.memory_limit || device_bytes() > state.memory_limit - bytes))
+    return report(cudaErrorMemoryAllocation);
+  // It ends as near to the guard page as the alignment of 256 bytes allows.
+  const std::size_t padded = (bytes + 255) / 256 * 256;
+  const std::size_t mapped = (padded + page - 1) / page * page;
+  void* mapping = mmap(nullptr, mapped + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED || mprotect(mapping, mapped, PROT_READ | PROT_WRITE) != 0)
+    return report(cudaErrorMemoryAllocation);
+  // Huge pages make opening and closing it cheap.
+  madvise(mapping, mapped, MADV_HUGEPAGE);
+  std::memset(mapping, 0xff, mapped);
+  if (!pinned) mprotect(mapping, mapped, PROT_NONE);
+  std::byte* first = static_cast<std::byte*>(mapping) + mapped - padded;
+  state.allocations[first] = {static_cast<std::byte*>(mapping), mapped, bytes, state.current, pinned};
+  *data = first;
+  return cudaSuccess;
+}
+
+// Freeing waits for the whole device.
+cudaError_t release(void* data, bool pinned) {
+  Machine& state = machine();
+  ++state.counts.host_waits;
+  const auto found = state.allocations.find(static_cast<std::byte*>(data));
+  require(found != state.allocations.end() && found->second.pinned == pinned,
+          "memory is freed once, by the call that matches its allocation");
+  for (const auto& [device, queue] : state.default_streams) drain(queue);
+  for (const auto& [handle, queue] : state.streams) drain(queue);
+  munmap(found->second.mapping, found->second.mapped + page);
+  state.allocations.erase(found);
+  return cudaSuccess;
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* cudaGetErrorString(cudaError_t error) {
+  return error == cudaErrorMemoryAllocation ? "out of memory" : "an error of the emulated runtime";
+}
+cudaError_t cudaGetLastError() { return std::exchange(machine().last_error, cudaSuccess); }
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  if (device_count() <= 0) return report(device_count() < 0 ? cudaErrorInsufficientDriver : cudaErrorNoDevice);
+  *count = device_count();
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  *device = machine().current;
+  return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= device_count()) return report(cudaErrorInvalidDevice);
+  machine().current = device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
+  *prop = {};
+  prop->uuid.bytes[7] = static_cast<char>(device);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** data, size_t size) { return allocate(data, size, false); }
+cudaError_t cudaMallocHost(void** data, size_t size) { return allocate(data, size, true); }
+cudaError_t cudaFree(void* data) { return release(data, false); }
+cudaError_t cudaFreeHost(void* data) { return release(data, true); }
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
+  const Allocation* allocation = find_allocation(data, 1);
+  *attributes = {};
+  attributes->type = allocation == nullptr ? cudaMemoryTypeUnregistered
+                                           : (allocation->pinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice);
+  attributes->device = allocation == nullptr ? cudaInvalidDeviceId : allocation->device;
+  return cudaSuccess;
+}
+
+// Even a copy of pageable memory is put off, which the manual allows a program no way to rule out.
+cudaError_t cudaMemcpy2DAsync(void* target, size_t target_pitch, const void* source, size_t source_pitch, size_t width,
+                              size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
+  if (width > target_pitch || width > source_pitch) return report(cudaErrorInvalidPitchValue);
+  const bool to_device = is_on_device(target, (height - 1) * target_pitch + width);
+  const bool from_device = is_on_device(source, (height - 1) * source_pitch + width);
+  require(to_device || from_device, "a copy stays within its device allocation");
+  require(kind == cudaMemcpyDefault ||
+              kind == (from_device ? (to_device ? cudaMemcpyDeviceToDevice : cudaMemcpyDeviceToHost)
+                                   : cudaMemcpyHostToDevice),
+          "a copy's kind matches its pointers");
+  machine().counts.host_copies += to_device && from_device ? 0 : 1;
+  enqueue(stream, [=] {
+    for (size_t row = 0; row < height; ++row)
+      std::memcpy(static_cast<char*>(target) + row * target_pitch,
+                  static_cast<const char*>(source) + row * source_pitch, width);
+  });
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t count, cudaMemcpyKind kind, cudaStream_t stream) {
+  return cudaMemcpy2DAsync(target, count, source, count, count, 1, kind, stream);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  require(flags == cudaStreamNonBlocking, "only streams that ignore the default stream are emulated");
+  ++machine().counts.allocations;
+  const Queue queue = std::make_shared<CUstream_st>(CUstream_st{.device = machine().current, .queue = {}});
+  machine().streams[*stream = queue.get()] = queue;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  drain(queue_of(stream));
+  machine().streams.erase(stream);
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  ++machine().counts.host_waits;
+  drain(queue_of(stream));
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  ++machine().counts.host_waits;
+  const Queue queue = queue_of(stream);
+  return run_until(queue, queue->queued) ? cudaSuccess : cudaErrorNotReady;
+}
+
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
+  *status = machine().capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  ++machine().counts.allocations;
+  *event = new CUevent_st{machine().current, {}, 0};
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  const Queue queue = queue_of(stream);
+  if (queue->device != event->device) return report(cudaErrorInvalidResourceHandle);
+  event->queue = queue;
+  event->position = queue->queued;
+  return cudaSuccess;
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  // The wait is for the record as it stands now, whatever happens to the event later.
+  if (event->queue)
+    enqueue_waiting(queue_of(stream), [record = *event] { return run_until(record.queue, record.position); });
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  ++machine().counts.host_waits;
+  return !event->queue || run_until(event->queue, event->position) ? cudaSuccess : cudaErrorNotReady;
+}
+
+}  // extern "C"
