@@ -18,6 +18,8 @@ mpi = declare_dependency(
 )
 blas = dependency(get_option('blas'), include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
+highway = dependency('libhwy', include_type: 'system')
+cli11 = dependency('CLI11', include_type: 'system')
 dl = compiler.find_library('dl', required: false)
 fs = import('fs')
 public_includes = include_directories('include')
@@ -28,7 +30,7 @@ subdir('test/reference')
 subdir('cli')
 
 # Defined here so that it lands at the top of the build folder.
-program = executable('tesseral', cli_main, dependencies: [cli_dep, dependency('CLI11', include_type: 'system')])
+program = executable('tesseral', cli_main, dependencies: [cli_dep, cli11])
 
 subdir('docs/examples')
 subdir('bench')

@@ -4,6 +4,7 @@ cli_dependencies = [
   dependency('netcdf', include_type: 'system'),
   json,
   blas,
+  highway,
 ]
 cli_library = static_library(
   'tesseral_cli',
@@ -11,7 +12,9 @@ cli_library = static_library(
   'info.cpp',
   'job.cpp',
   'options.cpp',
+  'bench/floors.cpp',
   'bench/linear_suite.cpp',
+  'bench/machine_rates.cpp',
   'bench/timing.cpp',
   'bench/transform_suite.cpp',
   'files/coefficient_file.cpp',

@@ -15,8 +15,7 @@ void check_fft(cufftResult status, const char* call) {
 
 RingFft::RingFft(int device, DType dtype, Index length, Index rings, Index max_fields)
     : device_(device), dtype_(dtype), length_(length), rings_(rings) {
-  // A ring of one point is its own transform.
-  if (rings == 0 || length == 1) return;
+  if (rings == 0) return;
   try {
     for (Index fields = 1; fields <= max_fields; fields *= 2) {
       add_plan(Direction::to_coefficients, fields);
@@ -42,7 +41,7 @@ void RingFft::add_plan(Direction direction, Index fields) {
   const bool single = dtype_ == DType::f32;
   long long length = length_;
   long long complexes = length / 2 + 1;
-  long long reals = 2 * complexes;
+  long long reals = length;
   long long& in = forward ? reals : complexes;
   long long& out = forward ? complexes : reals;
   const cufftType type = forward ? (single ? CUFFT_R2C : CUFFT_D2Z) : (single ? CUFFT_C2R : CUFFT_Z2D);
@@ -58,20 +57,24 @@ Index RingFft::work_bytes(Index fields) const {
   return most;
 }
 
-void RingFft::run(Direction direction, Index fields, std::byte* rows, std::byte* work, Stream stream) const {
+void RingFft::run(Direction direction, Index fields, FftArrays arrays, Stream stream) const {
   for (const Plan& plan : plans_) {
     if (plan.direction != direction || (fields & plan.fields) == 0) continue;
     check_fft(cufftSetStream(plan.handle, native(stream)), "cufftSetStream");
-    if (plan.work_bytes > 0) check_fft(cufftSetWorkArea(plan.handle, work), "cufftSetWorkArea");
+    if (plan.work_bytes > 0) check_fft(cufftSetWorkArea(plan.handle, arrays.work), "cufftSetWorkArea");
     const auto execute = [&]<class In, class Out>(cufftResult (*function)(cufftHandle, In*, Out*)) {
-      check_fft(function(plan.handle, reinterpret_cast<In*>(rows), reinterpret_cast<Out*>(rows)), "cufftExec");
+      const bool forward = direction == Direction::to_coefficients;
+      check_fft(function(plan.handle, reinterpret_cast<In*>(forward ? arrays.points : arrays.bins),
+                         reinterpret_cast<Out*>(forward ? arrays.bins : arrays.points)),
+                "cufftExec");
     };
     if (direction == Direction::to_coefficients) {
       dtype_ == DType::f32 ? execute(cufftExecR2C) : execute(cufftExecD2Z);
     } else {
       dtype_ == DType::f32 ? execute(cufftExecC2R) : execute(cufftExecZ2D);
     }
-    rows += plan.fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
+    arrays.points += plan.fields * rings_ * length_ * size_of(dtype_);
+    arrays.bins += plan.fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
   }
 }
 

@@ -9,7 +9,13 @@
 
 namespace tesseral::cuda {
 
-/// cuFFT's real transforms, in place, on fields of `rings` rows of length / 2 + 1 complex numbers.
+struct FftArrays {
+  std::byte* points;  ///< Real [field][ring][length].
+  std::byte* bins;    ///< Complex [field][ring][length / 2 + 1]. The transform to the grid spoils them.
+  std::byte* work;
+};
+
+/// cuFFT's real transforms, on fields of `rings` rows. They are out of place, since in place takes a pass more.
 ///
 /// A plan has one batch size, and making one allocates. So there is a plan for each power of two of fields, and a call
 /// runs those that make up its count.
@@ -22,7 +28,7 @@ class RingFft {
 
   /// The work area for any count of fields up to this.
   Index work_bytes(Index fields) const;
-  void run(Direction direction, Index fields, std::byte* rows, std::byte* work, Stream stream) const;
+  void run(Direction direction, Index fields, FftArrays arrays, Stream stream) const;
 
  private:
   void add_plan(Direction direction, Index fields);

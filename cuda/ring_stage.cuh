@@ -1,23 +1,35 @@
 #pragma once
 
+#include <bit>
+
 #include "launch.cuh"
 #include "math/roots_of_unity.hpp"
 #include "ring_fft.hpp"
 
 namespace tesseral::cuda {
 
+/// The threads that share one run of points. Each then finds the run's ends once, for many points.
+inline constexpr Index run_lanes = 64;
+
+template <bool Forward, class T>
+__device__ void move_run(Index lane, Index count, T* first, Index first_stride, T* second) {
+  const T* __restrict__ from = Forward ? first : second;
+  T* __restrict__ to = Forward ? second : first;
+  for (Index point = lane; point < count; point += run_lanes)
+    to[Forward ? point : point * first_stride] = from[Forward ? point * first_stride : point];
+}
+
 /// Between the caller's block and the pieces that other ranks transform.
 template <class T, bool Packs>
 struct MovePieces {
-  __device__ void operator()(Index point, Index row, Index field) const {
+  __device__ void operator()(Index lane, Index row, Index field) const {
     const Index ring = first_ring + row;
-    const RingPiece& piece = last_at_most(pieces, count, ring, [](const RingPiece& one) { return one.rings.begin; });
+    const RingPiece piece = last_at_most(pieces, count, ring, [](const RingPiece& one) { return one.rings.begin; });
     if (ring >= piece.rings.end) return;
     const Index points = piece.points.end - piece.points.begin;
-    T& packed = buffer[piece.offset * fields +
-                       (field * (piece.rings.end - piece.rings.begin) + ring - piece.rings.begin) * points + point];
-    T& in_block = block(field, ring - block_ring, point);
-    (Packs ? packed : in_block) = Packs ? in_block : packed;
+    T* packed = buffer + piece.offset * fields +
+                (field * (piece.rings.end - piece.rings.begin) + ring - piece.rings.begin) * points;
+    move_run<Packs>(lane, points, &block(field, ring - block_ring, 0), block.column_stride, packed);
   }
 
   BlockArray<T> block;
@@ -29,7 +41,7 @@ struct MovePieces {
   Index block_ring;
 };
 
-/// The FFT's own rows: [field][ring][bin].
+/// The FFT's bins: [field][ring][bin].
 template <class T>
 struct FftRows {
   __device__ Pair<T>* operator()(Index field, Index row) const { return data + (field * padded_rings + row) * bins; }
@@ -41,30 +53,34 @@ struct FftRows {
   Index bins;
 };
 
-/// Between a ring's pieces and its row. The ends of the rows, and the padding row, become zeros.
+/// Between the pieces of the rings and the FFT's points, [field][ring][point]. The padding ring becomes zeros.
 template <class T, bool Loads>
 struct MoveRings {
-  __device__ void operator()(Index point, Index row, Index field) const {
-    T& in_row = reinterpret_cast<T*>(rows(field, row))[point];
-    if (point >= rows.length || row >= rows.rings) {
-      in_row = 0;
+  __device__ void operator()(Index lane, Index row, Index in_batch) const {
+    const Index field = first_field + in_batch;
+    T* ring = points + (in_batch * rows.padded_rings + row) * rows.length;
+    if (row >= rows.rings) {
+      for (Index point = lane; point < rows.length; point += run_lanes) ring[point] = 0;
       return;
     }
-    const RingPiece& piece = last_at_most(pieces, count, point, [](const RingPiece& one) { return one.points.begin; });
-    const Index local = point - piece.points.begin;
-    T& outside = piece.offset == RingPiece::in_place
-                     ? block(field, block_row + row, local)
-                     : buffer[piece.offset * fields +
-                              (field * rows.rings + row) * (piece.points.end - piece.points.begin) + local];
-    (Loads ? in_row : outside) = Loads ? outside : in_row;
+    for (int i = 0; i < count; ++i) {
+      const RingPiece piece = pieces[i];
+      const Index size = piece.points.end - piece.points.begin;
+      const bool in_block = piece.offset == RingPiece::in_place;
+      T* outside = in_block ? &block(field, block_row + row, 0)
+                            : buffer + piece.offset * fields + (field * rows.rings + row) * size;
+      move_run<Loads>(lane, size, outside, in_block ? block.column_stride : 1, ring + piece.points.begin);
+    }
   }
 
   FftRows<T> rows;
+  T* points;
   BlockArray<T> block;
   const RingPiece* pieces;
   int count;
   T* buffer;
   Index fields;
+  Index first_field;
   Index block_row;
 };
 
@@ -140,7 +156,9 @@ class RingStage {
         length_(plan.problem.grid.longest_ring()),
         // cuFFT may pack two real rows of odd length into one complex transform, and they must be of one field.
         padded_rings_(round_up(schedule_.rings.size(), 1 + length_ % 2)),
-        fft_(device, plan.problem.dtype, length_, padded_rings_, max_fields),
+        batch_(std::clamp<Index>(std::bit_floor<std::uint64_t>(batch_bytes / std::max<Index>(1, row_bytes(1))), 1,
+                                 max_fields)),
+        fft_(device, plan.problem.dtype, length_, padded_rings_, batch_),
         ring_pieces_(schedule_.ring_pieces),
         order_rows_(schedule_.ring_rows),
         shifts_(shifts_of(plan.problem)) {
@@ -148,14 +166,16 @@ class RingStage {
   }
 
   Index bytes() const { return ring_pieces_.bytes() + order_rows_.bytes() + shifts_.bytes(); }
-  Index scratch_bytes(Index fields) const { return row_bytes(fields) + fft_.work_bytes(fields); }
+  Index scratch_bytes(Index fields) const {
+    return row_bytes(fields) + row_bytes(std::min(fields, batch_)) + fft_.work_bytes(fields);
+  }
 
   void move_pieces(Direction direction, int team, const BlockFields& grid, T* buffer, Stream stream) const {
     const std::vector<RingPiece>& pieces = schedule_.links[team].block_pieces;
     if (pieces.empty()) return;
     const Index first = pieces.front().rings.begin;
     with_direction(direction, [&](auto packs) {
-      launch(stream, {pieces.front().points.size(), pieces.back().rings.end - first, grid.fields.size()}, Warp::row,
+      launch(stream, {run_lanes, pieces.back().rings.end - first, grid.fields.size()}, Warp::row,
              MovePieces<T, packs()>{BlockArray<T>(grid), block_pieces_[team].data(), static_cast<int>(pieces.size()),
                                     buffer, grid.fields.size(), first, schedule_.grid_block.offset[0]});
     });
@@ -175,25 +195,49 @@ class RingStage {
                                 order_count,
                                 static_cast<int>(fields),
                                 schedule_.rings.begin * fields};
-    const auto move_rings = [&](auto loads, const Extent& extent) {
-      launch(stream, extent, Warp::row,
-             MoveRings<T, loads()>{rows, BlockArray<T>(grid), ring_pieces_.data(),
-                                   static_cast<int>(schedule_.ring_pieces.size()), pieces, fields,
-                                   schedule_.rings.begin - schedule_.grid_block.offset[0]});
-    };
-    if (direction == Direction::to_coefficients) {
-      move_rings(std::true_type(), {2 * bins(), padded_rings_, fields});
-      fft_.run(direction, fields, scratch, scratch + row_bytes(fields), stream);
-      launch(stream, {rings * fields, order_count}, Warp::tile, StoreOrders<T>{orders});
-    } else {
-      // No order reaches the padding row, so it becomes zeros.
-      launch(stream, {padded_rings_ * fields, bins()}, Warp::tile, LoadOrders<T>{orders});
-      fft_.run(direction, fields, scratch, scratch + row_bytes(fields), stream);
-      move_rings(std::false_type(), {length_, rings, fields});
+    T* const direct = dense_rings(grid);
+    const bool forward = direction == Direction::to_coefficients;
+    // No order reaches the padding ring, so it becomes zeros.
+    if (!forward) launch(stream, {padded_rings_ * fields, bins()}, Warp::tile, LoadOrders<T>{orders});
+    std::byte* const copy = scratch + row_bytes(fields);
+    for (Index first = 0; first < fields; first += batch_) {
+      const Index count = std::min(batch_, fields - first);
+      T* const points = direct != nullptr ? direct + first * rings * length_ : reinterpret_cast<T*>(copy);
+      const auto move_rings = [&](auto loads) {
+        if (direct != nullptr) return;
+        launch(stream, {run_lanes, loads ? padded_rings_ : rings, count}, Warp::row,
+               MoveRings<T, loads()>{rows, points, BlockArray<T>(grid), ring_pieces_.data(),
+                                     static_cast<int>(schedule_.ring_pieces.size()), pieces, fields, first,
+                                     schedule_.rings.begin - schedule_.grid_block.offset[0]});
+      };
+      if (forward) move_rings(std::true_type());
+      fft_.run(direction, count,
+               {reinterpret_cast<std::byte*>(points), scratch + first * padded_rings_ * bins() * Index{sizeof(Pair<T>)},
+                copy + row_bytes(std::min(fields, batch_))},
+               stream);
+      if (!forward) move_rings(std::false_type());
     }
+    if (forward) launch(stream, {rings * fields, order_count}, Warp::tile, StoreOrders<T>{orders});
   }
 
  private:
+  /// Larger batches are no faster, and their copies would crowd fields out of the workspace.
+  static constexpr Index batch_bytes = Index{40} << 20;
+
+  /// The caller's array, if cuFFT can use it as it is: whole rings without gaps, aligned as complex numbers.
+  T* dense_rings(const BlockFields& grid) const {
+    const std::vector<RingPiece>& pieces = schedule_.ring_pieces;
+    const Index rings = schedule_.rings.size();
+    const BlockArray<T> block(grid);
+    const bool whole = pieces.size() == 1 && pieces[0].offset == RingPiece::in_place &&
+                       rings == schedule_.grid_block.count[0] && length_ % 2 == 0;
+    const bool even_fields =
+        block.fields.used == 0 || (block.fields.used == 1 && block.fields.strides[0] == rings * length_);
+    const bool dense = block.column_stride == 1 && block.row_stride == length_ && even_fields;
+    const bool aligned = reinterpret_cast<std::uintptr_t>(block.data) % sizeof(Pair<T>) == 0;
+    return whole && dense && aligned ? block.data + grid.fields.begin * rings * length_ : nullptr;
+  }
+
   Index bins() const { return length_ / 2 + 1; }
   Index row_bytes(Index fields) const {
     return round_up(fields * padded_rings_ * bins() * Index{sizeof(Pair<T>)}, 512);
@@ -211,6 +255,7 @@ class RingStage {
   const Schedule& schedule_;
   Index length_;
   Index padded_rings_;
+  Index batch_;  ///< Fields in one call of cuFFT.
   RingFft fft_;
   DeviceTable<RingPiece> ring_pieces_;
   DeviceTable<FourierRow> order_rows_;

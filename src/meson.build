@@ -56,7 +56,7 @@ library_sources = files(
 )
 private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
-library_dependencies = [dl, mpi, blas, json, dependency('openmp'), dependency('libhwy', include_type: 'system')]
+library_dependencies = [dl, mpi, blas, json, dependency('openmp'), highway]
 
 # The unit tests link these objects directly, to reach what the shared library hides.
 library_objects = static_library(

@@ -85,7 +85,7 @@ endforeach
 executable('gpt2_layers', 'gpt2/run_layers.cpp', dependencies: tesseral_dep)
 
 corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
-foreach name : ['commands', 'files']
+foreach name : ['commands', 'files', 'scaling']
   test(
     name,
     python,
@@ -94,8 +94,9 @@ foreach name : ['commands', 'files']
       'TESSERAL_PROGRAM': program.full_path(),
       'TESSERAL_MPIRUN': mpirun.full_path(),
       'TESSERAL_CORRUPTER': corrupter.full_path(),
+      'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
     },
-    depends: [program, corrupter],
+    depends: [program, corrupter, scaling_model],
     suite: 'cli',
     is_parallel: false,
     timeout: 600,

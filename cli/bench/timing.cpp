@@ -1,7 +1,11 @@
 #include "bench/timing.hpp"
 
+#include <mpi.h>
+#include <sched.h>
+
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 
 #include "commands.hpp"
 
@@ -19,6 +23,28 @@ constexpr std::array<StageName, 6> stages{{{"fft", &Profile::fft},
                                            {"pack", &Profile::pack},
                                            {"exchange", &Profile::exchange},
                                            {"check", &Profile::check}}};
+
+std::vector<Index> of_each_rank(Index own) {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  std::vector<Index> all(ranks);
+  MPI_Allgather(&own, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, MPI_COMM_WORLD);
+  return all;
+}
+
+/// Whether a rank has more threads than cores, or a node's ranks have, together. Collective.
+bool is_oversubscribed(int threads) {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  if (sched_getaffinity(0, sizeof(cores), &cores) != 0) std::memset(&cores, 0xff, sizeof(cores));
+  const bool alone = threads > CPU_COUNT(&cores);
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, node);
+  MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_SUM, node);
+  MPI_Comm_free(&node);
+  return Job::maximum(alone || threads > CPU_COUNT(&cores) ? 1 : 0) > 0;
+}
 
 }  // namespace
 
@@ -39,7 +65,6 @@ void Timings::add(const Job& job, const std::function<void(const Execution&)>& c
   Profile& profile = profiles_.emplace_back();
   totals_ms_.push_back(1e3 * timed(job, [&] { call({.profile = &profile}); }));
   for (const StageName& stage : stages) profile.*stage.seconds = Job::maximum(profile.*stage.seconds);
-  profile.bytes_sent = static_cast<Index>(Job::maximum(static_cast<double>(profile.bytes_sent)));
 }
 
 std::string Timings::table_heading(const Job& job) {
@@ -53,7 +78,8 @@ std::string Timings::write(const std::string& name, Json& report) const {
   report[name + "_ms"] = median_ms();
   Json& details = report["details"][name];
   details["samples_ms"] = totals_ms_;
-  details["bytes_sent"] = profiles_.front().bytes_sent;
+  details["bytes_sent"] = of_each_rank(profiles_.front().bytes_sent);
+  details["messages_sent"] = of_each_rank(profiles_.front().messages_sent);
   std::string row = formatted("%-18s %9.2f %9.2f %9.2f", name.c_str(), median_ms(), std::ranges::min(totals_ms_),
                               std::ranges::max(totals_ms_));
   for (const StageName& stage : stages) {
@@ -67,8 +93,10 @@ std::string Timings::write(const std::string& name, Json& report) const {
 }
 
 bool bench(const Job& job) {
-  Json report{{"ranks", job.world().size()}, {"threads", job.world().threads()}};
-  std::string lines;
+  const bool oversubscribed = is_oversubscribed(job.world().threads());
+  Json report{{"ranks", job.world().size()}, {"threads", job.world().threads()}, {"oversubscribed", oversubscribed}};
+  std::string lines =
+      oversubscribed ? "Oversubscribed: there are more threads than cores, so these times do not show scaling.\n" : "";
   bool passed = true;
   if (job.options().suite != "linear") passed = bench_transform(job, report, lines);
   if (job.options().suite == "all") lines += '\n';

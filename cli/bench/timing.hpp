@@ -19,7 +19,7 @@ class Timings {
   void add(const Job& job, const std::function<void(const Execution&)>& call);
 
   double median_ms() const { return median(totals_ms_); }
-  /// Adds NAME_ms and details.NAME to a report, and returns a row of the table.
+  /// Adds NAME_ms and details.NAME to a report, and returns a row of the table. Collective.
   std::string write(const std::string& name, Json& report) const;
   static std::string table_heading(const Job& job);
 

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "arrays.hpp"
+#include "bench/floors.hpp"
 #include "bench/timing.hpp"
 #include "operations.hpp"
 
@@ -72,6 +73,8 @@ bool bench_transform(const Job& job, Json& report, std::string& lines) {
     for (int repeat = 0; repeat < job.options().repeats; ++repeat) timings.add(job, call);
     lines += timings.write(operation.name, report);
   }
+
+  if (job.world().device().is_cpu()) lines += write_floors(sht, problem.fields, report);
 
   if (!is_exact(sht)) return true;
   // Two operations, each within the bound.

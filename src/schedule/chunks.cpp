@@ -2,6 +2,14 @@
 
 namespace tesseral {
 
+Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting) {
+  // Overlap is not worth half-empty vectors.
+  const Index overlapped = ranks > 1 ? fitting(2) : 0;
+  if (overlapped >= field_group) return {round_down(overlapped, field_group), 2};
+  const Index alone = std::max<Index>(1, fitting(1));
+  return {alone > field_group ? round_down(alone, field_group) : alone, 1};
+}
+
 ChunkPlan::ChunkPlan(Index fields, Index capacity, int teams, const ChunkPolicy& policy) {
   const Index rest = fields % field_group;
   const Index batched = rest <= policy.max_singles ? fields - rest : fields;

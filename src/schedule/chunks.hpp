@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/arithmetic.hpp"
 
 namespace tesseral {
@@ -29,6 +31,21 @@ struct Chunk {
   }
 };
 
+/// How many fields are in the workspace at once. It is the same on every rank.
+struct Chunking {
+  Index capacity = 1;  ///< Fields that a team takes in one chunk.
+  int slots = 1;       ///< With two, one chunk's messages travel while the other chunk is computed.
+
+  /// The most that a team takes in a call of this many fields, or of fewer.
+  Index share_for(Index fields, int teams) const {
+    return std::min({capacity, fields, round_up(ceil_div(fields, teams), field_group)});
+  }
+  int slots_for(Index fields, int teams) const { return fields > capacity * teams ? slots : 1; }
+};
+
+/// `fitting` gives the most fields for which that many slots fit the workspace of every rank.
+Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting);
+
 /// Cuts a call's fields into nearly equal chunks, in which no team takes more than `capacity`.
 class ChunkPlan {
  public:
@@ -36,11 +53,6 @@ class ChunkPlan {
 
   Index size() const { return batched_.chunks + singles_.chunks; }
   Chunk operator[](Index index) const;
-
-  /// The most that a team takes in this call, or in any call with fewer fields.
-  static Index largest_share(Index fields, Index capacity, int teams) {
-    return std::min({capacity, fields, round_up(ceil_div(fields, teams), field_group)});
-  }
 
  private:
   struct Run {

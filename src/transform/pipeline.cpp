@@ -31,7 +31,8 @@ class Pipeline::Call {
         timer_(*pipeline.group_.state().backend, call.execution) {}
 
   void run() {
-    const ChunkPlan chunks(call_.fields, pipeline_.capacity_, pipeline_.teams(), pipeline_.stages_->chunk_policy());
+    const ChunkPlan chunks(call_.fields, pipeline_.chunking_.capacity, pipeline_.teams(),
+                           pipeline_.stages_->chunk_policy());
     const int slots = pipeline_.slots_for(call_.fields);
     for (Index first = 0; first < chunks.size(); first += slots) {
       for (int step = 0; step < stage_count; ++step) {
@@ -57,7 +58,7 @@ class Pipeline::Call {
 
   void compute(int stage, const Chunk& chunk, Staging& slot) const {
     TransformStages& stages = *pipeline_.stages_;
-    const BufferOffsets& offsets = pipeline_.offsets_;
+    const Buffers& offsets = pipeline_.offsets_;
     const auto at = [&](Index buffer) { return slot.data() + byte_offset(buffer); };
     Stream stream = call_.execution.stream;
     for (int team = 0; team < pipeline_.teams(); ++team) {
@@ -80,7 +81,7 @@ class Pipeline::Call {
 
   /// Starts the exchange on the spectral side of `stage`.
   void send(int stage, const Chunk& chunk, Staging& slot) const {
-    const BufferOffsets& offsets = pipeline_.offsets_;
+    const Buffers& offsets = pipeline_.offsets_;
     for (int team = 0; team < pipeline_.teams(); ++team) {
       const Index unit = chunk.share(team, pipeline_.teams()).size() * real_bytes_;
       const auto list = [&](const Route& route, Index buffer) {
@@ -115,32 +116,18 @@ Pipeline::Pipeline(const Group& group, Problem problem, const Layout& grid_layou
       stages_(group.state().backend->plan_transform({problem_, schedule_, scalings_,
                                                      options.threads > 0 ? options.threads : group.threads(),
                                                      options.table_limit})),
+      offsets_(schedule_),
       slots_{Staging(group.state().backend, group.state().transport),
              Staging(group.state().backend, group.state().transport)},
-      scratch_(group.state().backend, nullptr) {
-  // The grid buffers are done with before the spectral ones are filled, and the reverse, so they share their space.
-  Index grid_end = 0;
-  Index spectral_end = 0;
-  for (const TeamLink& link : schedule_.links) {
-    offsets_.grid.push_back(std::exchange(grid_end, grid_end + link.grid_route.size));
-    offsets_.spectral.push_back(std::exchange(spectral_end, spectral_end + link.spectral_route.size));
-  }
-  offsets_.fourier = std::max(grid_end, spectral_end);
-  offsets_.end = offsets_.fourier + schedule_.fourier_route.size;
-}
+      scratch_(group.state().backend, nullptr) {}
 
 void Pipeline::fit_chunks(Index workspace_limit) {
   const Index most = stages_->chunk_policy().max_fields;
-  const auto fitting_on_all_ranks = [&](int slots) {
+  chunking_ = choose_chunking(group_.size(), [&](int slots) {
     Index share = most;
     while (share > 0 && slots * slot_bytes(share) + stages_->scratch_bytes(share) > workspace_limit) --share;
     return most - group_maximum(group_, most - share);
-  };
-  // Overlap is not worth half-empty vectors.
-  const Index overlapped = group_.size() > 1 ? fitting_on_all_ranks(2) : 0;
-  max_slots_ = overlapped >= field_group ? 2 : 1;
-  capacity_ = max_slots_ == 2 ? overlapped : std::max<Index>(1, fitting_on_all_ranks(1));
-  if (capacity_ > field_group) capacity_ = round_down(capacity_, field_group);
+  });
 }
 
 MemoryUse Pipeline::memory_use(Index fields) const {

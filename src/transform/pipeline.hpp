@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "comm/group_state.hpp"
+#include "schedule/buffers.hpp"
 #include "tesseral/real_sht.hpp"
 
 namespace tesseral {
@@ -41,19 +42,9 @@ class Pipeline {
  private:
   class Call;
 
-  /// Where each buffer starts, in reals per field.
-  struct BufferOffsets {
-    std::vector<Index> grid;
-    std::vector<Index> spectral;
-    Index fourier = 0;
-    Index end = 0;
-  };
-
   int teams() const { return static_cast<int>(schedule_.links.size()); }
-  Index share_for(Index fields) const {
-    return ChunkPlan::largest_share(std::min(fields, capacity_ * teams()), capacity_, teams());
-  }
-  int slots_for(Index fields) const { return fields > capacity_ * teams() ? max_slots_ : 1; }
+  Index share_for(Index fields) const { return chunking_.share_for(fields, teams()); }
+  int slots_for(Index fields) const { return chunking_.slots_for(fields, teams()); }
   Index slot_bytes(Index share) const {
     return share == 0 ? 0 : share * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
   }
@@ -63,10 +54,8 @@ class Pipeline {
   Schedule schedule_;
   std::vector<Scaling> scalings_;
   std::unique_ptr<TransformStages> stages_;
-  BufferOffsets offsets_;
-  Index capacity_ = 1;  ///< Fields that a team takes at once.
-  int max_slots_ = 1;
-  /// One chunk's messages travel while the other chunk is computed.
+  Buffers offsets_;
+  Chunking chunking_;
   std::array<Staging, 2> slots_;
   Staging scratch_;
 };

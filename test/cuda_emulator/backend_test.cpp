@@ -127,10 +127,11 @@ TEST_CASE("all work is ordered on the caller's stream", "[device]") {
       sht.analysis(mixed, a, {stream});
       all_reduce(group, a, a, {stream});
       sht.synthesis(a, y, {stream});
-      // The default stream does not wait for the caller's, so it sees none of the last stage yet.
-      if (stream == own) CHECK(numbers(y) == Numbers(y.shape().elements()));
+      // The default stream does not wait for the caller's, so it does not see the last stage yet.
+      const Numbers early = numbers(y);
       group.synchronize({stream});
       results.push_back(numbers(y));
+      CHECK((early == results.back()) == (stream != own));
     }
     CHECK(results[0] == results[1]);
     CHECK(dot(results[0], results[0]) > 0);

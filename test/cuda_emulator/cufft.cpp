@@ -30,7 +30,7 @@ std::map<cufftHandle, Plan>& plans() {
 }
 
 template <class T>
-void transform(const Plan& plan, bool forward, T* rows) {
+void transform(const Plan& plan, bool forward, T* input, T* output) {
   const auto length = static_cast<int>(plan.length);
   const int reals = 2 * (length / 2 + 1);
   std::vector<double> row(reals);
@@ -38,13 +38,15 @@ void transform(const Plan& plan, bool forward, T* rows) {
   fftw_plan fftw = forward ? fftw_plan_dft_r2c_1d(length, row.data(), bins, FFTW_ESTIMATE)
                            : fftw_plan_dft_c2r_1d(length, bins, row.data(), FFTW_ESTIMATE);
   for (long long index = 0; index < plan.batch; ++index) {
-    T* numbers = rows + index * reals;
-    std::copy_n(numbers, reals, row.begin());
+    T* given = input + index * (forward ? length : reals);
+    std::copy_n(given, forward ? length : reals, row.begin());
     require(forward || (row[1] == 0 && (length % 2 == 1 || row[reals - 1] == 0)),
             "complex-to-real input has real first and Nyquist bins");
     fftw_execute(fftw);
-    if (!forward) std::fill(row.begin() + length, row.end(), std::numeric_limits<double>::quiet_NaN());
-    std::ranges::transform(row, numbers, [](double value) { return static_cast<T>(value); });
+    if (!forward) std::fill_n(given, reals, std::numeric_limits<T>::quiet_NaN());
+    const int count = forward ? reals : length;
+    std::transform(row.begin(), row.begin() + count, output + index * count,
+                   [](double value) { return static_cast<T>(value); });
   }
   fftw_destroy_plan(fftw);
   std::memset(plan.work, 0xff, plan.work_bytes());
@@ -54,13 +56,16 @@ template <class T>
 cufftResult execute(cufftHandle handle, cufftType type, void* input, void* output) {
   const Plan plan = plans().at(handle);
   if (plan.type != type) return CUFFT_INVALID_PLAN;
-  if (reinterpret_cast<std::uintptr_t>(input) % (2 * sizeof(T)) != 0) return CUFFT_INVALID_VALUE;
-  require(input == output, "only in-place transforms are emulated");
+  if ((reinterpret_cast<std::uintptr_t>(input) | reinterpret_cast<std::uintptr_t>(output)) % (2 * sizeof(T)) != 0)
+    return CUFFT_INVALID_VALUE;
+  const bool forward = type == CUFFT_R2C || type == CUFFT_D2Z;
+  require(input != output, "only out-of-place transforms are emulated");
   require(plan.device == machine().current, "a plan runs on the device that it was made on");
-  require(is_on_device(input, plan.batch * (plan.length / 2 + 1) * 2 * sizeof(T)),
+  require(is_on_device(forward ? input : output, plan.batch * plan.length * sizeof(T)) &&
+              is_on_device(forward ? output : input, plan.batch * (plan.length / 2 + 1) * 2 * sizeof(T)),
           "a transform's data lies within device memory");
   require(is_on_device(plan.work, plan.work_bytes()), "a plan without automatic allocation is given its work area");
-  enqueue(plan.stream, [=] { transform(plan, type == CUFFT_R2C || type == CUFFT_D2Z, static_cast<T*>(input)); });
+  enqueue(plan.stream, [=] { transform(plan, forward, static_cast<T*>(input), static_cast<T*>(output)); });
   return CUFFT_SUCCESS;
 }
 
@@ -92,8 +97,8 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long* n, long
   require(rank == 1 && istride == 1 && ostride == 1 && !plan.allocates && plan.length == 0,
           "only one plan of dense rows, with the caller's work area, is emulated");
   require(inembed != nullptr && onembed != nullptr, "without both embeddings, the distances are ignored");
-  require((forward ? odist : idist) == n[0] / 2 + 1 && (forward ? idist : odist) == 2 * (n[0] / 2 + 1),
-          "rows transformed in place are padded to their bins");
+  require((forward ? odist : idist) == n[0] / 2 + 1 && (forward ? idist : odist) == n[0],
+          "only rows without gaps are emulated");
   plan.type = type;
   plan.length = n[0];
   plan.batch = batch;

@@ -11,29 +11,12 @@
 namespace emulator {
 namespace {
 
-/// Opens device memory while the outermost stream runs.
-class DeviceAccess {
- public:
-  DeviceAccess() {
-    if (depth()++ == 0) protect(PROT_READ | PROT_WRITE);
+void protect_device_memory(bool open) {
+  if (std::exchange(machine().memory_is_open, open) == open) return;
+  for (const auto& [first, allocation] : machine().allocations) {
+    if (!allocation.pinned) mprotect(allocation.mapping, allocation.mapped, open ? PROT_READ | PROT_WRITE : PROT_NONE);
   }
-  DeviceAccess(const DeviceAccess&) = delete;
-  DeviceAccess& operator=(const DeviceAccess&) = delete;
-  ~DeviceAccess() {
-    if (--depth() == 0) protect(PROT_NONE);
-  }
-
- private:
-  static int& depth() {
-    static int nested = 0;
-    return nested;
-  }
-  static void protect(int access) {
-    for (const auto& [first, allocation] : machine().allocations) {
-      if (!allocation.pinned) mprotect(allocation.mapping, allocation.mapped, access);
-    }
-  }
-};
+}
 
 }  // namespace
 
@@ -93,19 +76,19 @@ void enqueue_waiting(const Queue& queue, std::function<bool()> step) {
 void enqueue(cudaStream_t stream, std::function<void()> work) {
   ++machine().counts.launches;
   enqueue_waiting(queue_of(stream), [work = std::move(work)] {
+    open_device_memory();
     work();
     return true;
   });
 }
 
+void open_device_memory() { protect_device_memory(true); }
+
 bool run_until(const Queue& queue, std::int64_t count) {
-  if (queue->completed >= count) return true;
-  const DeviceAccess access;
-  for (; queue->completed < count; ++queue->completed) {
-    if (!queue->queue.front()()) return false;
-    queue->queue.pop_front();
-  }
-  return true;
+  ++machine().running_streams;
+  for (; queue->completed < count && queue->queue.front()(); ++queue->completed) queue->queue.pop_front();
+  if (--machine().running_streams == 0) protect_device_memory(false);
+  return queue->completed >= count;
 }
 
 void launch(cudaStream_t stream, dim3 grid, dim3 block,

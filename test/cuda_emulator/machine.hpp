@@ -36,6 +36,8 @@ struct Machine {
   cudaError_t last_error = cudaSuccess;
   bool capturing = false;
   bool break_exchange = false;
+  bool memory_is_open = false;
+  int running_streams = 0;
   std::size_t memory_limit = SIZE_MAX;
   Counts counts;
   std::map<const std::byte*, Allocation> allocations;
@@ -57,6 +59,8 @@ bool is_on_device(const void* data, std::size_t bytes);
 Queue queue_of(cudaStream_t stream);
 void enqueue_waiting(const Queue& queue, std::function<bool()> step);
 void enqueue(cudaStream_t stream, std::function<void()> work);
+/// For a step of a stream. The memory closes again when control returns to the host.
+void open_device_memory();
 /// Runs the queue until `count` of its steps are complete. Returns false if it has to wait for another rank.
 bool run_until(const Queue& queue, std::int64_t count);
 

@@ -59,6 +59,7 @@ int world(int (*query)(MPI_Comm, int*)) {
 }
 
 void post(Link& link, std::vector<Operation>& operations) {
+  open_device_memory();
   for (Operation& operation : operations) {
     const auto count = static_cast<int>(operation.bytes.size());
     if (operation.sends) {
@@ -83,6 +84,7 @@ bool complete(Link& link, std::vector<Operation>& operations) {
     if (failed || (!operation.sends && count != std::ssize(operation.bytes))) link.failure = ncclInvalidUsage;
   }
   if (link.failure != ncclSuccess) return false;
+  open_device_memory();
   for (const Operation& operation : operations) {
     if (!operation.sends) std::memcpy(operation.data, operation.bytes.data(), operation.bytes.size());
     require(std::memcmp(operation.data, operation.bytes.data(), operation.bytes.size()) == 0,

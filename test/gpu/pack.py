@@ -1,4 +1,4 @@
-"""Packs the GPU check into a folder that needs only glibc, python3 and NVIDIA's libraries."""
+"""Packs the GPU check into a folder that needs only glibc, gzip, python3 and NVIDIA's libraries."""
 
 import re
 import shutil
@@ -10,12 +10,14 @@ PROGRAMS = ["test/unit_tests", "test/mpi_tests", "bench/gpu_transform"]
 NOT_PACKED = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|cu\w+|nv\w+|nccl))\.so")
 # Open MPI's plug-ins for networks, batch systems and one-sided or file operations, which bring large libraries.
 UNUSED_PLUGINS = re.compile(
-    r"ucx|ofi|openib|psm|flux|slurm|mca_(io|osc|fcoll|fbtl|fs|sharedfp|s?shmem_ucx|spml|scoll|memheap|atomic|op)_"
+    r"ucx|ofi|openib|psm|flux|slurm|monitoring|netlink|compress|coll_(han|adapt)"
+    r"|mca_(io|osc|fcoll|fbtl|fs|sharedfp|sshmem|spml|scoll|memheap|atomic|op|topo)_"
 )
 
 LAUNCHER = """#!/bin/sh
 # Runs the GPU check from this folder.
 here=$(cd "$(dirname "$0")" && pwd)
+for packed in "$here"/lib/*.gz; do [ ! -e "$packed" ] || gunzip "$packed"; done
 export LD_LIBRARY_PATH="$here/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/cuda/lib64:/usr/local/cuda/lib"
 export PATH="$here/bin:$PATH" TESSERAL_TEST_FIXTURES="$here/test/fixtures"
 export OPAL_PKGDATADIR="$here/share/openmpi" OPAL_SYSCONFDIR="$here/share" OPAL_BINDIR="$here/bin"
@@ -57,6 +59,8 @@ def pack(folder):
     for name, source in list(needed.items()):
         if not NOT_PACKED.match(name):
             add(source, f"lib/{name}")
+    # OpenBLAS alone is over half of the size.
+    subprocess.run(["gzip", "-1", max((folder / "lib").iterdir(), key=lambda path: path.stat().st_size)], check=True)
     (folder / "gpu-check").write_text(LAUNCHER)
     (folder / "gpu-check").chmod(0o755)
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -97,6 +97,33 @@ TEST_CASE("tables that are generated in pieces give the serial result", "[transf
   }
 }
 
+TEST_CASE("views with halos or an odd offset give the dense result, and inputs stay as they are", "[transform]") {
+  ts::RealSHT sht(mesh_of(mesh_shapes().back()), ts::Grid::gauss(12, 16), ts::Spectrum::triangular(7),
+                  {.dtype = DType::f32});
+  const ts::Device device = sht.mesh().group().device();
+  for (const Op op : {Op::analysis, Op::synthesis}) {
+    const ts::Tensor input = block_of(whole_noise(sht, op, {3}), input_layout(sht, op), 0, device);
+    const ts::Tensor kept = ts::Tensor::copy_of(input);
+    const ts::Tensor expected = apply(sht, op, input);
+    CHECK(same_bits(input, kept));
+    for (const Index halo : {0, 2}) {
+      const auto place = [&](ts::Tensor& store, const ts::Tensor& like) {
+        const ts::Shape outer{3, like.shape()[1] + halo, like.shape()[2] + halo};
+        store = filled(test::nan, {outer.elements() + 1}, like.dtype(), device);
+        return ts::View(store.view().slice(0, 1, 1).data(), like.dtype(), outer, device)
+            .slice(1, 0, like.shape()[1])
+            .slice(2, halo, like.shape()[2]);
+      };
+      std::array<ts::Tensor, 2> stores;
+      const ts::View in = place(stores[0], input);
+      const ts::View out = place(stores[1], expected);
+      ts::copy(input, in);
+      run(sht, op, in, out);
+      CHECK(matches_serial(out, expected));
+    }
+  }
+}
+
 TEST_CASE("scatter cuts the blocks that the layout describes, and gather undoes it", "[transform]") {
   const ts::Grid grid = ts::Grid::gauss(7, 13);
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(4, 6);

@@ -104,7 +104,7 @@ TEST_CASE("chunks cover every field once, within the capacity", "[layout]") {
           const ts::Range share = plan[index / teams].share(static_cast<int>(index % teams), teams);
           if (share.empty()) continue;
           REQUIRE(share.begin == next);
-          REQUIRE(share.size() <= ts::ChunkPlan::largest_share(fields, capacity, teams));
+          REQUIRE(share.size() <= ts::Chunking{capacity}.share_for(fields, teams));
           REQUIRE(plan[index / teams].singles == (fields % 8 <= 2 && share.begin >= fields / 8 * 8));
           next = share.end;
         }

@@ -1,0 +1,101 @@
+"""The problems that are timed, and what every contestant has in common."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+DIRECTIONS = ("analysis", "synthesis")
+
+# Milliseconds, by operation.
+Samples = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    fields: int
+    kind: str
+    nlat: int
+    nlon: int
+    truncation: int
+    max_order: int
+
+    def on_gauss(self) -> "Case":
+        """The nearest problem for a peer that lacks this grid."""
+        return replace(self, kind="gauss", nlat=self.nlat // 2 * 2, max_order=self.truncation)
+
+    def grid(self) -> str:
+        return f"{self.kind} {self.nlat} x {self.nlon}"
+
+    def __str__(self) -> str:
+        return f"{self.title}: {self.fields} x {self.grid()}, T{self.truncation}"
+
+
+CASES = {
+    "reference": Case("Reference", 8, "lobatto", 721, 1440, 719, 720),
+    "era5": Case("ERA5", 73, "equiangular", 721, 1440, 359, 359),
+    "model": Case("Model step", 64, "gauss", 640, 1280, 639, 639),
+    "operator": Case("Neural operator", 128, "gauss", 256, 512, 255, 255),
+    "single": Case("One field", 1, "gauss", 2048, 4096, 2047, 2047),
+}
+
+
+class Unavailable(Exception):
+    """A peer cannot run a case on this machine."""
+
+
+@dataclass
+class Contestant:
+    """One library in one precision, with one choice of its settings."""
+
+    library: str
+    dtype: str
+    case: Case
+    settings: str
+    measure: Callable[[int], Samples]
+    """Times each operation this many times."""
+    samples: Samples = field(default_factory=dict)
+
+    def run_round(self, repeats: int) -> None:
+        for operation, times in self.measure(repeats).items():
+            self.samples.setdefault(operation, []).extend(times)
+
+    def median(self, operation: str) -> float:
+        return statistics.median(self.samples[operation])
+
+    def spread(self, operation: str) -> float:
+        """The distance between the quartiles, over the median."""
+        low, middle, high = statistics.quantiles(self.samples[operation], n=4)
+        return (high - low) / middle
+
+
+def time_calls(call: Callable[[], object], repeats: int, prepare: Callable[[], object] = lambda: None) -> list[float]:
+    """Milliseconds of each call, after one that warms the caches. `prepare` is not timed."""
+    times = []
+    for _ in range(repeats + 1):
+        prepare()
+        start = time.perf_counter()
+        call()
+        times.append(1e3 * (time.perf_counter() - start))
+    return times[1:]
+
+
+def check_round_trip(library: str, dtype: str, error: float) -> None:
+    """A peer that was called wrongly must not be timed."""
+    if not error < (1e-3 if dtype == "f32" else 1e-8):
+        raise RuntimeError(f"{library}'s round trip in {dtype} is wrong by {error:.1e}")
+
+
+def check_fits(table_bytes: float) -> None:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if table_bytes > memory / 2:
+        raise Unavailable(f"its tables would take {table_bytes / 1e9:.0f} GB")
+
+
+def processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+    return f"{facts.get('model name', os.uname().machine)} (model {facts.get('model', 'unknown')})"

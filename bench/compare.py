@@ -1,0 +1,110 @@
+"""Times Tesseral beside its peers on one core, in interleaved rounds, and prints Markdown tables."""
+
+import argparse
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import program
+import two_cores
+from cases import CASES, DIRECTIONS, Case, Contestant, Unavailable, processor
+
+PEERS = ("shtns", "ducc", "torch", "ectrans")
+DTYPES = ("f32", "f64")
+
+
+def use_one_thread() -> None:
+    """Child processes inherit this. It must come before a BLAS library is loaded."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMPI_MCA_hwloc_base_binding_policy="none")
+    for name in program.SLOW_BLAS_VARIABLES:
+        os.environ.pop(name, None)
+
+
+def fastest(contestants: list[Contestant], direction: str) -> Contestant:
+    return min(contestants, key=lambda contestant: contestant.median(direction))
+
+
+def timing(contestant: Contestant, operation: str) -> str:
+    return f"{contestant.median(operation):.1f} ± {50 * contestant.spread(operation):.0f}%"
+
+
+def details(case: Case, contestants: list[Contestant]) -> str:
+    """A row for each library and precision, with its best settings in each direction."""
+    lines = ["| Library | Precision | Grid | Analysis, ms | Synthesis, ms | Settings |", "|---|---|---|---|---|---|"]
+    for library, dtype in dict.fromkeys((c.library, c.dtype) for c in contestants):
+        best = {d: fastest([c for c in contestants if (c.library, c.dtype) == (library, dtype)], d) for d in DIRECTIONS}
+        first = best["analysis"]
+        grid = "the same" if first.case.grid() == case.grid() else first.case.grid()
+        times = " | ".join(timing(best[direction], direction) for direction in DIRECTIONS)
+        settings = "; ".join(dict.fromkeys(contestant.settings for contestant in best.values()))
+        lines.append(f"| {library} | {dtype} | {grid} | {times} | {settings} |")
+        if "adjoint_analysis" in first.samples:
+            adjoints = f"{timing(first, 'adjoint_synthesis')} | {timing(first, 'adjoint_analysis')}"
+            lines.append(f"| {library}, adjoints in the same direction | {dtype} | {grid} | {adjoints} | {settings} |")
+    return "\n".join(lines)
+
+
+def speed_ups(case: Case, ours: list[Contestant], peers: list[Contestant]) -> str:
+    """One row of the summary. A peer's float64 stands in for its float32 where that is missing or slower."""
+    cells = [str(case)]
+    for own in ours:
+        rivals = [peer for peer in peers if own.dtype == "f32" or peer.dtype == "f64"]
+        best = [fastest(rivals, direction) for direction in DIRECTIONS]
+        ratios = " / ".join(f"{b.median(d) / own.median(d):.2f}" for b, d in zip(best, DIRECTIONS))
+        cells.append(f"{ratios} over {', '.join(dict.fromkeys(f'{b.library} {b.dtype}' for b in best))}")
+    return f"| {' | '.join(cells)} |"
+
+
+def race(case: Case, arguments: argparse.Namespace) -> tuple[list[Contestant], list[Contestant]]:
+    ours = [program.contestant(case, dtype) for dtype in DTYPES]
+    peers: list[Contestant] = []
+    print(f"\n### {case}\n", flush=True)
+    for name in arguments.peers:
+        try:
+            peers += importlib.import_module(f"peers.{name}_peer").contestants(case)
+        except Unavailable as reason:
+            print(f"{name} is left out: {reason}.\n")
+    for _ in range(arguments.rounds):
+        for contestant in ours + peers:
+            contestant.run_round(arguments.repeats)
+    print(details(case, ours + peers), flush=True)
+    return ours, peers
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--rounds", type=int, choices=range(2, 100), default=4, metavar="N")
+    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N", help="calls in a round")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample there")
+    arguments = parser.parse_args()
+    use_one_thread()
+    print(f"{processor()}. Medians ± half the distance between the quartiles.")
+    if "model" in arguments.cases:
+        on_two = two_cores.compare(arguments.rounds, arguments.repeats, "ectrans" in arguments.peers)
+        print(f"\n## Two cores\n\n{on_two}")
+    print("\n## One core", flush=True)
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    summary = ["| Speed-up over the fastest peer, analysis / synthesis | float32 | float64 |", "|---|---|---|"]
+    records = []
+    for name in arguments.cases:
+        ours, peers = race(CASES[name], arguments)
+        if peers:
+            summary.append(speed_ups(CASES[name], ours, peers))
+        records += [
+            {"case": name, "library": c.library, "dtype": c.dtype, "settings": c.settings, "ms": c.samples}
+            for c in ours + peers
+        ]
+        # Some peers hold gigabytes.
+        del ours, peers
+    print("", *summary, sep="\n")
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"processor": processor(), "runs": records}))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

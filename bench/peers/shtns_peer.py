@@ -1,0 +1,75 @@
+"""SHTns, through its C interface. The Python one has no batches, and copies the input of an analysis."""
+
+import ctypes
+from importlib.metadata import version
+from importlib.util import find_spec
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cases import Case, Contestant, Samples, check_round_trip, time_calls
+
+TUNED_GAUSS = 0
+REGULAR_WITH_POLES = 5
+THETA_CONTIGUOUS = 256
+SCALAR_ONLY = 256 * 16
+ALLOW_PADDING = 256 * 256
+POLAR_THRESHOLD = 1e-10  # Its default.
+
+
+def load() -> ctypes.CDLL:
+    spec = find_spec("_shtns")
+    library = ctypes.CDLL(spec.origin if spec else "libshtns.so")
+    library.shtns_create.restype = ctypes.c_void_p
+    library.shtns_verbose(0)
+    library.shtns_use_threads(1)
+    return library
+
+
+def aligned_rows(rows: int, length: int) -> NDArray[np.float64]:
+    padded = -(-length // 8) * 8
+    memory = np.zeros(rows * padded + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + rows * padded].reshape(rows, padded)
+
+
+def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> Contestant:
+    plan = ctypes.c_void_p(library.shtns_create(case.truncation, case.truncation, 1, 0))
+    if batch > 1:
+        library.shtns_set_many(plan, batch, ctypes.c_long(0))
+    grid = TUNED_GAUSS if case.kind == "gauss" else REGULAR_WITH_POLES
+    flags = grid | THETA_CONTIGUOUS | SCALAR_ONLY | (ALLOW_PADDING if padding else 0)
+    points = library.shtns_set_grid(plan, flags, ctypes.c_double(POLAR_THRESHOLD), case.nlat, case.nlon)
+    count = (case.truncation + 1) * (case.truncation + 2) // 2
+    calls = case.fields // batch
+    fields = aligned_rows(calls, points)
+    given, found = aligned_rows(calls, 2 * count * batch), aligned_rows(calls, 2 * count * batch)
+    random = np.random.default_rng(1).standard_normal((calls, batch, count, 2))
+    random[:, :, : case.truncation + 1, 1] = 0
+    given[:, : 2 * count * batch] = random.reshape(calls, -1)
+    rows = [[ctypes.c_void_p(row.ctypes.data) for row in array] for array in (given, fields, found)]
+
+    def synthesis() -> None:
+        for source, target in zip(rows[0], rows[1]):
+            library.SH_to_spat(plan, source, target)
+
+    def analysis() -> None:
+        for source, target in zip(rows[1], rows[2]):
+            library.spat_to_SH(plan, source, target)
+
+    def measure(repeats: int) -> Samples:
+        # Its analysis overwrites the fields.
+        samples = {"synthesis": time_calls(synthesis, repeats), "analysis": time_calls(analysis, repeats, synthesis)}
+        check_round_trip("SHTns", "f64", float(np.linalg.norm(found - given) / np.linalg.norm(given)))
+        return samples
+
+    settings = f"{batch} at a time" + (", padded" if padding else "")
+    return Contestant(f"SHTns {version('shtns')}", "f64", case, settings, measure)
+
+
+def contestants(case: Case) -> list[Contestant]:
+    library = load()
+    case = case.on_gauss() if case.kind == "lobatto" else case
+    # It refuses batches on an odd number of rings.
+    batches = {1, case.fields if case.nlat % 2 == 0 else 1, 8 if case.nlat % 2 == case.fields % 8 == 0 else 1}
+    return [contestant(library, case, batch, padding) for batch in sorted(batches) for padding in (False, True)]

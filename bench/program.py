@@ -1,0 +1,55 @@
+"""Tesseral, timed through `tesseral bench`: the public API, the default layouts, and a check of the result."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cases import DIRECTIONS, Case, Contestant, Samples
+
+BUILD = Path(__file__).resolve().parent.parent / "build"
+OPERATIONS = (*DIRECTIONS, "adjoint_analysis", "adjoint_synthesis")
+
+# These force slower BLAS kernels.
+SLOW_BLAS_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+Report = dict[str, Any]
+
+
+def case_options(case: Case) -> list[str]:
+    return [
+        f"--grid={case.kind}:{case.nlat}x{case.nlon}",
+        f"--truncation={case.truncation}",
+        f"--max-order={case.max_order}",
+        f"--fields={case.fields}",
+    ]
+
+
+def start_bench(
+    options: Sequence[str], launcher: Sequence[str] = (), environment: dict[str, str] | None = None
+) -> "subprocess.Popen[str]":
+    command = [*launcher, str(BUILD / "tesseral"), "bench", "--json", *options]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+def finish_bench(process: "subprocess.Popen[str]", ranks: int = 1) -> Report:
+    output, _ = process.communicate()
+    if process.returncode != 0:
+        raise RuntimeError(f"{process.args!r} ended with status {process.returncode}")
+    report: Report = json.loads(output.splitlines()[0])
+    # Another MPI's launcher starts separate jobs of one rank.
+    if report["ranks"] != ranks:
+        raise RuntimeError(f"{process.args!r} ran on {report['ranks']} ranks, not {ranks}")
+    return report
+
+
+def contestant(
+    case: Case, dtype: str, options: Sequence[str] = (), launcher: Sequence[str] = (), ranks: int = 1, threads: int = 1
+) -> Contestant:
+    def measure(repeats: int) -> Samples:
+        arguments = [*case_options(case), f"--dtype={dtype}", f"--threads={threads}", f"--repeats={repeats}", *options]
+        details = finish_bench(start_bench(arguments, launcher), ranks)["details"]
+        return {operation: details[operation]["samples_ms"] for operation in OPERATIONS}
+
+    return Contestant("Tesseral", dtype, case, " ".join(options) or "defaults", measure)

@@ -1,0 +1,183 @@
+// Counts each rank's work, messages and memory from the library's own schedule, without MPI, and predicts a time.
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "cpu/kernels.hpp"
+#include "cpu/stages.hpp"
+#include "schedule/buffers.hpp"
+#include "tesseral/real_sht.hpp"
+#include "transform/scalings.hpp"
+
+namespace tesseral {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Settings {
+  Index nlat = 1280;
+  Index nlon = 2560;
+  Index truncation = 1279;
+  Index fields = 137;
+  std::vector<int> meshes{2, 2, 4, 4, 8, 8, 16, 16, 32, 32, 64, 64};  ///< Heights and widths in turn.
+  double latency_us = 2;
+  double network_gb_s = 1;
+  double legendre_gflops = 100;
+  double fft_gflops = 40;
+};
+
+/// One rank's part of a float32 analysis.
+struct Costs {
+  double legendre_flops = 0;
+  double fft_flops = 0;
+  Index bytes = 0;
+  Index messages = 0;
+  Index workspace = 0;
+};
+
+class Model {
+ public:
+  Model(const Settings& settings, int height, int width)
+      : settings_(settings),
+        problem_(Grid::gauss(settings.nlat, settings.nlon), Spectrum::triangular(settings.truncation), DType::f32),
+        height_(height),
+        width_(width),
+        teams_(choose_teams(problem_, height, width, settings.fields)) {}
+
+  Json report() const {
+    const auto start = std::chrono::steady_clock::now();
+    const Schedule first = schedule_of(0);
+    const double schedule_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const std::vector<Scaling> scalings = make_scalings(problem_);
+    const auto stages = cpu::make_stages({problem_, first, scalings}, cpu::find_kernels(""));
+
+    Index largest = 0;
+    for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
+    const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
+      return std::min(stages->chunk_policy().max_fields, TransformOptions().workspace_limit / (slots * largest));
+    });
+    const ChunkPlan chunks(settings_.fields, chunking.capacity, teams_, stages->chunk_policy());
+
+    Json ranks = Json::array();
+    for (int rank = 0; rank < height_ * width_; ++rank) {
+      const Costs costs = costs_of(schedule_of(rank), chunks, chunking);
+      ranks.push_back({{"legendre_flops", costs.legendre_flops},
+                       {"fft_flops", costs.fft_flops},
+                       {"bytes_sent", costs.bytes},
+                       {"messages_sent", costs.messages},
+                       {"workspace_bytes", costs.workspace},
+                       {"predicted_ms", predicted_ms(costs)}});
+    }
+    return {{"mesh", {height_, width_}},
+            {"teams", teams_},
+            {"schedule_s", schedule_s},
+            {"first_rank_table_bytes", stages->bytes()},
+            {"dense_transpose_bytes", dense_transpose_bytes()},
+            {"ranks", ranks}};
+  }
+
+ private:
+  static constexpr Index real_bytes = 4;
+
+  static Index field_bytes(const Schedule& schedule) { return std::max<Index>(1, Buffers(schedule).end * real_bytes); }
+
+  Schedule schedule_of(int rank) const {
+    const Index degrees = settings_.truncation + 1;
+    return make_schedule(
+        problem_,
+        {Layout::Space::grid, Partition::padded(settings_.nlat, height_), Partition::padded(settings_.nlon, width_),
+         rank},
+        {Layout::Space::coefficients, Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank},
+        teams_, rank);
+  }
+
+  Costs costs_of(const Schedule& schedule, const ChunkPlan& chunks, const Chunking& chunking) const {
+    Costs costs;
+    const auto send = [&](const Route& route, Index fields) {
+      for (const Message& message : route.grid_side) costs.bytes += message.count * fields * real_bytes;
+      costs.messages += fields > 0 ? std::ssize(route.grid_side) : 0;
+    };
+    Index own_fields = 0;
+    for (Index index = 0; index < chunks.size(); ++index) {
+      for (int team = 0; team < teams_; ++team) {
+        const Index fields = chunks[index].share(team, teams_).size();
+        send(schedule.links[team].grid_route, fields);
+        send(schedule.links[team].spectral_route, fields);
+        if (team != schedule.team) continue;
+        send(schedule.fourier_route, fields);
+        own_fields += fields;
+      }
+    }
+    for (const OwnOrder& own : schedule.orders) {
+      const Index pairs = std::ssize(problem_.pairs) - problem_.first_pair[own.order];
+      costs.legendre_flops += static_cast<double>(4 * own_fields * pairs * (settings_.truncation - own.order + 1));
+    }
+    const auto points = static_cast<double>(settings_.nlon);
+    costs.fft_flops = 2.5 * points * std::log2(points) * static_cast<double>(own_fields * schedule.rings.size());
+    costs.workspace = chunking.slots_for(settings_.fields, teams_) * chunking.share_for(settings_.fields, teams_) *
+                      field_bytes(schedule);
+    return costs;
+  }
+
+  /// Nothing overlaps, and no two messages compete.
+  double predicted_ms(const Costs& costs) const {
+    return 1e-6 * (costs.legendre_flops / settings_.legendre_gflops + costs.fft_flops / settings_.fft_gflops +
+                   static_cast<double>(costs.bytes) / settings_.network_gb_s) +
+           1e-3 * settings_.latency_us * static_cast<double>(costs.messages);
+  }
+
+  /// What all ranks send if whole arrays go there and back within rows, for the FFT, and then within columns.
+  double dense_transpose_bytes() const {
+    const Index orders = settings_.truncation + 1;
+    const auto leaving = [](Index reals, int ranks) { return static_cast<double>(reals) * (ranks - 1) / ranks; };
+    return static_cast<double>(settings_.fields * real_bytes) *
+           (leaving(settings_.nlat * (settings_.nlon + 2 * orders), width_) +
+            leaving(2 * orders * (settings_.nlat + orders), height_));
+  }
+
+  const Settings& settings_;
+  Problem problem_;
+  int height_;
+  int width_;
+  int teams_;
+};
+
+}  // namespace
+}  // namespace tesseral
+
+int main(int argc, char** argv) {
+  tesseral::Settings settings;
+  CLI::App app("Prints, as JSON, each rank's costs in a float32 analysis on a Gauss grid. The times are a model.");
+  app.option_defaults()->always_capture_default();
+  app.add_option("--nlat", settings.nlat)->check(CLI::PositiveNumber);
+  app.add_option("--nlon", settings.nlon)->check(CLI::PositiveNumber);
+  app.add_option("--truncation", settings.truncation)->check(CLI::NonNegativeNumber);
+  app.add_option("--fields", settings.fields)->check(CLI::Range(1, 1000000));
+  app.add_option("--mesh", settings.meshes, "HxW; may be repeated")
+      ->delimiter('x')
+      ->type_size(2)
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--latency-us", settings.latency_us, "For each message")->check(CLI::NonNegativeNumber);
+  app.add_option("--network-gb-s", settings.network_gb_s, "For each rank")->check(CLI::PositiveNumber);
+  app.add_option("--legendre-gflops", settings.legendre_gflops, "For each rank")->check(CLI::PositiveNumber);
+  app.add_option("--fft-gflops", settings.fft_gflops, "For each rank")->check(CLI::PositiveNumber);
+  CLI11_PARSE(app, argc, argv);
+  tesseral::Json report{{"case", tesseral::text(settings.fields, " x gauss ", settings.nlat, " x ", settings.nlon,
+                                                ", T", settings.truncation, ", float32 analysis")},
+                        {"assumed",
+                         {{"latency_us", settings.latency_us},
+                          {"network_gb_s", settings.network_gb_s},
+                          {"legendre_gflops", settings.legendre_gflops},
+                          {"fft_gflops", settings.fft_gflops}}}};
+  try {
+    for (std::size_t i = 0; i + 1 < settings.meshes.size(); i += 2)
+      report["meshes"].push_back(tesseral::Model(settings, settings.meshes[i], settings.meshes[i + 1]).report());
+  } catch (const tesseral::Error& error) {
+    std::fprintf(stderr, "scaling_model: %s\n", error.what());
+    return 2;
+  }
+  std::puts(report.dump().c_str());
+}
