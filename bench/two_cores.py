@@ -52,7 +52,7 @@ def compare(rounds: int, repeats: int, with_ectrans: bool) -> str:
         return " / ".join(format(min(rival.median(d) for rival in rivals) / own.median(d), form) for d in DIRECTIONS)
 
     lines = [
-        f"| {CASE}, float32, analysis / synthesis | ms | Speed-up | Of the copies' speed-up | Over ecTrans on 2 ranks |",
+        f"| {CASE}, float32, analysis / synthesis | ms | Speed-up | Of the copies' | Over ecTrans on 2 ranks |",
         "|---" * 5 + "|",
     ]
     for title, own in ours.items():

@@ -20,7 +20,7 @@ def installed(folder: str, pattern: str) -> Path:
 @cache
 def library_name() -> str:
     text = installed("/usr/lib", "*/cmake/ectrans/ectrans-config-version.cmake").read_text()
-    return "ecTrans " + re.findall(r'PACKAGE_VERSION "([\d.]+)"', text)[0]
+    return "ecTrans " + str(re.findall(r'PACKAGE_VERSION "([\d.]+)"', text)[0])
 
 
 @cache

@@ -47,7 +47,7 @@ def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> C
     random = np.random.default_rng(1).standard_normal((calls, batch, count, 2))
     random[:, :, : case.truncation + 1, 1] = 0
     given[:, : 2 * count * batch] = random.reshape(calls, -1)
-    rows = [[ctypes.c_void_p(row.ctypes.data) for row in array] for array in (given, fields, found)]
+    rows = [[row.ctypes.data_as(ctypes.c_void_p) for row in array] for array in (given, fields, found)]
 
     def synthesis() -> None:
         for source, target in zip(rows[0], rows[1]):

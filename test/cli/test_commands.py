@@ -56,7 +56,7 @@ class Others(ProgramTest):
         self.assertEqual((report["ranks"], report["mesh"], report["passed"]), (2, "2x1", True))
         self.assertLessEqual({"analysis_ms", "synthesis_ms", "setup_s"}, set(report))
         self.assertEqual(len(report["details"]["analysis"]["samples_ms"]), 3)
-        self.assertGreater(report["details"]["analysis"]["bytes_sent"], 0)
+        self.assertGreater(min(report["details"]["analysis"]["bytes_sent"]), 0)
 
     def test_bench_times_the_layers_and_each_rank_holds_its_shard(self):
         sizes = ("--samples", 32, "--features", 16, "--hidden", 48, "--repeats", 2)
