@@ -57,8 +57,8 @@ template <class T>
 struct RingPlan {
   RingPlan(Index length, Index orders, double first_longitude, const Kernels& kernels);
 
-  /// Vectors of work space.
-  Index work_size() const { return 2 * fft.work_size(); }
+  /// Vectors of work space. The few spare ones put neighbouring batches in different cache sets.
+  Index work_size() const { return 2 * fft.work_size() + 4; }
   Index bytes() const;
 
   Index length;

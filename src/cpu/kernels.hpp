@@ -14,11 +14,12 @@
 namespace tesseral::cpu {
 
 inline constexpr Index max_vector_bytes = 64;
+inline constexpr Index cache_line = 64;
 
 /// The most fields in one call of a Legendre kernel.
 inline constexpr Index max_chunk_fields = 32;
 
-/// The same points of the rings in one FFT batch, a ring for each lane.
+/// The same points of the rings in one FFT batch, a ring for each lane. Spare lanes repeat the first.
 template <class T>
 struct LaneRings {
   std::array<T*, max_vector_bytes / sizeof(T)> first_point{};
@@ -27,7 +28,7 @@ struct LaneRings {
   Index stride = 1;
 };
 
-/// Where one FFT batch lies in the Fourier buffer. Series s is ring s / fields of field s % fields.
+/// Where a group of FFT batches lies in the Fourier buffer. Series s is ring s / fields of field s % fields.
 template <class T>
 struct LaneOrders {
   std::span<const FourierRow> rows;
@@ -59,6 +60,7 @@ struct OrderJob {
   const Latitudes& latitudes;
   const OrderTable& table;
   const OwnOrder& order;
+  const OwnOrder& next;        ///< The order that this thread will probably take next.
   const double* even_weights;  ///< By position.
   const double* odd_weights;   ///< The same, times cos theta.
   const double* degree_factors;
@@ -92,7 +94,7 @@ template <class T>
 struct RealKernels {
   Index lanes;
 
-  // `work` is RingPlan::work_size() vectors.
+  // `work` is RingPlan::work_size() vectors for each batch.
   void (*load_rings)(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work);
   void (*fft)(const FftPlan<T>& plan, T* work);
   void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);

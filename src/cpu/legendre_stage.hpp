@@ -51,17 +51,19 @@ class LegendreStage {
     const Weights& weights = weights_[sums.scaling];
     parallel_for(plan_.threads, std::ssize(plan_.schedule.orders), 1, [&](Index index, int thread) {
       const OwnOrder& order = plan_.schedule.orders[index];
-      const OrderJob<T> job{tables_.latitudes(),
-                            tables_[index],
-                            order,
-                            weights.even.data(),
-                            weights.odd.data(),
-                            scaling.degree.data(),
-                            scaling.order[order.order],
-                            fourier,
-                            spectral,
-                            sums.fields,
-                            scratch_[thread]};
+      const OrderJob<T> job{
+          tables_.latitudes(),
+          tables_[index],
+          order,
+          plan_.schedule.orders[std::min(index + plan_.threads, std::ssize(plan_.schedule.orders) - 1)],
+          weights.even.data(),
+          weights.odd.data(),
+          scaling.degree.data(),
+          scaling.order[order.order],
+          fourier,
+          spectral,
+          sums.fields,
+          scratch_[thread]};
       // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
       const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);
       if (direction == Direction::to_coefficients) {

@@ -17,8 +17,9 @@ class RingStage {
         kernels_(kernels.of<T>()),
         threads_(plan.threads),
         plan_(plan.problem.grid.longest_ring(), plan.problem.orders(), plan.problem.grid.options().first_longitude,
-              kernels) {
-    for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(plan_.work_size() * kernels_.lanes);
+              kernels),
+        group_(group_size(plan_)) {
+    for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(plan_.work_size() * group_);
   }
 
   Index bytes() const { return plan_.bytes() + threads_ * work_.front().bytes(); }
@@ -43,28 +44,35 @@ class RingStage {
   void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier) const {
     const Index fields = grid.fields.size();
     const Range all{schedule_.rings.begin * fields, schedule_.rings.end * fields};
-    const Index lanes = kernels_.lanes;
-    // Neighbouring batches share cache lines of the Fourier buffer, so a thread takes several.
-    const Index grain = std::max<Index>(8, (Index{1} << 12) / plan_.length);
-    parallel_for(threads_, ceil_div(all.size(), lanes), grain, [&](Index batch, int thread) {
-      const Range series = all.intersect({all.begin + batch * lanes, all.begin + (batch + 1) * lanes});
-      const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, series};
-      T* work = work_[thread].data();
-      if (direction == Direction::to_coefficients) {
-        for (const RingPiece& piece : schedule_.ring_pieces)
-          kernels_.load_rings(plan_, locate(piece, series, grid, pieces), work);
-        kernels_.fft(plan_.fft, work);
-        kernels_.store_orders(plan_, work, orders);
-      } else {
-        kernels_.load_orders(plan_, orders, work);
-        kernels_.fft(plan_.fft, work);
-        for (const RingPiece& piece : schedule_.ring_pieces)
-          kernels_.store_rings(plan_, work, locate(piece, series, grid, pieces));
-      }
-    });
+    parallel_for(threads_, ceil_div(all.size(), group_), ceil_div(Index{1} << 17, group_ * plan_.length),
+                 [&](Index index, int thread) {
+                   const Range group = all.intersect({all.begin + index * group_, all.begin + (index + 1) * group_});
+                   const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, group};
+                   const bool forward = direction == Direction::to_coefficients;
+                   if (!forward) kernels_.load_orders(plan_, orders, work_[thread].data());
+                   for (Index first = group.begin; first < group.end; first += kernels_.lanes) {
+                     const Range series = group.intersect({first, first + kernels_.lanes});
+                     T* work = work_[thread].data() + (first - group.begin) * plan_.work_size();
+                     if (!forward) kernels_.fft(plan_.fft, work);
+                     for (const RingPiece& piece : schedule_.ring_pieces) {
+                       const LaneRings<T> rings = locate(piece, series, grid, pieces);
+                       forward ? kernels_.load_rings(plan_, rings, work) : kernels_.store_rings(plan_, work, rings);
+                     }
+                     if (forward) kernels_.fft(plan_.fft, work);
+                   }
+                   if (forward) kernels_.store_orders(plan_, work_[thread].data(), orders);
+                 });
   }
 
  private:
+  /// The series that visit the Fourier buffer together: a few cache lines of each order, if their FFTs fit the
+  /// second-level cache.
+  static Index group_size(const RingPlan<T>& plan) {
+    const Index lines = std::clamp<Index>(Index{200 << 10} / (plan.work_size() * cache_line), 1, 4);
+
+    return lines * cache_line / Index{sizeof(T)};
+  }
+
   T* ring_in_block(const BlockFields& grid, Index field, Index ring) const {
     return static_cast<T*>(const_cast<void*>(grid.view.data())) + field_offset(grid.view, grid.fields.begin + field) +
            (ring - schedule_.grid_block.offset[0]) * grid.view.strides()[-2];
@@ -86,6 +94,7 @@ class RingStage {
         ++ring;
       }
     }
+    std::fill(rings.first_point.begin() + rings.lanes, rings.first_point.end(), rings.first_point[0]);
     return rings;
   }
 
@@ -93,6 +102,7 @@ class RingStage {
   const RealKernels<T>& kernels_;
   int threads_;
   RingPlan<T> plan_;
+  Index group_;
   std::vector<AlignedArray<T>> work_;
 };
 

@@ -11,11 +11,14 @@ template <class T>
 class Stages final : public TransformStages {
  public:
   Stages(const TransformPlan& plan, const Kernels& kernels)
-      : rings_(plan, kernels), legendre_(plan, kernels), coefficients_(plan, kernels) {}
+      : rings_(plan, kernels),
+        legendre_(plan, kernels),
+        coefficients_(plan, kernels),
+        max_fields_(chunk_fields(plan.problem)) {}
 
   // A group of float32 fields costs as much as three and a half single ones, and a group of float64 as much as six.
   ChunkPolicy chunk_policy() const override {
-    return {.max_fields = max_chunk_fields, .max_singles = sizeof(T) == 4 ? 2 : 4};
+    return {.max_fields = max_fields_, .max_singles = sizeof(T) == 4 ? 2 : 4};
   }
   Index bytes() const override { return rings_.bytes() + legendre_.bytes() + coefficients_.bytes(); }
 
@@ -37,11 +40,18 @@ class Stages final : public TransformStages {
   }
 
  private:
+  /// Large chunks share the recurrence among more fields, but half a chunk is faster if it stays in the last cache.
+  static Index chunk_fields(const Problem& problem) {
+    constexpr Index half = max_chunk_fields / 2;
+    const Index bytes = half * problem.grid.rings() * problem.orders() * Index{2 * sizeof(T)};
+    return bytes <= Index{16} << 20 ? half : max_chunk_fields;
+  }
   static T* reals(std::byte* buffer) { return reinterpret_cast<T*>(buffer); }
 
   RingStage<T> rings_;
   LegendreStage<T> legendre_;
   CoefficientStage<T> coefficients_;
+  Index max_fields_;
 };
 
 }  // namespace

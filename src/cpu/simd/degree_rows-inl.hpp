@@ -55,14 +55,35 @@ HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
   }
 }
 
+/// With one field, an order's degrees are consecutive complex numbers, and the vectors would be nearly empty.
+template <bool ToRows, class T>
+void move_one_field(const DegreeRows<T>& shared_job) {
+  const DegreeRows<T> job = shared_job;
+  constexpr Index distance = 6;
+  const auto first_of = [&](const DegreeRun& run, Index degree) {
+    return job.spectral + run.offset + 2 * (degree - run.degrees.begin);
+  };
+  for (Index order = 0; order < std::ssize(job.runs); ++order) {
+    const DegreeRun& ahead = job.runs[std::min(order + distance, std::ssize(job.runs) - 1)];
+    const Range coming = ahead.degrees.intersect(job.degrees);
+    for (Index l = coming.begin; l < coming.end; l += cache_line / Index{2 * sizeof(T)})
+      __builtin_prefetch(first_of(ahead, l), ToRows ? 0 : 1);
+    const Range degrees = job.runs[order].degrees.intersect(job.degrees);
+    T* number = first_of(job.runs[order], degrees.begin);
+    T* entry = job.rows + (degrees.begin - job.degrees.begin) * job.row_stride + 2 * order;
+    for (Index l = degrees.begin; l < degrees.end; ++l, number += 2, entry += job.row_stride)
+      std::memcpy(ToRows ? entry : number, ToRows ? number : entry, 2 * sizeof(T));
+  }
+}
+
 template <class T>
 void runs_to_rows(const DegreeRows<T>& job) {
-  move_degree_rows<true>(job);
+  job.chunk_fields == 1 ? move_one_field<true>(job) : move_degree_rows<true>(job);
 }
 
 template <class T>
 void rows_to_runs(const DegreeRows<T>& job) {
-  move_degree_rows<false>(job);
+  job.chunk_fields == 1 ? move_one_field<false>(job) : move_degree_rows<false>(job);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -25,11 +25,48 @@ HWY_INLINE Vector<T> splat_word(const T* word) {
   return hn::BitCast(Tag<T>(), splat(bits));
 }
 
+/// Walks over the next order's rings and degrees, so that they arrive from memory while this one is summed.
+template <class T>
+class Lookahead {
+ public:
+  HWY_INLINE explicit Lookahead(const OrderJob<T>& job) : job_(job) {}
+
+  /// The next `bytes` to fetch. They may run past the end of a part, which a prefetch is allowed to.
+  HWY_INLINE const char* take(Index bytes) {
+    const Index rows = std::ssize(job_.next.rows);
+    if (left_ <= 0 && part_ < rows) {
+      const FourierRow& row = job_.next.rows[part_++];
+      enter(job_.fourier, row.offset, 2 * row.plane);
+    } else if (left_ <= 0 && part_ < rows + std::ssize(job_.next.runs)) {
+      const DegreeRun& run = job_.next.runs[part_++ - rows];
+      enter(job_.spectral, run.offset, 2 * run.degrees.size());
+    }
+    const char* taken = at_;
+    left_ -= bytes;
+    if (left_ > 0) at_ += bytes;
+    return taken;
+  }
+
+ private:
+  HWY_INLINE void enter(const T* buffer, Index offset, Index count) {
+    at_ = reinterpret_cast<const char*>(buffer + offset * job_.fields);
+    left_ = count * job_.fields * Index{sizeof(T)};
+  }
+
+  const OrderJob<T>& job_;
+  const char* at_ = nullptr;
+  Index left_ = 0;
+  Index part_ = 0;
+};
+
 /// result[r] += sum over s of functions[r x RowStride + s x StepStride + parity x ParityStride] x panel[s].
 /// The sum starts from zero and is added at the end, which keeps the rounding of long sums down.
 template <Index RowStride, Index StepStride, Index ParityStride, class T>
-HWY_NOINLINE void multiply_add(const T* functions, const T* panel, Index steps, T* result, bool overwrite) {
+HWY_NOINLINE void multiply_add(const T* functions, const T* panel, Index steps, T* result, bool overwrite,
+                               Lookahead<T>& lookahead) {
   constexpr Index parities = registers / 16;
+  constexpr Index pace = 16 * parities;
+  const char* ahead = lookahead.take(steps * 32);
   for (Index first = 0; first < 2; first += parities) {
     ComplexVector<T> sums[register_steps][parities];
     TESSERAL_UNROLL
@@ -47,6 +84,8 @@ HWY_NOINLINE void multiply_add(const T* functions, const T* panel, Index steps, 
           sums[r][p] = {hn::MulAdd(factor, value.re, sums[r][p].re), hn::MulAdd(factor, value.im, sums[r][p].im)};
         }
       }
+      __builtin_prefetch(ahead, 0, 2);
+      ahead += pace;
       function += StepStride;
       data += step_size<T>;
     } while (--left > 0);
@@ -236,6 +275,7 @@ void batch_to_degrees(const OrderJob<T>& job) {
   for (Index v = 0; v < vectors; ++v)
     std::fill_n(degrees + v * degree_panel, skipped * tile_steps * step_size<T>, T{0});
 
+  Lookahead<T> lookahead(job);
   HWY_ALIGN T functions[tile_degrees * block_size];
   for (Index begin = 0; begin < table.positions(); begin += block_size) {
     fold_rings(job, {begin, std::min(begin + block_size, table.positions())}, rings, ring_panel);
@@ -247,7 +287,7 @@ void batch_to_degrees(const OrderJob<T>& job) {
       for (Index v = 0; v < vectors; ++v) {
         multiply_add<2 * block_size, word, block_size>(functions, rings + v * ring_panel, ceil_div(active, word),
                                                        degrees + v * degree_panel + tile * tile_steps * step_size<T>,
-                                                       begin == 0);
+                                                       begin == 0, lookahead);
       }
     }
   }
@@ -271,6 +311,7 @@ void batch_to_latitudes(const OrderJob<T>& job) {
   locate_rings(job, discarded);
   load_degrees(job, degrees, degree_panel);
 
+  Lookahead<T> lookahead(job);
   HWY_ALIGN T functions[span_tiles * tile_degrees * strip_size];
   Index first_tiles[strip_size / slice_size];
   Index reached = 0;
@@ -295,7 +336,8 @@ void batch_to_latitudes(const OrderJob<T>& job) {
           multiply_add<word, 2 * strip_size, strip_size>(
               functions + (step - span.begin * tile_steps) * 2 * strip_size + slice * slice_size,
               degrees + v * degree_panel + step * step_size<T>, end_step - step,
-              rings + v * ring_panel + slice * register_steps * step_size<T>, first_tiles[slice] >= span.begin);
+              rings + v * ring_panel + slice * register_steps * step_size<T>, first_tiles[slice] >= span.begin,
+              lookahead);
         }
       }
     }

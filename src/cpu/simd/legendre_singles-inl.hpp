@@ -8,7 +8,10 @@ HWY_BEFORE_NAMESPACE();
 namespace tesseral::cpu::HWY_NAMESPACE {
 
 constexpr Index single_block_size = 5 * position_unit;
-constexpr Index single_steps = registers == 32 ? 6 : 3;
+/// Towards the degrees, the registers hold the sums of this many steps.
+constexpr Index single_steps = registers == 32 ? 6 : 2;
+/// Towards the latitudes, they hold the sums of this many vectors of positions.
+constexpr Index single_vectors = registers / 8;
 
 /// One order's sweep over the degrees on a block of positions, with their four folded values.
 class SingleBlock {
@@ -18,23 +21,37 @@ class SingleBlock {
       : table_(table), argument_(latitudes.argument.data() + begin), polar_(begin >= latitudes.polar_from) {
     const Index limit = polar_ ? table.positions() : std::min(table.positions(), latitudes.polar_from);
     positions_ = {begin, std::min(begin + single_block_size, limit)};
-    std::fill_n(numbers_, round_up(positions_.size(), double_lanes) * rows, 0.0);
+    std::fill_n(numbers_, round_up(positions_.size(), single_vectors * double_lanes) * rows, 0.0);
   }
 
   HWY_INLINE Range positions() const { return positions_; }
   HWY_INLINE double& value(Index position, Index which) { return at(position, 2 + which); }
 
-  /// With ToDegrees, adds the block's part to sums[step][4]. Otherwise adds the terms in `sums` to the values.
-  template <bool ToDegrees>
-  HWY_INLINE void sweep(double* sums) {
+  /// Adds the block's part to sums[step][4].
+  HWY_INLINE void sum_positions(double* sums) {
     Index tile = first_tile_of(table_, positions_.begin);
-    plant(tile);
+    plant(tile, positions_);
     for (; tile < table_.tiles; ++tile) {
       const Index active = std::min<Index>(table_.active[tile], positions_.end) - positions_.begin;
-      for (Index step = tile * tile_steps; step < (tile + 1) * tile_steps; step += single_steps) {
-        run_steps<ToDegrees>(table_.double_steps + step, active, sums + 4 * step);
+      for (Index step = tile * tile_steps; step < (tile + 1) * tile_steps; step += single_steps)
+        run_positions(table_.double_steps + step, active, sums + 4 * step);
+      if (tile + 1 < table_.tiles) plant(tile + 1, positions_);
+    }
+  }
+
+  /// Adds terms[step][4] to the values.
+  HWY_INLINE void sum_degrees(const double* terms) {
+    Index first_tile = 0;
+    for (Index begin = positions_.begin; begin < positions_.end; begin += single_vectors * double_lanes) {
+      const Range group = positions_.intersect({begin, begin + single_vectors * double_lanes});
+      first_tile = first_tile_of(table_, begin, first_tile);
+      for (Index tile = first_tile; tile < table_.tiles;) {
+        plant(tile, group);
+        const Index next = table_.active[tile] < group.end ? tile + 1 : table_.tiles;
+        const Range steps{tile * tile_steps, std::min(next * tile_steps, ceil_div(table_.degrees, 2))};
+        polar_ ? run_degrees<true>(begin, steps, terms) : run_degrees<false>(begin, steps, terms);
+        tile = next;
       }
-      if (tile + 1 < table_.tiles) plant(tile + 1);
     }
   }
 
@@ -47,8 +64,8 @@ class SingleBlock {
     return numbers_[(local / double_lanes * rows + row) * double_lanes + local % double_lanes];
   }
 
-  HWY_INLINE void plant(Index tile) {
-    const Range starting = starting_positions(table_, tile).intersect(positions_);
+  HWY_INLINE void plant(Index tile, Range among) {
+    const Range starting = starting_positions(table_, tile).intersect(among);
     if (starting.empty()) return;
     const Index k = tile * tile_steps;
     const double shrink = 1 / table_.double_steps[k].size;
@@ -60,15 +77,50 @@ class SingleBlock {
     }
   }
 
-  template <bool ToDegrees>
-  HWY_NOINLINE void run_steps(const DoubleStep* steps, Index active, double* sums) {
-    // Read from memory inside the loop: the registers are taken by the sums.
+  template <bool Polar>
+  HWY_NOINLINE void run_degrees(Index position, Range steps, const double* terms) {
+    double* numbers = &at(position, 0);
+    const double* argument = argument_ + (position - positions_.begin);
+    Vector<double> held[single_vectors][rows];
+    TESSERAL_UNROLL
+    for (Index i = 0; i < single_vectors * rows; ++i) held[i / rows][i % rows] = load(numbers + i * double_lanes);
+    const DoubleStep* double_steps = table_.double_steps;
+    const auto advance = [&](Index step, Index current) HWY_ATTR {
+      const DoubleStep& factors = double_steps[step];
+      TESSERAL_UNROLL
+      for (Index i = 0; i < 4; ++i) {
+        const Vector<double> term = splat(terms[4 * step + i]);
+        TESSERAL_UNROLL
+        for (auto& vector : held) vector[2 + i] = hn::MulAdd(vector[current], term, vector[2 + i]);
+      }
+      const Vector<double> slope = splat(factors.slope);
+      const Vector<double> offset = Polar ? hn::Add(splat(factors.offset), slope) : splat(factors.offset);
+      TESSERAL_UNROLL
+      for (Index v = 0; v < single_vectors; ++v) {
+        const Vector<double> factor = hn::MulAdd(slope, load(argument + v * double_lanes), offset);
+        held[v][1 - current] = hn::MulSub(factor, held[v][current], held[v][1 - current]);
+      }
+    };
+    // A tile has an even number of steps, and terms of zero past the last degree.
+    for (Index step = steps.begin; step < steps.end; step += 2) {
+      advance(step, 0);
+      advance(step + 1, 1);
+    }
+    TESSERAL_UNROLL
+    for (Index i = 0; i < single_vectors * rows; ++i) store(held[i / rows][i % rows], numbers + i * double_lanes);
+  }
+
+  HWY_NOINLINE void run_positions(const DoubleStep* steps, Index active, double* sums) {
+    double slopes[single_steps];
     double offsets[single_steps];
     Vector<double> held[4 * single_steps];
     TESSERAL_UNROLL
-    for (Index k = 0; k < single_steps; ++k) offsets[k] = polar_ ? steps[k].offset + steps[k].slope : steps[k].offset;
+    for (Index k = 0; k < single_steps; ++k) {
+      slopes[k] = steps[k].slope;
+      offsets[k] = polar_ ? steps[k].offset + steps[k].slope : steps[k].offset;
+    }
     TESSERAL_UNROLL
-    for (Index i = 0; i < 4 * single_steps; ++i) held[i] = ToDegrees ? zeros<double>() : splat(sums[i]);
+    for (Index i = 0; i < 4 * single_steps; ++i) held[i] = zeros<double>();
 
     double* numbers = numbers_;
     for (const double *x = argument_, *end = x + active; x < end; x += double_lanes, numbers += rows * double_lanes) {
@@ -81,26 +133,16 @@ class SingleBlock {
       TESSERAL_UNROLL
       for (Index k = 0; k < single_steps; ++k) {
         TESSERAL_UNROLL
-        for (Index i = 0; i < 4; ++i) {
-          if constexpr (ToDegrees) {
-            held[4 * k + i] = hn::MulAdd(current, values[i], held[4 * k + i]);
-          } else {
-            values[i] = hn::MulAdd(current, held[4 * k + i], values[i]);
-          }
-        }
+        for (Index i = 0; i < 4; ++i) held[4 * k + i] = hn::MulAdd(current, values[i], held[4 * k + i]);
         const Vector<double> next =
-            hn::MulSub(hn::MulAdd(splat(steps[k].slope), argument, splat(offsets[k])), current, previous);
+            hn::MulSub(hn::MulAdd(splat(slopes[k]), argument, splat(offsets[k])), current, previous);
         previous = current;
         current = next;
       }
       store(current, numbers);
       store(previous, numbers + double_lanes);
-      if constexpr (!ToDegrees) {
-        TESSERAL_UNROLL
-        for (Index i = 0; i < 4; ++i) store(values[i], numbers + (2 + i) * double_lanes);
-      }
     }
-    if constexpr (ToDegrees) add_across_lanes(held, sums);
+    add_across_lanes(held, sums);
   }
 
   static HWY_INLINE void add_across_lanes(Vector<double> (&held)[4 * single_steps], double* sums) {
@@ -172,7 +214,7 @@ void singles_to_degrees(const OrderJob<T>& job) {
           block.value(at, 2 + part) = (values[part] - values[2 + part]) * job.odd_weights[at];
         }
       }
-      block.sweep<true>(sums);
+      block.sum_positions(sums);
       begin = block.positions().end;
     }
     split_double_steps(table, sums);
@@ -198,7 +240,7 @@ void singles_to_latitudes(const OrderJob<T>& job) {
     join_double_steps(table, sums);
     for (Index begin = 0; begin < table.positions();) {
       SingleBlock block(job.latitudes, table, begin);
-      block.sweep<false>(sums);
+      block.sum_degrees(sums);
       for (Index at = begin; at < block.positions().end; ++at) {
         const RingAddress<T> north = job.scratch.north[at];
         const RingAddress<T> south = job.scratch.south[at];

@@ -9,10 +9,10 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
   // An odd ring is not packed, and gets imaginary parts of zero.
   const Index step = (plan.length % 2 == 0 ? 1 : 2) * lanes<T>;
   T* first = work + rings.points.begin * step;
-  if (plan.length % 2 == 1 || rings.lanes < lanes<T>) std::fill_n(first, points * step, T{0});
-  if (rings.stride != 1 || points < lanes<T> || rings.lanes < lanes<T>) {
-    for (Index lane = 0; lane < rings.lanes; ++lane) {
-      for (Index k = 0; k < points; ++k) first[k * step + lane] = rings.first_point[lane][k * rings.stride];
+  if (plan.length % 2 == 1) std::fill_n(first, points * step, T{0});
+  if (rings.stride != 1 || points < lanes<T>) {
+    for (Index k = 0; k < points; ++k) {
+      for (Index lane = 0; lane < lanes<T>; ++lane) first[k * step + lane] = rings.first_point[lane][k * rings.stride];
     }
     return;
   }
@@ -32,9 +32,10 @@ template <class T>
 void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings) {
   const Index points = rings.points.size();
   const std::int32_t* slots = plan.result_slot.data() + rings.points.begin;
-  if (rings.stride != 1 || points < lanes<T> || rings.lanes < lanes<T>) {
-    for (Index lane = 0; lane < rings.lanes; ++lane) {
-      for (Index k = 0; k < points; ++k) rings.first_point[lane][k * rings.stride] = work[slots[k] * lanes<T> + lane];
+  if (rings.stride != 1 || points < lanes<T>) {
+    for (Index k = 0; k < points; ++k) {
+      for (Index lane = 0; lane < rings.lanes; ++lane)
+        rings.first_point[lane][k * rings.stride] = work[slots[k] * lanes<T> + lane];
     }
     return;
   }
@@ -44,26 +45,49 @@ void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rin
     TESSERAL_UNROLL
     for (Index i = 0; i < lanes<T>; ++i) square[i] = load(work + slots[k + i] * lanes<T>);
     transpose<T>(square);
+    // The spare lanes are overwritten by the first.
     TESSERAL_UNROLL
-    for (Index lane = 0; lane < lanes<T>; ++lane) store(square[lane], rings.first_point[lane] + k);
+    for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.first_point[lane] + k);
   }
 }
 
-/// The lanes of a batch that keep an order, and where the first of them lies.
+/// The series of a group that keep an order, counted from the group's first, and where they lie.
 template <class T>
-struct KeptLanes {
-  HWY_INLINE KeptLanes(const LaneOrders<T>& orders, Index order) {
+struct KeptSeries {
+  HWY_INLINE KeptSeries(const LaneOrders<T>& orders, Index order) {
     const FourierRow& row = orders.rows[order];
     const Index row_begin = row.rings.begin * orders.fields;
     const Range kept = orders.series.intersect({row_begin, row.rings.end * orders.fields});
-    first = kept.begin - orders.series.begin;
-    count = kept.size();
+    series = {kept.begin - orders.series.begin, kept.end - orders.series.begin};
     real = orders.fourier + row.offset * orders.fields + (kept.begin - row_begin);
     imaginary = real + row.plane * orders.fields;
   }
 
-  Index first;
-  Index count;
+  /// The vector whose first lane is series `first`. Lanes that are not kept are zero.
+  HWY_INLINE ComplexVector<T> read(Index first) const {
+    const Range part = series.intersect({first, first + lanes<T>});
+    const Index at = part.begin - series.begin;
+    if (HWY_LIKELY(part.size() == lanes<T>)) return {load(real + at), load(imaginary + at)};
+    T all[2 * lanes<T>] = {};
+    std::copy_n(real + at, part.size(), all + (part.begin - first));
+    std::copy_n(imaginary + at, part.size(), all + lanes<T> + (part.begin - first));
+    return ComplexVector<T>::at(all, 0);
+  }
+
+  HWY_INLINE void write(ComplexVector<T> value, Index first) const {
+    const Range part = series.intersect({first, first + lanes<T>});
+    const Index at = part.begin - series.begin;
+    if (HWY_LIKELY(part.size() == lanes<T>)) {
+      store(value.re, real + at);
+      return store(value.im, imaginary + at);
+    }
+    T all[2 * lanes<T>];
+    value.put(all, 0);
+    std::copy_n(all + (part.begin - first), part.size(), real + at);
+    std::copy_n(all + lanes<T> + (part.begin - first), part.size(), imaginary + at);
+  }
+
+  Range series;
   T* real;
   T* imaginary;
 };
@@ -71,63 +95,59 @@ struct KeptLanes {
 /// Each order is a jump in memory that the hardware cannot foresee.
 template <int Writing, class T>
 HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
-  constexpr Index distance = 16;
+  constexpr Index distance = 8;
   if (order + distance >= std::ssize(orders.rows)) return;
-  const KeptLanes<T> ahead(orders, order + distance);
-  __builtin_prefetch(ahead.real, Writing);
-  __builtin_prefetch(ahead.imaginary, Writing);
+  const KeptSeries<T> ahead(orders, order + distance);
+  for (Index at = 0; at < ahead.series.size(); at += cache_line / Index{sizeof(T)}) {
+    __builtin_prefetch(ahead.real + at, Writing);
+    __builtin_prefetch(ahead.imaginary + at, Writing);
+  }
 }
 
 template <class T>
-void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& batch) {
-  const LaneOrders<T> orders = batch;
+void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& group) {
+  const LaneOrders<T> orders = group;
   const std::int32_t* position = plan.fft.position.data();
   const OrderFormula<T>* formulas = plan.formulas.data();
+  const Index work_size = plan.work_size();
   for (Index m = 0; m < std::ssize(orders.rows); ++m) {
-    const KeptLanes<T> kept(orders, m);
+    const KeptSeries<T> kept(orders, m);
     // A higher order never keeps more rings.
-    if (kept.count == 0) return;
+    if (kept.series.empty()) return;
     prefetch_order<1>(orders, m);
-    const OrderFormula<T>& formula = formulas[m];
-    ComplexVector<T> value =
-        (ComplexVector<T>::at(work, position[formula.bin]) * formula.direct)
-            .plus_conjugate(formula.mirrored, ComplexVector<T>::at(work, position[formula.mirror]));
-    if (m == 0) value.im = zeros<T>();
-    if (HWY_LIKELY(kept.count == lanes<T>)) {
-      store(value.re, kept.real);
-      store(value.im, kept.imaginary);
-    } else {
-      T all[2 * lanes<T>];
-      value.put(all, 0);
-      std::copy_n(all + kept.first, kept.count, kept.real);
-      std::copy_n(all + lanes<T> + kept.first, kept.count, kept.imaginary);
+    const OrderFormula<T> formula = formulas[m];
+    const Index bin = position[formula.bin];
+    const Index mirror = position[formula.mirror];
+    for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
+      const T* bins = work + first * work_size;
+      ComplexVector<T> value = (ComplexVector<T>::at(bins, bin) * formula.direct)
+                                   .plus_conjugate(formula.mirrored, ComplexVector<T>::at(bins, mirror));
+      if (m == 0) value.im = zeros<T>();
+      kept.write(value, first);
     }
   }
 }
 
 /// The transpose of store_orders(), with the bins reversed so that the forward FFT that follows runs backward.
 template <class T>
-void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& batch, T* work) {
-  const LaneOrders<T> orders = batch;
+void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& group, T* work) {
+  const LaneOrders<T> orders = group;
   const OrderFormula<T>* formulas = plan.formulas.data();
-  std::fill_n(work, 2 * plan.fft.length * lanes<T>, T{0});
+  const Index work_size = plan.work_size();
+  for (Index first = 0; first < orders.series.size(); first += lanes<T>)
+    std::fill_n(work + first * work_size, 2 * plan.fft.length * lanes<T>, T{0});
   for (Index m = 0; m < std::ssize(orders.rows); ++m) {
-    const KeptLanes<T> kept(orders, m);
-    if (kept.count == 0) return;
+    const KeptSeries<T> kept(orders, m);
+    if (kept.series.empty()) return;
     prefetch_order<0>(orders, m);
-    ComplexVector<T> value;
-    if (HWY_LIKELY(kept.count == lanes<T>)) {
-      value = {load(kept.real), load(kept.imaginary)};
-    } else {
-      T all[2 * lanes<T>] = {};
-      std::copy_n(kept.real, kept.count, all + kept.first);
-      std::copy_n(kept.imaginary, kept.count, all + lanes<T> + kept.first);
-      value = ComplexVector<T>::at(all, 0);
+    const OrderFormula<T> formula = formulas[m];
+    for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
+      T* bins = work + first * work_size;
+      ComplexVector<T> value = kept.read(first);
+      if (m == 0) value.im = zeros<T>();
+      ComplexVector<T>::at(bins, formula.mirror).plus_by_conjugate(formula.direct, value).put(bins, formula.mirror);
+      ComplexVector<T>::at(bins, formula.bin).plus_conjugate(formula.mirrored, value).put(bins, formula.bin);
     }
-    if (m == 0) value.im = zeros<T>();
-    const OrderFormula<T>& formula = formulas[m];
-    ComplexVector<T>::at(work, formula.mirror).plus_by_conjugate(formula.direct, value).put(work, formula.mirror);
-    ComplexVector<T>::at(work, formula.bin).plus_conjugate(formula.mirrored, value).put(work, formula.bin);
   }
 }
 
