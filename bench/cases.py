@@ -22,13 +22,20 @@ class Case:
     nlon: int
     truncation: int
     max_order: int
+    winds: bool = False
 
     def on_gauss(self) -> "Case":
         """The nearest problem for a peer that lacks this grid."""
         return replace(self, kind="gauss", nlat=self.nlat // 2 * 2, max_order=self.truncation)
 
     def grid(self) -> str:
-        return f"{self.kind} {self.nlat} x {self.nlon}"
+        return f"O{self.nlat // 2}" if self.kind == "octahedral" else f"{self.kind} {self.nlat} x {self.nlon}"
+
+    def needs(self) -> set[str]:
+        """What a peer must have, beyond the plain sum of scalars on a full grid."""
+        resampling = self.kind == "equiangular" and 2 * self.truncation >= self.nlat
+        features = {"winds": self.winds, "reduced grids": self.kind == "octahedral", "exact analysis": resampling}
+        return {name for name, needed in features.items() if needed}
 
     def __str__(self) -> str:
         return f"{self.title}: {self.fields} x {self.grid()}, T{self.truncation}"
@@ -40,6 +47,9 @@ CASES = {
     "model": Case("Model step", 64, "gauss", 640, 1280, 639, 639),
     "operator": Case("Neural operator", 128, "gauss", 256, 512, 255, 255),
     "single": Case("One field", 1, "gauss", 2048, 4096, 2047, 2047),
+    "octahedral": Case("Octahedral", 64, "octahedral", 640, 0, 319, 319),
+    "exact": Case("Exact analysis", 8, "equiangular", 721, 1440, 719, 719),
+    "winds": Case("Wind pairs", 32, "gauss", 640, 1280, 639, 639, winds=True),
 }
 
 
@@ -87,6 +97,11 @@ def check_round_trip(library: str, dtype: str, error: float) -> None:
     """A peer that was called wrongly must not be timed."""
     if not error < (1e-3 if dtype == "f32" else 1e-8):
         raise RuntimeError(f"{library}'s round trip in {dtype} is wrong by {error:.1e}")
+
+
+def check_features(case: Case, *features: str) -> None:
+    if missing := case.needs() - set(features):
+        raise Unavailable(f"it is not timed on {', '.join(missing)}")
 
 
 def check_fits(table_bytes: float) -> None:

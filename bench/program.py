@@ -19,7 +19,8 @@ Report = dict[str, Any]
 
 def case_options(case: Case) -> list[str]:
     return [
-        f"--grid={case.kind}:{case.nlat}x{case.nlon}",
+        f"--grid={case.grid()}" if case.kind == "octahedral" else f"--grid={case.kind}:{case.nlat}x{case.nlon}",
+        *(["--winds"] if case.winds else []),
         f"--truncation={case.truncation}",
         f"--max-order={case.max_order}",
         f"--fields={case.fields}",

@@ -9,7 +9,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/stages.hpp"
 #include "schedule/buffers.hpp"
-#include "tesseral/real_sht.hpp"
+
 #include "transform/scalings.hpp"
 
 namespace tesseral {
@@ -51,12 +51,12 @@ class Model {
     const auto start = std::chrono::steady_clock::now();
     const Schedule first = schedule_of(0);
     const double schedule_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    const std::vector<Scaling> scalings = make_scalings(problem_);
+    const std::vector<Scaling> scalings = make_scalings(problem_, {});
     const auto stages = cpu::make_stages({problem_, first, scalings}, cpu::find_kernels(""));
 
     Index largest = 0;
     for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
-    const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
+    const Chunking chunking = choose_chunking(height_ * width_, field_group, [&](int slots) {
       return std::min(stages->chunk_policy().max_fields, TransformOptions().workspace_limit / (slots * largest));
     });
     const ChunkPlan chunks(settings_.fields, chunking.capacity, teams_, stages->chunk_policy());
@@ -91,7 +91,7 @@ class Model {
         {Layout::Space::grid, Partition::padded(settings_.nlat, height_), Partition::padded(settings_.nlon, width_),
          rank},
         {Layout::Space::coefficients, Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank},
-        teams_, rank);
+        {height_, width_, teams_, rank});
   }
 
   Costs costs_of(const Schedule& schedule, const ChunkPlan& chunks, const Chunking& chunking) const {
@@ -103,7 +103,7 @@ class Model {
     Index own_fields = 0;
     for (Index index = 0; index < chunks.size(); ++index) {
       for (int team = 0; team < teams_; ++team) {
-        const Index fields = chunks[index].share(team, teams_).size();
+        const Index fields = chunks.at(index, team).fields.size();
         send(schedule.links[team].grid_route, fields);
         send(schedule.links[team].spectral_route, fields);
         if (team != schedule.team) continue;

@@ -56,11 +56,13 @@ void distribute(const Mesh& mesh, const Layout& layout, const ConstView& whole, 
   scatter(mesh, layout, Tensor::copy_of(whole, device), block);
 }
 
-Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block) {
+Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block, const std::optional<Shape>& leading) {
   const Group& group = mesh.group();
   Tensor whole;
   if (group.rank() == 0)
-    whole = Tensor(block.shape().first(block.ndim() - 2).concat(layout.global_shape()), block.dtype(), group.device());
+    whole = Tensor(leading.value_or(block.shape().first(block.ndim() - layout.global_shape().size()))
+                       .concat(layout.global_shape()),
+                   block.dtype(), group.device());
   gather(mesh, layout, block, whole);
   return whole.device().is_cpu() ? std::move(whole) : Tensor::copy_of(whole);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,7 +22,8 @@ Tensor random_tensor(const Shape& shape, DType dtype, std::uint64_t seed, Device
 
 /// This rank's block of whole fields that rank 0 holds on the host. Collective.
 void distribute(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block);
-/// The reverse. Only rank 0 gets an array.
-Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block);
+/// The reverse. Only rank 0 gets an array. Divided levels need the `leading` dimensions of the whole.
+Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block,
+               const std::optional<Shape>& leading = {});
 
 }  // namespace tesseral::cli

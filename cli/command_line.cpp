@@ -33,7 +33,8 @@ class CommandBuilder {
   }
 
   CommandBuilder& grid() {
-    return value("--grid", "KIND:NLATxNLON", "gauss, lobatto, equiangular or cell-centered; or F320",
+    return value("--grid", "KIND:NLATxNLON",
+                 "gauss, lobatto, equiangular or cell-centered; or F320, O320 or reduced:N,N,...",
                  [&options = options_](const std::string& v) { options.grid = parse_grid(v); });
   }
 
@@ -46,7 +47,16 @@ class CommandBuilder {
                   });
   }
 
-  CommandBuilder& fields() { return count("--fields", "The number of fields [8]", options_.fields, 1); }
+  CommandBuilder& fields() {
+    command_.add_flag("--winds", options_.winds, "Transform pairs of wind components, in place of scalars");
+    choice("--layout", "How coefficients are stored [rectangular]", {"rectangular", "packed", "packed-by-level"},
+           [&options = options_](const std::string& v) {
+             options.layout = v == "rectangular"
+                                  ? SpectralLayout::rectangular
+                                  : (v == "packed" ? SpectralLayout::packed : SpectralLayout::packed_by_level);
+           });
+    return count("--fields", "The number of fields, or of wind pairs [8]", options_.fields, 1);
+  }
 
   CommandBuilder& layers() {
     count("--samples", "Samples through the layers [4096]", options_.samples, 1);
@@ -157,6 +167,9 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     throw InputError("--var needs a FILE to take the variable from");
   if (options.command == "validate" && !options.input.empty() && options.grid)
     throw InputError("--grid cannot be used with FILE, whose grid is taken");
+  if (options.winds && !options.input.empty()) throw InputError("--winds takes no FILE");
+  if (!options.output.empty() && options.grid && options.grid->is_reduced())
+    throw InputError("--grid is " + to_string(*options.grid) + "; files are written on full grids");
   if (options.suite == "linear" && !options.input.empty()) throw InputError("--suite linear takes no FILE");
   return options;
 }

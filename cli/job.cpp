@@ -62,7 +62,11 @@ Mesh Job::mesh() const {
 }
 
 TransformOptions Job::transform_options(DType dtype, Index fields) const {
-  return {.dtype = dtype, .mode = options_.mode, .split = options_.split, .expected_fields = fields};
+  return {.dtype = dtype,
+          .mode = options_.mode,
+          .split = options_.split,
+          .expected_fields = fields,
+          .layout = options_.layout};
 }
 
 void Job::together(const std::function<void()>& work) const {
@@ -108,15 +112,17 @@ void Job::print(const Json& object, const std::string& lines) const {
 
 std::string mesh_name(const Mesh& mesh) { return formatted("%dx%d", mesh.axes()[0].size, mesh.axes()[1].size); }
 
-std::string describe(const RealSHT& sht, Index fields) {
+std::string describe(const Transform& sht, Index fields, bool winds) {
   const Group& group = sht.mesh().group();
   const std::string where = group.device().is_cpu()
                                 ? formatted("%s, %d thread%s a rank", group.instruction_set().c_str(), group.threads(),
                                             group.threads() == 1 ? "" : "s")
                                 : "cuda";
-  return std::to_string(fields) + (fields == 1 ? " field" : " fields") + " of " + name(sht.dtype()) + " on " +
-         to_string(sht.grid()) + ", degrees 0-" + std::to_string(sht.spectrum().truncation()) + ", orders 0-" +
-         std::to_string(sht.spectrum().max_order()) + "; mesh " + mesh_name(sht.mesh()) + "; " + where;
+  return std::to_string(fields) + (winds ? " wind pair" : " field") + (fields == 1 ? "" : "s") + " of " +
+         name(sht.dtype()) + " on " + to_string(sht.grid()) + ", degrees 0-" +
+         std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
+         (sht.coefficient_layout().is_packed() ? std::string(", ") + name(sht.options().layout) : "") + "; mesh " +
+         mesh_name(sht.mesh()) + "; " + where;
 }
 
 std::string formatted(const char* format, ...) {

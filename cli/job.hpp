@@ -56,7 +56,7 @@ class Job {
 /// "2x3".
 std::string mesh_name(const Mesh& mesh);
 /// One line that says what a transform is and where it runs.
-std::string describe(const RealSHT& sht, Index fields);
+std::string describe(const Transform& sht, Index fields, bool winds = false);
 
 /// What printf would print.
 [[gnu::format(printf, 1, 2)]] std::string formatted(const char* format, ...);

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <limits>
+#include <sstream>
 
 namespace tesseral::cli {
 namespace {
@@ -58,9 +59,17 @@ std::optional<GridKind> parse_grid_kind(const std::string& typed) {
 
 Grid parse_grid(const std::string& typed) {
   const std::string plain = tidy(typed);
-  if (plain.starts_with('f')) {
+  if (plain.starts_with('f') || plain.starts_with('o')) {
     const auto half = whole_number(plain.substr(1));
-    if (half && *half > 0 && *half <= std::numeric_limits<int>::max()) return Grid::gauss(2 * *half, 4 * *half);
+    if (half && *half > 0 && *half <= std::numeric_limits<int>::max())
+      return plain[0] == 'o' ? Grid::octahedral(*half) : Grid::gauss(2 * *half, 4 * *half);
+  }
+  if (const std::string prefix = "reduced:"; plain.starts_with(prefix)) {
+    std::vector<Index> lengths;
+    std::istringstream list(plain.substr(prefix.size()));
+    for (std::string length; std::getline(list, length, ',');)
+      lengths.push_back(parse_count("a ring length of --grid", length, 1));
+    return Grid::reduced_gauss(lengths);
   }
   if (const std::size_t colon = plain.find(':'); colon != std::string::npos) {
     const auto kind = parse_grid_kind(plain.substr(0, colon));
@@ -68,8 +77,8 @@ Grid parse_grid(const std::string& typed) {
     if (kind && sizes) return {*kind, (*sizes)[0], (*sizes)[1]};
   }
   throw InputError("--grid is \"" + typed +
-                   "\"; it must be KIND:NLATxNLON, where KIND is gauss, lobatto, equiangular or cell-centered, or a "
-                   "full Gaussian grid such as F320");
+                   "\"; it must be KIND:NLATxNLON, where KIND is gauss, lobatto, equiangular or cell-centered; a full "
+                   "or octahedral Gaussian grid such as F320 or O320; or reduced:N,N,... with each ring's length");
 }
 
 Index parse_count(const std::string& option, const std::string& typed, Index least) {

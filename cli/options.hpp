@@ -33,6 +33,8 @@ struct Options {
   std::optional<DType> dtype;
   AnalysisMode mode = AnalysisMode::exact;
   Split split = Split::padded;
+  SpectralLayout layout = SpectralLayout::rectangular;
+  bool winds = false;
   std::string device = "cpu";
   std::string instruction_set;
   std::string suite = "sht";
@@ -43,7 +45,7 @@ struct Options {
 
 /// "2x3".
 std::array<int, 2> parse_mesh(const std::string& typed);
-/// "gauss:64x128", or "F32" for the same grid.
+/// "gauss:64x128", or "F32" for the same grid; "O32"; or "reduced:20,24,24,20".
 Grid parse_grid(const std::string& typed);
 /// A grid kind's name, with '-' or '_'.
 std::optional<GridKind> parse_grid_kind(const std::string& typed);

@@ -15,9 +15,11 @@ constexpr Index row_multiple = 4;
 Bucket bucket_from(const TransformPlan& plan, Index first, Index most, Index limit) {
   const Problem& problem = plan.problem;
   const Index order = plan.schedule.orders[first].order;
+  // Winds of order 1 take lower functions than those of order 0.
+  const Index lowest = std::min(order, problem.function_order(order));
   Bucket bucket{
       .orders = {first, first + 1},
-      .steps = round_up(ceil_div(problem.spectrum.truncation() - order + 1, 2), row_multiple),
+      .steps = round_up(ceil_div(problem.top_degree() - lowest + 1, 2), row_multiple),
       .positions = round_up(std::max<Index>(1, std::ssize(problem.pairs) - problem.first_pair[order]), row_multiple),
       .dtype = order == 0 ? DType::f64 : problem.dtype};
   if (bucket.dtype == problem.dtype) {

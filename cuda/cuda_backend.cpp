@@ -132,6 +132,16 @@ class CudaBackend final : public Backend, private DeviceLinks {
     cuda::logit_gradients(logits, terms, gradients, stream);
   }
 
+  void scale_degrees(const DegreeScaling& job, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::scale_degrees(job, stream);
+  }
+
+  void sum_squares(const DegreeSquares& job, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::sum_squares(job, stream);
+  }
+
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
     const DeviceScope scope(device_);
     return make_stages(plan, device_, allow_tf32_);

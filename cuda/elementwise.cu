@@ -7,6 +7,16 @@
 namespace tesseral::cuda {
 namespace {
 
+/// Runs a kernel of backend/degree_kernels.hpp.
+struct Launch {
+  template <class Kernel>
+  void operator()(Index x, Index y, Index z, const Kernel& kernel) const {
+    launch(stream, {x, y, z}, Warp::row, kernel);
+  }
+
+  Stream stream;
+};
+
 enum class Update { copy, zero, add, scale };
 
 struct Operand {
@@ -77,5 +87,8 @@ void copy(const ConstView& source, const View& target, Stream stream) {
 void zero(const View& target, Stream stream) { update<Update::zero>(target, target, 0, stream); }
 void add(const ConstView& source, const View& target, Stream stream) { update<Update::add>(source, target, 0, stream); }
 void scale(const View& target, Index factor, Stream stream) { update<Update::scale>(target, target, factor, stream); }
+
+void scale_degrees(const DegreeScaling& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
+void sum_squares(const DegreeSquares& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
 
 }  // namespace tesseral::cuda

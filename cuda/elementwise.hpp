@@ -12,6 +12,9 @@ void zero(const View& target, Stream stream);
 void add(const ConstView& source, const View& target, Stream stream);
 void scale(const View& target, Index factor, Stream stream);
 
+void scale_degrees(const DegreeScaling& job, Stream stream);
+void sum_squares(const DegreeSquares& job, Stream stream);
+
 /// The threads that share one sample's logits.
 inline constexpr Index logit_lanes = 32;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/block_array.hpp"
 #include "base/arithmetic.hpp"
 #include "runtime.hpp"
 
@@ -36,9 +37,13 @@ __device__ void run_thread(const Kernel& kernel, const Extent& extent, const Ext
 
 inline constexpr int block_threads = 256;
 
+/// Four blocks on a multiprocessor leave a thread 64 registers. A kernel that needs more lowers this.
+template <class Kernel>
+inline constexpr int resident_blocks = 4;
+
 #ifdef __CUDACC__
 template <class Kernel>
-__global__ void __launch_bounds__(block_threads, 4)
+__global__ void __launch_bounds__(block_threads, resident_blocks<Kernel>)
     run_kernel(const __grid_constant__ Kernel kernel, const Extent extent) {
   run_thread(kernel, extent,
              {Index{blockIdx.x} * blockDim.x + threadIdx.x, Index{blockIdx.y} * blockDim.y + threadIdx.y, blockIdx.z},
@@ -71,62 +76,12 @@ void launch(Stream stream, const Extent& extent, Warp warp, const Kernel& kernel
 /// A complex number of the library's own buffers, which are aligned for one wide load.
 template <class T>
 struct alignas(2 * sizeof(T)) Pair {
+  __device__ Pair operator*(const Pair& other) const {
+    return {re * other.re - im * other.im, re * other.im + im * other.re};
+  }
+  __device__ Pair conjugate() const { return {re, -im}; }
   T re;
   T im;
-};
-
-/// Maps a row-major number over some dimensions to an offset.
-struct Indexer {
-  Indexer() = default;
-  /// Over all but the last `trailing` dimensions of a view.
-  Indexer(const ConstView& view, int trailing) {
-    for (int dim = view.ndim() - 1 - trailing; dim >= 0; --dim) add_slower(view.shape()[dim], view.strides()[dim]);
-  }
-
-  void add_slower(Index extent, Index stride) {
-    if (extent == 1) return;
-    if (used > 0 && stride == strides[used - 1] * extents[used - 1]) {
-      extents[used - 1] *= extent;
-    } else {
-      extents[used] = extent;
-      strides[used++] = stride;
-    }
-  }
-
-  // The usual case of one dimension takes no division.
-  __device__ Index operator()(Index number) const {
-    Index offset = 0;
-    for (int dim = 0; dim + 1 < used; ++dim) {
-      offset += number % extents[dim] * strides[dim];
-      number /= extents[dim];
-    }
-    return used == 0 ? 0 : offset + number * strides[used - 1];
-  }
-
-  Index extents[Shape::max_size] = {};
-  Index strides[Shape::max_size] = {};
-  int used = 0;
-};
-
-/// Some fields of the caller's block, as kernels address them.
-template <class T>
-struct BlockArray {
-  explicit BlockArray(const BlockFields& block)
-      : data(static_cast<T*>(const_cast<void*>(block.view.data()))),
-        fields(block.view, 2),
-        first_field(block.fields.begin),
-        row_stride(block.view.strides()[-2]),
-        column_stride(block.view.strides()[-1]) {}
-
-  __device__ T& operator()(Index field, Index row, Index column) const {
-    return data[fields(first_field + field) + row * row_stride + column * column_stride];
-  }
-
-  T* data;
-  Indexer fields;
-  Index first_field;
-  Index row_stride;
-  Index column_stride;
 };
 
 /// The last of `count` items whose key is at most `wanted`. The keys ascend, and the first is at most `wanted`.

@@ -88,21 +88,22 @@ class LegendreTables {
   void upload_recurrences(const TransformPlan& plan) {
     const Problem& problem = plan.problem;
     const Index pairs = std::ssize(problem.pairs);
-    const SectoralValues sectoral(problem.pairs, problem.orders() - 1);
+    const SectoralValues sectoral(problem.pairs, problem.orders());
     std::vector<Recurrence> recurrences;
     std::vector<double> step_factors;
     std::vector<double> scales;
     std::vector<ScaledValue> seeds;
     for (const OwnOrder& own : plan.schedule.orders) {
-      const Recurrence recurrence{problem.spectrum.truncation() - own.order + 1, pairs - problem.first_pair[own.order],
+      const Index order = problem.function_order(own.order);
+      const Recurrence recurrence{problem.top_degree() - order + 1, pairs - problem.first_pair[own.order],
                                   std::ssize(scales), std::ssize(seeds)};
       recurrences.push_back(recurrence);
       step_factors.resize(step_factors.size() + recurrence.degrees);
       scales.resize(step_factors.size());
-      legendre_recurrence(own.order, std::span(step_factors).last(recurrence.degrees),
+      legendre_recurrence(order, std::span(step_factors).last(recurrence.degrees),
                           std::span(scales).last(recurrence.degrees));
       for (Index position = 0; position < recurrence.positions; ++position)
-        seeds.push_back(sectoral(own.order, pairs - 1 - position));
+        seeds.push_back(sectoral(order, pairs - 1 - position));
     }
     std::vector<SplitCosine> cosines;
     for (Index pair = pairs - 1; pair >= 0; --pair) {

@@ -6,6 +6,7 @@ cuda_host_sources = files(
   'host_copy.cpp',
   'nccl_library.cpp',
   'nccl_transport.cpp',
+  'resampling_matrices.cpp',
   'ring_fft.cpp',
   'runtime.cpp',
 )

@@ -13,13 +13,13 @@ void check_fft(cufftResult status, const char* call) {
 
 }  // namespace
 
-RingFft::RingFft(int device, DType dtype, Index length, Index rings, Index max_fields)
-    : device_(device), dtype_(dtype), length_(length), rings_(rings) {
+RingFft::RingFft(int device, DType dtype, Index length, Index rings, Index max_fields, Kind kind)
+    : device_(device), dtype_(dtype), length_(length), rings_(rings), kind_(kind) {
   if (rings == 0) return;
   try {
     for (Index fields = 1; fields <= max_fields; fields *= 2) {
       add_plan(Direction::to_coefficients, fields);
-      add_plan(Direction::to_grid, fields);
+      if (kind == Kind::real) add_plan(Direction::to_grid, fields);
     }
   } catch (...) {
     destroy();
@@ -40,11 +40,12 @@ void RingFft::add_plan(Direction direction, Index fields) {
   const bool forward = direction == Direction::to_coefficients;
   const bool single = dtype_ == DType::f32;
   long long length = length_;
-  long long complexes = length / 2 + 1;
+  long long complexes = kind_ == Kind::real ? length / 2 + 1 : length;
   long long reals = length;
   long long& in = forward ? reals : complexes;
   long long& out = forward ? complexes : reals;
-  const cufftType type = forward ? (single ? CUFFT_R2C : CUFFT_D2Z) : (single ? CUFFT_C2R : CUFFT_Z2D);
+  cufftType type = forward ? (single ? CUFFT_R2C : CUFFT_D2Z) : (single ? CUFFT_C2R : CUFFT_Z2D);
+  if (kind_ == Kind::complex) type = single ? CUFFT_C2C : CUFFT_Z2Z;
   std::size_t work = 0;
   check_fft(cufftMakePlanMany64(handle, 1, &length, &in, 1, in, &out, 1, out, type, fields * rings_, &work),
             "cufftMakePlanMany64");
@@ -58,24 +59,31 @@ Index RingFft::work_bytes(Index fields) const {
 }
 
 void RingFft::run(Direction direction, Index fields, FftArrays arrays, Stream stream) const {
-  for (const Plan& plan : plans_) {
-    if (plan.direction != direction || (fields & plan.fields) == 0) continue;
-    check_fft(cufftSetStream(plan.handle, native(stream)), "cufftSetStream");
-    if (plan.work_bytes > 0) check_fft(cufftSetWorkArea(plan.handle, arrays.work), "cufftSetWorkArea");
-    const auto execute = [&]<class In, class Out>(cufftResult (*function)(cufftHandle, In*, Out*)) {
-      const bool forward = direction == Direction::to_coefficients;
-      check_fft(function(plan.handle, reinterpret_cast<In*>(forward ? arrays.points : arrays.bins),
-                         reinterpret_cast<Out*>(forward ? arrays.bins : arrays.points)),
-                "cufftExec");
-    };
-    if (direction == Direction::to_coefficients) {
-      dtype_ == DType::f32 ? execute(cufftExecR2C) : execute(cufftExecD2Z);
-    } else {
-      dtype_ == DType::f32 ? execute(cufftExecC2R) : execute(cufftExecZ2D);
+  for (auto plan = plans_.rbegin(); plan != plans_.rend(); ++plan) {
+    if (kind_ == Kind::real && plan->direction != direction) continue;
+    for (; fields >= plan->fields; fields -= plan->fields) {
+      check_fft(cufftSetStream(plan->handle, native(stream)), "cufftSetStream");
+      if (plan->work_bytes > 0) check_fft(cufftSetWorkArea(plan->handle, arrays.work), "cufftSetWorkArea");
+      check_fft(execute(plan->handle, direction == Direction::to_coefficients, arrays), "cufftExec");
+      arrays.points += plan->fields * rings_ * length_ * size_of(dtype_) * (kind_ == Kind::real ? 1 : 2);
+      if (kind_ == Kind::real) arrays.bins += plan->fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
     }
-    arrays.points += plan.fields * rings_ * length_ * size_of(dtype_);
-    arrays.bins += plan.fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
   }
+}
+
+cufftResult RingFft::execute(cufftHandle plan, bool forward, const FftArrays& arrays) const {
+  const bool single = dtype_ == DType::f32;
+  const auto in_place = [&]<class Complex>(cufftResult (*function)(cufftHandle, Complex*, Complex*, int)) {
+    auto* data = reinterpret_cast<Complex*>(arrays.points);
+    return function(plan, data, data, forward ? CUFFT_FORWARD : CUFFT_INVERSE);
+  };
+  const auto real = [&]<class In, class Out>(cufftResult (*function)(cufftHandle, In*, Out*)) {
+    return function(plan, reinterpret_cast<In*>(forward ? arrays.points : arrays.bins),
+                    reinterpret_cast<Out*>(forward ? arrays.bins : arrays.points));
+  };
+  if (kind_ == Kind::complex) return single ? in_place(cufftExecC2C) : in_place(cufftExecZ2Z);
+  if (forward) return single ? real(cufftExecR2C) : real(cufftExecD2Z);
+  return single ? real(cufftExecC2R) : real(cufftExecZ2D);
 }
 
 }  // namespace tesseral::cuda

@@ -15,13 +15,16 @@ struct FftArrays {
   std::byte* work;
 };
 
-/// cuFFT's real transforms, on fields of `rings` rows. They are out of place, since in place takes a pass more.
+/// cuFFT's transforms, on fields of `rings` rows. The real ones are out of place, since in place takes a pass more.
 ///
 /// A plan has one batch size, and making one allocates. So there is a plan for each power of two of fields, and a call
 /// runs those that make up its count.
 class RingFft {
  public:
-  RingFft(int device, DType dtype, Index length, Index rings, Index max_fields);
+  /// Complex transforms are in place, on `points`, and run backward towards the grid.
+  enum class Kind { real, complex };
+
+  RingFft(int device, DType dtype, Index length, Index rings, Index max_fields, Kind kind);
   RingFft(const RingFft&) = delete;
   RingFft& operator=(const RingFft&) = delete;
   ~RingFft() { destroy(); }
@@ -33,6 +36,7 @@ class RingFft {
  private:
   void add_plan(Direction direction, Index fields);
   void destroy() noexcept;
+  cufftResult execute(cufftHandle plan, bool forward, const FftArrays& arrays) const;
 
   struct Plan {
     cufftHandle handle;
@@ -45,6 +49,7 @@ class RingFft {
   DType dtype_;
   Index length_;
   Index rings_;
+  Kind kind_;
   std::vector<Plan> plans_;
 };
 

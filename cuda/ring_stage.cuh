@@ -1,9 +1,6 @@
 #pragma once
 
-#include <bit>
-
-#include "launch.cuh"
-#include "math/roots_of_unity.hpp"
+#include "order_access.cuh"
 #include "ring_fft.hpp"
 
 namespace tesseral::cuda {
@@ -12,11 +9,11 @@ namespace tesseral::cuda {
 inline constexpr Index run_lanes = 64;
 
 template <bool Forward, class T>
-__device__ void move_run(Index lane, Index count, T* first, Index first_stride, T* second) {
-  const T* __restrict__ from = Forward ? first : second;
-  T* __restrict__ to = Forward ? second : first;
+__device__ void move_run(Index lane, Index count, const StridedRow<T>& first, T* second) {
+  const T* __restrict__ from = Forward ? first.data : second;
+  T* __restrict__ to = Forward ? second : first.data;
   for (Index point = lane; point < count; point += run_lanes)
-    to[Forward ? point : point * first_stride] = from[Forward ? point * first_stride : point];
+    to[Forward ? point : point * first.stride] = from[Forward ? point * first.stride : point];
 }
 
 /// Between the caller's block and the pieces that other ranks transform.
@@ -29,7 +26,7 @@ struct MovePieces {
     const Index points = piece.points.end - piece.points.begin;
     T* packed = buffer + piece.offset * fields +
                 (field * (piece.rings.end - piece.rings.begin) + ring - piece.rings.begin) * points;
-    move_run<Packs>(lane, points, &block(field, ring - block_ring, 0), block.column_stride, packed);
+    move_run<Packs>(lane, points, block(field, ring - block_ring), packed);
   }
 
   BlockArray<T> block;
@@ -39,18 +36,6 @@ struct MovePieces {
   Index fields;
   Index first_ring;
   Index block_ring;
-};
-
-/// The FFT's bins: [field][ring][bin].
-template <class T>
-struct FftRows {
-  __device__ Pair<T>* operator()(Index field, Index row) const { return data + (field * padded_rings + row) * bins; }
-
-  Pair<T>* data;
-  Index rings;
-  Index padded_rings;
-  Index length;
-  Index bins;
 };
 
 /// Between the pieces of the rings and the FFT's points, [field][ring][point]. The padding ring becomes zeros.
@@ -67,9 +52,10 @@ struct MoveRings {
       const RingPiece piece = pieces[i];
       const Index size = piece.points.end - piece.points.begin;
       const bool in_block = piece.offset == RingPiece::in_place;
-      T* outside = in_block ? &block(field, block_row + row, 0)
-                            : buffer + piece.offset * fields + (field * rows.rings + row) * size;
-      move_run<Loads>(lane, size, outside, in_block ? block.column_stride : 1, ring + piece.points.begin);
+      const StridedRow<T> outside =
+          in_block ? block(field, block_row + row)
+                   : StridedRow<T>{buffer + piece.offset * fields + (field * rows.rings + row) * size, 1};
+      move_run<Loads>(lane, size, outside, ring + piece.points.begin);
     }
   }
 
@@ -84,40 +70,15 @@ struct MoveRings {
   Index block_row;
 };
 
-/// Between the rows' bins and the orders of the Fourier buffer. A series is a ring of a field, the field fastest.
-template <class T>
-struct OrderAccess {
-  /// The real part of an order of a series, or null if the order is cut off on that ring.
-  __device__ T* real_part(const FourierRow& row, Index series) const {
-    const Index at = first_series + series - row.rings.begin * fields;
-    return at >= 0 && at < (row.rings.end - row.rings.begin) * fields ? fourier + row.offset * fields + at : nullptr;
-  }
-  __device__ Pair<T>* bins_of(Index series) const {
-    return rows(static_cast<int>(series) % fields, static_cast<int>(series) / fields);
-  }
-
-  FftRows<T> rows;
-  const FourierRow* orders;
-  const Pair<T>* shifts;  ///< exp(-i m first_longitude)
-  T* fourier;
-  int order_count;
-  int fields;
-  Index first_series;
-};
-
 template <class T>
 struct StoreOrders : OrderAccess<T> {
   __device__ void operator()(Index series, Index m, Index /*z*/) const {
-    const FourierRow& row = this->orders[m];
-    T* real = this->real_part(row, series);
+    T* real = this->real_part(this->orders[m], series);
     if (real == nullptr) return;
     const auto length = static_cast<int>(this->rows.length);
     const int bin = m < length ? static_cast<int>(m) : static_cast<int>(m) % length;
-    Pair<T> value = this->bins_of(series)[2 * bin <= length ? bin : length - bin];
-    if (2 * bin > length) value.im = -value.im;
-    const Pair<T> shift = this->shifts[m];
-    real[0] = value.re * shift.re - value.im * shift.im;
-    real[row.plane * this->fields] = m == 0 ? 0 : value.re * shift.im + value.im * shift.re;
+    const Pair<T> value = this->bins_of(series)[2 * bin <= length ? bin : length - bin];
+    this->put(real, m, 2 * bin > length ? value.conjugate() : value);
   }
 };
 
@@ -136,18 +97,16 @@ struct LoadOrders : OrderAccess<T> {
   __device__ Pair<T> sum_from(Index series, Index first) const {
     Pair<T> sum{0, 0};
     for (Index m = first; m < this->order_count; m += this->rows.length) {
-      const FourierRow& row = this->orders[m];
-      const T* real = this->real_part(row, series);
+      const T* real = this->real_part(this->orders[m], series);
       if (real == nullptr) break;
-      const T imaginary = m == 0 ? 0 : real[row.plane * this->fields];
-      const Pair<T> shift = this->shifts[m];
-      sum = {sum.re + real[0] * shift.re + imaginary * shift.im, sum.im + imaginary * shift.re - real[0] * shift.im};
+      const Pair<T> value = this->get(real, m);
+      sum = {sum.re + value.re, sum.im + value.im};
     }
     return sum;
   }
 };
 
-/// The FFTs of one rank's rings.
+/// The FFTs of one rank's rings on a full grid.
 template <class T>
 class RingStage {
  public:
@@ -156,16 +115,14 @@ class RingStage {
         length_(plan.problem.grid.longest_ring()),
         // cuFFT may pack two real rows of odd length into one complex transform, and they must be of one field.
         padded_rings_(round_up(schedule_.rings.size(), 1 + length_ % 2)),
-        batch_(std::clamp<Index>(std::bit_floor<std::uint64_t>(batch_bytes / std::max<Index>(1, row_bytes(1))), 1,
-                                 max_fields)),
-        fft_(device, plan.problem.dtype, length_, padded_rings_, batch_),
+        batch_(fft_batch(row_bytes(1), max_fields)),
+        fft_(device, plan.problem.dtype, length_, padded_rings_, batch_, RingFft::Kind::real),
         ring_pieces_(schedule_.ring_pieces),
-        order_rows_(schedule_.ring_rows),
-        shifts_(shifts_of(plan.problem)) {
+        orders_(plan) {
     for (const TeamLink& link : schedule_.links) block_pieces_.emplace_back(link.block_pieces);
   }
 
-  Index bytes() const { return ring_pieces_.bytes() + order_rows_.bytes() + shifts_.bytes(); }
+  Index bytes() const { return ring_pieces_.bytes() + orders_.bytes(); }
   Index scratch_bytes(Index fields) const {
     return row_bytes(fields) + row_bytes(std::min(fields, batch_)) + fft_.work_bytes(fields);
   }
@@ -175,26 +132,19 @@ class RingStage {
     if (pieces.empty()) return;
     const Index first = pieces.front().rings.begin;
     with_direction(direction, [&](auto packs) {
-      launch(stream, {run_lanes, pieces.back().rings.end - first, grid.fields.size()}, Warp::row,
+      launch(stream, {run_lanes, pieces.back().rings.end - first, grid.series()}, Warp::row,
              MovePieces<T, packs()>{BlockArray<T>(grid), block_pieces_[team].data(), static_cast<int>(pieces.size()),
-                                    buffer, grid.fields.size(), first, schedule_.grid_block.offset[0]});
+                                    buffer, grid.series(), first, schedule_.grid_block.offset[0]});
     });
   }
 
   void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier, std::byte* scratch,
                  Stream stream) const {
-    const Index fields = grid.fields.size();
+    const Index fields = grid.series();
     const Index rings = schedule_.rings.size();
     if (rings == 0) return;
     const FftRows<T> rows{reinterpret_cast<Pair<T>*>(scratch), rings, padded_rings_, length_, bins()};
-    const auto order_count = static_cast<int>(schedule_.ring_rows.size());
-    const OrderAccess<T> orders{rows,
-                                order_rows_.data(),
-                                shifts_.data(),
-                                fourier,
-                                order_count,
-                                static_cast<int>(fields),
-                                schedule_.rings.begin * fields};
+    const OrderAccess<T> orders = orders_.access(rows, fourier, fields);
     T* const direct = dense_rings(grid);
     const bool forward = direction == Direction::to_coefficients;
     // No order reaches the padding ring, so it becomes zeros.
@@ -217,19 +167,16 @@ class RingStage {
                stream);
       if (!forward) move_rings(std::false_type());
     }
-    if (forward) launch(stream, {rings * fields, order_count}, Warp::tile, StoreOrders<T>{orders});
+    if (forward) launch(stream, {rings * fields, orders.order_count}, Warp::tile, StoreOrders<T>{orders});
   }
 
  private:
-  /// Larger batches are no faster, and their copies would crowd fields out of the workspace.
-  static constexpr Index batch_bytes = Index{40} << 20;
-
   /// The caller's array, if cuFFT can use it as it is: whole rings without gaps, aligned as complex numbers.
   T* dense_rings(const BlockFields& grid) const {
     const std::vector<RingPiece>& pieces = schedule_.ring_pieces;
     const Index rings = schedule_.rings.size();
-    const BlockArray<T> block(grid);
-    const bool whole = pieces.size() == 1 && pieces[0].offset == RingPiece::in_place &&
+    const FieldArray<T> block(grid.views[0], grid.field_dims);
+    const bool whole = grid.components == 1 && pieces.size() == 1 && pieces[0].offset == RingPiece::in_place &&
                        rings == schedule_.grid_block.count[0] && length_ % 2 == 0;
     const bool even_fields =
         block.fields.used == 0 || (block.fields.used == 1 && block.fields.strides[0] == rings * length_);
@@ -243,23 +190,13 @@ class RingStage {
     return round_up(fields * padded_rings_ * bins() * Index{sizeof(Pair<T>)}, 512);
   }
 
-  static std::vector<Pair<T>> shifts_of(const Problem& problem) {
-    std::vector<Pair<T>> shifts;
-    for (Index m = 0; m < problem.orders(); ++m) {
-      const auto shift = longitude_shift(m, problem.grid.options().first_longitude);
-      shifts.push_back({static_cast<T>(shift.real()), static_cast<T>(shift.imag())});
-    }
-    return shifts;
-  }
-
   const Schedule& schedule_;
   Index length_;
   Index padded_rings_;
   Index batch_;  ///< Fields in one call of cuFFT.
   RingFft fft_;
   DeviceTable<RingPiece> ring_pieces_;
-  DeviceTable<FourierRow> order_rows_;
-  DeviceTable<Pair<T>> shifts_;
+  OrderTables<T> orders_;
   std::vector<DeviceTable<RingPiece>> block_pieces_;
 };
 

@@ -51,6 +51,8 @@ class DeviceTable {
 
   const T* data() const { return reinterpret_cast<const T*>(memory_.get()); }
   Index bytes() const { return bytes_; }
+  /// For a table that the device finishes.
+  std::byte* for_setup() { return memory_.get(); }
 
  private:
   Index bytes_ = 0;

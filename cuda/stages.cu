@@ -1,5 +1,6 @@
 #include "coefficient_stage.cuh"
 #include "legendre_stage.cuh"
+#include "reduced_ring_stage.cuh"
 #include "ring_stage.cuh"
 #include "stages.hpp"
 
@@ -9,7 +10,7 @@ namespace {
 // The tables are read once for each chunk, so larger chunks are cheaper for each field.
 constexpr Index max_chunk_fields = 64;
 
-template <class T>
+template <class T, template <class> class Rings>
 class Stages final : public TransformStages {
  public:
   Stages(const TransformPlan& plan, int device, bool allow_tf32)
@@ -51,7 +52,7 @@ class Stages final : public TransformStages {
 
  private:
   int device_;
-  RingStage<T> rings_;
+  Rings<T> rings_;
   LegendreStage<T> legendre_;
   CoefficientStage<T> coefficients_;
   std::byte* scratch_ = nullptr;
@@ -60,8 +61,11 @@ class Stages final : public TransformStages {
 }  // namespace
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device, bool allow_tf32) {
-  if (plan.problem.dtype == DType::f32) return std::make_unique<Stages<float>>(plan, device, allow_tf32);
-  return std::make_unique<Stages<double>>(plan, device, allow_tf32);
+  const auto make = [&]<class T>(T) -> std::unique_ptr<TransformStages> {
+    if (plan.problem.grid.is_reduced()) return std::make_unique<Stages<T, ReducedRingStage>>(plan, device, allow_tf32);
+    return std::make_unique<Stages<T, RingStage>>(plan, device, allow_tf32);
+  };
+  return plan.problem.dtype == DType::f32 ? make(float{}) : make(double{});
 }
 
 }  // namespace tesseral::cuda

@@ -45,14 +45,21 @@ library_sources = files(
   'math/legendre.cpp',
   'math/polar_cutoff.cpp',
   'math/quadrature.cpp',
+  'math/resampling.cpp',
   'schedule/chunks.cpp',
   'schedule/problem.cpp',
   'schedule/schedule.cpp',
+  'transform/degree_powers.cpp',
+  'transform/degree_table.cpp',
   'transform/pipeline.cpp',
   'transform/real_sht.cpp',
   'transform/scalings.cpp',
   'transform/scatter.cpp',
   'transform/setup.cpp',
+  'transform/spectral_operators.cpp',
+  'transform/transform.cpp',
+  'transform/truncation_change.cpp',
+  'transform/vector_sht.cpp',
 )
 private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())

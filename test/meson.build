@@ -32,6 +32,7 @@ unit_tests = executable(
   'unit/layout_test.cpp',
   'unit/main.cpp',
   'unit/reference_test.cpp',
+  'unit/weather_test.cpp',
   dependencies: [support_dep, internals_dep, fftw],
   override_options: quick_build,
 )
@@ -50,6 +51,7 @@ mpi_tests = executable(
   'mpi/main.cpp',
   'mpi/mesh_test.cpp',
   'mpi/transform_test.cpp',
+  'mpi/weather_test.cpp',
   'mpi/world.cpp',
   dependencies: [support_dep, tesseral_dep],
   override_options: quick_build,
@@ -57,6 +59,7 @@ mpi_tests = executable(
 # A launch of n ranks covers every mesh of n ranks.
 launches = {
   'transform': [1, 2, 3, 4, 6, 7, 12],
+  'weather': [1, 2, 3, 4, 6, 7],
   'collectives': [1, 2, 3, 4, 6],
   'layers': [1, 2, 3, 4, 6],
   'two': [2],
@@ -81,11 +84,23 @@ foreach tag, counts : launches
   endforeach
 endforeach
 
+# Apart, because it links netCDF.
+sample_tests = executable(
+  'sample_tests',
+  'mpi/samples_test.cpp',
+  objects: mpi_tests.extract_objects('mpi/main.cpp', 'mpi/world.cpp'),
+  dependencies: [support_dep, cli_dep],
+  override_options: quick_build,
+)
+foreach ranks : ['1', '4', '6']
+  test('samples on ' + ranks, mpirun, args: ['-n', ranks, sample_tests, ranks], suite: 'mpi', is_parallel: false)
+endforeach
+
 # Run by gpt2/compare.py.
 executable('gpt2_layers', 'gpt2/run_layers.cpp', dependencies: tesseral_dep)
 
 corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
-foreach name : ['commands', 'files', 'scaling']
+foreach name : ['commands', 'files', 'scaling', 'shallow_water']
   test(
     name,
     python,
@@ -95,8 +110,9 @@ foreach name : ['commands', 'files', 'scaling']
       'TESSERAL_MPIRUN': mpirun.full_path(),
       'TESSERAL_CORRUPTER': corrupter.full_path(),
       'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
+      'TESSERAL_SHALLOW_WATER': shallow_water.full_path(),
     },
-    depends: [program, corrupter, scaling_model],
+    depends: [program, corrupter, scaling_model, shallow_water],
     suite: 'cli',
     is_parallel: false,
     timeout: 600,

@@ -1,32 +1,44 @@
-"""ducc0. Its analysis is the plain weighted sum, which is faster than `analysis_2d`."""
+"""ducc0. Its analysis is the plain weighted sum where that is exact, since `analysis_2d` is slower."""
 
 import ducc0
 import numpy as np
 
 from cases import Case, Contestant, Samples, check_round_trip, time_calls
 
-GEOMETRIES = {"gauss": "GL", "equiangular": "CC"}
+GEOMETRIES = {"gauss": "GL", "octahedral": "GL", "equiangular": "CC"}
 
 
 def contestant(case: Case, dtype: str) -> Contestant:
     geometry = GEOMETRIES[case.kind]
     real, complex_type = (np.float32, np.complex64) if dtype == "f32" else (np.float64, np.complex128)
+    components = 2 if case.winds else 1
     count = (case.truncation + 1) * (case.truncation + 2) // 2
-    random = np.random.default_rng(1).standard_normal((case.fields, 1, count, 2))
+    random = np.random.default_rng(1).standard_normal((case.fields, components, count, 2))
     random[:, :, : case.truncation + 1, 1] = 0
+    random[:, :, 0] = 0
     given = (random[..., 0] + 1j * random[..., 1]).astype(complex_type)
     found = np.empty_like(given)
-    fields = np.empty((case.fields, 1, case.nlat, case.nlon), real)
-    weights = ducc0.sht.get_gridweights(geometry, case.nlat) / case.nlon
-    shared = {"spin": 0, "lmax": case.truncation, "geometry": geometry, "nthreads": 1}
+    from_pole = np.minimum(np.arange(case.nlat), np.arange(case.nlat)[::-1])
+    lengths = (20 + 4 * from_pole if case.kind == "octahedral" else np.full(case.nlat, case.nlon)).astype(np.uint64)
+    fields = np.empty((case.fields, components, int(lengths.sum())), real)
+    weights = ducc0.sht.get_gridweights(geometry, case.nlat) / lengths
+    shared = {"spin": components - 1, "lmax": case.truncation, "nthreads": 1}
+    rings = {
+        "theta": ducc0.misc.GL_thetas(case.nlat) if geometry == "GL" else np.linspace(0, np.pi, case.nlat),
+        "nphi": lengths,
+        "phi0": np.zeros(case.nlat),
+        "ringstart": np.cumsum(lengths) - lengths,
+    }
 
     def synthesis() -> None:
-        for source, target in zip(given, fields):
-            ducc0.sht.synthesis_2d(alm=source, map=target, **shared)
+        ducc0.sht.synthesis(alm=given, map=fields, **rings, **shared)
 
     def analysis() -> None:
-        for source, target in zip(fields, found):
-            ducc0.sht.adjoint_synthesis_2d(map=source, alm=target, ringfactor=weights, **shared)
+        if "exact analysis" not in case.needs():
+            ducc0.sht.adjoint_synthesis(map=fields, alm=found, ringfactor=weights, **rings, **shared)
+            return
+        for source, target in zip(fields.reshape(case.fields, components, case.nlat, -1), found):
+            ducc0.sht.analysis_2d(map=source, alm=target, geometry=geometry, **shared)
 
     def measure(repeats: int) -> Samples:
         samples = {"synthesis": time_calls(synthesis, repeats), "analysis": time_calls(analysis, repeats)}

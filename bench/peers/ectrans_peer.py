@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from cases import Case, Contestant, Samples, Unavailable, check_fits, check_round_trip
+from cases import Case, Contestant, Samples, Unavailable, check_features, check_fits, check_round_trip
 from program import BUILD
 
 
@@ -38,7 +38,7 @@ def driver(dtype: str) -> Path:
 def contestant(
     case: Case, dtype: str, block: int, launcher: Sequence[str] = ("mpirun", "-n", "1"), wave_sets: int = 1
 ) -> Contestant:
-    case = case.on_gauss()
+    case = case if case.kind == "octahedral" else case.on_gauss()
     command = [*launcher, str(driver(dtype)), *map(str, (case.truncation, case.nlat, case.nlon, case.fields))]
 
     def measure(repeats: int) -> Samples:
@@ -51,5 +51,6 @@ def contestant(
 
 
 def contestants(case: Case) -> list[Contestant]:
+    check_features(case, "reduced grids")
     check_fits(2 * (case.truncation + 1) ** 2 * case.nlat)
-    return [contestant(case, dtype, block) for dtype in ("f32", "f64") for block in (0, case.nlon)]
+    return [contestant(case, dtype, block) for dtype in ("f32", "f64") for block in (0, case.nlon or 1280)]

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import NDArray
 
-from cases import Case, Contestant, Samples, check_round_trip, time_calls
+from cases import Case, Contestant, Samples, check_features, check_round_trip, time_calls
 
 TUNED_GAUSS = 0
 REGULAR_WITH_POLES = 5
@@ -38,24 +38,30 @@ def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> C
     if batch > 1:
         library.shtns_set_many(plan, batch, ctypes.c_long(0))
     grid = TUNED_GAUSS if case.kind == "gauss" else REGULAR_WITH_POLES
-    flags = grid | THETA_CONTIGUOUS | SCALAR_ONLY | (ALLOW_PADDING if padding else 0)
+    flags = grid | THETA_CONTIGUOUS | (0 if case.winds else SCALAR_ONLY) | (ALLOW_PADDING if padding else 0)
     points = library.shtns_set_grid(plan, flags, ctypes.c_double(POLAR_THRESHOLD), case.nlat, case.nlon)
     count = (case.truncation + 1) * (case.truncation + 2) // 2
-    calls = case.fields // batch
-    fields = aligned_rows(calls, points)
-    given, found = aligned_rows(calls, 2 * count * batch), aligned_rows(calls, 2 * count * batch)
-    random = np.random.default_rng(1).standard_normal((calls, batch, count, 2))
+    components = 2 if case.winds else 1
+    arrays = components * case.fields // batch
+    fields = aligned_rows(arrays, points)
+    given, found = aligned_rows(arrays, 2 * count * batch), aligned_rows(arrays, 2 * count * batch)
+    random = np.random.default_rng(1).standard_normal((arrays, batch, count, 2))
     random[:, :, : case.truncation + 1, 1] = 0
-    given[:, : 2 * count * batch] = random.reshape(calls, -1)
+    random[:, :, 0] = 0
+    given[:, : 2 * count * batch] = random.reshape(arrays, -1)
     rows = [[row.ctypes.data_as(ctypes.c_void_p) for row in array] for array in (given, fields, found)]
 
+    def transform(name: str, source: int) -> None:
+        for first in range(0, arrays, components):
+            getattr(library, name)(
+                plan, *rows[source][first : first + components], *rows[source + 1][first : first + components]
+            )
+
     def synthesis() -> None:
-        for source, target in zip(rows[0], rows[1]):
-            library.SH_to_spat(plan, source, target)
+        transform("SHsphtor_to_spat" if case.winds else "SH_to_spat", 0)
 
     def analysis() -> None:
-        for source, target in zip(rows[1], rows[2]):
-            library.spat_to_SH(plan, source, target)
+        transform("spat_to_SHsphtor" if case.winds else "spat_to_SH", 1)
 
     def measure(repeats: int) -> Samples:
         # Its analysis overwrites the fields.
@@ -68,6 +74,7 @@ def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> C
 
 
 def contestants(case: Case) -> list[Contestant]:
+    check_features(case, "winds")
     library = load()
     case = case.on_gauss() if case.kind == "lobatto" else case
     # It refuses batches on an odd number of rings.

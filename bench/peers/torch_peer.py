@@ -5,7 +5,7 @@ import copy
 import torch
 import torch_harmonics
 
-from cases import Case, Contestant, Samples, check_fits, check_round_trip, time_calls
+from cases import Case, Contestant, Samples, check_features, check_fits, check_round_trip, time_calls
 
 GRIDS = {"gauss": "legendre-gauss", "lobatto": "lobatto", "equiangular": "equiangular"}
 
@@ -27,6 +27,7 @@ def contestant(case: Case, dtype: str, modules: list["torch.nn.Module"]) -> Cont
 
 
 def contestants(case: Case) -> list[Contestant]:
+    check_features(case)
     # A dense float64 table for each direction, and a float32 copy of each.
     check_fits(24 * (case.truncation + 1) * (case.max_order + 1) * case.nlat)
     torch.set_num_threads(1)

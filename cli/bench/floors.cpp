@@ -37,7 +37,7 @@ struct Work {
 
 }  // namespace
 
-std::string write_floors(const RealSHT& sht, Index fields, Json& report) {
+std::string write_floors(const Transform& sht, Index fields, Json& report) {
   const Group& group = sht.mesh().group();
   const Work work(sht.grid(), sht.spectrum());
   const double on_a_core = static_cast<double>(fields) / group.size() / group.threads();

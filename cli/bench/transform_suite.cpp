@@ -9,17 +9,17 @@ namespace tesseral::cli {
 namespace {
 
 /// The relative L2 change of band-limited fields under analysis and synthesis, on the worst rank.
-double round_trip_error(RealSHT& sht, Tensor& grid, Tensor& coefficients) {
+double round_trip_error(AnyTransform& sht, Tensor& grid, Tensor& coefficients) {
   const auto sample = [&] {
-    std::vector<double> values = reals_of(grid.view().select(0, 0));
-    const std::vector<double> last = reals_of(grid.view().select(0, grid.shape()[0] - 1));
+    std::vector<double> values = reals_of(grid.view().select(1, 0));
+    const std::vector<double> last = reals_of(grid.view().select(1, grid.shape()[1] - 1));
     values.insert(values.end(), last.begin(), last.end());
     return values;
   };
-  sht.synthesis(coefficients, grid);
+  sht.run(synthesis, coefficients, grid);
   const std::vector<double> before = sample();
-  sht.analysis(grid, coefficients);
-  sht.synthesis(coefficients, grid);
+  sht.run(analysis, grid, coefficients);
+  sht.run(synthesis, coefficients, grid);
   const std::vector<double> after = sample();
   double change = 0;
   double size = 0;
@@ -35,19 +35,21 @@ double round_trip_error(RealSHT& sht, Tensor& grid, Tensor& coefficients) {
 bool bench_transform(const Job& job, Json& report, std::string& lines) {
   const SyntheticCase problem = synthetic_case(job.options());
   const Mesh mesh = job.mesh();
-  std::optional<RealSHT> plan;
+  std::optional<AnyTransform> plan;
   const double setup = timed(job, [&] {
-    plan.emplace(mesh, problem.grid, problem.spectrum, job.transform_options(problem.dtype, problem.fields));
+    plan.emplace(job.options().winds, mesh, problem.grid, problem.spectrum,
+                 job.transform_options(problem.dtype, problem.fields));
   });
-  RealSHT& sht = plan.value();
+  const Transform& sht = *plan.value();
+  const Shape leading{plan->components(), problem.fields};
 
   Tensor grid_in;
   Tensor grid_out;
   Tensor coefficients_in;
   Tensor coefficients_out;
   job.together([&] {
-    grid_out = sht.make_grid({problem.fields});
-    coefficients_out = sht.make_coefficients({problem.fields});
+    grid_out = sht.make_grid(leading);
+    coefficients_out = sht.make_coefficients(leading);
     grid_in = random_tensor(grid_out.shape(), grid_out.dtype(), job.world().rank(), grid_out.device());
     coefficients_in =
         random_tensor(coefficients_out.shape(), coefficients_out.dtype(), job.world().rank(), grid_out.device());
@@ -55,18 +57,18 @@ bool bench_transform(const Job& job, Json& report, std::string& lines) {
 
   const MemoryUse memory = sht.memory_use(problem.fields);
   const double megabytes = Job::maximum(static_cast<double>(memory.tables + memory.workspace)) / 1e6;
-  report.update({{"case", describe(sht, problem.fields)},
+  report.update({{"case", describe(sht, problem.fields, job.options().winds)},
                  {"mesh", mesh_name(mesh)},
                  {"setup_s", setup},
                  {"memory_mb", megabytes}});
-  lines += describe(sht, problem.fields) +
+  lines += describe(sht, problem.fields, job.options().winds) +
            formatted("\nSet-up %.3f s. The library holds %.1f MB on a rank.\n", setup, megabytes) +
            Timings::table_heading(job);
 
   for (const Operation& operation : operations) {
     const auto call = [&](const Execution& execution) {
-      (sht.*operation.run)(operation.to_grid ? coefficients_in : grid_in,
-                           operation.to_grid ? grid_out : coefficients_out, execution);
+      plan->run(operation, operation.to_grid ? coefficients_in : grid_in,
+                operation.to_grid ? grid_out : coefficients_out, execution);
     };
     call({});
     Timings timings;
@@ -74,11 +76,11 @@ bool bench_transform(const Job& job, Json& report, std::string& lines) {
     lines += timings.write(operation.name, report);
   }
 
-  if (job.world().device().is_cpu()) lines += write_floors(sht, problem.fields, report);
+  if (job.world().device().is_cpu()) lines += write_floors(sht, leading.elements(), report);
 
   if (!is_exact(sht)) return true;
   // Two operations, each within the bound.
-  const double error = round_trip_error(sht, grid_out, coefficients_in);
+  const double error = round_trip_error(*plan, grid_out, coefficients_in);
   const bool passed = error <= 2 * accuracy_bound(sht);
   report["round_trip_error"] = error;
   lines += formatted("\nRound trip: relative error %.1e, %s.\n", error, passed ? "passed" : "FAILED");

@@ -12,6 +12,8 @@ enum class GridKind {
   lobatto = 1,        ///< Gauss-Lobatto latitudes, with both poles.
   equiangular = 2,    ///< Equally spaced, with both poles. Clenshaw-Curtis weights.
   cell_centered = 3,  ///< Equally spaced, half a step from the poles. Fejér's first rule.
+  reduced_gauss = 4,  ///< Gauss-Legendre latitudes, with rings of any lengths.
+  octahedral = 5,     ///< The same, with rings of 20, 24, 28, ... points from each pole.
 };
 
 TESSERAL_API const char* name(GridKind kind) noexcept;
@@ -31,6 +33,7 @@ class TESSERAL_API Grid {
   static constexpr Index max_rings = 32768;
   static constexpr Index max_ring_length = 65536;
 
+  /// A full grid, whose fields are [lat, lon].
   Grid(GridKind kind, Index nlat, Index nlon, const GridOptions& options = {});
 
   static Grid gauss(Index nlat, Index nlon, const GridOptions& options = {}) {
@@ -46,11 +49,19 @@ class TESSERAL_API Grid {
     return {GridKind::cell_centered, nlat, nlon, options};
   }
 
+  /// A reduced grid, whose fields are [points], ring after ring. The list is the same from both poles.
+  static Grid reduced_gauss(const std::vector<Index>& ring_lengths, const GridOptions& options = {});
+  /// The reduced grid O`n`, with 2 n rings.
+  static Grid octahedral(Index n, const GridOptions& options = {});
+
+  bool is_reduced() const noexcept { return !ring_offsets_.empty(); }
   GridKind kind() const noexcept { return kind_; }
   const GridOptions& options() const noexcept { return options_; }
   Index rings() const noexcept { return rings_; }
   /// The points on one ring.
   Index ring_length(Index ring) const;
+  /// The points before a ring. `ring` may be rings().
+  Index ring_offset(Index ring) const;
   Index longest_ring() const noexcept { return longest_ring_; }
   Index points() const noexcept;
 
@@ -61,8 +72,8 @@ class TESSERAL_API Grid {
   /// Degrees east of each point on one ring.
   std::vector<double> longitudes(Index ring) const;
 
-  /// The highest degree that exact analysis reaches on these latitudes.
-  Index max_exact_degree() const noexcept;
+  /// The highest degree that exact analysis reaches on these latitudes, and on the short rings of a reduced grid.
+  Index max_exact_degree() const noexcept { return max_exact_degree_; }
   /// The highest triangular truncation that exact analysis reaches: the longitudes limit it too.
   Index max_exact_truncation() const noexcept;
 
@@ -73,9 +84,11 @@ class TESSERAL_API Grid {
   Index rings_;
   Index longest_ring_;
   GridOptions options_;
+  Index max_exact_degree_;
+  std::vector<Index> ring_offsets_;
 };
 
-/// "gauss 64 x 128".
+/// "gauss 64 x 128", "octahedral O320" or "reduced_gauss 64 rings, 6114 points".
 TESSERAL_API std::string to_string(const Grid& grid);
 
 }  // namespace tesseral

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tesseral/partition.hpp"
+#include "tesseral/spectrum.hpp"
 
 namespace tesseral {
 
@@ -11,28 +12,60 @@ struct Block {
   Shape stored;  ///< The shape of its array: its own entries, then padding.
 };
 
-/// How one field, [lat, lon] or [l, m], is divided over an H x W mesh. Transforms give their layouts.
+/// The coefficients of one order in a packed array: degrees `order` to T, at `offset` and on.
+struct OrderRun {
+  Index order = 0;
+  Index offset = 0;
+  Index count = 0;
+};
+
+/// How one field is divided over the ranks of an H x W mesh, as seen from one `rank` = h W + w.
+/// Transforms give their layouts.
 class TESSERAL_API Layout {
  public:
   enum class Space { grid = 0, coefficients = 1 };
 
-  /// The first dimension is divided over H and the second over W, as seen from `rank` = h W + w.
+  /// [lat, lon] or [l, m], with the first dimension divided over H and the second over W.
   Layout(Space space, Partition rows, Partition columns, int rank);
+  /// The [points] of a reduced grid, divided over all ranks.
+  Layout(Partition points, int rank);
+  /// Packed [coefficients], with whole orders dealt over all ranks.
+  static Layout packed(const Spectrum& spectrum, int ranks, int rank);
+  /// The same with the orders dealt over H, and the last leading dimension divided over W.
+  static Layout packed_by_level(const Spectrum& spectrum, int height, int width, int rank);
 
   Space space() const noexcept { return space_; }
-  int ranks() const noexcept { return rows_.parts() * columns_.parts(); }
-  /// The shape of a whole field.
-  Shape global_shape() const { return {rows_.extent(), columns_.extent()}; }
+  int ranks() const noexcept { return height_ * width_; }
+  bool is_packed() const noexcept { return partitions_.empty(); }
+  bool divides_levels() const noexcept { return divides_levels_; }
+  /// The shape of a whole field. A packed one has (l, m) at m (2T + 1 - m) / 2 + l.
+  Shape global_shape() const;
+  /// Packed layouts have none.
   const Partition& partition(int dim) const;
-  /// This rank's block.
+  /// This rank's block. A packed one has the offset 0, since orders() says what it holds.
   Block block() const { return block(rank_); }
   Block block(int rank) const;
 
+  /// The orders of a packed block, ascending. Who holds an order does not depend on the truncation.
+  std::vector<OrderRun> orders() const { return orders(rank_); }
+  std::vector<OrderRun> orders(int rank) const;
+  /// Which of `count` levels a rank holds: all, unless the layout divides them.
+  Block levels(Index count) const { return levels(count, rank_); }
+  Block levels(Index count, int rank) const;
+
  private:
+  Layout(const Spectrum& spectrum, int height, int width, int rank, bool divides_levels);
+  template <class Visit>
+  Index deal_orders(int rank, const Visit& visit) const;
+
   Space space_;
-  Partition rows_;
-  Partition columns_;
+  std::vector<Partition> partitions_;
+  int height_;
+  int width_;
   int rank_;
+  Index truncation_ = 0;
+  Index top_order_ = 0;
+  bool divides_levels_ = false;
 };
 
 }  // namespace tesseral

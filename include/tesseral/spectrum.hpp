@@ -18,6 +18,9 @@ struct SpectrumOptions {
   /// Whether the harmonics include the Condon-Shortley phase (-1)^m.
   bool phase = true;
 
+  /// What ecTrans, CDO and GRIB store.
+  static constexpr SpectrumOptions ecmwf() { return {Normalization::four_pi, false}; }
+
   friend bool operator==(const SpectrumOptions&, const SpectrumOptions&) = default;
 };
 

@@ -9,3 +9,5 @@
 #include "tesseral/lm_head.hpp"
 #include "tesseral/real_sht.hpp"
 #include "tesseral/scatter.hpp"
+#include "tesseral/spectral_operators.hpp"
+#include "tesseral/vector_sht.hpp"

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "backend/degree_kernels.hpp"
 #include "backend/logits.hpp"
 #include "backend/transform_stages.hpp"
 #include "backend/transport.hpp"
@@ -73,6 +74,9 @@ class Backend {
                                 Stream stream) = 0;
   virtual void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients,
                                Stream stream) = 0;
+
+  virtual void scale_degrees(const DegreeScaling& job, Stream stream) = 0;
+  virtual void sum_squares(const DegreeSquares& job, Stream stream) = 0;
 
   /// The plan's arguments outlive the stages.
   virtual std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "backend/block_array.hpp"
 #include "backend/stream.hpp"
 #include "schedule/chunks.hpp"
 #include "schedule/schedule.hpp"
@@ -15,6 +16,9 @@ struct Scaling {
   std::vector<double> pair;
   std::vector<double> degree;
   std::vector<double> order;
+  std::array<double, 2> component{1, 1};  ///< For the vorticity and the divergence.
+  /// Whether the problem's resampling takes the place of `pair`, on the orders that it covers.
+  bool resamples = false;
 };
 
 struct TransformPlan {
@@ -28,15 +32,8 @@ struct TransformPlan {
 /// Every stage is a linear map, and runs either as itself or as its transpose.
 enum class Direction { to_coefficients, to_grid };
 
-/// Some fields of the caller's block, numbered row-major over its leading dimensions.
-/// The view is written when the direction leads to it.
-struct BlockFields {
-  const ConstView& view;
-  Range fields;
-};
-
 struct LegendreSums {
-  Index fields = 0;
+  Index fields = 0;      ///< Counting each component.
   bool singles = false;  ///< See Chunk.
   int scaling = 0;       ///< An index into the plan's scalings.
 };

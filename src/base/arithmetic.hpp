@@ -50,4 +50,14 @@ struct Range {
   }
 };
 
+/// The first integer of a range for which `holds` is false, or its end. It holds for none after that.
+template <class Predicate>
+Index first_false(Range range, const Predicate& holds) {
+  while (!range.empty()) {
+    const Index middle = range.begin + range.size() / 2;
+    range = holds(middle) ? Range{middle + 1, range.end} : Range{range.begin, middle};
+  }
+  return range.begin;
+}
+
 }  // namespace tesseral

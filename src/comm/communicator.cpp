@@ -105,6 +105,14 @@ void Communicator::maximize(std::span<std::uint64_t> values) {
   std::copy_n(maxima_->begin(), values.size(), values.begin());
 }
 
+void Communicator::reduce(const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums) {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Iallreduce(MPI_IN_PLACE, words->data(), static_cast<int>(count), MPI_UINT64_T, sums ? MPI_SUM : MPI_MAX,
+                       handle(), &request),
+        "MPI_Iallreduce");
+  wait({&request, 1}, words);
+}
+
 std::vector<std::string> Communicator::gather_all(const std::string& own) {
   std::uint64_t longest = own.size();
   maximize({&longest, 1});

@@ -32,6 +32,8 @@ class Communicator {
 
   /// Replaces up to four values by their maxima over the ranks.
   void maximize(std::span<std::uint64_t> values);
+  /// Replaces the first `count` words by their maxima or their sums over the ranks.
+  void reduce(const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
   std::vector<std::string> gather_all(const std::string& own);
   /// Sends a shape to one rank, and returns the one from another.
   Shape pass_on(const Shape& shape, int to, int from);

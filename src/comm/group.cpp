@@ -122,6 +122,11 @@ Index group_maximum(const Group& group, Index value) {
   return static_cast<Index>(maximum);
 }
 
+void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count,
+                  bool sums) {
+  if (group.size() > 1) group.state().communicator->reduce(words, count, sums);
+}
+
 std::vector<std::string> gather_texts(const Group& group, const std::string& own) {
   return group.size() > 1 ? group.state().communicator->gather_all(own) : std::vector{own};
 }

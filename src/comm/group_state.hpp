@@ -34,6 +34,8 @@ void check_argument(const Group& group, const char* argument, const ConstView& v
 
 /// The largest of the ranks' values, which are not negative. Collective.
 Index group_maximum(const Group& group, Index value);
+/// Replaces the first `count` words by their maxima or their sums over the ranks. Collective.
+void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
 /// Every rank's text. Collective.
 std::vector<std::string> gather_texts(const Group& group, const std::string& own);
 

@@ -25,8 +25,10 @@ class CoefficientStage {
   Index bytes() const { return threads_ * rows_.front().bytes(); }
 
   void move(Direction direction, int team, const BlockFields& coefficients, T* spectral) const {
+    if (schedule_.packed) return move_packed(direction, coefficients, spectral);
     const Block& block = schedule_.coefficient_block;
-    const Index fields = coefficients.fields.size();
+    const Index fields = coefficients.series();
+    const BlockArray<Complex> array(coefficients);
     const Index step = scratch_rows / std::min(fields, group_);
     const Index rows = direction == Direction::to_coefficients ? block.stored[0] : block.count[0];
     const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
@@ -44,7 +46,7 @@ class CoefficientStage {
                                 rows_[thread].data(),
                                 row_stride_};
         if (direction == Direction::to_coefficients) kernels_.runs_to_rows(job);
-        copy_rows(direction, job, coefficients);
+        copy_rows(direction, job, array);
         if (direction == Direction::to_grid) kernels_.rows_to_runs(job);
       }
     });
@@ -61,26 +63,47 @@ class CoefficientStage {
     return std::clamp<Index>(degree + 1 - block.offset[1], 0, std::ssize(schedule_.links.front().block_runs));
   }
 
-  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockFields& coefficients) const {
+  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockArray<Complex>& array) const {
     const Block& block = schedule_.coefficient_block;
-    const ConstView& view = coefficients.view;
-    const Index stride = view.strides()[-1];
     for (Index field = 0; field < job.fields.size(); ++field) {
-      auto* first_row = static_cast<Complex*>(const_cast<void*>(view.data())) +
-                        field_offset(view, coefficients.fields.begin + job.fields.begin + field);
       for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
-        Complex* row = first_row + (l - block.offset[0]) * view.strides()[-2];
+        const auto [row, stride] = array(job.fields.begin + field, l - block.offset[0]);
         auto* staged =
             reinterpret_cast<Complex*>(job.rows + ((l - job.degrees.begin) * job.fields.size() + field) * row_stride_);
         const Index orders = orders_of(l);
         if (direction == Direction::to_grid) {
-          copy_row(row, stride, staged, 1, orders);
-        } else {
+          row != nullptr ? copy_row(row, stride, staged, 1, orders) : zero_row(staged, 1, orders);
+        } else if (row != nullptr) {
           copy_row(staged, 1, row, stride, orders);
           zero_row(row + orders * stride, stride, block.stored[1] - orders);
         }
       }
     }
+  }
+
+  /// The buffer is [coefficient][field] in the caller's own order, and a strip of it stays in the first-level cache.
+  void move_packed(Direction direction, const BlockFields& coefficients, T* spectral) const {
+    const Index fields = coefficients.series();
+    const Index count = schedule_.coefficient_block.count[0];
+    const Index strip = round_up(Index{16 << 10} / (fields * Index{sizeof(Complex)}), 8);
+    const BlockArray<LooseComplex<T>> array(coefficients);
+    parallel_for(threads_, ceil_div(count, strip), 16, [&](Index index, int) {
+      const Range entries{index * strip, std::min(count, (index + 1) * strip)};
+      for (Index field = 0; field < fields; ++field) {
+        const StridedRow<LooseComplex<T>> row = array(field, 0);
+        const StridedRow<T> re{spectral + spectral_index<T>(field, 0, fields), 2 * fields};
+        const StridedRow<T> im{spectral + spectral_index<T>(field, 1, fields), 2 * fields};
+        for (Index i = entries.begin; i < entries.end; ++i) {
+          if (direction == Direction::to_grid) {
+            const LooseComplex<T> value = row.data != nullptr ? row[i] : LooseComplex<T>{};
+            re[i] = value.re;
+            im[i] = value.im;
+          } else if (row.data != nullptr) {
+            row[i] = {re[i], im[i]};
+          }
+        }
+      }
+    });
   }
 
   const Schedule& schedule_;

@@ -29,6 +29,23 @@ void with_number_type(DType dtype, const Body& body) {
   body(std::uint64_t{});
 }
 
+/// Runs a kernel of backend/degree_kernels.hpp.
+struct Launch {
+  template <class Kernel>
+  void operator()(Index columns, Index rows, Index layers, const Kernel& shared) const {
+    constexpr Index piece = 4096;
+    const Index pieces = ceil_div(columns, piece);
+    parallel_for(threads, pieces * rows * layers, ceil_div(piece, columns + 1), [&](Index index, int) {
+      const Kernel kernel = shared;
+      const Index row = index / pieces % rows;
+      const Index layer = index / pieces / rows;
+      for (Index x = index % pieces * piece, end = std::min(columns, x + piece); x < end; ++x) kernel(x, row, layer);
+    });
+  }
+
+  int threads;
+};
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendOptions& options)
@@ -94,6 +111,9 @@ class CpuBackend final : public Backend {
                        Stream /*stream*/) override {
     cpu::logit_gradients(threads_, logits, terms, gradients);
   }
+
+  void scale_degrees(const DegreeScaling& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
+  void sum_squares(const DegreeSquares& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
 
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
     return make_stages(plan, kernels_);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backend/block_array.hpp"
 #include "backend/matrix_form.hpp"
 #include "cpu/rows.hpp"
 
@@ -17,7 +18,7 @@ void for_each_sample(int threads, const LogitRows& logits, const Body& body) {
   const auto run = [&]<class T>(const T* first) {
     const Index tokens = logits.view.shape()[-1];
     parallel_for(threads, logits.samples.size(), ceil_div(4096, tokens + 1), [&](Index sample, int) {
-      body(sample, tokens == 0 ? first : first + field_offset(logits.view, logits.samples.begin + sample, 1));
+      body(sample, tokens == 0 ? first : first + Indexer(logits.view, 1)(logits.samples.begin + sample));
     });
   };
   logits.view.dtype() == DType::f32 ? run(logits.view.data<float>()) : run(logits.view.data<double>());
@@ -76,7 +77,7 @@ void logit_gradients(int threads, const LogitRows& logits, const LogitTerms* ter
   const Index tokens = logits.view.shape()[-1];
   if (tokens == 0) return;
   for_each_sample(threads, logits, [&]<class T>(Index sample, const T* row) {
-    T* target = static_cast<T*>(gradients.data()) + field_offset(gradients, logits.samples.begin + sample, 1);
+    T* target = static_cast<T*>(gradients.data()) + Indexer(gradients, 1)(logits.samples.begin + sample);
     for (Index token = 0; token < tokens; ++token) {
       target[token * gradients.strides()[-1]] =
           logit_gradient(row[token * logits.view.strides()[-1]], token, terms[sample]);

@@ -9,10 +9,6 @@ namespace {
 
 using Precise = std::complex<long double>;
 
-Precise turn(Index numerator, Index denominator) {
-  return clockwise_turn(static_cast<long double>(numerator), static_cast<long double>(denominator));
-}
-
 /// Powers of two first and the largest prime last, where it needs no twiddles.
 std::vector<Index> radices_of(Index length) {
   std::vector<Index> radices;
@@ -28,25 +24,16 @@ std::vector<Index> radices_of(Index length) {
   return radices;
 }
 
-Index smooth_length_from(Index least) {
-  for (Index length = least;; ++length) {
-    Index rest = length;
-    for (const Index prime : {2, 3, 5}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1 && length % 8 == 0) return length;
-  }
-}
-
 template <class T>
 void plan_passes(FftPlan<T>& plan, const std::vector<Index>& radices) {
+  const RootsOfUnity turn(plan.length);
   Index block = plan.length;
   for (const Index radix : radices) {
     FftPass<T> pass{radix, block / radix, {}, {}};
     for (Index j = 0; j < pass.span; ++j) {
-      for (Index q = 1; q < radix; ++q) pass.twiddles.emplace_back(turn(j * q, block));
+      for (Index q = 1; q < radix; ++q) pass.twiddles.emplace_back(turn(j * q * (plan.length / block)));
     }
-    for (Index k = 0; k < radix; ++k) pass.roots.emplace_back(turn(-k, radix));
+    for (Index k = 0; k < radix; ++k) pass.roots.emplace_back(turn((radix - k) * (plan.length / radix)));
     block = pass.span;
     plan.passes.push_back(std::move(pass));
   }
@@ -70,8 +57,9 @@ void plan_bluestein(FftPlan<T>& plan, const Kernels& kernels) {
   const FftPlan<double> precise(padded, kernels);
   const Index lanes = kernels.f64.lanes;
   const AlignedArray<double> work(2 * padded * lanes);
+  const RootsOfUnity turn(2 * plan.length);
   for (Index k = 0; k < plan.length; ++k) {
-    const Precise chirp = turn(k * k % (2 * plan.length), 2 * plan.length);
+    const Precise chirp = turn(k * k);
     plan.chirp.emplace_back(chirp);
     plan.position.push_back(static_cast<std::int32_t>(k));
     for (const Index at : {k, (padded - k) % padded}) {
@@ -111,15 +99,16 @@ Index FftPlan<T>::bytes() const {
 }
 
 template <class T>
-RingPlan<T>::RingPlan(Index length, Index orders, double first_longitude, const Kernels& kernels)
+RingPlan<T>::RingPlan(Index length, std::span<const Precise> shifts, const Kernels& kernels)
     : length(length), fft(length % 2 == 0 ? length / 2 : length, kernels) {
   const bool packed = length % 2 == 0;
+  const RootsOfUnity turn(length);
 
-  formulas.reserve(orders);
-  for (Index m = 0; m < orders; ++m) {
-    const Precise shift = longitude_shift(m, first_longitude);
+  formulas.reserve(shifts.size());
+  for (Index m = 0; m < std::ssize(shifts); ++m) {
+    const Precise shift = shifts[m];
     // The even points have the spectrum (Z_m + conj Z_-m) / 2, and the odd points (Z_m - conj Z_-m) / 2i.
-    const Precise odd = Precise(0, -0.5L) * turn(m, length);
+    const Precise odd = Precise(0, -0.5L) * turn(m);
     formulas.push_back({std::complex<T>(packed ? shift * (0.5L + odd) : shift),
                         std::complex<T>(packed ? shift * (0.5L - odd) : Precise()),
                         static_cast<std::int32_t>(m % fft.length),

@@ -3,6 +3,7 @@
 #include <complex>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "tesseral/shape.hpp"
@@ -55,7 +56,8 @@ struct OrderFormula {
 /// paired, since one would then leak into the other.
 template <class T>
 struct RingPlan {
-  RingPlan(Index length, Index orders, double first_longitude, const Kernels& kernels);
+  /// `shifts` has exp(-i m first_longitude) for each order.
+  RingPlan(Index length, std::span<const std::complex<long double>> shifts, const Kernels& kernels);
 
   /// Vectors of work space. The few spare ones put neighbouring batches in different cache sets.
   Index work_size() const { return 2 * fft.work_size() + 4; }

@@ -26,6 +26,8 @@
 #include "cpu/simd/legendre_batch-inl.hpp"
 #include "cpu/simd/legendre_singles-inl.hpp"
 #include "cpu/simd/degree_rows-inl.hpp"
+#include "cpu/simd/winds-inl.hpp"
+#include "cpu/simd/resample-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -42,6 +44,9 @@ constexpr RealKernels<T> real_kernels{
     .batch_to_latitudes = batch_to_latitudes<T>,
     .singles_to_degrees = singles_to_degrees<T>,
     .singles_to_latitudes = singles_to_latitudes<T>,
+    .winds_to_coefficients = winds_to_coefficients<T>,
+    .winds_to_sums = winds_to_sums<T>,
+    .resample = resample<T>,
     .runs_to_rows = runs_to_rows<T>,
     .rows_to_runs = rows_to_runs<T>,
 };

@@ -5,8 +5,11 @@
 #include <string_view>
 #include <type_traits>
 
+#include "backend/block_array.hpp"
 #include "cpu/fft_plan.hpp"
 #include "cpu/legendre_tables.hpp"
+#include "cpu/resampling_plan.hpp"
+#include "math/winds.hpp"
 #include "schedule/schedule.hpp"
 
 // The vectorized kernels, compiled once for each instruction set. They neither allocate nor throw.
@@ -22,10 +25,10 @@ inline constexpr Index max_chunk_fields = 32;
 /// The same points of the rings in one FFT batch, a ring for each lane. Spare lanes repeat the first.
 template <class T>
 struct LaneRings {
-  std::array<T*, max_vector_bytes / sizeof(T)> first_point{};
+  std::array<StridedRow<T>, max_vector_bytes / sizeof(T)> points_of{};
   Index lanes = 0;
   Range points;
-  Index stride = 1;
+  bool contiguous = true;
 };
 
 /// Where a group of FFT batches lies in the Fourier buffer. Series s is ring s / fields of field s % fields.
@@ -59,8 +62,8 @@ template <class T>
 struct OrderJob {
   const Latitudes& latitudes;
   const OrderTable& table;
-  const OwnOrder& order;
-  const OwnOrder& next;        ///< The order that this thread will probably take next.
+  std::span<const FourierRow> rows;
+  std::span<const DegreeRun> runs;
   const double* even_weights;  ///< By position.
   const double* odd_weights;   ///< The same, times cos theta.
   const double* degree_factors;
@@ -69,6 +72,21 @@ struct OrderJob {
   T* spectral;
   Index fields;
   const LegendreScratch<T>& scratch;
+  /// The order that this thread will probably take next, and the buffer of its runs.
+  const OwnOrder& next;
+  const T* next_spectral;
+};
+
+/// Between the sums of one order's wind components and their coefficients.
+template <class T>
+struct WindJob {
+  const OwnOrder& order;
+  const WindStep* steps;  ///< From degree m.
+  const double* degree_factors;
+  std::array<double, 2> factors;
+  T* sums;  ///< From degree 0, laid out like a run of the spectral buffer.
+  T* spectral;
+  Index fields;  ///< Counting each component.
 };
 
 /// The place of a field's real (0) or imaginary (1) part among one degree's numbers in the spectral buffer. Either way
@@ -105,6 +123,11 @@ struct RealKernels {
   void (*batch_to_latitudes)(const OrderJob<T>& job);
   void (*singles_to_degrees)(const OrderJob<T>& job);
   void (*singles_to_latitudes)(const OrderJob<T>& job);
+
+  void (*winds_to_coefficients)(const WindJob<T>& job);
+  void (*winds_to_sums)(const WindJob<T>& job);
+  /// `work` is ResamplingPlan::work_size() vectors, and starts and ends with a complex profile. Each lane has a sign.
+  void (*resample)(const ResamplingPlan<T>& plan, const T* signs, T* work);
 
   void (*runs_to_rows)(const DegreeRows<T>& job);
   void (*rows_to_runs)(const DegreeRows<T>& job);

@@ -76,7 +76,7 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
   }
 
   const PolarCutoff cutoff(pairs, dtype);
-  const SectoralValues sectoral(pairs, orders.empty() ? 0 : orders.back().order);
+  const SectoralValues sectoral(pairs, orders.empty() ? 0 : std::ranges::max(orders, {}, &KeptOrder::order).order);
   std::vector<SeedScratch> scratch(threads);
   const Index padded = latitudes_.argument.size();
   for (SeedScratch& own : scratch)

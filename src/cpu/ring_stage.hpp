@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+#include <map>
 #include <vector>
 
 #include "backend/transform_stages.hpp"
@@ -13,96 +15,140 @@ template <class T>
 class RingStage {
  public:
   RingStage(const TransformPlan& plan, const Kernels& kernels)
-      : schedule_(plan.schedule),
-        kernels_(kernels.of<T>()),
-        threads_(plan.threads),
-        plan_(plan.problem.grid.longest_ring(), plan.problem.orders(), plan.problem.grid.options().first_longitude,
-              kernels),
-        group_(group_size(plan_)) {
-    for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(plan_.work_size() * group_);
+      : schedule_(plan.schedule), grid_(plan.problem.grid), kernels_(kernels.of<T>()), threads_(plan.threads) {
+    const auto shifts = longitude_shifts(plan.problem.orders(), grid_.options().first_longitude);
+    Index work_size = 1;
+    for (Index ring = schedule_.rings.begin; ring < schedule_.rings.end; ++ring) {
+      const Index length = grid_.ring_length(ring);
+      const RingPlan<T>& ring_plan = plans_.try_emplace(length, length, shifts, kernels).first->second;
+      if (runs_.empty() || runs_.back().plan != &ring_plan || starts_run(ring))
+        runs_.push_back({{ring, ring}, &ring_plan});
+      runs_.back().rings.end = ring + 1;
+      longest_run_ = std::max(longest_run_, runs_.back().rings.size());
+      work_size = std::max(work_size, ring_plan.work_size());
+    }
+    // A few cache lines of each order, if their FFTs fit the second-level cache.
+    const auto lines =
+        std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{200 << 10} / (work_size * cache_line), 1, 4));
+    group_ = static_cast<Index>(lines * cache_line / sizeof(T));
+    for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(work_size * group_);
   }
 
-  Index bytes() const { return plan_.bytes() + threads_ * work_.front().bytes(); }
+  Index bytes() const {
+    Index total = threads_ * work_.front().bytes();
+    for (const auto& entry : plans_) total += entry.second.bytes();
+    return total;
+  }
 
   void move_pieces(Direction direction, int team, const BlockFields& grid, T* buffer) const {
-    const Index stride = grid.view.strides()[-1];
+    const BlockArray<T> block(grid);
     for (const RingPiece& piece : schedule_.links[team].block_pieces) {
       const Index points = piece.points.size();
-      parallel_for(
-          threads_, grid.fields.size() * piece.rings.size(), ceil_div(Index{1} << 15, points), [&](Index row, int) {
-            T* block = ring_in_block(grid, row / piece.rings.size(), piece.rings.begin + row % piece.rings.size());
-            T* packed = buffer + piece.offset * grid.fields.size() + row * points;
-            if (direction == Direction::to_coefficients) {
-              copy_row(block, stride, packed, 1, points);
-            } else {
-              copy_row(packed, 1, block, stride, points);
-            }
-          });
+      parallel_for(threads_, grid.series() * piece.rings.size(), ceil_div(Index{1} << 15, points), [&](Index row, int) {
+        const StridedRow<T> outside =
+            in_block(block, row / piece.rings.size(), piece.rings.begin + row % piece.rings.size(), piece.points.begin);
+        T* packed = buffer + piece.offset * grid.series() + row * points;
+        if (direction == Direction::to_coefficients) {
+          copy_row(outside.data, outside.stride, packed, 1, points);
+        } else {
+          copy_row(packed, 1, outside.data, outside.stride, points);
+        }
+      });
     }
   }
 
   void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier) const {
-    const Index fields = grid.fields.size();
-    const Range all{schedule_.rings.begin * fields, schedule_.rings.end * fields};
-    parallel_for(threads_, ceil_div(all.size(), group_), ceil_div(Index{1} << 17, group_ * plan_.length),
-                 [&](Index index, int thread) {
-                   const Range group = all.intersect({all.begin + index * group_, all.begin + (index + 1) * group_});
-                   const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, group};
-                   const bool forward = direction == Direction::to_coefficients;
-                   if (!forward) kernels_.load_orders(plan_, orders, work_[thread].data());
-                   for (Index first = group.begin; first < group.end; first += kernels_.lanes) {
-                     const Range series = group.intersect({first, first + kernels_.lanes});
-                     T* work = work_[thread].data() + (first - group.begin) * plan_.work_size();
-                     if (!forward) kernels_.fft(plan_.fft, work);
-                     for (const RingPiece& piece : schedule_.ring_pieces) {
-                       const LaneRings<T> rings = locate(piece, series, grid, pieces);
-                       forward ? kernels_.load_rings(plan_, rings, work) : kernels_.store_rings(plan_, work, rings);
-                     }
-                     if (forward) kernels_.fft(plan_.fft, work);
-                   }
-                   if (forward) kernels_.store_orders(plan_, work_[thread].data(), orders);
-                 });
+    const Index fields = grid.series();
+    const Sources sources{BlockArray<T>(grid), pieces, fields};
+    const Index groups = ceil_div(longest_run_ * fields, group_);
+    const Index grain = ceil_div(Index{1} << 17, group_ * grid_.longest_ring());
+    parallel_for(threads_, std::ssize(runs_) * groups, grain, [&](Index index, int thread) {
+      const Run& run = runs_[index / groups];
+      const Index first = run.rings.begin * fields + index % groups * group_;
+      const Range group = Range{0, run.rings.end * fields}.intersect({first, first + group_});
+      if (!group.empty())
+        transform_group(direction, *run.plan, sources, {schedule_.ring_rows, fourier, fields, group},
+                        work_[thread].data());
+    });
   }
 
  private:
-  /// The series that visit the Fourier buffer together: a few cache lines of each order, if their FFTs fit the
-  /// second-level cache.
-  static Index group_size(const RingPlan<T>& plan) {
-    const Index lines = std::clamp<Index>(Index{200 << 10} / (plan.work_size() * cache_line), 1, 4);
+  /// Rings of one length, which the pieces cut in the same places.
+  struct Run {
+    Range rings;
+    const RingPlan<T>* plan;
+  };
 
-    return lines * cache_line / Index{sizeof(T)};
+  struct Sources {
+    BlockArray<T> block;
+    T* pieces;
+    Index fields;
+  };
+
+  bool starts_run(Index ring) const {
+    return grid_.is_reduced() && std::ranges::any_of(schedule_.ring_pieces, [&](const RingPiece& piece) {
+             return piece.points.begin > grid_.ring_offset(ring - 1) &&
+                    piece.points.begin < grid_.ring_offset(ring + 1);
+           });
   }
 
-  T* ring_in_block(const BlockFields& grid, Index field, Index ring) const {
-    return static_cast<T*>(const_cast<void*>(grid.view.data())) + field_offset(grid.view, grid.fields.begin + field) +
-           (ring - schedule_.grid_block.offset[0]) * grid.view.strides()[-2];
+  void transform_group(Direction direction, const RingPlan<T>& plan, const Sources& sources,
+                       const LaneOrders<T>& orders, T* all_work) const {
+    const bool forward = direction == Direction::to_coefficients;
+    const Index first_point = grid_.is_reduced() ? grid_.ring_offset(orders.series.begin / orders.fields) : 0;
+    if (!forward) kernels_.load_orders(plan, orders, all_work);
+    for (Index first = orders.series.begin; first < orders.series.end; first += kernels_.lanes) {
+      T* work = all_work + (first - orders.series.begin) * plan.work_size();
+      if (!forward) kernels_.fft(plan.fft, work);
+      for (const RingPiece& piece : schedule_.ring_pieces) {
+        const Range points =
+            Range{0, plan.length}.intersect({piece.points.begin - first_point, piece.points.end - first_point});
+        if (points.empty()) continue;
+        const LaneRings<T> rings =
+            locate(piece, points, orders.series.intersect({first, first + kernels_.lanes}), sources);
+        forward ? kernels_.load_rings(plan, rings, work) : kernels_.store_rings(plan, work, rings);
+      }
+      if (forward) kernels_.fft(plan.fft, work);
+    }
+    if (forward) kernels_.store_orders(plan, all_work, orders);
   }
 
-  LaneRings<T> locate(const RingPiece& piece, Range series, const BlockFields& grid, T* pieces) const {
-    const Index fields = grid.fields.size();
-    const bool in_place = piece.offset == RingPiece::in_place;
-    LaneRings<T> rings{
-        .lanes = series.size(), .points = piece.points, .stride = in_place ? grid.view.strides()[-1] : 1};
-    Index ring = series.begin / fields;
-    Index field = series.begin % fields;
+  StridedRow<T> in_block(const BlockArray<T>& block, Index field, Index row, Index column) const {
+    const StridedRow<T> whole = block(field, row - schedule_.grid_block.offset[0]);
+    return {&whole[column - schedule_.grid_block.offset[1]], whole.stride};
+  }
+
+  LaneRings<T> locate(const RingPiece& piece, Range points, Range series, const Sources& sources) const {
+    LaneRings<T> rings{.lanes = series.size(), .points = points};
+    Index ring = series.begin / sources.fields;
+    Index field = series.begin % sources.fields;
     for (Index lane = 0; lane < rings.lanes; ++lane) {
-      const Index row = field * piece.rings.size() + ring - piece.rings.begin;
-      rings.first_point[lane] =
-          in_place ? ring_in_block(grid, field, ring) : pieces + piece.offset * fields + row * piece.points.size();
-      if (++field == fields) {
+      const Index row = grid_.is_reduced() ? 0 : ring;
+      const Index column = points.begin + (grid_.is_reduced() ? grid_.ring_offset(ring) : 0);
+      const Index packed_row = field * piece.rings.size() + row - piece.rings.begin;
+      rings.points_of[lane] = piece.offset == RingPiece::in_place
+                                  ? in_block(sources.block, field, row, column)
+                                  : StridedRow<T>{sources.pieces + piece.offset * sources.fields +
+                                                      packed_row * piece.points.size() + (column - piece.points.begin),
+                                                  1};
+      rings.contiguous = rings.contiguous && rings.points_of[lane].stride == 1;
+      if (++field == sources.fields) {
         field = 0;
         ++ring;
       }
     }
-    std::fill(rings.first_point.begin() + rings.lanes, rings.first_point.end(), rings.first_point[0]);
+    std::fill(rings.points_of.begin() + rings.lanes, rings.points_of.end(), rings.points_of[0]);
     return rings;
   }
 
   const Schedule& schedule_;
+  const Grid& grid_;
   const RealKernels<T>& kernels_;
   int threads_;
-  RingPlan<T> plan_;
-  Index group_;
+  std::map<Index, RingPlan<T>> plans_;  ///< By length.
+  std::vector<Run> runs_;
+  Index longest_run_ = 0;
+  Index group_ = 0;  ///< The series that visit the Fourier buffer together.
   std::vector<AlignedArray<T>> work_;
 };
 

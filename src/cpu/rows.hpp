@@ -11,16 +11,6 @@
 
 namespace tesseral::cpu {
 
-/// The offset of a field, numbered row-major over all but the last `trailing` dimensions.
-inline Index field_offset(const ConstView& view, Index field, int trailing = 2) {
-  Index offset = 0;
-  for (int dim = view.ndim() - 1 - trailing; dim >= 0; --dim) {
-    offset += field % view.shape()[dim] * view.strides()[dim];
-    field /= view.shape()[dim];
-  }
-  return offset;
-}
-
 template <class T>
 void copy_row(const T* source, Index source_stride, T* target, Index target_stride, Index count) {
   if (source_stride == 1 && target_stride == 1) {

@@ -8,22 +8,103 @@
 
 namespace tesseral {
 
-Layout::Layout(Space space, Partition rows, Partition columns, int rank)
-    : space_(space), rows_(std::move(rows)), columns_(std::move(columns)), rank_(rank) {
-  check_between("a layout's number of blocks", Index{rows_.parts()} * columns_.parts(), 1,
-                std::numeric_limits<int>::max(), Status::limit_exceeded);
-  check_between("rank", rank, 0, ranks() - 1);
+namespace {
+
+void check_ranks(int height, int width, int rank) {
+  check_between("a layout's height", height, 1, std::numeric_limits<int>::max());
+  check_between("a layout's number of blocks", Index{height} * width, 1, std::numeric_limits<int>::max(),
+                Status::limit_exceeded);
+  check_between("rank", rank, 0, height * width - 1);
 }
 
-const Partition& Layout::partition(int dim) const { return resolve_dim(dim, 2) == 0 ? rows_ : columns_; }
+}  // namespace
+
+Layout::Layout(Space space, Partition rows, Partition columns, int rank)
+    : space_(space),
+      partitions_{std::move(rows), std::move(columns)},
+      height_(partitions_[0].parts()),
+      width_(partitions_[1].parts()),
+      rank_(rank) {
+  check_ranks(height_, width_, rank);
+}
+
+Layout::Layout(Partition points, int rank)
+    : space_(Space::grid), partitions_{std::move(points)}, height_(partitions_[0].parts()), width_(1), rank_(rank) {
+  check_ranks(height_, width_, rank);
+}
+
+Layout::Layout(const Spectrum& spectrum, int height, int width, int rank, bool divides_levels)
+    : space_(Space::coefficients),
+      height_(height),
+      width_(width),
+      rank_(rank),
+      truncation_(spectrum.truncation()),
+      top_order_(std::min(spectrum.truncation(), spectrum.max_order())),
+      divides_levels_(divides_levels) {
+  check_ranks(height, width, rank);
+}
+
+Layout Layout::packed(const Spectrum& spectrum, int ranks, int rank) { return {spectrum, ranks, 1, rank, false}; }
+
+Layout Layout::packed_by_level(const Spectrum& spectrum, int height, int width, int rank) {
+  return {spectrum, height, width, rank, true};
+}
+
+Shape Layout::global_shape() const {
+  if (is_packed()) return {(top_order_ + 1) * (2 * truncation_ + 2 - top_order_) / 2};
+  Shape shape;
+  for (const Partition& partition : partitions_) shape.push_back(partition.extent());
+  return shape;
+}
+
+const Partition& Layout::partition(int dim) const {
+  if (is_packed()) fail(Status::invalid_argument, "the layout is packed, so it has no partition; ask for its orders()");
+  return partitions_[resolve_dim(dim, static_cast<int>(partitions_.size()))];
+}
+
+// Orders are dealt back and forth, so that every two rounds give each rank the same number of coefficients.
+template <class Visit>
+Index Layout::deal_orders(int rank, const Visit& visit) const {
+  const Index seat = rank / width_;
+  Index offset = 0;
+  for (Index round = 0;; ++round) {
+    const Index order = round * height_ + (round % 2 == 0 ? seat : height_ - 1 - seat);
+    if (order > top_order_) return offset;
+    visit(OrderRun{order, offset, truncation_ - order + 1});
+    offset += truncation_ - order + 1;
+  }
+}
 
 Block Layout::block(int rank) const {
   check_between("rank", rank, 0, ranks() - 1);
-  const int h = rank / columns_.parts();
-  const int w = rank % columns_.parts();
-  return {.offset = {rows_.offset(h), columns_.offset(w)},
-          .count = {rows_.count(h), columns_.count(w)},
-          .stored = {rows_.stored(h), columns_.stored(w)}};
+  if (is_packed()) {
+    const Index count = deal_orders(rank, [](const OrderRun&) {});
+    return {{0}, {count}, {count}};
+  }
+  Block block;
+  for (const Partition& partition : partitions_) {
+    const int part = block.offset.size() == 0 ? rank / width_ : rank % width_;
+    block.offset.push_back(partition.offset(part));
+    block.count.push_back(partition.count(part));
+    block.stored.push_back(partition.stored(part));
+  }
+  return block;
+}
+
+std::vector<OrderRun> Layout::orders(int rank) const {
+  check_between("rank", rank, 0, ranks() - 1);
+  if (!is_packed())
+    fail(Status::invalid_argument, "the layout is not packed, so it has no list of orders; ask for its block()");
+  std::vector<OrderRun> runs;
+  deal_orders(rank, [&](const OrderRun& run) { runs.push_back(run); });
+  return runs;
+}
+
+Block Layout::levels(Index count, int rank) const {
+  check_between("rank", rank, 0, ranks() - 1);
+  check_at_least("the number of levels", count, 0);
+  const Range own = divides_levels_ ? Range{0, count}.share(rank % width_, width_) : Range{0, count};
+  return {{own.begin}, {own.size()}, {own.size()}};
 }
 
 }  // namespace tesseral

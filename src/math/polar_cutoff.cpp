@@ -13,21 +13,21 @@ PolarCutoff::PolarCutoff(const std::vector<RingPair>& pairs, DType dtype)
   for (const RingPair& pair : pairs) rings_.push_back({static_cast<double>(pair.cos), static_cast<double>(pair.sin)});
 }
 
-bool PolarCutoff::negligible(Index degree, Index order, const Ring& ring) const {
+double polar_decay(Index degree, Index order, double cos, double sin) {
   const auto m = static_cast<double>(order);
   const double l = static_cast<double>(degree) + 0.5;
-  if (l * ring.sin >= m) return false;
-  if (ring.sin == 0) return true;
+  if (l * sin >= m) return 0;
+  if (sin == 0 || order > degree) return HUGE_VAL;
   // The WKB exponent: the integral of sqrt(m^2 / sin^2 - l^2) from this ring to the turning point.
-  const double root = std::sqrt(m * m - l * l * ring.sin * ring.sin);
+  const double root = std::sqrt(m * m - l * l * sin * sin);
   const double width = std::sqrt(l * l - m * m);
-  const double decay =
-      m * std::log((m * ring.cos + root) / (ring.sin * width)) - l * std::log((l * ring.cos + root) / width);
-  return decay > decay_limit_;
+  return m * std::log((m * cos + root) / (sin * width)) - l * std::log((l * cos + root) / width);
 }
 
 Index PolarCutoff::first_pair(Index degree, Index order, Index known) const {
-  const auto is_negligible = [&](const Ring& ring) { return negligible(degree, order, ring); };
+  const auto is_negligible = [&](const Ring& ring) {
+    return polar_decay(degree, order, ring.cos, ring.sin) > decay_limit_;
+  };
   // The answer is usually just below `known`, so the bracket grows from there.
   Index low = known;
   for (Index step = 1; low > 0 && !is_negligible(rings_[low - 1]); step *= 2) {

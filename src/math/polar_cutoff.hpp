@@ -7,6 +7,10 @@
 
 namespace tesseral {
 
+/// By how many e-foldings a harmonic on a ring lies below its usual size. It is 0 from the turning point to the
+/// equator.
+double polar_decay(Index degree, Index order, double cos, double sin);
+
 /// Says where a harmonic is below rounding. Poleward of sin theta = m / l it decays faster than exponentially.
 class PolarCutoff {
  public:
@@ -22,7 +26,6 @@ class PolarCutoff {
     double cos;
     double sin;
   };
-  bool negligible(Index degree, Index order, const Ring& ring) const;
 
   std::vector<Ring> rings_;
   double decay_limit_;

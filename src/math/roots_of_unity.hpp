@@ -3,6 +3,7 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <vector>
 
 #include "tesseral/shape.hpp"
 
@@ -27,9 +28,49 @@ inline std::complex<long double> clockwise_turn(long double numerator, long doub
   }
 }
 
-/// exp(-i m phi) for a ring that starts `degrees` east.
-inline std::complex<long double> longitude_shift(Index order, double degrees) {
-  return clockwise_turn(static_cast<long double>(order) * std::fmod(degrees, 360.0), 360);
+/// The clockwise turns by whole fractions of one denominator. Each is the product of two tabulated ones, since a
+/// reduced grid needs millions.
+class RootsOfUnity {
+ public:
+  explicit RootsOfUnity(Index denominator) : denominator_(denominator) {
+    const auto turn = [&](Index k) {
+      return clockwise_turn(static_cast<long double>(k), static_cast<long double>(denominator));
+    };
+    for (Index k = 0; k < stride && k < denominator; ++k) fine_.push_back(turn(k));
+    for (Index k = 0; k < denominator; k += stride) coarse_.push_back(turn(k));
+  }
+
+  /// For a numerator that is not negative.
+  std::complex<long double> operator()(Index numerator) const {
+    const Index k = numerator % denominator_;
+    return fine_[k % stride] * coarse_[k / stride];
+  }
+
+ private:
+  static constexpr Index stride = 32;
+
+  Index denominator_;
+  std::vector<std::complex<long double>> fine_;
+  std::vector<std::complex<long double>> coarse_;
+};
+
+/// The first length from `least` on that FFTs are fast at, for a convolution.
+inline Index smooth_length_from(Index least) {
+  for (Index length = least;; ++length) {
+    Index rest = length;
+    for (const Index prime : {2, 3, 5}) {
+      while (rest % prime == 0) rest /= prime;
+    }
+    if (rest == 1 && length % 8 == 0) return length;
+  }
+}
+
+/// exp(-i m phi) for each order, on a ring that starts `degrees` east.
+inline std::vector<std::complex<long double>> longitude_shifts(Index orders, double degrees) {
+  std::vector<std::complex<long double>> shifts(orders);
+  for (Index m = 0; m < orders; ++m)
+    shifts[m] = clockwise_turn(static_cast<long double>(m) * std::fmod(degrees, 360.0), 360);
+  return shifts;
 }
 
 }  // namespace tesseral

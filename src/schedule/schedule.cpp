@@ -23,18 +23,21 @@ Index reserve(Route& route, std::vector<Message>* messages, int peer, Index coun
 
 class Builder {
  public:
-  Builder(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams, int rank)
+  Builder(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+          const Placement& placement)
       : problem_(problem),
         grid_layout_(grid_layout),
         coefficient_layout_(coefficient_layout),
-        rank_(rank),
-        height_(grid_layout.partition(0).parts()),
-        width_(grid_layout.partition(1).parts()),
-        team_width_(width_ / teams),
+        rank_(placement.rank),
+        height_(placement.height),
+        width_(placement.width),
+        team_width_(width_ / placement.teams),
         orders_of_(static_cast<std::size_t>(height_) * team_width_) {
-    const std::vector<int> owners = deal_orders(problem, members());
-    for (Index m = 0; m < problem.orders(); ++m) orders_of_[owners[m]].push_back(m);
-    out_.grid_block = grid_layout.block(rank);
+    const int rank = placement.rank;
+    const int teams = placement.teams;
+    out_.packed = coefficient_layout.is_packed();
+    assign_orders();
+    out_.grid_block = grid_block(rank);
     out_.coefficient_block = coefficient_layout.block(rank);
     out_.team = rank % width_ / team_width_;
     out_.links.resize(teams);
@@ -45,7 +48,7 @@ class Builder {
   Schedule build() && {
     plan_grid_exchange();
     plan_fourier_exchange();
-    plan_spectral_exchange();
+    out_.packed ? place_packed_orders() : plan_spectral_exchange();
     return std::move(out_);
   }
 
@@ -56,27 +59,66 @@ class Builder {
   int rank_of(int team, int member) const {
     return member / team_width_ * width_ + team * team_width_ + member % team_width_;
   }
-  Range rings_of(int member) const {
-    return owned_range(grid_layout_.partition(0), member / team_width_).share(member % team_width_, team_width_);
+
+  void assign_orders() {
+    if (!out_.packed) {
+      const std::vector<int> owners = deal_orders(problem_, members());
+      for (Index m = 0; m < problem_.orders(); ++m) orders_of_[owners[m]].push_back(m);
+      return;
+    }
+    for (int member = 0; member < members(); ++member) {
+      for (const OrderRun& run : coefficient_layout_.orders(rank_of(0, member)))
+        orders_of_[member].push_back(run.order);
+    }
   }
 
-  // Inside one row of the mesh, longitudes are traded for fields and rings.
+  Block grid_block(int rank) const {
+    const Block block = grid_layout_.block(rank);
+    if (!problem_.grid.is_reduced()) return block;
+    return {{0, block.offset[0]}, {1, block.count[0]}, {1, block.stored[0]}};
+  }
+
+  Range rings_of(int member) const {
+    const Partition& rows = grid_layout_.partition(0);
+    const int h = member / team_width_;
+    if (!problem_.grid.is_reduced()) return owned_range(rows, h).share(member % team_width_, team_width_);
+    // A ring goes to the member that has its middle.
+    const Range row{rows.offset(h * width_), owned_range(rows, (h + 1) * width_ - 1).end};
+    const Range points =
+        team_width_ == width_ ? owned_range(rows, member) : row.share(member % team_width_, team_width_);
+    return {first_ring_from(points.begin), first_ring_from(points.end)};
+  }
+
+  Index first_ring_from(Index point) const {
+    const Grid& grid = problem_.grid;
+    return first_false({0, grid.rings()},
+                       [&](Index ring) { return grid.ring_offset(ring) + grid.ring_length(ring) / 2 < point; });
+  }
+
+  /// What some rings have in common with a rank's block.
+  RingPiece overlap(Range rings, const Block& block) const {
+    const Grid& grid = problem_.grid;
+    const Range rows{block.offset[0], block.offset[0] + block.count[0]};
+    const Range points{block.offset[1], block.offset[1] + block.count[1]};
+    if (!grid.is_reduced()) return {rows.intersect(rings), points, RingPiece::in_place};
+    return {rows, points.intersect({grid.ring_offset(rings.begin), grid.ring_offset(rings.end)}), RingPiece::in_place};
+  }
+
+  // Longitudes are traded for fields and rings. On a full grid this stays inside one row of the mesh.
   void plan_grid_exchange() {
-    const Partition& longitudes = grid_layout_.partition(1);
-    const Range own_points = owned_range(longitudes, rank_ % width_);
     Route& own_route = out_.links[out_.team].grid_route;
-    for (int w = 0; w < width_; ++w) {
-      const int peer = rank_ / width_ * width_ + w;
-      RingPiece here{out_.rings, owned_range(longitudes, w), RingPiece::in_place};
+    const auto size_of = [](const RingPiece& piece) { return piece.rings.size() * piece.points.size(); };
+    for (int peer = 0; peer < height_ * width_; ++peer) {
+      if (!problem_.grid.is_reduced() && peer / width_ != rank_ / width_) continue;
+      RingPiece here = overlap(out_.rings, grid_block(peer));
       if (peer != rank_) {
-        here.offset = reserve(own_route, &own_route.spectral_side, peer, here.rings.size() * here.points.size());
-        TeamLink& link = out_.links[w / team_width_];
-        RingPiece there{rings_of(member_of(peer)), own_points, 0};
-        there.offset =
-            reserve(link.grid_route, &link.grid_route.grid_side, peer, there.rings.size() * there.points.size());
-        if (!there.rings.empty() && !there.points.empty()) link.block_pieces.push_back(there);
+        here.offset = reserve(own_route, &own_route.spectral_side, peer, size_of(here));
+        TeamLink& link = out_.links[peer % width_ / team_width_];
+        RingPiece there = overlap(rings_of(member_of(peer)), out_.grid_block);
+        there.offset = reserve(link.grid_route, &link.grid_route.grid_side, peer, size_of(there));
+        if (size_of(there) > 0) link.block_pieces.push_back(there);
       }
-      if (!here.rings.empty() && !here.points.empty()) out_.ring_pieces.push_back(here);
+      if (size_of(here) > 0) out_.ring_pieces.push_back(here);
     }
   }
 
@@ -130,6 +172,15 @@ class Builder {
     return used;
   }
 
+  void place_packed_orders() {
+    Index used = 0;
+    for (OwnOrder& own : out_.orders) {
+      own.runs.push_back({{own.order, problem_.spectrum.truncation() + 1}, used});
+      used += 2 * own.runs.back().degrees.size();
+    }
+    reserve(out_.links[out_.team].spectral_route, nullptr, rank_, used);
+  }
+
   // Whole orders are traded for the caller's blocks.
   void plan_spectral_exchange() {
     const Range own_orders =
@@ -167,7 +218,7 @@ class Builder {
 int choose_teams(const Problem& problem, int height, int width, Index expected_fields) {
   Index total_work = 0;
   for (Index m = 0; m < problem.orders(); ++m) total_work += problem.work_of(m);
-  const Index groups = ceil_div(expected_fields, field_group);
+  const Index groups = ceil_div(expected_fields * problem.components, field_group);
   int best = 1;
   double best_time = 0;
   for (int teams = 1; teams <= width; ++teams) {
@@ -203,9 +254,9 @@ std::vector<int> deal_orders(const Problem& problem, int members) {
   return owners;
 }
 
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams,
-                       int rank) {
-  return Builder(problem, grid_layout, coefficient_layout, teams, rank).build();
+Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+                       const Placement& placement) {
+  return Builder(problem, grid_layout, coefficient_layout, placement).build();
 }
 
 }  // namespace tesseral

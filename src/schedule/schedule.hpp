@@ -30,7 +30,7 @@ struct Route {
   bool has_messages() const { return !grid_side.empty() || !spectral_side.empty(); }
 };
 
-/// Some points of some rings, stored [field][ring][point].
+/// Some points of some rings, stored [field][ring][point]. All points of a reduced grid count as one ring here.
 struct RingPiece {
   /// As an offset: the piece is read or written in the caller's array.
   static constexpr Index in_place = -1;
@@ -69,8 +69,10 @@ struct OwnOrder {
 };
 
 struct Schedule {
-  Block grid_block;
+  Block grid_block;  ///< Of two dimensions, as in RingPiece.
   Block coefficient_block;
+  /// Whether the coefficient block is this rank's own orders, one after another, as in the spectral buffer.
+  bool packed = false;
 
   int team = 0;
   std::vector<TeamLink> links;  ///< For each team.
@@ -89,7 +91,16 @@ int choose_teams(const Problem& problem, int height, int width, Index expected_f
 /// The member of a team of `members` that takes each order, with the work balanced.
 std::vector<int> deal_orders(const Problem& problem, int members);
 
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout, int teams,
-                       int rank);
+/// An H x W mesh whose columns form `teams` teams, and one rank of it.
+struct Placement {
+  int height = 1;
+  int width = 1;
+  int teams = 1;
+  int rank = 0;
+};
+
+/// A packed layout has one team, or one for each column if it divides the levels.
+Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+                       const Placement& placement);
 
 }  // namespace tesseral

@@ -6,21 +6,36 @@
 
 namespace tesseral {
 
-/// A block's entries in an array of whole fields.
+inline int field_dims(const Layout& layout) { return layout.global_shape().size(); }
+
+/// Some entries of each field of an array.
 template <class AnyView>
-AnyView part_of(const AnyView& whole, const Block& block) {
-  return whole.slice(-2, block.offset[0], block.count[0]).slice(-1, block.offset[1], block.count[1]);
+AnyView box_of(AnyView view, const Shape& offset, const Shape& count) {
+  for (int dim = -count.size(); dim < 0; ++dim) view = view.slice(dim, offset[dim], count[dim]);
+  return view;
 }
 
 /// A block's own array without the padding.
 template <class AnyView>
 AnyView owned_part(const AnyView& stored, const Block& block) {
-  return stored.slice(-2, 0, block.count[0]).slice(-1, 0, block.count[1]);
+  return box_of(stored, {0, 0}, block.count);
 }
 
-inline void zero_padding(Backend& backend, const View& stored, const Block& block, Stream stream) {
-  backend.zero(stored.slice(-2, block.count[0], block.stored[0] - block.count[0]), stream);
-  backend.zero(stored.slice(-2, 0, block.count[0]).slice(-1, block.count[1], block.stored[1] - block.count[1]), stream);
+inline void zero_padding(Backend& backend, View stored, const Block& block, Stream stream) {
+  for (int dim = -block.count.size(); dim < 0; ++dim) {
+    backend.zero(stored.slice(dim, block.count[dim], block.stored[dim] - block.count[dim]), stream);
+    stored = stored.slice(dim, 0, block.count[dim]);
+  }
+}
+
+/// The leading dimensions of this rank's block, given those of whole fields.
+inline Shape own_leading(const Layout& layout, Shape leading) {
+  if (!layout.divides_levels()) return leading;
+  if (leading.size() == 0)
+    fail(Status::shape_mismatch,
+         "the fields have no leading dimension; the layout packed_by_level needs one for the levels");
+  leading[-1] = layout.levels(leading[-1]).count[0];
+  return leading;
 }
 
 }  // namespace tesseral

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/boxes.hpp"
 #include "comm/stage_timer.hpp"
 #include "transform/scalings.hpp"
 
@@ -11,11 +12,12 @@ namespace {
 /// In the order that leads to the coefficients. An exchange lies between each stage and the next.
 enum Stage : int { grid_blocks, rings, orders, coefficient_blocks, stage_count };
 
-Schedule schedule_for(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
-                      Index expected_fields, int rank) {
-  const int teams =
-      choose_teams(problem, grid_layout.partition(0).parts(), grid_layout.partition(1).parts(), expected_fields);
-  return make_schedule(problem, grid_layout, coefficient_layout, teams, rank);
+Schedule schedule_for(const Mesh& mesh, const Problem& problem, const Layouts& layouts, Index expected_fields) {
+  Placement placement{mesh.axes()[0].size, mesh.axes()[1].size, 1, mesh.group().rank()};
+  if (layouts.coefficients.divides_levels()) placement.teams = placement.width;
+  if (!layouts.coefficients.is_packed())
+    placement.teams = choose_teams(problem, placement.height, placement.width, expected_fields);
+  return make_schedule(problem, layouts.grid, layouts.coefficients, placement);
 }
 
 }  // namespace
@@ -27,18 +29,16 @@ class Pipeline::Call {
         schedule_(pipeline.schedule_),
         call_(call),
         real_bytes_(size_of(pipeline.problem_.dtype)),
-        share_(pipeline.share_for(call.fields)),
+        share_(pipeline.share_for(call.grid.fields.size())),
+        chunks_(call.grid.fields.size(), pipeline.chunking_.capacity, pipeline.teams(), pipeline.policy(), call.levels),
         timer_(*pipeline.group_.state().backend, call.execution) {}
 
   void run() {
-    const ChunkPlan chunks(call_.fields, pipeline_.chunking_.capacity, pipeline_.teams(),
-                           pipeline_.stages_->chunk_policy());
-    const int slots = pipeline_.slots_for(call_.fields);
-    for (Index first = 0; first < chunks.size(); first += slots) {
+    const int slots = pipeline_.slots_for(call_.grid.fields.size());
+    for (Index first = 0; first < chunks_.size(); first += slots) {
       for (int step = 0; step < stage_count; ++step) {
-        for (Index index = first; index < std::min(first + slots, chunks.size()); ++index) {
-          advance(step, chunks[index], pipeline_.slots_[index - first]);
-        }
+        for (Index chunk = first; chunk < std::min(first + slots, chunks_.size()); ++chunk)
+          advance(step, chunk, pipeline_.slots_[chunk - first]);
       }
     }
   }
@@ -47,7 +47,7 @@ class Pipeline::Call {
   bool to_coefficients() const { return call_.direction == Direction::to_coefficients; }
   Index byte_offset(Index buffer) const { return buffer * share_ * real_bytes_; }
 
-  void advance(int step, const Chunk& chunk, Staging& slot) {
+  void advance(int step, Index chunk, Staging& slot) {
     const int stage = to_coefficients() ? step : stage_count - 1 - step;
     slot.finish(call_.execution);
     timer_.charge(&Profile::exchange);
@@ -56,34 +56,46 @@ class Pipeline::Call {
     if (step + 1 < stage_count) send(to_coefficients() ? stage : stage - 1, chunk, slot);
   }
 
-  void compute(int stage, const Chunk& chunk, Staging& slot) const {
+  void compute(int stage, Index chunk, Staging& slot) const {
     TransformStages& stages = *pipeline_.stages_;
     const Buffers& offsets = pipeline_.offsets_;
     const auto at = [&](Index buffer) { return slot.data() + byte_offset(buffer); };
     Stream stream = call_.execution.stream;
     for (int team = 0; team < pipeline_.teams(); ++team) {
-      const Range fields = chunk.share(team, pipeline_.teams());
+      const auto [fields, singles] = chunks_.at(chunk, team);
+      const bool own = team == schedule_.team;
       if (fields.empty()) continue;
       if (stage == grid_blocks) {
-        stages.move_grid(call_.direction, team, {call_.grid, fields}, at(offsets.grid[team]), stream);
-      } else if (stage == coefficient_blocks) {
-        stages.move_coefficients(call_.direction, team, {call_.coefficients, fields}, at(offsets.spectral[team]),
-                                 stream);
-      } else if (team == schedule_.team && stage == rings) {
-        stages.transform_rings(call_.direction, {call_.grid, fields}, at(offsets.grid[team]), at(offsets.fourier),
+        stages.move_grid(call_.direction, team, grid_of(team, fields), at(offsets.grid[team]), stream);
+      } else if (stage == coefficient_blocks && (own || !schedule_.packed)) {
+        BlockFields coefficients = call_.coefficients;
+        coefficients.fields = fields;
+        stages.move_coefficients(call_.direction, team, coefficients, at(offsets.spectral[team]), stream);
+      } else if (stage == rings && own) {
+        stages.transform_rings(call_.direction, grid_of(team, fields), at(offsets.grid[team]), at(offsets.fourier),
                                stream);
-      } else if (team == schedule_.team) {
-        stages.transform_orders(call_.direction, {fields.size(), chunk.singles, call_.scaling}, at(offsets.fourier),
-                                at(offsets.spectral[team]), stream);
+      } else if (stage == orders && own) {
+        stages.transform_orders(call_.direction, {fields.size() * call_.grid.components, singles, call_.scaling},
+                                at(offsets.fourier), at(offsets.spectral[team]), stream);
       }
     }
   }
 
+  BlockFields grid_of(int team, Range fields) const {
+    BlockFields grid = call_.grid;
+    grid.fields = fields;
+    if (call_.levels == 0) return grid;
+    for (int i = 0; i < grid.components; ++i)
+      grid.views[i] =
+          slice_of(grid.views[i], -1 - grid.field_dims, Range{0, call_.levels}.share(team, pipeline_.teams()));
+    return grid;
+  }
+
   /// Starts the exchange on the spectral side of `stage`.
-  void send(int stage, const Chunk& chunk, Staging& slot) const {
+  void send(int stage, Index chunk, Staging& slot) const {
     const Buffers& offsets = pipeline_.offsets_;
     for (int team = 0; team < pipeline_.teams(); ++team) {
-      const Index unit = chunk.share(team, pipeline_.teams()).size() * real_bytes_;
+      const Index unit = chunks_.at(chunk, team).fields.size() * call_.grid.components * real_bytes_;
       const auto list = [&](const Route& route, Index buffer) {
         for (const Message& message : to_coefficients() ? route.grid_side : route.spectral_side) {
           slot.send(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
@@ -104,29 +116,35 @@ class Pipeline::Call {
   const PipelineCall& call_;
   Index real_bytes_;
   Index share_;
+  ChunkPlan chunks_;
   StageTimer timer_;
 };
 
-Pipeline::Pipeline(const Group& group, Problem problem, const Layout& grid_layout, const Layout& coefficient_layout,
-                   const TransformOptions& options)
-    : group_(group),
+Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, const TransformOptions& options)
+    : group_(mesh.group()),
       problem_(std::move(problem)),
-      schedule_(schedule_for(problem_, grid_layout, coefficient_layout, options.expected_fields, group.rank())),
-      scalings_(make_scalings(problem_)),
-      stages_(group.state().backend->plan_transform({problem_, schedule_, scalings_,
-                                                     options.threads > 0 ? options.threads : group.threads(),
-                                                     options.table_limit})),
+      schedule_(schedule_for(mesh, problem_, layouts, options.expected_fields)),
+      scalings_(make_scalings(problem_, options)),
+      stages_(group_.state().backend->plan_transform({problem_, schedule_, scalings_,
+                                                      options.threads > 0 ? options.threads : group_.threads(),
+                                                      options.table_limit})),
       offsets_(schedule_),
-      slots_{Staging(group.state().backend, group.state().transport),
-             Staging(group.state().backend, group.state().transport)},
-      scratch_(group.state().backend, nullptr) {}
+      equal_teams_(layouts.coefficients.divides_levels() ? 1 : teams()),
+      slots_{Staging(group_.state().backend, group_.state().transport),
+             Staging(group_.state().backend, group_.state().transport)},
+      scratch_(group_.state().backend, nullptr) {}
 
 void Pipeline::fit_chunks(Index workspace_limit) {
-  const Index most = stages_->chunk_policy().max_fields;
-  chunking_ = choose_chunking(group_.size(), [&](int slots) {
-    Index share = most;
-    while (share > 0 && slots * slot_bytes(share) + stages_->scratch_bytes(share) > workspace_limit) --share;
-    return most - group_maximum(group_, most - share);
+  const Index most = policy().max_fields;
+  chunking_ = choose_chunking(group_.size(), policy().group, [&](int slots) {
+    const Index fitting =
+        first_false({1, most + 1},
+                    [&](Index fields) {
+                      const Index share = fields * problem_.components;
+                      return slots * slot_bytes(share) + stages_->scratch_bytes(share) <= workspace_limit;
+                    }) -
+        1;
+    return most - group_maximum(group_, most - fitting);
   });
 }
 

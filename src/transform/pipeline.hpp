@@ -6,17 +6,18 @@
 
 #include "comm/group_state.hpp"
 #include "schedule/buffers.hpp"
-#include "tesseral/real_sht.hpp"
+#include "tesseral/transform.hpp"
+#include "transform/setup.hpp"
 
 namespace tesseral {
 
-/// One call's arguments. Of the two views, the one that the direction leads to is written.
+/// One call's arguments. Of the two sides, the one that the direction leads to is written.
 struct PipelineCall {
   Direction direction;
   int scaling;
-  const ConstView& grid;
-  const ConstView& coefficients;
-  Index fields;
+  BlockFields grid;  ///< All fields of the call.
+  BlockFields coefficients;
+  Index levels;  ///< The last leading dimension if the layout divides it, and otherwise 0.
   const Execution& execution;
 };
 
@@ -24,8 +25,7 @@ struct PipelineCall {
 class Pipeline {
  public:
   /// Builds this rank's tables, without communicating.
-  Pipeline(const Group& group, Problem problem, const Layout& grid_layout, const Layout& coefficient_layout,
-           const TransformOptions& options);
+  Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, const TransformOptions& options);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() = default;
@@ -43,8 +43,10 @@ class Pipeline {
   class Call;
 
   int teams() const { return static_cast<int>(schedule_.links.size()); }
-  Index share_for(Index fields) const { return chunking_.share_for(fields, teams()); }
-  int slots_for(Index fields) const { return chunking_.slots_for(fields, teams()); }
+  ChunkPolicy policy() const { return stages_->chunk_policy().for_components(problem_.components); }
+  /// The most fields of a team in one chunk, counting each component.
+  Index share_for(Index fields) const { return problem_.components * chunking_.share_for(fields, equal_teams_); }
+  int slots_for(Index fields) const { return chunking_.slots_for(fields, equal_teams_); }
   Index slot_bytes(Index share) const {
     return share == 0 ? 0 : share * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
   }
@@ -56,6 +58,7 @@ class Pipeline {
   std::unique_ptr<TransformStages> stages_;
   Buffers offsets_;
   Chunking chunking_;
+  int equal_teams_;  ///< The teams that are sure to get equal shares. Divided levels may all be with one.
   std::array<Staging, 2> slots_;
   Staging scratch_;
 };

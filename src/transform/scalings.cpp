@@ -8,36 +8,66 @@ namespace {
 
 constexpr long double pi = std::numbers::pi_v<long double>;
 
-/// The stored coefficient over the orthonormal one.
+Scaling scalar_scaling(const Problem& problem, bool of_analysis) {
+  const SpectrumOptions& options = problem.spectrum.options();
+  const Resampling& resampling = problem.resampling;
+  Scaling scaling;
+  scaling.resamples = of_analysis && resampling.orders > 0;
+  for (Index index = 0; index < std::ssize(problem.pairs); ++index) {
+    const RingPair& pair = problem.pairs[index];
+    const long double weight =
+        scaling.resamples ? 2 * pi * pair.sin / static_cast<long double>(resampling.circle) : pair.weight;
+    const auto points = static_cast<long double>(problem.grid.ring_length(index));
+    scaling.pair.push_back(of_analysis ? static_cast<double>(2 * pi * weight / points) : 1);
+  }
+  for (Index l = 0; l <= problem.spectrum.truncation(); ++l) {
+    const long double factor = normalization_factor(options.normalization, l);
+    scaling.degree.push_back(static_cast<double>(of_analysis ? factor : 1 / factor));
+  }
+  for (Index m = 0; m < problem.orders(); ++m) {
+    const double sign = options.phase && m % 2 == 1 ? -1 : 1;
+    // Order m stands for -m too, except where the two are the same wave on a full grid.
+    const bool own_conjugate = m == 0 || (2 * m == problem.grid.longest_ring() && !problem.grid.is_reduced());
+    scaling.order.push_back(of_analysis || own_conjugate ? sign : 2 * sign);
+  }
+  return scaling;
+}
+
+/// The recurrence of math/winds.hpp gives l (l + 1) times the streamfunction and the velocity potential on the unit
+/// sphere, and its transpose takes those two to the winds.
+void scale_winds(Scaling& scaling, Operation operation, const TransformOptions& options) {
+  const bool of_analysis = operation == Operation::analysis;
+  const bool potentials = options.basis == WindBasis::spheroidal_toroidal;
+  if (operation == Operation::horizontal_gradient) {
+    scaling.component = {0, 1 / options.radius};
+    return;
+  }
+  const double factor = of_analysis ? -1 / options.radius : -options.radius;
+  scaling.component = potentials ? std::array{-1.0, 1.0} : std::array{factor, factor};
+  if (of_analysis != potentials) return;
+  for (Index l = 1; l < std::ssize(scaling.degree); ++l) scaling.degree[l] /= static_cast<double>(l * (l + 1));
+}
+
+}  // namespace
+
 long double normalization_factor(Normalization normalization, Index degree) {
   if (normalization == Normalization::ortho) return 1;
   return std::sqrt((normalization == Normalization::schmidt ? static_cast<long double>(2 * degree + 1) : 1) / (4 * pi));
 }
 
-}  // namespace
-
-std::vector<Scaling> make_scalings(const Problem& problem) {
-  const SpectrumOptions& options = problem.spectrum.options();
-  Scaling analysis;
-  Scaling synthesis;
-  for (Index pair = 0; pair < std::ssize(problem.pairs); ++pair) {
-    const auto points = static_cast<long double>(problem.grid.ring_length(pair));
-    analysis.pair.push_back(static_cast<double>(2 * pi * problem.pairs[pair].weight / points));
-    synthesis.pair.push_back(1);
+std::vector<Scaling> make_scalings(const Problem& problem, const TransformOptions& options) {
+  std::vector<Scaling> scalings;
+  for (const Operation operation : {Operation::analysis, Operation::synthesis, Operation::horizontal_gradient}) {
+    if (operation == Operation::horizontal_gradient && problem.components == 1) break;
+    Scaling scaling = scalar_scaling(problem, operation == Operation::analysis);
+    if (problem.components == 2) scale_winds(scaling, operation, options);
+    scalings.push_back(scaling);
+    if (options.inner_product == InnerProduct::both_orders) {
+      for (Index m = 1; m < problem.orders(); ++m) scaling.order[m] *= operation == Operation::analysis ? 2 : 0.5;
+    }
+    scalings.push_back(std::move(scaling));
   }
-  for (Index l = 0; l <= problem.spectrum.truncation(); ++l) {
-    const long double factor = normalization_factor(options.normalization, l);
-    analysis.degree.push_back(static_cast<double>(factor));
-    synthesis.degree.push_back(static_cast<double>(1 / factor));
-  }
-  for (Index m = 0; m < problem.orders(); ++m) {
-    const double sign = options.phase && m % 2 == 1 ? -1 : 1;
-    // Order m stands for -m too, except where the two are the same wave on the grid.
-    const bool own_conjugate = m == 0 || 2 * m == problem.grid.longest_ring();
-    analysis.order.push_back(sign);
-    synthesis.order.push_back(own_conjugate ? sign : 2 * sign);
-  }
-  return {analysis, synthesis};
+  return scalings;
 }
 
 }  // namespace tesseral

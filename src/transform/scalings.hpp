@@ -3,12 +3,23 @@
 #include <vector>
 
 #include "backend/transform_stages.hpp"
+#include "tesseral/transform.hpp"
 
 namespace tesseral {
 
-/// An operation and its adjoint share a scaling. These index the result of make_scalings().
-enum ScalingIndex : int { analysis_scaling = 0, synthesis_scaling = 1 };
+/// These index the result of make_scalings(). Scalar transforms have no gradient.
+enum class Operation : int {
+  analysis,
+  adjoint_analysis,
+  synthesis,
+  adjoint_synthesis,
+  horizontal_gradient,
+  adjoint_horizontal_gradient
+};
 
-std::vector<Scaling> make_scalings(const Problem& problem);
+/// The stored coefficient over the orthonormal one.
+long double normalization_factor(Normalization normalization, Index degree);
+
+std::vector<Scaling> make_scalings(const Problem& problem, const TransformOptions& options);
 
 }  // namespace tesseral

@@ -18,21 +18,37 @@ class RootRouting final : public Routing {
   Piece outgoing(int peer) const override { return scatters_ ? in_whole(peer) : in_block(peer); }
   Piece incoming(int peer) const override { return scatters_ ? in_block(peer) : in_whole(peer); }
 
-  void run(const char* call, const Execution& execution) const {
+  void run(const char* call, const Execution& execution) {
     const Redistribution copies(group_, block_.dtype(), Arrival::copy, execution);
+    // Only the root knows how many levels there are.
+    const bool tells = group_.rank() == root_ && whole_.ndim() >= 2;
+    if (layout_.divides_levels()) levels_ = group_maximum(group_, tells ? std::max<Index>(0, whole_.shape()[-2]) : 0);
     agree_on_call(group_, call, [&](Terms& terms) {
       check(terms);
+      for (int rank = 0; layout_.is_packed() && rank < group_.size(); ++rank) {
+        orders_.push_back(layout_.orders(rank));
+        rounds_ = std::max(rounds_, std::ssize(orders_.back()));
+      }
       copies.reserve(*this);
     });
-    copies.run(*this);
+    for (round_ = 0; round_ < rounds_; ++round_) copies.run(*this);
   }
 
  private:
   Piece in_whole(int peer) const {
-    return group_.rank() == root_ ? Piece(part_of(whole_, layout_.block(peer))) : Piece();
+    if (group_.rank() != root_) return {};
+    if (!layout_.is_packed()) return box_of(whole_, layout_.block(peer).offset, layout_.block(peer).count);
+    if (round_ >= std::ssize(orders_[peer])) return {};
+    const OrderRun& run = orders_[peer][round_];
+    const ConstView order = whole_.slice(-1, run.order * (2 * run.count + run.order + 1) / 2, run.count);
+    const Block levels = layout_.levels(levels_, peer);
+    return layout_.divides_levels() ? order.slice(-2, levels.offset[0], levels.count[0]) : order;
   }
   Piece in_block(int peer) const {
-    return peer == root_ ? Piece(owned_part(block_, layout_.block(group_.rank()))) : Piece();
+    if (peer != root_) return {};
+    if (!layout_.is_packed()) return owned_part(block_, layout_.block(group_.rank()));
+    const std::vector<OrderRun>& own = orders_[group_.rank()];
+    return round_ < std::ssize(own) ? block_.slice(-1, own[round_].offset, own[round_].count) : Piece();
   }
 
   void check(Terms& terms) const {
@@ -41,7 +57,10 @@ class RootRouting final : public Routing {
       fail(Status::invalid_argument, "layout has ", layout_.ranks(), " blocks; the mesh needs ", group_.size());
     }
     check_argument(group_, "block", block_, block_.dtype());
-    const Shape leading = check_trailing_shape("block", block_, layout_.block(group_.rank()).stored);
+    const Shape stored = layout_.block(group_.rank()).stored;
+    Shape leading = check_trailing_shape("block", block_, stored);
+    if (layout_.divides_levels() && leading.size() > 0) leading[-1] = levels_;
+    check_shape("block", block_, own_leading(layout_, leading).concat(stored));
     if (scatters_) check_writable("block", block_);
     if (group_.rank() == root_) {
       check_argument(group_, "whole", whole_, block_.dtype());
@@ -53,8 +72,10 @@ class RootRouting final : public Routing {
     terms.add("dtype", block_.dtype());
     terms.add("the leading dimensions", leading);
     terms.add("the layout's shape", layout_.global_shape());
-    terms.add("the layout's counts, by their hash",
-              Shape{fingerprint(layout_.partition(0)), fingerprint(layout_.partition(1))});
+    Shape counts{layout_.divides_levels() ? layout_.levels(group_.size(), 0).count[0] : 0};
+    for (int dim = 0; !layout_.is_packed() && dim < stored.size(); ++dim)
+      counts.push_back(fingerprint(layout_.partition(dim)));
+    terms.add("the layout's counts, by their hash", counts);
   }
 
   const Group& group_;
@@ -63,12 +84,17 @@ class RootRouting final : public Routing {
   const ConstView& block_;
   int root_;
   bool scatters_;
+  Index levels_ = 0;
+  // A packed layout moves one order of each rank in a round.
+  std::vector<std::vector<OrderRun>> orders_;
+  Index rounds_ = 1;
+  Index round_ = 0;
 };
 
 /// Zeros the entries with m > l of a block whose first entry is at `offset`.
 void zero_above_diagonal(Backend& backend, const Layout& layout, const View& block, const Shape& offset,
                          Stream stream) {
-  if (layout.space() != Layout::Space::coefficients) return;
+  if (layout.space() != Layout::Space::coefficients || layout.is_packed()) return;
   for (Index row = 0; row < block.shape()[-2]; ++row) {
     const Index first = std::max<Index>(0, offset[0] + row + 1 - offset[1]);
     if (first >= block.shape()[-1]) return;

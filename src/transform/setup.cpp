@@ -1,6 +1,9 @@
 #include "transform/setup.hpp"
 
+#include <cmath>
+
 #include "base/enum_names.hpp"
+#include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "layout/partitions.hpp"
 
@@ -21,16 +24,60 @@ void check_exact(const Grid& grid, const Spectrum& spectrum) {
 }
 
 Partition choose_partition(const char* argument, const std::optional<Partition>& given, Split split, Index extent,
-                           const Axis& axis, Terms& terms) {
-  Partition partition = given ? *given : Partition(split, extent, axis.size);
-  check_partition(argument, partition, extent, axis.size);
+                           int parts, Terms& terms) {
+  Partition partition = given ? *given : Partition(split, extent, parts);
+  check_partition(argument, partition, extent, parts);
   terms.add(argument, describe_counts(partition));
   return partition;
+}
+
+Layout divide_grid(const Mesh& mesh, const Grid& grid, const TransformOptions& options, Terms& terms) {
+  const int rank = mesh.group().rank();
+  if (grid.is_reduced()) {
+    if (options.latitudes || options.longitudes)
+      fail(Status::invalid_argument, "latitudes or longitudes is given, and the grid is ", grid,
+           "; a reduced grid takes points");
+    std::uint64_t lengths = 0;
+    for (Index ring = 0; ring < grid.rings(); ++ring)
+      lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
+    terms.add("the ring lengths, by their hash", lengths);
+    return {choose_partition("points", options.points, Split::balanced, grid.points(), mesh.group().size(), terms),
+            rank};
+  }
+  if (options.points)
+    fail(Status::invalid_argument, "points is given, and the grid is ", grid,
+         "; a full grid takes latitudes and longitudes");
+  return {Layout::Space::grid,
+          choose_partition("latitudes", options.latitudes, options.split, grid.rings(), mesh.axes()[0].size, terms),
+          choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), mesh.axes()[1].size,
+                           terms),
+          rank};
+}
+
+Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const TransformOptions& options, Terms& terms) {
+  const int rank = mesh.group().rank();
+  const int height = mesh.axes()[0].size;
+  const int width = mesh.axes()[1].size;
+  if (options.layout == SpectralLayout::rectangular) {
+    return {Layout::Space::coefficients,
+            choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, height, terms),
+            choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, width, terms), rank};
+  }
+  if (options.degrees || options.orders)
+    fail(Status::invalid_argument, "degrees or orders is given, and layout is ", options.layout,
+         "; only the rectangular layout takes them");
+  return options.layout == SpectralLayout::packed ? Layout::packed(spectrum, height * width, rank)
+                                                  : Layout::packed_by_level(spectrum, height, width, rank);
 }
 
 }  // namespace
 
 const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature"}); }
+const char* name(SpectralLayout layout) noexcept {
+  return enum_name(layout, {"rectangular", "packed", "packed_by_level"});
+}
+const char* name(InnerProduct product) noexcept { return enum_name(product, {"plain", "both_orders"}); }
+const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity_divergence", "spheroidal_toroidal"}); }
 
 Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
                         Terms& terms) {
@@ -41,6 +88,11 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   check_real("dtype", options.dtype);
   check_enum("mode", options.mode);
   check_enum("split", options.split);
+  check_enum("layout", options.layout);
+  check_enum("inner_product", options.inner_product);
+  check_enum("basis", options.basis);
+  if (!std::isfinite(options.radius) || options.radius <= 0)
+    fail(Status::invalid_argument, "radius is ", options.radius, "; it must be positive and finite");
   check_between("threads", options.threads, 0, max_threads);
   check_at_least("workspace_limit", options.workspace_limit, 0);
   check_at_least("table_limit", options.table_limit, 0);
@@ -62,15 +114,11 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   terms.add("split", options.split);
   terms.add("workspace_limit", options.workspace_limit);
   terms.add("expected_fields", options.expected_fields);
-  const Partition latitudes = choose_partition("latitudes", options.latitudes, options.split, grid.rings(), h, terms);
-  const Partition longitudes =
-      choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), w, terms);
-  const Partition degrees =
-      choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, h, terms);
-  const Partition orders =
-      choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, w, terms);
-  const int rank = mesh.group().rank();
-  return {{Layout::Space::grid, latitudes, longitudes, rank}, {Layout::Space::coefficients, degrees, orders, rank}};
+  terms.add("layout", options.layout);
+  terms.add("inner_product", options.inner_product);
+  terms.add("radius", options.radius);
+  terms.add("basis", options.basis);
+  return {divide_grid(mesh, grid, options, terms), divide_spectrum(mesh, spectrum, options, terms)};
 }
 
 }  // namespace tesseral

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/agreement.hpp"
-#include "tesseral/real_sht.hpp"
+#include "tesseral/transform.hpp"
 
 namespace tesseral {
 

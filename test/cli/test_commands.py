@@ -58,6 +58,24 @@ class Others(ProgramTest):
         self.assertEqual(len(report["details"]["analysis"]["samples_ms"]), 3)
         self.assertGreater(min(report["details"]["analysis"]["bytes_sent"]), 0)
 
+    def test_validate_and_bench_take_winds_reduced_grids_resampling_and_packed_layouts(self):
+        for grid, layout in (
+            ("O16", "packed-by-level"),
+            ("reduced:9,20,31,20,9", "packed"),
+            ("equiangular:19x36", "rectangular"),
+        ):
+            options = ("--grid", grid, "--layout", layout, "--fields", 3)
+            report = self.succeed("validate", "--suite", "all", *options, ranks=4)
+            self.assertLessEqual(
+                {"round_trip", "wind_analysis", "wind_adjoint_synthesis_direct", "wind_round_trip"},
+                {check["name"] for check in report["checks"]},
+            )
+            report = self.succeed("bench", "--winds", "--repeats", 1, *options, ranks=4)
+            self.assertIn("3 wind pairs", report["case"])
+            self.assertLess(report["round_trip_error"], 2e-6)
+        self.refuse(["validate", "--grid", "reduced:20,24,21"], "symmetric")
+        self.refuse(["synthesize", "in.nc", "out.nc", "--grid", "O8"], "full grids")
+
     def test_bench_times_the_layers_and_each_rank_holds_its_shard(self):
         sizes = ("--samples", 32, "--features", 16, "--hidden", 48, "--repeats", 2)
         self.assertIn("blas_ms", self.succeed("bench", "--suite", "linear", *sizes)["details"]["row_backward"])

@@ -53,6 +53,8 @@ cuda_launches = [
   ['conformance over NCCL', mpi_tests, 6, conformance, {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['conformance over MPI', mpi_tests, 4, conformance + ',[four],[faults],[timeout]', {'TESSERAL_EMULATED_GPUS': '1'}],
   ['conformance over MPI', mpi_tests, 6, conformance, {'TESSERAL_EMULATED_GPUS': '2'}],
+  ['weather', mpi_tests, 1, '[weather]', {}],
+  ['weather over NCCL', mpi_tests, 4, '[weather]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['counts', emulator_tests, 1, '[counts]', {}],
   ['counts', emulator_tests, 4, '[counts]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['device', emulator_tests, 4, '[device]', {}],

@@ -5,15 +5,6 @@ using namespace test;
 
 namespace {
 
-/// Uneven on purpose, with an empty part where there are three or more.
-ts::Partition lopsided(Index extent, int parts) {
-  std::vector<Index> counts(parts);
-  for (int part = parts - 1; part > 0; --part)
-    extent -= counts[part] = part == 1 && parts > 2 ? 0 : (2 * extent + 2) / 3;
-  counts[0] = extent;
-  return ts::Partition::from_counts(counts);
-}
-
 std::vector<ts::TransformOptions> all_splits(ts::TransformOptions options, const std::array<int, 2>& shape,
                                              const ts::Grid& grid, const ts::Spectrum& spectrum) {
   std::vector<ts::TransformOptions> splits(3, options);
@@ -23,19 +14,6 @@ std::vector<ts::TransformOptions> all_splits(ts::TransformOptions options, const
   splits[2].degrees = lopsided(spectrum.truncation() + 1, shape[0]);
   splits[2].orders = lopsided(spectrum.max_order() + 1, shape[1]);
   return splits;
-}
-
-/// The input's padding and the whole output start as NaN. Each rank compares its own block, padding included.
-void check_serial_bits(ts::RealSHT& sht, const ts::Shape& leading) {
-  const ts::Device device = sht.mesh().group().device();
-  ts::RealSHT alone(sht.grid(), sht.spectrum(),
-                    {.dtype = sht.dtype(), .mode = ts::AnalysisMode::quadrature, .threads = 1});
-  for (const Op op : all_ops) {
-    CAPTURE(op, to_string(leading));
-    const ts::Tensor input = whole_noise(sht, op, leading);
-    const ts::Tensor output = apply(sht, op, block_of(input, input_layout(sht, op), test::nan, device));
-    CHECK(matches_serial(output, block_of(apply(alone, op, input), output_layout(sht, op), 0, {})));
-  }
 }
 
 void check_all_meshes(const ts::Grid& grid, const ts::Spectrum& spectrum, const std::vector<ts::Shape>& leadings,

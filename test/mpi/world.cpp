@@ -51,10 +51,49 @@ bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected) 
 
 ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device) {
   const ts::Block block = layout.block();
-  ts::Tensor own = filled(padding, whole.shape().first(whole.ndim() - 2).concat(block.stored), whole.dtype());
-  ts::copy(whole.slice(-2, block.offset[0], block.count[0]).slice(-1, block.offset[1], block.count[1]),
-           own.view().slice(-2, 0, block.count[0]).slice(-1, 0, block.count[1]));
+  const int dims = layout.is_packed() ? 2 : block.stored.size();
+  ts::ConstView source = whole;
+  if (layout.divides_levels()) {
+    const ts::Block levels = layout.levels(whole.shape()[-3]);
+    source = whole.slice(-3, levels.offset[0], levels.count[0]);
+  }
+  ts::Tensor own = filled(padding, source.shape().first(whole.ndim() - dims).concat(block.stored), whole.dtype());
+  ts::View target = own.view();
+  if (layout.is_packed()) {
+    for (const ts::OrderRun& run : layout.orders())
+      ts::copy(source.select(-1, run.order).slice(-1, run.order, run.count), target.slice(-1, run.offset, run.count));
+    return ts::Tensor::copy_of(own, device);
+  }
+  for (int dim = -dims; dim < 0; ++dim) {
+    source = source.slice(dim, block.offset[dim], block.count[dim]);
+    target = target.slice(dim, 0, block.count[dim]);
+  }
+  ts::copy(source, target);
   return ts::Tensor::copy_of(own, device);
 }
+
+ts::Partition lopsided(Index extent, int parts) {
+  std::vector<Index> counts(parts);
+  for (int part = parts - 1; part > 0; --part)
+    extent -= counts[part] = part == 1 && parts > 2 ? 0 : (2 * extent + 2) / 3;
+  counts[0] = extent;
+  return ts::Partition::from_counts(counts);
+}
+
+template <class Sht>
+void check_serial_bits(Sht& sht, const ts::Shape& fields) {
+  const ts::Device device = sht.mesh().group().device();
+  Sht alone(sht.grid(), sht.spectrum(), {.dtype = sht.dtype(), .mode = sht.options().mode, .threads = 1});
+  const Index levels = sht.coefficient_layout().divides_levels() ? fields[-1] : 0;
+  for (const Op op : all_ops) {
+    CAPTURE(op, to_string(fields));
+    const ts::Tensor input = whole_noise(alone, op, leading_of<Sht>(fields));
+    const ts::Tensor output = apply(sht, op, block_of(input, input_layout(sht, op), test::nan, device), levels);
+    CHECK(matches_serial(output, block_of(apply(alone, op, input), output_layout(sht, op), 0, {})));
+  }
+}
+
+template void check_serial_bits(ts::RealSHT&, const ts::Shape&);
+template void check_serial_bits(ts::VectorSHT&, const ts::Shape&);
 
 }  // namespace test

@@ -29,7 +29,16 @@ bool same_on_all_ranks(const std::string& text);
 bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected);
 
 /// This rank's block of whole fields that every rank has, cut out by hand, with `padding` in the padding.
+/// Whole coefficients are [..., l, m] for a packed layout too.
 ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device);
+
+/// Uneven on purpose, with an empty part where there are three or more.
+ts::Partition lopsided(Index extent, int parts);
+
+/// Each rank compares its own block of every operation with a serial run's, padding included. The input's padding and
+/// the whole output start as NaN.
+template <class Sht>
+void check_serial_bits(Sht& sht, const ts::Shape& fields);
 
 }  // namespace test
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <stdexcept>
+#include <numeric>
 #include <utility>
 
 namespace reference {
@@ -68,101 +68,200 @@ Node regular_node(int64_t rings, int64_t j, bool poles) {
   return {std::cos(theta), integral / intervals / (poles && (j == 0 || j == rings - 1) ? 2 : 1)};
 }
 
-Node node_of(const Setup& setup, int64_t j) {
-  if (setup.kind == "gauss") return gauss_node(setup.nlat, j);
-  if (setup.kind == "lobatto") return lobatto_node(setup.nlat, j);
-  if (setup.kind == "equiangular" || setup.kind == "cell_centered")
-    return regular_node(setup.nlat, j, setup.kind == "equiangular");
-  throw std::invalid_argument("the reference has no grid " + setup.kind);
+Node node_of(const std::string& kind, int64_t rings, int64_t j) {
+  if (kind == "lobatto") return lobatto_node(rings, j);
+  if (kind == "equiangular" || kind == "cell_centered") return regular_node(rings, j, kind == "equiangular");
+  return gauss_node(rings, j);
+}
+
+/// The trigonometric polynomial that is 1 at the angle 0 and 0 at the other `count` - 1 of equally spaced angles.
+Real periodic_sinc(int64_t count, Real angle) {
+  const auto n = static_cast<Real>(count);
+  return std::abs(std::sin(angle / 2)) < 1e-15L ? 1 : std::sin(n * angle / 2) / (n * std::tan(angle / 2));
 }
 
 }  // namespace
 
-DirectSums::DirectSums(Setup setup) : setup_(std::move(setup)) {
-  for (int64_t j = 0; j < setup_.nlat; ++j) {
-    const Node node = node_of(setup_, setup_.south_first ? setup_.nlat - 1 - j : j);
-    nodes_.push_back(node.x);
-    weights_.push_back(node.weight);
+DirectSums::DirectSums(Setup setup) : setup_(std::move(setup)), rings_(std::ssize(setup_.ring_lengths)) {
+  for (int64_t j = 0; j < rings_; ++j) {
+    const Node node = node_of(setup_.kind, rings_, setup_.south_first ? rings_ - 1 - j : j);
+    grid_.nodes.push_back(node.x);
+    grid_.weights.push_back(node.weight);
+    const int64_t length = setup_.ring_lengths[j];
+    offsets_.push_back(offsets_.back() + length);
+    std::vector<Number>& circle = circles_[length];
+    for (int64_t k = std::ssize(circle); k < length; ++k)
+      circle.push_back(std::polar<Real>(1, 2 * pi * static_cast<Real>(k) / static_cast<Real>(length)));
   }
-  for (int64_t k = 0; k < setup_.nlon; ++k)
-    circle_.push_back(std::polar<Real>(1, 2 * pi * static_cast<Real>(k) / static_cast<Real>(setup_.nlon)));
+  const bool poles = setup_.kind == "equiangular";
+  const int64_t intervals = poles ? rings_ - 1 : rings_;
+  for (int64_t i = 0; setup_.interpolates && i < rings_; ++i) {
+    const Node node = gauss_node(rings_, i);
+    gauss_.nodes.push_back(node.x);
+    gauss_.weights.push_back(node.weight);
+    for (int64_t j = 0; j < rings_; ++j) {
+      const int64_t from_north = setup_.south_first ? rings_ - 1 - j : j;
+      const Real theta = pi * (static_cast<Real>(from_north) + (poles ? 0 : 0.5L)) / static_cast<Real>(intervals);
+      const Real share = poles && (j == 0 || j == rings_ - 1) ? 0.5L : 1;
+      const Real near = share * periodic_sinc(2 * intervals, std::acos(node.x) - theta);
+      const Real far = share * periodic_sinc(2 * intervals, std::acos(node.x) + theta);
+      cardinals_[0].push_back(near + far);
+      cardinals_[1].push_back(near - far);
+    }
+  }
 }
 
-std::vector<Real> DirectSums::kernel(Operator which, int64_t m, int64_t j) const {
-  std::vector<Real> values(setup_.truncation + 1);
-  const Real x = nodes_[j];
-  const Real sine = std::sqrt(std::max<Real>(0, (1 - x) * (1 + x)));
-  const auto order = static_cast<Real>(m);
-  Real value = 1 / std::sqrt(4 * pi);
-  for (int64_t i = 1; i <= m; ++i) value *= (setup_.phase ? -sine : sine) * std::sqrt(1 + 0.5L / static_cast<Real>(i));
+Real DirectSums::cardinal(int64_t m, int64_t node, int64_t j) const {
+  return cardinals_.at((m + components() - 1) % 2)[node * rings_ + j];
+}
 
-  const Real quadrature = 2 * pi * weights_[j] / static_cast<Real>(setup_.nlon);
-  const Real multiplicity = m == 0 || 2 * m == setup_.nlon ? 1 : 2;
-  const bool ortho = setup_.normalization == "ortho";
-  const bool schmidt = setup_.normalization == "schmidt";
+// With the Condon-Shortley phase, for any order from -1 on.
+std::vector<Real> DirectSums::harmonics(int64_t m, Real x) const {
+  std::vector<Real> values(setup_.truncation + 1);
+  const Real sine = std::sqrt(std::max<Real>(0, (1 - x) * (1 + x)));
+  const auto order = static_cast<Real>(std::abs(m));
+  Real square = 1 / (4 * pi);
+  Real value = m < 0 ? -1 : 1;
+  for (int64_t i = 1; i <= std::abs(m); ++i) {
+    square *= 1 + 0.5L / static_cast<Real>(i);
+    value *= -sine;
+  }
+  value *= std::sqrt(square);
   Real lower = 0;
-  for (int64_t degree = m; degree <= setup_.truncation; ++degree) {
+  for (int64_t degree = std::abs(m); degree <= setup_.truncation; ++degree) {
     const auto l = static_cast<Real>(degree);
-    const Real norm = ortho ? 1 : std::sqrt((schmidt ? 2 * l + 1 : 1) / (4 * pi));
-    values[degree] = which == Operator::analysis ? value * quadrature * norm : value * multiplicity / norm;
+    values[degree] = value;
     const Real up = std::sqrt((2 * l + 1) * (2 * l + 3) / ((l + 1 - order) * (l + 1 + order)));
     lower = std::exchange(value, up * (x * value - lower)) / up;
   }
   return values;
 }
 
-std::vector<std::complex<Real>> DirectSums::wave(int64_t m) const {
-  const std::complex<Real> start = std::polar<Real>(1, static_cast<Real>(m) * setup_.first_longitude * pi / 180);
-  std::vector<std::complex<Real>> values(setup_.nlon);
-  for (int64_t k = 0; k < setup_.nlon; ++k) values[k] = start * circle_[m * k % setup_.nlon];
+DirectSums::Functions DirectSums::kernel(Operator which, int64_t m, int64_t node) const {
+  const Real x = rule_of(which).nodes[node];
+  Functions functions{harmonics(setup_.winds ? m + 1 : m, x), std::vector<Real>(setup_.truncation + 1)};
+  const std::vector<Real> above = functions.along;
+  const std::vector<Real> below = setup_.winds ? harmonics(m - 1, x) : std::vector<Real>();
+  const bool is_full = circles_.size() == 1 && setup_.kind != "reduced_gauss" && setup_.kind != "octahedral";
+  const Real multiplicity = m == 0 || (is_full && 2 * m == setup_.ring_lengths[0]) ? 1 : 2;
+  const bool analyzes = which == Operator::analysis;
+  const Real common =
+      (setup_.phase || m % 2 == 0 ? 1 : -1) * (analyzes ? 2 * pi * rule_of(which).weights[node] : multiplicity);
+  const bool ortho = setup_.normalization == "ortho";
+  const bool schmidt = setup_.normalization == "schmidt";
+  const auto order = static_cast<Real>(m);
+  for (int64_t degree = m; degree <= setup_.truncation; ++degree) {
+    const auto l = static_cast<Real>(degree);
+    const Real norm = ortho ? 1 : std::sqrt((schmidt ? 2 * l + 1 : 1) / (4 * pi));
+    Real factor = analyzes ? common * norm : common / norm;
+    if (setup_.winds && degree > 0) {
+      // The ladder relations, which hold at the poles too.
+      factor *= analyzes ? 1 / Real{setup_.radius} : setup_.radius / (l * (l + 1));
+      functions.along[degree] = (std::sqrt((l - order) * (l + order + 1)) * above[degree] -
+                                 std::sqrt((l + order) * (l - order + 1)) * below[degree]) /
+                                2;
+      functions.across[degree] = -factor * std::sqrt((2 * l + 1) / (2 * l - 1)) / 2 *
+                                 (std::sqrt((l - order) * (l - order - 1)) * above[degree - 1] +
+                                  std::sqrt((l + order) * (l + order - 1)) * below[degree - 1]);
+    }
+    functions.along[degree] *= factor;
+  }
+  return functions;
+}
+
+std::vector<DirectSums::Number> DirectSums::wave(Operator which, int64_t m, int64_t j) const {
+  const int64_t length = setup_.ring_lengths[j];
+  const std::vector<Number>& circle = circles_.at(length);
+  const Number start = std::polar<Real>(which == Operator::analysis ? 1 / static_cast<Real>(length) : 1,
+                                        static_cast<Real>(m) * setup_.first_longitude * pi / 180);
+  std::vector<Number> values(length);
+  for (int64_t k = 0; k < length; ++k) values[k] = start * circle[m * k % length];
   return values;
 }
 
 std::vector<Complex> DirectSums::order(Operator which, std::span<const double> field, int64_t m) const {
-  std::vector<std::complex<Real>> sums(setup_.truncation + 1);
-  const auto phases = wave(m);
-  for (int64_t j = 0; j < setup_.nlat; ++j) {
-    std::complex<Real> along_ring = 0;
-    for (int64_t k = 0; k < setup_.nlon; ++k) along_ring += std::conj(phases[k]) * Real{field[j * setup_.nlon + k]};
-    const std::vector<Real> factors = kernel(which, m, j);
-    for (int64_t l = m; l <= setup_.truncation; ++l) sums[l] += factors[l] * along_ring;
+  std::vector<Components> profile(rings_);
+  for (int64_t j = 0; j < rings_; ++j) {
+    const std::vector<Number> phases = wave(which, m, j);
+    for (int64_t c = 0; c < components(); ++c) {
+      for (int64_t k = 0; k < std::ssize(phases); ++k)
+        profile[j][c] += std::conj(phases[k]) * Real{field[c * offsets_.back() + offsets_[j] + k]};
+    }
+  }
+  const int64_t degrees = setup_.truncation + 1;
+  const Number i(0, 1);
+  std::vector<Number> sums(components() * degrees);
+  for (int64_t node = 0; node < rings_; ++node) {
+    Components value = interpolates(which) ? Components() : profile[node];
+    for (int64_t j = 0; interpolates(which) && j < rings_; ++j) {
+      for (const int c : {0, 1}) value[c] += cardinal(m, node, j) * profile[j][c];
+    }
+    const auto [along, across] = kernel(which, m, node);
+    const auto [u, v] = value;
+    for (int64_t l = m; l < degrees; ++l) {
+      sums[l] += setup_.winds ? across[l] * i * v - along[l] * u : along[l] * u;
+      if (setup_.winds) sums[degrees + l] += across[l] * i * u + along[l] * v;
+    }
   }
   return {sums.begin(), sums.end()};
 }
 
-std::vector<double> DirectSums::ring(Operator which, std::span<const Complex> coefficients, int64_t j) const {
-  std::vector<Real> sums(setup_.nlon);
+DirectSums::Components DirectSums::amplitude(Operator which, std::span<const Complex> coefficients, int64_t m,
+                                             int64_t node) const {
+  const auto [along, across] = kernel(which, m, node);
+  const auto coefficient = [&](int64_t component, int64_t l) {
+    const Complex a = coefficients[(component * (setup_.truncation + 1) + l) * (setup_.max_order + 1) + m];
+    return Number(a.real(), m == 0 ? 0 : a.imag());
+  };
+  const Number i(0, 1);
+  Components sums;
+  for (int64_t l = m; l <= setup_.truncation; ++l) {
+    sums[0] +=
+        setup_.winds ? -along[l] * coefficient(0, l) - across[l] * i * coefficient(1, l) : along[l] * coefficient(0, l);
+    if (setup_.winds) sums[1] += along[l] * coefficient(1, l) - across[l] * i * coefficient(0, l);
+  }
+  return sums;
+}
+
+std::vector<double> DirectSums::rings(Operator which, std::span<const Complex> coefficients,
+                                      const std::vector<int64_t>& wanted) const {
+  int64_t points = 0;
+  for (const int64_t j : wanted) points += setup_.ring_lengths[j];
+  std::vector<Real> sums(components() * points);
   for (int64_t m = 0; m <= std::min(setup_.max_order, setup_.truncation); ++m) {
-    const std::vector<Real> factors = kernel(which, m, j);
-    std::complex<Real> amplitude = 0;
-    for (int64_t l = m; l <= setup_.truncation; ++l) {
-      const Complex a = coefficients[l * (setup_.max_order + 1) + m];
-      amplitude += factors[l] * std::complex<Real>(a.real(), m == 0 ? 0 : a.imag());
+    std::vector<Components> on_nodes;
+    for (int64_t node = 0; interpolates(which) && node < rings_; ++node)
+      on_nodes.push_back(amplitude(which, coefficients, m, node));
+    int64_t at = 0;
+    for (const int64_t j : wanted) {
+      Components value = interpolates(which) ? Components() : amplitude(which, coefficients, m, j);
+      for (int64_t node = 0; node < std::ssize(on_nodes); ++node) {
+        for (const int c : {0, 1}) value[c] += cardinal(m, node, j) * on_nodes[node][c];
+      }
+      for (const Number& phase : wave(which, m, j)) {
+        for (int64_t c = 0; c < components(); ++c)
+          sums[c * points + at] += value[c].real() * phase.real() - value[c].imag() * phase.imag();
+        ++at;
+      }
     }
-    const auto phases = wave(m);
-    for (int64_t k = 0; k < setup_.nlon; ++k)
-      sums[k] += amplitude.real() * phases[k].real() - amplitude.imag() * phases[k].imag();
   }
   return {sums.begin(), sums.end()};
 }
 
 std::vector<Complex> DirectSums::to_coefficients(Operator which, std::span<const double> field) const {
   const int64_t columns = setup_.max_order + 1;
-  std::vector<Complex> all((setup_.truncation + 1) * columns);
+  std::vector<Complex> all(components() * (setup_.truncation + 1) * columns);
   for (int64_t m = 0; m <= std::min(setup_.max_order, setup_.truncation); ++m) {
     const std::vector<Complex> column = order(which, field, m);
-    for (int64_t l = m; l <= setup_.truncation; ++l) all[l * columns + m] = column[l];
+    for (int64_t row = 0; row < std::ssize(column); ++row) all[row * columns + m] = column[row];
   }
   return all;
 }
 
 std::vector<double> DirectSums::to_grid(Operator which, std::span<const Complex> coefficients) const {
-  std::vector<double> all;
-  for (int64_t j = 0; j < setup_.nlat; ++j) {
-    const std::vector<double> points = ring(which, coefficients, j);
-    all.insert(all.end(), points.begin(), points.end());
-  }
-  return all;
+  std::vector<int64_t> all(rings_);
+  std::iota(all.begin(), all.end(), 0);
+  return rings(which, coefficients, all);
 }
 
 }  // namespace reference

@@ -6,19 +6,14 @@
 
 namespace test {
 
-const ts::Layout& input_layout(const ts::RealSHT& sht, Op op) {
+const ts::Layout& input_layout(const ts::Transform& sht, Op op) {
   return to_grid(op) ? sht.coefficient_layout() : sht.grid_layout();
 }
-const ts::Layout& output_layout(const ts::RealSHT& sht, Op op) {
+const ts::Layout& output_layout(const ts::Transform& sht, Op op) {
   return to_grid(op) ? sht.grid_layout() : sht.coefficient_layout();
 }
-DType input_dtype(const ts::RealSHT& sht, Op op) { return to_grid(op) ? complex_of(sht.dtype()) : sht.dtype(); }
-DType output_dtype(const ts::RealSHT& sht, Op op) { return to_grid(op) ? sht.dtype() : complex_of(sht.dtype()); }
-
-ts::RealSHT serial(const ts::GroupOptions& where, const ts::Grid& grid, const ts::Spectrum& spectrum,
-                   const ts::TransformOptions& options) {
-  return {ts::Mesh(ts::Group::self(where), {{"h", 1}, {"w", 1}}), grid, spectrum, options};
-}
+DType input_dtype(const ts::Transform& sht, Op op) { return to_grid(op) ? complex_of(sht.dtype()) : sht.dtype(); }
+DType output_dtype(const ts::Transform& sht, Op op) { return to_grid(op) ? sht.dtype() : complex_of(sht.dtype()); }
 
 void run(ts::RealSHT& sht, Op op, const ts::ConstView& input, const ts::View& output, const ts::Execution& execution) {
   constexpr std::array members{&ts::RealSHT::analysis, &ts::RealSHT::adjoint_analysis, &ts::RealSHT::synthesis,
@@ -26,10 +21,20 @@ void run(ts::RealSHT& sht, Op op, const ts::ConstView& input, const ts::View& ou
   (sht.*members.at(static_cast<std::size_t>(op)))(input, output, execution);
 }
 
-ts::Tensor apply(ts::RealSHT& sht, Op op, const ts::ConstView& input) {
+void run(ts::VectorSHT& sht, Op op, const ts::ConstView& input, const ts::View& output,
+         const ts::Execution& execution) {
+  constexpr std::array members{&ts::VectorSHT::analysis, &ts::VectorSHT::adjoint_analysis, &ts::VectorSHT::synthesis,
+                               &ts::VectorSHT::adjoint_synthesis};
+  (sht.*members.at(static_cast<std::size_t>(op)))(input.select(0, 0), input.select(0, 1), output.select(0, 0),
+                                                  output.select(0, 1), execution);
+}
+
+template <class Sht>
+ts::Tensor apply(Sht& sht, Op op, const ts::ConstView& input, Index levels) {
   const ts::Device device = sht.mesh().group().device();
-  const ts::Shape shape = input.shape().first(input.ndim() - 2).concat(output_layout(sht, op).block().stored);
-  ts::Tensor output = filled(nan, shape, output_dtype(sht, op), device);
+  ts::Shape leading = input.shape().first(input.ndim() - input_layout(sht, op).global_shape().size());
+  if (levels > 0) leading[-1] = output_layout(sht, op).levels(levels).count[0];
+  ts::Tensor output = filled(nan, leading.concat(output_layout(sht, op).block().stored), output_dtype(sht, op), device);
   if (input.device().kind() == device.kind()) {
     run(sht, op, input, output);
   } else {
@@ -38,13 +43,23 @@ ts::Tensor apply(ts::RealSHT& sht, Op op, const ts::ConstView& input) {
   return output;
 }
 
-ts::Tensor whole_noise(const ts::RealSHT& sht, Op op, const ts::Shape& leading, std::uint64_t seed) {
+template ts::Tensor apply(ts::RealSHT&, Op, const ts::ConstView&, Index);
+template ts::Tensor apply(ts::VectorSHT&, Op, const ts::ConstView&, Index);
+
+ts::Tensor whole_noise(const ts::Transform& sht, Op op, const ts::Shape& leading, std::uint64_t seed) {
   return noise(leading.concat(input_layout(sht, op).global_shape()), input_dtype(sht, op), seed);
 }
 
-reference::DirectSums direct_sums(const ts::RealSHT& sht) {
-  reference::Setup setup{
-      .kind = name(sht.grid().kind()), .nlat = sht.grid().rings(), .nlon = sht.grid().longest_ring()};
+reference::DirectSums direct_sums(const ts::Transform& sht, bool winds) {
+  const ts::Grid& grid = sht.grid();
+  reference::Setup setup;
+  setup.kind = name(grid.kind());
+  for (Index ring = 0; ring < grid.rings(); ++ring) setup.ring_lengths.push_back(grid.ring_length(ring));
+  const bool regular = grid.kind() == ts::GridKind::equiangular || grid.kind() == ts::GridKind::cell_centered;
+  setup.interpolates =
+      regular && sht.options().mode == ts::AnalysisMode::exact && sht.spectrum().truncation() > (grid.rings() - 1) / 2;
+  setup.winds = winds;
+  setup.radius = sht.options().radius;
   setup.south_first = sht.grid().options().south_first;
   setup.first_longitude = sht.grid().options().first_longitude;
   setup.truncation = sht.spectrum().truncation();
@@ -54,12 +69,14 @@ reference::DirectSums direct_sums(const ts::RealSHT& sht) {
   return reference::DirectSums(setup);
 }
 
-Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input) {
-  const reference::DirectSums sums = direct_sums(sht);
+namespace {
+
+Numbers direct_of(const ts::Transform& sht, bool winds, Op op, const ts::ConstView& input) {
+  const reference::DirectSums sums = direct_sums(sht, winds);
   const auto which =
       op == Op::analysis || op == Op::adjoint_analysis ? reference::Operator::analysis : reference::Operator::synthesis;
   const Numbers all = numbers(input);
-  const auto size = static_cast<std::size_t>(input_layout(sht, op).global_shape().elements());
+  const auto size = static_cast<std::size_t>(input_layout(sht, op).global_shape().elements() * (winds ? 2 : 1));
   Numbers result;
   for (std::size_t first = 0; first < all.size(); first += to_grid(op) ? 2 * size : size) {
     if (to_grid(op)) {
@@ -71,6 +88,16 @@ Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input) {
     }
   }
   return result;
+}
+
+}  // namespace
+
+Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input) { return direct_of(sht, false, op, input); }
+
+Numbers direct(const ts::VectorSHT& sht, Op op, const ts::ConstView& input) {
+  const Numbers by_field = direct_of(sht, true, op, input.transposed(0, 1));
+  const Index fields = input.shape()[1];
+  return numbers(ts::ConstView(by_field.data(), {fields, 2, std::ssize(by_field) / (2 * fields)}).transposed(0, 1));
 }
 
 Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f) {

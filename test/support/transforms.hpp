@@ -20,25 +20,38 @@ constexpr bool to_grid(Op op) { return op == Op::adjoint_analysis || op == Op::s
 /// The promised relative error.
 constexpr double bound(DType dtype) { return dtype == DType::f32 ? 1e-6 : 1e-12; }
 
-const ts::Layout& input_layout(const ts::RealSHT& sht, Op op);
-const ts::Layout& output_layout(const ts::RealSHT& sht, Op op);
-DType input_dtype(const ts::RealSHT& sht, Op op);
-DType output_dtype(const ts::RealSHT& sht, Op op);
+const ts::Layout& input_layout(const ts::Transform& sht, Op op);
+const ts::Layout& output_layout(const ts::Transform& sht, Op op);
+DType input_dtype(const ts::Transform& sht, Op op);
+DType output_dtype(const ts::Transform& sht, Op op);
 
 /// A transform on one rank.
-ts::RealSHT serial(const ts::GroupOptions& where, const ts::Grid& grid, const ts::Spectrum& spectrum,
-                   const ts::TransformOptions& options = {});
+template <class Sht = ts::RealSHT>
+Sht serial(const ts::GroupOptions& where, const ts::Grid& grid, const ts::Spectrum& spectrum,
+           const ts::TransformOptions& options = {}) {
+  return {ts::Mesh(ts::Group::self(where), {{"h", 1}, {"w", 1}}), grid, spectrum, options};
+}
+
+/// The leading dimensions of `fields` fields. The arrays of winds start with a dimension of their two components.
+template <class Sht>
+ts::Shape leading_of(const ts::Shape& fields) {
+  return std::is_same_v<Sht, ts::VectorSHT> ? ts::Shape{2}.concat(fields) : fields;
+}
 
 void run(ts::RealSHT& sht, Op op, const ts::ConstView& input, const ts::View& output,
          const ts::Execution& execution = {});
-/// Runs on this rank's block, into an output that starts as NaN.
-ts::Tensor apply(ts::RealSHT& sht, Op op, const ts::ConstView& input);
+void run(ts::VectorSHT& sht, Op op, const ts::ConstView& input, const ts::View& output,
+         const ts::Execution& execution = {});
+/// Runs on this rank's block, into an output that starts as NaN. Divided levels need their whole count.
+template <class Sht>
+ts::Tensor apply(Sht& sht, Op op, const ts::ConstView& input, Index levels = 0);
 /// Whole fields of noise on the host, in the ignored entries too.
-ts::Tensor whole_noise(const ts::RealSHT& sht, Op op, const ts::Shape& leading, std::uint64_t seed = 1);
+ts::Tensor whole_noise(const ts::Transform& sht, Op op, const ts::Shape& leading, std::uint64_t seed = 1);
 
-reference::DirectSums direct_sums(const ts::RealSHT& sht);
+reference::DirectSums direct_sums(const ts::Transform& sht, bool winds = false);
 /// The reference's result for whole fields.
 Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input);
+Numbers direct(const ts::VectorSHT& sht, Op op, const ts::ConstView& input);
 
 /// `f(theta, phi)` at the grid's points.
 Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f);

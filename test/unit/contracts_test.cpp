@@ -219,7 +219,7 @@ TEST_CASE("bad set-up is refused with the value and what would do", "[contracts]
   CHECK_REFUSED(ts::Spectrum::trapezoidal(5, -1), invalid_argument, "max_order is -1");
   CHECK_REFUSED(ts::RealSHT(ts::Grid::gauss(7, 16), t7), limit_exceeded, "truncation is 7", "reaches 6", "quadrature");
   CHECK_REFUSED(ts::RealSHT(ts::Grid::lobatto(8, 16), t7), limit_exceeded, "reaches 6");
-  CHECK_REFUSED(ts::RealSHT(ts::Grid::cell_centered(14, 16), t7), limit_exceeded, "reaches 6");
+  CHECK_REFUSED(ts::RealSHT(ts::Grid::cell_centered(7, 16), t7), limit_exceeded, "reaches 6");
   CHECK_REFUSED(ts::RealSHT(ts::Grid::gauss(8, 14), t7), limit_exceeded, "order is 7", "order 6", "quadrature");
   CHECK_REFUSED(small({.dtype = DType::c64}), dtype_mismatch, "c64", "f32 or f64");
   CHECK_REFUSED(small({.mode = static_cast<ts::AnalysisMode>(9)}), invalid_argument, "mode is 9", "exact, quadrature");

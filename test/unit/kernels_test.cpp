@@ -49,7 +49,7 @@ FftwResult run_fftw(Index length) {
 template <class T>
 void check_ring_fft(const cpu::Kernels& all, Index length, const FftwResult& fftw, double tolerance) {
   const cpu::RealKernels<T>& kernels = all.of<T>();
-  const cpu::RingPlan<T> plan(length, length / 2 + 1, 0, all);
+  const cpu::RingPlan<T> plan(length, ts::longitude_shifts(length / 2 + 1, 0), all);
   std::vector<ts::FourierRow> rows;
   for (Index m = 0; m <= length / 2; ++m) rows.push_back({{0, most_lanes}, 2 * m * most_lanes, most_lanes});
   std::vector<T> points(fftw.points.begin(), fftw.points.end());
@@ -58,7 +58,7 @@ void check_ring_fft(const cpu::Kernels& all, Index length, const FftwResult& fft
   std::vector<T> work(plan.work_size() * kernels.lanes, static_cast<T>(test::nan));
   for (Index first = 0; first < most_lanes; first += kernels.lanes) {
     cpu::LaneRings<T> rings{.lanes = kernels.lanes, .points = {0, length}};
-    for (Index lane = 0; lane < kernels.lanes; ++lane) rings.first_point[lane] = &points[(first + lane) * length];
+    for (Index lane = 0; lane < kernels.lanes; ++lane) rings.points_of[lane] = {&points[(first + lane) * length], 1};
     kernels.load_rings(plan, rings, work.data());
     kernels.fft(plan.fft, work.data());
     kernels.store_orders(plan, work.data(), {rows, spectrum.data(), 1, {first, first + kernels.lanes}});
@@ -95,9 +95,9 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
       const ts::OwnOrder order{m, {{{0, 2}, 0, 2}}, {{{m, degree + 1}, 2 * m}}};
       spectral[2 * degree] = 1;
       Numbers fourier(4);
-      const cpu::OrderJob<double> job{tables.latitudes(), tables[i],   order,  ones.data(),
-                                      cosines.data(),     ones.data(), 1,      fourier.data(),
-                                      spectral.data(),    1,           scratch};
+      const cpu::OrderJob<double> job{
+          tables.latitudes(), tables[i],       order.rows, order.runs, ones.data(), cosines.data(), ones.data(), 1,
+          fourier.data(),     spectral.data(), 1,          scratch,    order,       spectral.data()};
       (singles ? kernels.f64.singles_to_latitudes : kernels.f64.batch_to_latitudes)(job);
       sum += (m == 0 ? 1 : 2) * fourier[0] * fourier[0];
     }

@@ -126,7 +126,7 @@ TEST_CASE("float32 keeps the global mean of surface pressure", "[answers]") {
   });
 }
 
-TEST_CASE("the plain sum is off where exact analysis is refused", "[answers]") {
+TEST_CASE("the plain sum is off where exact analysis has to resample", "[answers]") {
   const ts::Grid grid = ts::Grid::equiangular(73, 144);
   ts::RealSHT sht(grid, ts::Spectrum::triangular(71), {.mode = ts::AnalysisMode::quadrature});
   ts::Tensor a = sht.make_coefficients();

@@ -41,7 +41,7 @@ std::vector<ts::Schedule> all_schedules(const ts::Problem& problem, int height, 
                           ts::Partition::padded(problem.grid.longest_ring(), width), rank);
     const ts::Layout coefficients(ts::Layout::Space::coefficients, ts::Partition::padded(degrees, height),
                                   ts::Partition::padded(degrees, width), rank);
-    schedules.push_back(make_schedule(problem, grid, coefficients, teams, rank));
+    schedules.push_back(make_schedule(problem, grid, coefficients, {height, width, teams, rank}));
   }
   return schedules;
 }
@@ -101,11 +101,11 @@ TEST_CASE("chunks cover every field once, within the capacity", "[layout]") {
         const ts::ChunkPlan plan(fields, capacity, teams, {32, 2});
         Index next = 0;
         for (Index index = 0; index < plan.size() * teams; ++index) {
-          const ts::Range share = plan[index / teams].share(static_cast<int>(index % teams), teams);
+          const auto [share, singles] = plan.at(index / teams, static_cast<int>(index % teams));
           if (share.empty()) continue;
           REQUIRE(share.begin == next);
           REQUIRE(share.size() <= ts::Chunking{capacity}.share_for(fields, teams));
-          REQUIRE(plan[index / teams].singles == (fields % 8 <= 2 && share.begin >= fields / 8 * 8));
+          REQUIRE(singles == (fields % 8 <= 2 && share.begin >= fields / 8 * 8));
           next = share.end;
         }
         REQUIRE(next == fields);
@@ -152,7 +152,7 @@ TEST_CASE("the sizes of 2,069 fields of 721 x 1440 are exact past 32 bits", "[la
   Index bytes = 0;
   for (const ts::Schedule& schedule : all_schedules(problem, 1, 2, 1)) {
     for (const ts::Message& message : schedule.links[0].grid_route.grid_side)
-      bytes += message.count * chunks[0].share(0, 1).size() * 4;
+      bytes += message.count * chunks.at(0, 0).fields.size() * 4;
   }
   CHECK(bytes == 4'296'237'120);
 }

@@ -12,20 +12,26 @@ namespace {
 constexpr ts::AnalysisMode quadrature = ts::AnalysisMode::quadrature;
 
 /// Every operation, precision and instruction set, on one field and on a batch, so that both kernel families run.
-void check_against_direct_sums(const ts::Grid& grid, const ts::Spectrum& spectrum, Index fields = 6) {
+template <class Sht = ts::RealSHT>
+void check_against_direct_sums(const ts::Grid& grid, const ts::Spectrum& spectrum, Index fields = 6,
+                               ts::AnalysisMode mode = quadrature) {
   CAPTURE(to_string(grid), spectrum.truncation(), spectrum.max_order());
+  const int field_dim = leading_of<Sht>({}).size();
   for (const Op op : all_ops) {
-    const ts::RealSHT shapes(grid, spectrum, {.dtype = DType::f32, .mode = quadrature});
-    const ts::Tensor single = whole_noise(shapes, op, {fields});
+    const Sht shapes(grid, spectrum, {.dtype = DType::f32, .mode = mode});
+    const ts::Tensor single = whole_noise(shapes, op, leading_of<Sht>({fields}));
     const Numbers expected = direct(shapes, op, single);
-    const Numbers first(expected.begin(), expected.begin() + std::ssize(expected) / fields);
+    const ts::Shape by_field = leading_of<Sht>({fields});
+    const Numbers first =
+        numbers(ts::ConstView(expected.data(), by_field.concat({std::ssize(expected) / by_field.elements()}))
+                    .select(field_dim, 0));
     for_each_target([&](const ts::GroupOptions& where) {
       for (const DType dtype : both_precisions) {
         CAPTURE(op, dtype);
-        ts::RealSHT sht = serial(where, grid, spectrum, {.dtype = dtype, .mode = quadrature});
+        auto sht = serial<Sht>(where, grid, spectrum, {.dtype = dtype, .mode = mode});
         const ts::Tensor input = tensor(numbers(single), single.shape(), input_dtype(sht, op));
         CHECK(relative_error(numbers(apply(sht, op, input)), expected) <= bound(dtype));
-        CHECK(relative_error(numbers(apply(sht, op, input.view().select(0, 0))), first) <= bound(dtype));
+        CHECK(relative_error(numbers(apply(sht, op, input.view().select(field_dim, 0))), first) <= bound(dtype));
       }
     });
   }
@@ -77,6 +83,43 @@ TEST_CASE("grids of several latitude blocks match direct sums", "[reference]") {
   check_against_direct_sums(ts::Grid::gauss(100, 192), ts::Spectrum::triangular(95), 5);
   check_against_direct_sums(ts::Grid::lobatto(401, 16), ts::Spectrum::trapezoidal(130, 7), 5);
   check_against_direct_sums(ts::Grid::equiangular(1931, 6), ts::Spectrum::trapezoidal(40, 2), 5);
+}
+
+TEST_CASE("winds match direct sums on every grid kind and convention", "[reference]") {
+  int turn = 0;
+  for (const ts::GridKind kind : all_kinds) {
+    for (const ts::Normalization normalization : all_normalizations) {
+      ++turn;
+      check_against_direct_sums<ts::VectorSHT>({kind, 8 + turn, 20 + turn, {turn % 2 == 0, turn * 7.5}},
+                                               ts::Spectrum::triangular(7 + turn / 2, {normalization, turn % 4 < 2}),
+                                               turn % 3 == 0 ? 19 : 3);
+    }
+  }
+  for (const Index truncation : {0, 1, 2})
+    check_against_direct_sums<ts::VectorSHT>(ts::Grid::lobatto(4, 4), ts::Spectrum::triangular(truncation), 3);
+  check_against_direct_sums<ts::VectorSHT>(ts::Grid::gauss(30, 20), ts::Spectrum::trapezoidal(29, 0), 3);
+  check_against_direct_sums<ts::VectorSHT>(ts::Grid::lobatto(101, 192), ts::Spectrum::triangular(95), 3);
+}
+
+TEST_CASE("exact analysis on regular grids integrates the rings' interpolant, on any input", "[reference]") {
+  constexpr ts::AnalysisMode exact = ts::AnalysisMode::exact;
+  for (const ts::GridKind kind : {ts::GridKind::equiangular, ts::GridKind::cell_centered}) {
+    for (const Index rings : {2, 3, 4, 9, 16, 98}) {
+      const ts::Grid grid(kind, rings, 2 * rings, {rings % 3 == 0, 10});
+      // The largest has orders that need no resampling, and one of its circles takes Bluestein's algorithm.
+      check_against_direct_sums(grid, ts::Spectrum::triangular(grid.max_exact_degree()), 5, exact);
+      check_against_direct_sums<ts::VectorSHT>(grid, ts::Spectrum::triangular(grid.max_exact_degree()),
+                                               rings < 20 ? 3 : 1, exact);
+    }
+  }
+}
+
+TEST_CASE("reduced grids match direct sums, with orders folded onto the short rings", "[reference]") {
+  const ts::Grid ragged = ts::Grid::reduced_gauss({1, 2, 7, 7, 12, 194, 97, 194, 12, 7, 7, 2, 1}, {true, -20});
+  for (const ts::Grid& grid : {ts::Grid::octahedral(12), ragged, ts::Grid::reduced_gauss({8, 8, 8, 8})}) {
+    check_against_direct_sums(grid, ts::Spectrum::triangular(23, ts::SpectrumOptions::ecmwf()), 19);
+    check_against_direct_sums<ts::VectorSHT>(grid, ts::Spectrum::trapezoidal(11, 9), 5);
+  }
 }
 
 TEST_CASE("adjoints are transposes in every mode and normalization", "[reference]") {
@@ -138,9 +181,9 @@ TEST_CASE("the accuracy bounds hold at T2047, where the sectoral functions under
       std::vector<Numbers> expected;
       for (const Index at : samples) {
         if (op == Op::synthesis) {
-          expected.push_back(sums.ring(reference::Operator::synthesis,
-                                       {reinterpret_cast<const reference::Complex*>(input.data()), input.size() / 2},
-                                       at));
+          expected.push_back(sums.rings(reference::Operator::synthesis,
+                                        {reinterpret_cast<const reference::Complex*>(input.data()), input.size() / 2},
+                                        {at}));
         } else {
           const auto column = sums.order(reference::Operator::analysis, input, at);
           expected.push_back(numbers(ts::ConstView(column.data(), {2048})));

@@ -39,7 +39,7 @@ class Lookahead {
       enter(job_.fourier, row.offset, 2 * row.plane);
     } else if (left_ <= 0 && part_ < rows + std::ssize(job_.next.runs)) {
       const DegreeRun& run = job_.next.runs[part_++ - rows];
-      enter(job_.spectral, run.offset, 2 * run.degrees.size());
+      enter(job_.next_spectral, run.offset, 2 * run.degrees.size());
     }
     const char* taken = at_;
     left_ -= bytes;
@@ -207,7 +207,7 @@ HWY_INLINE void for_each_degree(const OrderJob<T>& job, const Visit& visit) {
   const double* scale = job.table.scale;
   const double* degree_factors = job.degree_factors;
   const double order_factor = job.order_factor;
-  for (const DegreeRun& run : job.order.runs) {
+  for (const DegreeRun& run : job.runs) {
     T* numbers = job.spectral + run.offset * fields;
     for (Index l = run.degrees.begin, end = run.degrees.end; l < end; ++l, numbers += 2 * fields) {
       visit(l - order, scale[l - order] * degree_factors[l] * order_factor, numbers);

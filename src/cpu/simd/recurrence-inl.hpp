@@ -171,7 +171,7 @@ void locate_rings(const OrderJob<T>& job, T* spare) {
   // The equator has no mirror image, and the last word of float32 may lack its second position.
   south[0] = {spare, spare};
   if (job.table.positions() % 2 == 1) north[job.table.positions()] = south[job.table.positions()] = {spare, spare};
-  for (const FourierRow& row : job.order.rows) {
+  for (const FourierRow& row : job.rows) {
     T* real = job.fourier + row.offset * fields;
     const Index plane = row.plane * fields;
     const Index southern = job.latitudes.rings - positions;

@@ -10,9 +10,9 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
   const Index step = (plan.length % 2 == 0 ? 1 : 2) * lanes<T>;
   T* first = work + rings.points.begin * step;
   if (plan.length % 2 == 1) std::fill_n(first, points * step, T{0});
-  if (rings.stride != 1 || points < lanes<T>) {
+  if (!rings.contiguous || points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
-      for (Index lane = 0; lane < lanes<T>; ++lane) first[k * step + lane] = rings.first_point[lane][k * rings.stride];
+      for (Index lane = 0; lane < lanes<T>; ++lane) first[k * step + lane] = rings.points_of[lane][k];
     }
     return;
   }
@@ -21,7 +21,7 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
     const Index k = std::min(next, points - lanes<T>);
     Vector<T> square[lanes<T>];
     TESSERAL_UNROLL
-    for (Index lane = 0; lane < lanes<T>; ++lane) square[lane] = load(rings.first_point[lane] + k);
+    for (Index lane = 0; lane < lanes<T>; ++lane) square[lane] = load(rings.points_of[lane].data + k);
     transpose<T>(square);
     TESSERAL_UNROLL
     for (Index i = 0; i < lanes<T>; ++i) store(square[i], first + (k + i) * step);
@@ -32,10 +32,9 @@ template <class T>
 void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings) {
   const Index points = rings.points.size();
   const std::int32_t* slots = plan.result_slot.data() + rings.points.begin;
-  if (rings.stride != 1 || points < lanes<T>) {
+  if (!rings.contiguous || points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
-      for (Index lane = 0; lane < rings.lanes; ++lane)
-        rings.first_point[lane][k * rings.stride] = work[slots[k] * lanes<T> + lane];
+      for (Index lane = 0; lane < rings.lanes; ++lane) rings.points_of[lane][k] = work[slots[k] * lanes<T> + lane];
     }
     return;
   }
@@ -47,7 +46,7 @@ void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rin
     transpose<T>(square);
     // The spare lanes are overwritten by the first.
     TESSERAL_UNROLL
-    for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.first_point[lane] + k);
+    for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.points_of[lane].data + k);
   }
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "blas.hpp"
+#include "math/resampling.hpp"
+
+namespace tesseral::cuda {
+
+/// A profile is even or odd over the poles, and then even or odd over the equator.
+inline constexpr Index profile_symmetries = 4;
+
+/// The operator of math/resampling.hpp on one hemisphere, as [symmetry][pair out][pair in].
+DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pairs, const Blas& blas);
+
+}  // namespace tesseral::cuda

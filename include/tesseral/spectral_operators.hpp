@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "tesseral/transform.hpp"
+
+namespace tesseral {
+
+/// Operations on the coefficients of a transform, in its layout, normalization and radius.
+///
+/// The three scalings need no other rank, may run in place, and are their own adjoints. The rest are collective over
+/// the mesh. Spectra and norms are float64 arrays on the host, with the same bits on every rank and on any mesh. One
+/// thread at a time may use an object, which does not need the transform to stay alive.
+///
+///     SpectralOperators operators(wind);
+///     operators.inverse_laplacian(vorticity, streamfunction);
+class TESSERAL_API SpectralOperators {
+ public:
+  /// Collective.
+  explicit SpectralOperators(const Transform& transform);
+  SpectralOperators(SpectralOperators&& other) noexcept;
+  SpectralOperators& operator=(SpectralOperators&& other) noexcept;
+  SpectralOperators(const SpectralOperators&) = delete;
+  SpectralOperators& operator=(const SpectralOperators&) = delete;
+  ~SpectralOperators();
+
+  /// Multiplies degree l by -l (l + 1) / radius^2.
+  void laplacian(const ConstView& input, const View& output, const Execution& execution = {});
+  /// Divides by the same, and gives a mean of 0.
+  void inverse_laplacian(const ConstView& input, const View& output, const Execution& execution = {});
+  /// Multiplies degree l by factors[l], for l from 0 to T: a filter, or a step of hyperdiffusion.
+  void scale_by_degree(std::span<const double> factors, const ConstView& input, const View& output,
+                       const Execution& execution = {});
+
+  /// Cuts the coefficients to the spectrum of `target`, or extends them with zeros. Its adjoint is the way back.
+  /// Both objects have the same mesh, dtype, kind of layout, normalization and phase.
+  void change_truncation(const ConstView& input, const SpectralOperators& target, const View& output,
+                         const Execution& execution = {});
+
+  /// What each degree adds to the mean square over the sphere. `power` is [..., T + 1].
+  void power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution = {});
+  /// What each degree adds to the mean of (u^2 + v^2) / 2. `energy` is [..., T + 1]. Pass {} for one of the inputs to
+  /// get the rotational or the divergent part alone.
+  void kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence, const View& energy,
+                               const Execution& execution = {});
+  /// The root mean square over the sphere. `norms` has the leading dimensions.
+  void norm(const ConstView& coefficients, const View& norms, const Execution& execution = {});
+
+ private:
+  struct State;
+  State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tesseral

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "tesseral/execution.hpp"
+#include "tesseral/grid.hpp"
+#include "tesseral/layout.hpp"
+#include "tesseral/mesh.hpp"
+#include "tesseral/spectrum.hpp"
+#include "tesseral/tensor.hpp"
+
+namespace tesseral {
+
+enum class AnalysisMode {
+  exact = 0,       ///< Recovers every field within the truncation. A truncation that the grid cannot carry is refused.
+  quadrature = 1,  ///< The plain weighted sum, at any truncation.
+};
+
+enum class SpectralLayout {
+  rectangular = 0,      ///< [..., l, m], with l divided over H and m over W.
+  packed = 1,           ///< [..., coefficients], with whole orders dealt over all ranks. It saves an exchange.
+  packed_by_level = 2,  ///< [..., levels, coefficients], with the orders dealt over H and the levels divided over W.
+};
+
+/// The inner product of coefficients under which the adjoints are transposes. On the grid it is the plain one.
+enum class InnerProduct {
+  plain = 0,        ///< Each stored real number counts once, as in PyTorch.
+  both_orders = 1,  ///< An order m > 0 counts for -m too, as in ecTrans, ducc and variational assimilation.
+};
+
+/// What the two arrays of a wind's coefficients hold.
+enum class WindBasis {
+  vorticity_divergence = 0,
+  spheroidal_toroidal = 1,  ///< The velocity potential over the radius, and minus the streamfunction over the radius.
+};
+
+TESSERAL_API const char* name(AnalysisMode mode) noexcept;
+TESSERAL_API const char* name(SpectralLayout layout) noexcept;
+TESSERAL_API const char* name(InnerProduct product) noexcept;
+TESSERAL_API const char* name(WindBasis basis) noexcept;
+
+struct TransformOptions {
+  /// f32 or f64. Coefficients have the matching complex type.
+  DType dtype = DType::f64;
+  AnalysisMode mode = AnalysisMode::exact;
+  /// How each axis is divided, unless its partition is given below.
+  Split split = Split::padded;
+  std::optional<Partition> latitudes{};   ///< Over H.
+  std::optional<Partition> longitudes{};  ///< Over W.
+  std::optional<Partition> degrees{};     ///< Over H.
+  std::optional<Partition> orders{};      ///< Over W.
+  /// CPU threads on this rank. 0 takes the group's.
+  int threads = 0;
+  /// Fields go through in chunks that fit in this many bytes on a rank, one field at least.
+  Index workspace_limit = Index{256} << 20;
+  /// The usual number of fields in a call, or 0 if unknown. With many fields, columns of the mesh take different
+  /// fields and send fewer messages. It changes the speed and never the result.
+  Index expected_fields = 0;
+  /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
+  Index table_limit = Index{4} << 30;
+  /// How a reduced grid is divided over all ranks. The default is balanced.
+  std::optional<Partition> points{};
+  SpectralLayout layout = SpectralLayout::rectangular;
+  InnerProduct inner_product = InnerProduct::plain;
+  /// The sphere's, for winds, gradients and spectral operators.
+  double radius = 6'371'000;
+  WindBasis basis = WindBasis::vorticity_divergence;
+};
+
+/// The bytes that a transform holds on one rank.
+struct MemoryUse {
+  Index tables = 0;     ///< Held from construction on.
+  Index workspace = 0;  ///< Allocated by the first call that needs it, and kept.
+};
+
+/// What RealSHT and VectorSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
+///
+/// A transform's operations are collective over the mesh. If any rank's views do not fit, all ranks throw the same
+/// Error and the transform stays usable. One thread at a time may use a transform. Padding and entries with m > l are
+/// ignored on input and are 0 on output.
+class TESSERAL_API Transform {
+ public:
+  Transform(const Transform&) = delete;
+  Transform& operator=(const Transform&) = delete;
+
+  /// Zeros in the shape of this rank's block, after the `leading` dimensions. Those are the grid's in both calls.
+  Tensor make_grid(const Shape& leading = {}) const;
+  Tensor make_coefficients(const Shape& leading = {}) const;
+
+  const Mesh& mesh() const;
+  const Grid& grid() const;
+  const Spectrum& spectrum() const;
+  DType dtype() const;
+  const TransformOptions& options() const;
+  const Layout& grid_layout() const;
+  const Layout& coefficient_layout() const;
+  /// What this rank holds after a call with `fields` fields, or pairs of wind components.
+  MemoryUse memory_use(Index fields) const;
+
+ protected:
+  struct State;
+
+  Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
+            int components);
+  Transform(Transform&& other) noexcept;
+  Transform& operator=(Transform&& other) noexcept;
+  ~Transform();
+
+  static Mesh serial_mesh();
+  State& state() const;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tesseral

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "tesseral/transform.hpp"
+
+namespace tesseral {
+
+/// Between winds and the coefficients of their vorticity and divergence, on a sphere of TransformOptions::radius.
+///
+/// `u` is eastward and `v` northward. A pole row holds the limit along each meridian. All four arrays have the layouts
+/// of a RealSHT with the same arguments, and degree 0 is ignored on input and 0 on output.
+/// With WindBasis::spheroidal_toroidal, `vorticity` holds the spheroidal and `divergence` the toroidal coefficients.
+///
+///     VectorSHT wind(mesh, Grid::octahedral(320), Spectrum::triangular(319));
+///     wind.analysis(u, v, vorticity, divergence);
+class TESSERAL_API VectorSHT : public Transform {
+ public:
+  /// Collective over `mesh`, whose two axes are H and W.
+  VectorSHT(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});
+  /// A serial transform on the CPU.
+  VectorSHT(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});
+
+  void analysis(const ConstView& u, const ConstView& v, const View& vorticity, const View& divergence,
+                const Execution& execution = {});
+  void synthesis(const ConstView& vorticity, const ConstView& divergence, const View& u, const View& v,
+                 const Execution& execution = {});
+  /// The transpose of analysis.
+  void adjoint_analysis(const ConstView& vorticity, const ConstView& divergence, const View& u, const View& v,
+                        const Execution& execution = {});
+  /// The transpose of synthesis.
+  void adjoint_synthesis(const ConstView& u, const ConstView& v, const View& vorticity, const View& divergence,
+                         const Execution& execution = {});
+
+  /// The derivatives of a scalar field towards the east and the north, per unit of the radius's length.
+  void horizontal_gradient(const ConstView& coefficients, const View& eastward, const View& northward,
+                           const Execution& execution = {});
+  /// Its transpose.
+  void adjoint_horizontal_gradient(const ConstView& eastward, const ConstView& northward, const View& coefficients,
+                                   const Execution& execution = {});
+};
+
+}  // namespace tesseral

@@ -1,0 +1,233 @@
+#include "tesseral/spectral_operators.hpp"
+
+#include <numbers>
+#include <numeric>
+
+#include "base/float_mode.hpp"
+#include "base/view_checks.hpp"
+#include "comm/agreement.hpp"
+#include "transform/degree_powers.hpp"
+#include "transform/degree_table.hpp"
+#include "transform/scalings.hpp"
+#include "transform/truncation_change.hpp"
+
+namespace tesseral {
+namespace {
+
+/// The rows of the table of factors on the device.
+enum FactorRow : int { ones, laplacians, inverse_laplacians, given, factor_rows };
+
+std::vector<double> standard_factors(Index degrees, double radius) {
+  std::vector<double> factors(factor_rows * degrees);
+  for (Index l = 0; l < degrees; ++l) {
+    const auto eigenvalue = static_cast<double>(-l * (l + 1));
+    factors[ones * degrees + l] = 1;
+    factors[laplacians * degrees + l] = eigenvalue / (radius * radius);
+    factors[inverse_laplacians * degrees + l] = l == 0 ? 0 : radius * radius / eigenvalue;
+  }
+  return factors;
+}
+
+}  // namespace
+
+struct SpectralOperators::State {
+  explicit State(const Transform& transform)
+      : mesh(transform.mesh()),
+        backend(*mesh.group().state().backend),
+        spectrum(transform.spectrum()),
+        layout(transform.coefficient_layout()),
+        orders(layout.is_packed() ? layout.orders() : std::vector<OrderRun>()),
+        options(transform.options()),
+        degrees(spectrum.truncation() + 1),
+        entries(backend, layout, spectrum.truncation()),
+        factors(upload(backend, {standard_factors(degrees, options.radius).data(), {factor_rows * degrees}})),
+        powers(holders(), entries.table),
+        partial(powers.capacity() * degrees) {}
+
+  /// The ranks among which one field is divided.
+  const Group& holders() const { return layout.divides_levels() ? mesh.group(mesh.axes()[0].name) : mesh.group(); }
+
+  /// Returns the leading dimensions.
+  Shape check_input(const char* argument, const ConstView& view) const {
+    check_argument(mesh.group(), argument, view, complex_of(options.dtype));
+    return check_trailing_shape(argument, view, layout.block().stored);
+  }
+
+  void check_output(const Shape& leading, const ConstView& input, const View& output, bool may_be_input) const {
+    check_argument(mesh.group(), "output", output, complex_of(options.dtype));
+    check_shape("output", output, leading.concat(layout.block().stored));
+    check_writable("output", output);
+    if (!may_be_input || !same_elements(input, output)) check_disjoint("output", output, "input", input);
+  }
+
+  double* factors_of(FactorRow row) const { return reinterpret_cast<double*>(factors.get()) + row * degrees; }
+
+  void scale(const char* call, FactorRow row, const ConstView& input, const View& output, const Execution& execution,
+             std::span<const double> own_factors = {}) const {
+    const DefaultFloatMode mode;
+    agree(nullptr, call, [&](Terms&) {
+      if (row == given && std::ssize(own_factors) != degrees)
+        fail(Status::shape_mismatch, "factors has ", own_factors.size(), " entries; it must have ", degrees,
+             ", one for each degree");
+      check_output(check_input("input", input), input, output, true);
+    });
+    if (row == given) {
+      backend.copy({own_factors.data(), {degrees}}, {factors_of(given), {degrees}, backend.device()}, execution.stream);
+      backend.synchronize(execution.stream);
+    }
+    backend.scale_degrees({entries.table, factors_of(row), input, output}, execution.stream);
+  }
+
+  struct Input {
+    const char* name;
+    const ConstView& view;
+  };
+
+  /// Calls `store(row, mean_squares)` with each field's row of `result`, and its inputs' summed power by degree.
+  template <class Store>
+  void reduce(const char* call, std::initializer_list<Input> inputs, const char* result_name, const View& result,
+              bool by_degree, const Execution& execution, const Store& store) {
+    const DefaultFloatMode mode;
+    Shape leading;
+    agree_on_call(mesh.group(), call, [&](Terms& terms) {
+      const Input& first = *inputs.begin();
+      leading = check_input(first.name, first.view);
+      check_view(result_name, result);
+      check_dtype(result_name, result, DType::f64);
+      if (!result.device().is_cpu())
+        fail(Status::device_mismatch, result_name, " is on ", result.device(), "; it must be on the cpu");
+      check_shape(result_name, result, by_degree ? leading.concat({degrees}) : leading);
+      check_writable(result_name, result);
+      for (const Input& input : inputs) {
+        check_input(input.name, input.view);
+        check_shape(input.name, input.view, first.view.shape());
+        check_disjoint(result_name, result, input.name, input.view);
+      }
+      terms.add("the leading dimensions", layout.divides_levels() ? Shape() : leading);
+      terms.add("the first input", first.name);
+      terms.add("the number of inputs", inputs.size());
+      terms.add("truncation", spectrum.truncation());
+    });
+    // Each column holds levels of its own.
+    if (layout.divides_levels())
+      agree_on_call(holders(), call, [&](Terms& terms) { terms.add("the leading dimensions", leading); });
+    const Indexer rows(result, by_degree ? 1 : 0);
+    for (Index first = 0; first < leading.elements(); first += powers.capacity()) {
+      const Range fields{first, std::min(leading.elements(), first + powers.capacity())};
+      std::fill_n(partial.begin(), fields.size() * degrees, 0);
+      for (const Input& input : inputs) {
+        powers.find(input.view, fields, execution.stream);
+        for (Index i = 0; i < fields.size() * degrees; ++i) {
+          const long double factor = normalization_factor(spectrum.options().normalization, i % degrees);
+          partial[i] += powers.at(i / degrees, i % degrees) / (4 * std::numbers::pi_v<long double> * factor * factor);
+        }
+      }
+      for (Index field = 0; field < fields.size(); ++field) {
+        store(StridedRow<double>{result.data<double>() + rows(first + field), by_degree ? result.strides()[-1] : 0},
+              std::span<const long double>(partial).subspan(field * degrees, degrees));
+      }
+    }
+  }
+
+  Mesh mesh;
+  Backend& backend;
+  Spectrum spectrum;
+  Layout layout;
+  std::vector<OrderRun> orders;
+  TransformOptions options;
+  Index degrees;
+  OwnedDegreeTable entries;
+  Memory factors;
+  DegreePowers powers;
+  std::vector<long double> partial;
+};
+
+SpectralOperators::SpectralOperators(const Transform& transform) {
+  const DefaultFloatMode mode;
+  agree(transform.mesh().group(), "SpectralOperators", [&](Terms&) { state_ = std::make_unique<State>(transform); });
+}
+
+SpectralOperators::SpectralOperators(SpectralOperators&& other) noexcept = default;
+SpectralOperators& SpectralOperators::operator=(SpectralOperators&& other) noexcept = default;
+SpectralOperators::~SpectralOperators() = default;
+
+SpectralOperators::State& SpectralOperators::state() const {
+  if (!state_) fail(Status::invalid_argument, "the operators were moved from");
+  return *state_;
+}
+
+void SpectralOperators::laplacian(const ConstView& input, const View& output, const Execution& execution) {
+  state().scale("laplacian", laplacians, input, output, execution);
+}
+
+void SpectralOperators::inverse_laplacian(const ConstView& input, const View& output, const Execution& execution) {
+  state().scale("inverse_laplacian", inverse_laplacians, input, output, execution);
+}
+
+void SpectralOperators::scale_by_degree(std::span<const double> factors, const ConstView& input, const View& output,
+                                        const Execution& execution) {
+  state().scale("scale_by_degree", given, input, output, execution, factors);
+}
+
+void SpectralOperators::change_truncation(const ConstView& input, const SpectralOperators& target, const View& output,
+                                          const Execution& execution) {
+  const DefaultFloatMode mode;
+  const State& from = state();
+  std::optional<TruncationChange> change;
+  agree_on_call(from.mesh.group(), "change_truncation", [&](Terms& terms) {
+    const State& to = target.state();
+    const bool same_mesh =
+        &from.mesh.group().state() == &to.mesh.group().state() && from.mesh.axes()[0].size == to.mesh.axes()[0].size;
+    if (!same_mesh || from.options.dtype != to.options.dtype || from.options.layout != to.options.layout ||
+        from.spectrum.options() != to.spectrum.options())
+      fail(Status::invalid_argument,
+           "target has another mesh, dtype, kind of layout, normalization or phase; only its truncation and partitions "
+           "may differ");
+    const Shape leading = from.check_input("input", input);
+    to.check_output(leading, input, output, &from == &to);
+    terms.add("the leading dimensions", from.layout.is_packed() ? Shape() : leading);
+    terms.add("the truncations and highest orders",
+              Shape{from.degrees - 1, from.spectrum.max_order(), to.degrees - 1, to.spectrum.max_order()});
+    if (&from != &to) change.emplace(from.mesh.group(), from.layout, input, to.layout, output, execution).reserve();
+  });
+  const State& to = target.state();
+  if (change) {
+    to.backend.zero(output, execution.stream);
+    change->run(from.orders, to.orders);
+  }
+  // This also clears what the input's ignored entries brought along.
+  to.backend.scale_degrees({to.entries.table, to.factors_of(ones), change ? output : input, output}, execution.stream);
+}
+
+void SpectralOperators::power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution) {
+  state().reduce("power_spectrum", {{"coefficients", coefficients}}, "power", power, true, execution,
+                 [](const StridedRow<double>& row, std::span<const long double> squares) {
+                   for (Index l = 0; l < std::ssize(squares); ++l) row[l] = static_cast<double>(squares[l]);
+                 });
+}
+
+void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence,
+                                                const View& energy, const Execution& execution) {
+  const long double radius = state().options.radius;
+  const auto reduce = [&](std::initializer_list<State::Input> inputs) {
+    state().reduce(
+        "kinetic_energy_spectrum", inputs, "energy", energy, true, execution,
+        [&](const StridedRow<double>& row, std::span<const long double> squares) {
+          row[0] = 0;
+          for (Index l = 1; l < std::ssize(squares); ++l)
+            row[l] = static_cast<double>(squares[l] * radius * radius / static_cast<long double>(2 * l * (l + 1)));
+        });
+  };
+  if (!divergence.present()) return reduce({{"vorticity", vorticity}});
+  vorticity.present() ? reduce({{"vorticity", vorticity}, {"divergence", divergence}})
+                      : reduce({{"divergence", divergence}});
+}
+
+void SpectralOperators::norm(const ConstView& coefficients, const View& norms, const Execution& execution) {
+  state().reduce("norm", {{"coefficients", coefficients}}, "norms", norms, false, execution,
+                 [](const StridedRow<double>& row, std::span<const long double> squares) {
+                   row[0] = static_cast<double>(std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0L)));
+                 });
+}
+
+}  // namespace tesseral
