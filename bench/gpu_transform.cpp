@@ -10,7 +10,8 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <random>
-#include <tesseral/tesseral.hpp>
+
+#include "operations.hpp"
 
 namespace ts = tesseral;
 
@@ -69,28 +70,30 @@ double relative_error(ts::Tensor actual, ts::Tensor& expected) {
 }
 
 template <class T>
-nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields) {
+nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, bool winds) {
   const ts::Device gpu = ts::Device::cuda(0);
   const ts::Mesh mesh(ts::Group::self({.device = gpu}), {{"h", 1}, {"w", 1}});
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   const auto start = std::chrono::steady_clock::now();
-  ts::RealSHT sht(mesh, grid, spectrum, {.dtype = ts::dtype_of<T>()});
-  const ts::MemoryUse memory = sht.memory_use(fields);
+  ts::cli::AnyTransform sht(winds, mesh, grid, spectrum, {.dtype = ts::dtype_of<T>()});
+  const ts::MemoryUse memory = sht->memory_use(fields);
   nlohmann::json report{{"setup_s", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
                         {"memory_mb", (memory.tables + memory.workspace) / 1'000'000}};
 
-  ts::RealSHT on_cpu(grid, spectrum, {.dtype = sht.dtype()});
-  ts::Tensor input = on_cpu.make_grid({fields});
+  ts::cli::AnyTransform on_cpu(winds, ts::Mesh(ts::Group::self(), {{"h", 1}, {"w", 1}}), grid, spectrum,
+                               sht->options());
+  const ts::Shape leading{sht.components(), fields};
+  ts::Tensor input = on_cpu->make_grid(leading);
   std::mt19937 engine(1);
   std::ranges::generate(reals<T>(input), [&] { return std::uniform_real_distribution<T>(-1, 1)(engine); });
   for (const bool forward : {true, false}) {
-    const auto operation = forward ? &ts::RealSHT::analysis : &ts::RealSHT::synthesis;
-    ts::Tensor expected = forward ? on_cpu.make_coefficients({fields}) : on_cpu.make_grid({fields});
-    (on_cpu.*operation)(input, expected, {});
+    const ts::cli::Operation& operation = forward ? ts::cli::analysis : ts::cli::synthesis;
+    ts::Tensor expected = forward ? on_cpu->make_coefficients(leading) : on_cpu->make_grid(leading);
+    on_cpu.run(operation, input, expected, {});
     const ts::Tensor source = ts::Tensor::copy_of(input, gpu);
     ts::Tensor target(expected.shape(), expected.dtype(), gpu);
-    const auto call = [&] { (sht.*operation)(source, target, {.stream = stream}); };
+    const auto call = [&] { sht.run(operation, source, target, {.stream = stream}); };
     nlohmann::json& result = report[forward ? "analysis" : "synthesis"];
     result["ms"] = median_ms(stream, call);
     const double error = relative_error<T>(ts::Tensor::copy_of(target), expected);
@@ -98,7 +101,7 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
     // The mean of the two, so that a NaN in either shows.
     result["error"] = (error + relative_error<T>(ts::Tensor::copy_of(target), expected)) / 2;
     ts::Profile profile;
-    for (int repeat = 0; repeat < 10; ++repeat) (sht.*operation)(source, target, {stream, &profile});
+    for (int repeat = 0; repeat < 10; ++repeat) sht.run(operation, source, target, {stream, &profile});
     result["stages_ms"] = {
         {"fft", 100 * profile.fft}, {"legendre", 100 * profile.legendre}, {"pack", 100 * profile.pack}};
     input = std::move(expected);
@@ -112,9 +115,14 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const auto number = [&](std::size_t i) { return std::stoll(arguments.at(i)); };
-  const ts::Grid grid(arguments.at(0) == "lobatto" ? ts::GridKind::lobatto : ts::GridKind::gauss, number(1), number(2));
+  const std::map<std::string, ts::GridKind> full{
+      {"gauss", ts::GridKind::gauss}, {"lobatto", ts::GridKind::lobatto}, {"equiangular", ts::GridKind::equiangular}};
+  const ts::Grid grid = arguments.at(0) == "octahedral" ? ts::Grid::octahedral(number(1) / 2)
+                                                        : ts::Grid(full.at(arguments[0]), number(1), number(2));
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(number(3), number(4));
-  std::cout << (arguments.at(6) == "f32" ? measure<float> : measure<double>)(grid, spectrum, number(5)) << '\n';
+  std::cout << (arguments.at(6) == "f32" ? measure<float> : measure<double>)(grid, spectrum, number(5),
+                                                                             arguments.back() == "winds")
+            << '\n';
 } catch (const std::exception& error) {
   std::cerr << "gpu_transform: " << error.what() << '\n';
   return 1;

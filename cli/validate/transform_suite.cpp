@@ -90,7 +90,7 @@ Tensor run_whole(AnyTransform& sht, const Operation& operation, const ConstView&
   }
   distribute(sht->mesh(), sht->grid_layout(), input, grid);
   sht.run(operation, grid, coefficients);
-  Tensor whole = collect(sht->mesh(), sht->coefficient_layout(), coefficients, {sht.components(), fields});
+  Tensor whole = collect(sht->mesh(), sht->coefficient_layout(), coefficients, Shape{sht.components(), fields});
   return repacks ? repacked(*sht, whole, false) : std::move(whole);
 }
 

@@ -19,7 +19,11 @@ CASES = {
     "reference, float64": "lobatto 721 1440 719 720 8 f64",
     "model step": "gauss 640 1280 639 639 64 f32",
     "neural operator": "gauss 256 512 255 255 128 f32",
+    "octahedral": "octahedral 640 0 319 319 64 f32",
+    "exact analysis": "equiangular 721 1440 719 719 8 f32",
+    "wind pairs": "gauss 640 1280 639 639 32 f32 winds",
 }
+WITH_PEER = ("reference", "neural operator")
 NO_GPU = 77  # Meson's status for a skipped test.
 
 
@@ -48,7 +52,7 @@ def conformance(gpus):
             "[answers],[reference],[independent],[large]",
         )
     ]
-    for ranks, extra in ((1, ""), (4, ",[four],[faults]"), (6, "")):
+    for ranks, extra in ((1, ",[weather]"), (4, ",[weather],[four],[faults]"), (6, "")):
         for transport in ("mpi", "nccl") if ranks > 1 else ("mpi",):
             title = f"transforms, collectives and layers, {ranks} x {transport}"
             if transport == "nccl" and gpus < ranks:
@@ -76,11 +80,11 @@ def benchmark(with_peer):
             passed = False
             continue
         ours = json.loads(result.stdout)
-        peer = run(sys.executable, HERE / "torch_peer.py", *case.split()) if with_peer else None
+        peer = run(sys.executable, HERE / "torch_peer.py", *case.split()) if with_peer and title in WITH_PEER else None
         print(f"  {title}: {case}; set-up {ours['setup_s']:.2f} s, {ours['memory_mb']} MB")
         for operation in ("analysis", "synthesis"):
             own = ours[operation]
-            right = own["error"] is not None and own["error"] <= (2e-6 if case.endswith("f32") else 2e-12)
+            right = own["error"] is not None and own["error"] <= (2e-6 if "f32" in case else 2e-12)
             passed = passed and right
             stages = " ".join(f"{name} {value:.2f}" for name, value in own["stages_ms"].items())
             line = f"    {operation:<10}{own['ms']:.3f} ({own['graph_ms']:.3f}); {stages}; "
@@ -111,7 +115,7 @@ def sanitize():
                 *sanitizer,
                 BUILD / "test/mpi_tests",
                 1,
-                "[transform],[collectives],[layers]",
+                "[transform],[weather],[collectives],[layers]",
             ),
             step(
                 "memcheck, two ranks",
