@@ -82,6 +82,18 @@ class Contestant:
         return (high - low) / middle
 
 
+def run_rounds(ours: list[Contestant], peers: list[Contestant], rounds: int, repeats: int) -> None:
+    """Interleaves the contestants. A peer that takes twice the fastest one's time even at its best sits out."""
+
+    def is_close(peer: Contestant) -> bool:
+        rivals = [rival for rival in peers if peer.dtype == "f32" or rival.dtype == "f64"]
+        return any(min(peer.samples[d]) < 2 * min(rival.median(d) for rival in rivals) for d in DIRECTIONS)
+
+    for index in range(rounds):
+        for contestant in ours + [peer for peer in peers if index == 0 or is_close(peer)]:
+            contestant.run_round(repeats)
+
+
 def time_calls(call: Callable[[], object], repeats: int, prepare: Callable[[], object] = lambda: None) -> list[float]:
     """Milliseconds of each call, after one that warms the caches. `prepare` is not timed."""
     times = []

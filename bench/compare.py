@@ -9,7 +9,7 @@ from pathlib import Path
 
 import program
 import two_cores
-from cases import CASES, DIRECTIONS, Case, Contestant, Unavailable, processor
+from cases import CASES, DIRECTIONS, Case, Contestant, Unavailable, processor, run_rounds
 
 PEERS = ("shtns", "ducc", "torch", "ectrans")
 DTYPES = ("f32", "f64")
@@ -66,9 +66,7 @@ def race(case: Case, arguments: argparse.Namespace) -> tuple[list[Contestant], l
             peers += importlib.import_module(f"peers.{name}_peer").contestants(case)
         except Unavailable as reason:
             print(f"{name} is left out: {reason}.\n")
-    for _ in range(arguments.rounds):
-        for contestant in ours + peers:
-            contestant.run_round(arguments.repeats)
+    run_rounds(ours, peers, arguments.rounds, arguments.repeats)
     print(details(case, ours + peers), flush=True)
     return ours, peers
 
@@ -77,8 +75,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
-    parser.add_argument("--rounds", type=int, choices=range(2, 100), default=4, metavar="N")
-    parser.add_argument("--repeats", type=int, choices=range(1, 100), default=3, metavar="N", help="calls in a round")
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), default=5, metavar="N")
+    parser.add_argument("--repeats", type=int, choices=range(2, 100), default=2, metavar="N", help="calls in a round")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample there")
     arguments = parser.parse_args()
     use_one_thread()

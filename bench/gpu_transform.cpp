@@ -1,4 +1,4 @@
-// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64
+// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64 [winds]
 // Times the transform on one GPU with device events, as plain calls and as a CUDA graph. Prints one JSON object.
 
 #include <cuda_runtime_api.h>
@@ -8,6 +8,7 @@
 #include <cmath>
 #include <functional>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <random>
 

@@ -4,7 +4,7 @@ import os
 import statistics
 
 import program
-from cases import CASES, DIRECTIONS, Contestant, Samples, Unavailable
+from cases import CASES, DIRECTIONS, Contestant, Samples, Unavailable, run_rounds
 from peers import ectrans_peer
 
 CASE = CASES["model"]
@@ -44,9 +44,7 @@ def compare(rounds: int, repeats: int, with_ectrans: bool) -> str:
             peers = [ectrans_peer.contestant(CASE, "f32", block, LAUNCHER, sets) for block, sets in settings]
     except Unavailable as reason:
         note = f"\n\nectrans is left out: {reason}."
-    for _ in range(rounds):
-        for contestant in [*ours.values(), *peers]:
-            contestant.run_round(repeats)
+    run_rounds(list(ours.values()), peers, rounds, repeats)
 
     def over(rivals: list[Contestant], own: Contestant, form: str) -> str:
         return " / ".join(format(min(rival.median(d) for rival in rivals) / own.median(d), form) for d in DIRECTIONS)

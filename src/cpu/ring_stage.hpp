@@ -29,7 +29,7 @@ class RingStage {
     }
     // A few cache lines of each order, if their FFTs fit the second-level cache.
     const auto lines =
-        std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{200 << 10} / (work_size * cache_line), 1, 4));
+        std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, 4));
     group_ = static_cast<Index>(lines * cache_line / sizeof(T));
     for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(work_size * group_);
   }

@@ -135,7 +135,8 @@ class Builder {
       // What stays here is padded so that the FFT's vectors fall on whole cache lines. Messages have no padding.
       const Index lead = stays && !kept.empty() ? (kept.begin - rings.begin) % alignment : 0;
       // An odd number of lines keeps the orders in different cache sets.
-const Index plane = stays && !kept.empty() ? (ceil_div(lead + kept.size(), alignment) | 1) * alignment : kept.size();
+      const Index plane =
+          stays && !kept.empty() ? (ceil_div(lead + kept.size(), alignment) | 1) * alignment : kept.size();
       keep(i, m, FourierRow{kept, route.size + used + lead, plane});
       used += 2 * plane;
     }
