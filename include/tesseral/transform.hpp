@@ -111,6 +111,8 @@ class TESSERAL_API Transform {
   State& state() const;
 
  private:
+  friend class SpectralOperators;
+
   std::unique_ptr<State> state_;
 };
 

@@ -12,7 +12,7 @@ namespace tesseral::cpu {
 template <class T, class Work>
 class ResamplingStage {
  public:
-  /// `orders` counts among the rank's own.
+  /// `orders` counts among the rank's own. Order 0 has a stage to itself.
   ResamplingStage(const TransformPlan& plan, Range orders, const Kernels& kernels)
       : transform_(plan),
         orders_(orders),
@@ -35,7 +35,14 @@ class ResamplingStage {
       }
       Work* work = work_[thread].data();
       for_each_number(fourier, fields, series, work, [](const T& number, Work& lane) { lane = number; });
+      // The FFTs mix both parts at rounding, and order 0 has no imaginary one.
+      const auto keep_order_zero_real = [&] {
+        if (transform_.schedule.orders[orders_.begin].order != 0) return;
+        for (Index ring = 0; ring < plan_.rings; ++ring) std::fill_n(work + (2 * ring + 1) * lanes, lanes, 0);
+      };
+      keep_order_zero_real();
       kernels_.resample(plan_, signs.data(), work);
+      keep_order_zero_real();
       for_each_number(fourier, fields, series, work,
                       [](T& number, const Work& lane) { number = static_cast<T>(lane); });
     });

@@ -20,17 +20,24 @@ class RootRouting final : public Routing {
 
   void run(const char* call, const Execution& execution) {
     const Redistribution copies(group_, block_.dtype(), Arrival::copy, execution);
-    // Only the root knows how many levels there are.
-    const bool tells = group_.rank() == root_ && whole_.ndim() >= 2;
-    if (layout_.divides_levels()) levels_ = group_maximum(group_, tells ? std::max<Index>(0, whole_.shape()[-2]) : 0);
-    agree_on_call(group_, call, [&](Terms& terms) {
+    const auto prepare = [&](Terms& terms) {
       check(terms);
       for (int rank = 0; layout_.is_packed() && rank < group_.size(); ++rank) {
         orders_.push_back(layout_.orders(rank));
         rounds_ = std::max(rounds_, std::ssize(orders_.back()));
       }
       copies.reserve(*this);
+    };
+    // Only the root knows how many levels there are, so the arrays are checked after it has told the others.
+    agree_on_call(group_, call, [&](Terms& terms) {
+      terms.add("whether the layout divides levels", layout_.divides_levels());
+      if (!layout_.divides_levels()) prepare(terms);
     });
+    if (layout_.divides_levels()) {
+      const bool tells = group_.rank() == root_ && whole_.ndim() >= 2;
+      levels_ = group_maximum(group_, tells ? std::max<Index>(0, whole_.shape()[-2]) : 0);
+      agree_on_call(group_, call, prepare);
+    }
     for (round_ = 0; round_ < rounds_; ++round_) copies.run(*this);
   }
 

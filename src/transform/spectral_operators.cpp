@@ -9,6 +9,7 @@
 #include "transform/degree_powers.hpp"
 #include "transform/degree_table.hpp"
 #include "transform/scalings.hpp"
+#include "transform/transform_state.hpp"
 #include "transform/truncation_change.hpp"
 
 namespace tesseral {
@@ -38,6 +39,7 @@ struct SpectralOperators::State {
         layout(transform.coefficient_layout()),
         orders(layout.is_packed() ? layout.orders() : std::vector<OrderRun>()),
         options(transform.options()),
+        identity(transform.state().identity),
         degrees(spectrum.truncation() + 1),
         entries(backend, layout, spectrum.truncation()),
         factors(upload(backend, {standard_factors(degrees, options.radius).data(), {factor_rows * degrees}})),
@@ -106,11 +108,15 @@ struct SpectralOperators::State {
       terms.add("the leading dimensions", layout.divides_levels() ? Shape() : leading);
       terms.add("the first input", first.name);
       terms.add("the number of inputs", inputs.size());
-      terms.add("truncation", spectrum.truncation());
+      terms.add("which transform they use", identity);
     });
-    // Each column holds levels of its own.
-    if (layout.divides_levels())
-      agree_on_call(holders(), call, [&](Terms& terms) { terms.add("the leading dimensions", leading); });
+    // Each column holds levels of its own, and the other columns must hear of its failure.
+    if (layout.divides_levels()) {
+      agree_on_call(mesh.group(), call, [&](Terms&) {
+        agree_on_call(holders(), "a column of the mesh",
+                      [&](Terms& terms) { terms.add("the leading dimensions", leading); });
+      });
+    }
     const Indexer rows(result, by_degree ? 1 : 0);
     for (Index first = 0; first < leading.elements(); first += powers.capacity()) {
       const Range fields{first, std::min(leading.elements(), first + powers.capacity())};
@@ -135,6 +141,7 @@ struct SpectralOperators::State {
   Layout layout;
   std::vector<OrderRun> orders;
   TransformOptions options;
+  Index identity;  ///< The transform's.
   Index degrees;
   OwnedDegreeTable entries;
   Memory factors;
@@ -144,7 +151,10 @@ struct SpectralOperators::State {
 
 SpectralOperators::SpectralOperators(const Transform& transform) {
   const DefaultFloatMode mode;
-  agree(transform.mesh().group(), "SpectralOperators", [&](Terms&) { state_ = std::make_unique<State>(transform); });
+  agree(transform.mesh().group(), "SpectralOperators", [&](Terms& terms) {
+    state_ = std::make_unique<State>(transform);
+    terms.add("which transform they use", state_->identity);
+  });
 }
 
 SpectralOperators::SpectralOperators(SpectralOperators&& other) noexcept = default;
@@ -186,8 +196,7 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
     const Shape leading = from.check_input("input", input);
     to.check_output(leading, input, output, &from == &to);
     terms.add("the leading dimensions", from.layout.is_packed() ? Shape() : leading);
-    terms.add("the truncations and highest orders",
-              Shape{from.degrees - 1, from.spectrum.max_order(), to.degrees - 1, to.spectrum.max_order()});
+    terms.add("which transforms they use", Shape{from.identity, to.identity});
     if (&from != &to) change.emplace(from.mesh.group(), from.layout, input, to.layout, output, execution).reserve();
   });
   const State& to = target.state();

@@ -296,3 +296,33 @@ TEST_CASE("a norm neither overflows nor lets a NaN into another field", "[weathe
   CHECK(norms[4] == HUGE_VAL);
   for (const Index field : {0, 2, 3}) CHECK(std::abs(norms[field] - 2 * sizes[field]) <= 1e-15 * sizes[field]);
 }
+
+TEST_CASE("ranks that differ in their layouts, operators or levels all get one error", "[faults]") {
+  const ts::Mesh mesh = mesh_of({2, 2});
+  const ts::Grid grid = ts::Grid::gauss(8, 16);
+  const ts::Spectrum spectrum = ts::Spectrum::triangular(7);
+  const bool odd_one = world_rank() == 2;
+  const ts::RealSHT by_level(mesh, grid, spectrum, {.layout = ts::SpectralLayout::packed_by_level});
+  const ts::RealSHT plain(mesh, grid, spectrum);
+  const ts::RealSHT lopsided_degrees(mesh, grid, spectrum, {.degrees = lopsided(8, 2)});
+  ts::SpectralOperators on_levels(by_level);
+  ts::SpectralOperators on_plain(plain);
+  ts::SpectralOperators on_lopsided(lopsided_degrees);
+  const ts::RealSHT& own = odd_one ? lopsided_degrees : plain;
+  ts::SpectralOperators& own_operators = odd_one ? on_lopsided : on_plain;
+  ts::Tensor norms({odd_one ? 3 : 2}, DType::f64);
+  ts::Tensor norm({}, DType::f64);
+  ts::Tensor block = own.make_coefficients();
+
+  CHECK_REFUSED_TOGETHER(ts::SpectralOperators(own), ranks_disagree, "which transform");
+  CHECK_REFUSED_TOGETHER(own_operators.norm(block, norm), ranks_disagree, "which transform");
+  CHECK_REFUSED_TOGETHER(on_plain.change_truncation(plain.make_coefficients(), own_operators, block), ranks_disagree,
+                         "which transforms");
+  CHECK_REFUSED_TOGETHER(on_levels.norm(by_level.make_coefficients({odd_one ? 6 : 4}), norms), ranks_disagree,
+                         "a column", "leading dimensions");
+  const ts::Tensor whole({8, 8}, DType::c128, mesh.group().device());
+  CHECK_REFUSED_TOGETHER(scatter(mesh, (odd_one ? by_level : plain).coefficient_layout(), whole, block), ranks_disagree,
+                         "divides levels");
+  on_plain.norm(plain.make_coefficients(), norm);
+  CHECK(numbers(norm) == Numbers{0});
+}

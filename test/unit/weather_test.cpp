@@ -168,6 +168,25 @@ TEST_CASE("a NaN in one pair of winds, or in an ignored entry, changes no other"
   });
 }
 
+TEST_CASE("imaginary parts at order 0 are ignored on input and 0 on output, on every kind of grid", "[independent]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const ts::Grid& grid :
+         {ts::Grid::equiangular(10, 18), ts::Grid::cell_centered(9, 17), ts::Grid::octahedral(9)}) {
+      ts::RealSHT sht = serial(where, grid, ts::Spectrum::triangular(8));
+      for (const Op op : all_ops) {
+        CAPTURE(to_string(grid), op);
+        ts::Tensor input = whole_noise(sht, op, {9});
+        ts::Tensor output = ts::Tensor::copy_of(apply(sht, op, input));
+        const ts::View zonal(static_cast<double*>((to_grid(op) ? input : output).view().data()) + 1, {81}, {18});
+        if (!to_grid(op)) CHECK(numbers(zonal) == Numbers(81));
+        if (!to_grid(op)) continue;
+        fill(zonal, test::nan);
+        CHECK(same_bits(apply(sht, op, input), output));
+      }
+    }
+  });
+}
+
 TEST_CASE("a packed array is the order-major triangle", "[layout]") {
   const ts::RealSHT sht(ts::Grid::gauss(8, 16), ts::Spectrum::trapezoidal(7, 5), {.layout = packed});
   CHECK(sht.coefficient_layout().global_shape() == ts::Shape{33});
