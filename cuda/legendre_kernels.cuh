@@ -119,7 +119,7 @@ template <class T, bool Stores>
 struct ScaleDegrees {
   __device__ void operator()(Index field, Index i, Index order) const {
     const OrderPlace& place = panels.places[order];
-    if (i >= 2 * place.steps) return;
+    if (i >= Index{2} * place.steps) return;
     const Index at = (i % 2 * place.steps + i / 2) * panels.fields + field;
     const Index degree = place.order + i;
     if (degree > truncation) {

@@ -1,5 +1,7 @@
 #include "ring_fft.hpp"
 
+#include <ranges>
+
 #include "base/fail.hpp"
 
 namespace tesseral::cuda {
@@ -59,14 +61,14 @@ Index RingFft::work_bytes(Index fields) const {
 }
 
 void RingFft::run(Direction direction, Index fields, FftArrays arrays, Stream stream) const {
-  for (auto plan = plans_.rbegin(); plan != plans_.rend(); ++plan) {
-    if (kind_ == Kind::real && plan->direction != direction) continue;
-    for (; fields >= plan->fields; fields -= plan->fields) {
-      check_fft(cufftSetStream(plan->handle, native(stream)), "cufftSetStream");
-      if (plan->work_bytes > 0) check_fft(cufftSetWorkArea(plan->handle, arrays.work), "cufftSetWorkArea");
-      check_fft(execute(plan->handle, direction == Direction::to_coefficients, arrays), "cufftExec");
-      arrays.points += plan->fields * rings_ * length_ * size_of(dtype_) * (kind_ == Kind::real ? 1 : 2);
-      if (kind_ == Kind::real) arrays.bins += plan->fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
+  for (const Plan& plan : std::views::reverse(plans_)) {
+    if (kind_ == Kind::real && plan.direction != direction) continue;
+    for (; fields >= plan.fields; fields -= plan.fields) {
+      check_fft(cufftSetStream(plan.handle, native(stream)), "cufftSetStream");
+      if (plan.work_bytes > 0) check_fft(cufftSetWorkArea(plan.handle, arrays.work), "cufftSetWorkArea");
+      check_fft(execute(plan.handle, direction == Direction::to_coefficients, arrays), "cufftExec");
+      arrays.points += plan.fields * rings_ * length_ * size_of(dtype_) * (kind_ == Kind::real ? 1 : 2);
+      if (kind_ == Kind::real) arrays.bins += plan.fields * rings_ * (length_ / 2 + 1) * 2 * size_of(dtype_);
     }
   }
 }

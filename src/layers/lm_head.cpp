@@ -80,7 +80,7 @@ class LogitCall {
   Index prepare_targets(const ConstView& targets, const CrossEntropyOptions& options, Terms& terms) {
     check({"targets", targets}, DType::i64, sample_shape_, false);
     check_enum("reduction", options.reduction);
-    if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
+    if (std::isnan(options.label_smoothing) || options.label_smoothing < 0 || options.label_smoothing > 1) {
       fail(Status::invalid_argument, "label_smoothing is ", options.label_smoothing, "; it must be from 0 to 1");
     }
     targets_ = targets;

@@ -110,7 +110,7 @@ TEST_CASE("all work is ordered on the caller's stream", "[device]") {
   for (const ts::TransportKind transport : {ts::TransportKind::nccl, ts::TransportKind::mpi}) {
     const ts::Group group = world_with([&](auto& options) { options.transport = transport; });
     ts::RealSHT sht = small(group, {.workspace_limit = 150'000, .table_limit = 2000});
-    const ts::RowParallelLinear row(group, 4 * 21, 21, {.feature_dim = 0});
+    const ts::RowParallelLinear row(group, Index{4} * 21, 21, {.feature_dim = 0});
     const ts::Parameters parameters = row.make_parameters(ts::Init::kaiming_uniform(1));
     const ts::Tensor x =
         noise(ts::Shape{21}.concat(sht.grid_layout().block().stored), DType::f64, world_rank(), group.device());

@@ -5,7 +5,7 @@ using namespace test;
 
 namespace {
 
-std::vector<ts::TransformOptions> all_splits(ts::TransformOptions options, const std::array<int, 2>& shape,
+std::vector<ts::TransformOptions> all_splits(const ts::TransformOptions& options, const std::array<int, 2>& shape,
                                              const ts::Grid& grid, const ts::Spectrum& spectrum) {
   std::vector<ts::TransformOptions> splits(3, options);
   splits[1].split = ts::Split::balanced;

@@ -150,7 +150,7 @@ void run_pass(const FftPass<T>& pass, T* data, Index points) {
 /// Depth first, until a block fits in the first-level cache.
 template <class T>
 void run_passes(std::span<const FftPass<T>> passes, T* data, Index points) {
-  constexpr Index cached_points = 24 * 1024 / (2 * sizeof(Vector<T>));
+  constexpr Index cached_points = (Index{24} << 10) / (2 * sizeof(Vector<T>));
   if (points <= cached_points || passes.size() == 1) {
     for (const FftPass<T>& pass : passes) run_pass(pass, data, points);
     return;

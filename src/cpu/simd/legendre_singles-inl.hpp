@@ -120,7 +120,7 @@ class SingleBlock {
       offsets[k] = polar_ ? steps[k].offset + steps[k].slope : steps[k].offset;
     }
     TESSERAL_UNROLL
-    for (Index i = 0; i < 4 * single_steps; ++i) held[i] = zeros<double>();
+    for (Vector<double>& sum : held) sum = zeros<double>();
 
     double* numbers = numbers_;
     for (const double *x = argument_, *end = x + active; x < end; x += double_lanes, numbers += rows * double_lanes) {
