@@ -79,6 +79,10 @@ HWY_INLINE void transpose(Vector<T> (&rows)[lanes<T>]) {
 /// A complex number in each lane. In memory, the real vector is followed by the imaginary one.
 template <class T>
 struct ComplexVector {
+  // An implicit constructor would not be compiled for the vectors' instruction set, which GCC refuses on NEON.
+  HWY_INLINE ComplexVector() {}
+  HWY_INLINE ComplexVector(Vector<T> real, Vector<T> imaginary) : re(real), im(imaginary) {}
+
   Vector<T> re;
   Vector<T> im;
 
