@@ -14,6 +14,10 @@ namespace tesseral {
 struct BlockFields {
   /// In the buffers, the fields of the second component follow those of the first.
   Index series() const { return components * fields.size(); }
+  /// Of all fields in the views, and not just these.
+  Index bytes() const {
+    return components * views[components - 1].shape().elements() * size_of(views[components - 1].dtype());
+  }
 
   /// Written when the direction leads to them. Absent coefficients are read as zeros, and not written.
   std::array<ConstView, 2> views;

@@ -15,11 +15,15 @@ template <class T>
 class CoefficientStage {
  public:
   CoefficientStage(const TransformPlan& plan, const Kernels& kernels)
-      : schedule_(plan.schedule), kernels_(kernels.of<T>()), threads_(plan.threads), group_(kernels.f64.lanes) {
+      : schedule_(plan.schedule),
+        kernels_(kernels.of<T>()),
+        finish_streaming_(kernels.finish_streaming),
+        threads_(plan.threads),
+        group_(kernels.f64.lanes) {
     // An odd number of cache lines keeps the rows in different cache sets.
     constexpr Index line = max_vector_bytes / sizeof(T);
     row_stride_ = (ceil_div(2 * std::ssize(schedule_.links.front().block_runs), line) | 1) * line;
-    for (int thread = 0; thread < threads_; ++thread) rows_.emplace_back(scratch_rows * row_stride_);
+    for (int thread = 0; thread < threads_; ++thread) rows_.emplace_back(scratch_rows * row_stride_ + line);
   }
 
   Index bytes() const { return threads_ * rows_.front().bytes(); }
@@ -32,6 +36,8 @@ class CoefficientStage {
     const Index step = scratch_rows / std::min(fields, group_);
     const Index rows = direction == Direction::to_coefficients ? block.stored[0] : block.count[0];
     const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
+    const bool streams = direction == Direction::to_coefficients ? coefficients.bytes() >= streaming_bytes
+                                                                 : streams_to(spectral, fields);
     parallel_for(threads_, block.stored[1] > 0 ? ceil_div(rows, step) : 0, grain, [&](Index index, int thread) {
       const Range local = Range{0, rows}.intersect({index * step, (index + 1) * step});
       const Range degrees{block.offset[0] + local.begin, block.offset[0] + local.end};
@@ -44,17 +50,26 @@ class CoefficientStage {
                                 Range{0, fields}.intersect({first, first + group_}),
                                 degrees,
                                 rows_[thread].data(),
-                                row_stride_};
+                                row_stride_,
+                                streams && direction == Direction::to_grid};
         if (direction == Direction::to_coefficients) kernels_.runs_to_rows(job);
-        copy_rows(direction, job, array);
+        copy_rows(direction, job, array, streams);
         if (direction == Direction::to_grid) kernels_.rows_to_runs(job);
       }
+      if (streams) finish_streaming_();
     });
   }
 
  private:
   using Complex = std::complex<T>;
   static constexpr Index scratch_rows = 32;
+
+  bool streams_to(const T* spectral, Index fields) const {
+    const bool whole_lines = group_ * 8 == cache_line && fields % group_ == 0 &&
+                             reinterpret_cast<std::uintptr_t>(spectral) % cache_line == 0;
+    // About half of a block lies inside the triangle.
+    return whole_lines && schedule_.coefficient_block.count.elements() * fields * Index{sizeof(T)} >= streaming_bytes;
+  }
 
   /// How many of the block's orders hold a coefficient of this degree.
   Index orders_of(Index degree) const {
@@ -63,7 +78,7 @@ class CoefficientStage {
     return std::clamp<Index>(degree + 1 - block.offset[1], 0, std::ssize(schedule_.links.front().block_runs));
   }
 
-  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockArray<Complex>& array) const {
+  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockArray<Complex>& array, bool streams) const {
     const Block& block = schedule_.coefficient_block;
     for (Index field = 0; field < job.fields.size(); ++field) {
       for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
@@ -73,6 +88,8 @@ class CoefficientStage {
         const Index orders = orders_of(l);
         if (direction == Direction::to_grid) {
           row != nullptr ? copy_row(row, stride, staged, 1, orders) : zero_row(staged, 1, orders);
+        } else if (row != nullptr && streams && stride == 1) {
+          kernels_.stream_row(reinterpret_cast<T*>(staged), 2 * orders, reinterpret_cast<T*>(row), 2 * block.stored[1]);
         } else if (row != nullptr) {
           copy_row(staged, 1, row, stride, orders);
           zero_row(row + orders * stride, stride, block.stored[1] - orders);
@@ -108,6 +125,7 @@ class CoefficientStage {
 
   const Schedule& schedule_;
   const RealKernels<T>& kernels_;
+  void (*finish_streaming_)();
   int threads_;
   Index group_;  ///< Fields in a vector.
   Index row_stride_ = 0;

@@ -17,6 +17,7 @@
 // Highway includes this file again for each instruction set, so the order below matters.
 // clang-format off
 #include <hwy/foreach_target.h>
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "cpu/simd/vectors-inl.hpp"
@@ -49,9 +50,10 @@ constexpr RealKernels<T> real_kernels{
     .resample = resample<T>,
     .runs_to_rows = runs_to_rows<T>,
     .rows_to_runs = rows_to_runs<T>,
+    .stream_row = stream_row<T>,
 };
 
-constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds};
+constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, finish_streaming};
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 

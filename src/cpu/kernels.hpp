@@ -19,6 +19,9 @@ namespace tesseral::cpu {
 inline constexpr Index max_vector_bytes = 64;
 inline constexpr Index cache_line = 64;
 
+/// An array of this many bytes does not stay in the last cache, so reading its lines before writing them is waste.
+inline constexpr Index streaming_bytes = Index{24} << 20;
+
 /// The most fields in one call of a Legendre kernel.
 inline constexpr Index max_chunk_fields = 32;
 
@@ -38,6 +41,7 @@ struct LaneOrders {
   T* fourier = nullptr;
   Index fields = 0;
   Range series;
+  bool streams = false;  ///< Whether stores of whole cache lines go past the caches.
 };
 
 /// Where a ring's first field lies in the Fourier buffer.
@@ -106,6 +110,7 @@ struct DegreeRows {
   Range degrees;
   T* rows = nullptr;  ///< [degree][field][row_stride]
   Index row_stride = 0;
+  bool streams = false;  ///< Whether stores to the buffer go past the caches. They are then whole, aligned lines.
 };
 
 template <class T>
@@ -131,6 +136,8 @@ struct RealKernels {
 
   void (*runs_to_rows)(const DegreeRows<T>& job);
   void (*rows_to_runs)(const DegreeRows<T>& job);
+  /// Writes `count` numbers and then zeros, `total` in all, past the caches. It may read a vector beyond `count`.
+  void (*stream_row)(const T* from, Index count, T* to, Index total);
 };
 
 struct Kernels {
@@ -138,6 +145,8 @@ struct Kernels {
   RealKernels<double> f64;
   /// Runs the recurrence from the sectoral values to each position's first tile, and stores the table's seeds.
   void (*grow_seeds)(const Latitudes& latitudes, const OrderTable& table, const SeedScratch& scratch);
+  /// Orders the stores that went past the caches before all later ones.
+  void (*finish_streaming)();
 
   template <class T>
   const RealKernels<T>& of() const {

@@ -48,7 +48,7 @@ class LegendreStage {
   void transform(Direction direction, const LegendreSums& sums, T* fourier, T* spectral) const {
     const Scaling& scaling = plan_.scalings[sums.scaling];
     const std::vector<OwnOrder>& orders = plan_.schedule.orders;
-    parallel_for(plan_.threads, std::ssize(orders), 1, [&](Index index, int thread) {
+    parallel_for_ahead(plan_.threads, std::ssize(orders), [&](Index index, Index next, int thread) {
       const OwnOrder& order = orders[index];
       const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
       const Weights& weights = resampled ? weights_.back() : weights_[sums.scaling];
@@ -64,7 +64,7 @@ class LegendreStage {
                       spectral,
                       sums.fields,
                       scratch_[thread],
-                      orders[std::min(index + plan_.threads, std::ssize(orders) - 1)],
+                      orders[next],
                       spectral};
       // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
       const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);

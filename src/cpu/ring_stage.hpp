@@ -15,7 +15,11 @@ template <class T>
 class RingStage {
  public:
   RingStage(const TransformPlan& plan, const Kernels& kernels)
-      : schedule_(plan.schedule), grid_(plan.problem.grid), kernels_(kernels.of<T>()), threads_(plan.threads) {
+      : schedule_(plan.schedule),
+        grid_(plan.problem.grid),
+        kernels_(kernels.of<T>()),
+        finish_streaming_(kernels.finish_streaming),
+        threads_(plan.threads) {
     const auto shifts = longitude_shifts(plan.problem.orders(), grid_.options().first_longitude);
     Index work_size = 1;
     for (Index ring = schedule_.rings.begin; ring < schedule_.rings.end; ++ring) {
@@ -60,6 +64,7 @@ class RingStage {
   void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier) const {
     const Index fields = grid.series();
     const Sources sources{BlockArray<T>(grid), pieces, fields};
+    const bool streams = schedule_.rings.size() * grid_.longest_ring() * fields * Index{sizeof(T)} >= streaming_bytes;
     const Index groups = ceil_div(longest_run_ * fields, group_);
     const Index grain = ceil_div(Index{1} << 17, group_ * grid_.longest_ring());
     parallel_for(threads_, std::ssize(runs_) * groups, grain, [&](Index index, int thread) {
@@ -67,8 +72,9 @@ class RingStage {
       const Index first = run.rings.begin * fields + index % groups * group_;
       const Range group = Range{0, run.rings.end * fields}.intersect({first, first + group_});
       if (!group.empty())
-        transform_group(direction, *run.plan, sources, {schedule_.ring_rows, fourier, fields, group},
+        transform_group(direction, *run.plan, sources, {schedule_.ring_rows, fourier, fields, group, streams},
                         work_[thread].data());
+      if (streams) finish_streaming_();
     });
   }
 
@@ -144,6 +150,7 @@ class RingStage {
   const Schedule& schedule_;
   const Grid& grid_;
   const RealKernels<T>& kernels_;
+  void (*finish_streaming_)();
   int threads_;
   std::map<Index, RingPlan<T>> plans_;  ///< By length.
   std::vector<Run> runs_;

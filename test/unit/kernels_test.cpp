@@ -133,3 +133,21 @@ TEST_CASE("the recurrence obeys the addition theorem where its start underflows"
     }
   }
 }
+
+TEST_CASE("arrays that are written past the caches get the bits of small ones", "[large]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const DType dtype : both_precisions) {
+      // Rows of an odd length start at every alignment. Alone, 8 of the 32 fields are too few to be streamed.
+      const Index rings = dtype == DType::f32 ? 449 : 321;
+      ts::RealSHT sht =
+          serial(where, ts::Grid::gauss(rings, 2 * rings), ts::Spectrum::triangular(rings - 1), {.dtype = dtype});
+      for (const Op op : {Op::analysis, Op::synthesis}) {
+        const ts::Tensor input = whole_noise(sht, op, {32});
+        const ts::Tensor all = apply(sht, op, input);
+        const bool is_same =
+            numbers(all.view().slice(0, 24, 8)) == numbers(apply(sht, op, input.view().slice(0, 24, 8)));
+        CHECK(is_same);
+      }
+    }
+  });
+}

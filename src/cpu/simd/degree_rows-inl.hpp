@@ -36,12 +36,12 @@ HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
       }
       TESSERAL_UNROLL
       for (Index i = 0; i < double_lanes; ++i) {
-        __builtin_prefetch(spectral_word(job, first + i + distance, l), ToRows ? 0 : 1);
+        if (!job.streams) __builtin_prefetch(spectral_word(job, first + i + distance, l), ToRows ? 0 : 1);
         double* word = spectral_word(job, first + i, l);
         if constexpr (ToRows) {
           square[i] = word != nullptr ? load(word) : zeros<double>();
         } else if (word != nullptr) {
-          store_first(square[i], Tag<double>(), word, fields);
+          job.streams ? stream(square[i], word) : store_first(square[i], Tag<double>(), word, fields);
         }
       }
       if constexpr (ToRows) {
@@ -74,6 +74,18 @@ void move_one_field(const DegreeRows<T>& shared_job) {
     for (Index l = degrees.begin; l < degrees.end; ++l, number += 2, entry += job.row_stride)
       std::memcpy(ToRows ? entry : number, ToRows ? number : entry, 2 * sizeof(T));
   }
+}
+
+template <class T>
+void stream_row(const T* from, Index count, T* to, Index total) {
+  const Index head = std::min(total, before_line(to));
+  const Index tail = head + round_down(total - head, cache_line / Index{sizeof(T)});
+  Index at = 0;
+  for (; at < head; ++at) to[at] = at < count ? from[at] : 0;
+  for (const Index end = std::min(count, tail); at < end; at += lanes<T>)
+    stream(hn::IfThenElseZero(hn::FirstN(Tag<T>(), std::min(count - at, lanes<T>)), load(from + at)), to + at);
+  for (; at < tail; at += lanes<T>) stream(zeros<T>(), to + at);
+  for (; at < total; ++at) to[at] = at < count ? from[at] : 0;
 }
 
 template <class T>

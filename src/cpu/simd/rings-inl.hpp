@@ -73,12 +73,12 @@ struct KeptSeries {
     return ComplexVector<T>::at(all, 0);
   }
 
-  HWY_INLINE void write(ComplexVector<T> value, Index first) const {
+  HWY_INLINE void write(ComplexVector<T> value, Index first, bool streams) const {
     const Range part = series.intersect({first, first + lanes<T>});
     const Index at = part.begin - series.begin;
     if (HWY_LIKELY(part.size() == lanes<T>)) {
-      store(value.re, real + at);
-      return store(value.im, imaginary + at);
+      streams ? stream(value.re, real + at) : store(value.re, real + at);
+      return streams ? stream(value.im, imaginary + at) : store(value.im, imaginary + at);
     }
     T all[2 * lanes<T>];
     value.put(all, 0);
@@ -113,7 +113,9 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
     const KeptSeries<T> kept(orders, m);
     // A higher order never keeps more rings.
     if (kept.series.empty()) return;
-    prefetch_order<1>(orders, m);
+    const bool streams = orders.streams && before_line(kept.real) + before_line(kept.imaginary) == 0 &&
+                         kept.series.begin % lanes<T> == 0;
+    if (!streams) prefetch_order<1>(orders, m);
     const OrderFormula<T> formula = formulas[m];
     const Index bin = position[formula.bin];
     const Index mirror = position[formula.mirror];
@@ -122,7 +124,7 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
       ComplexVector<T> value = (ComplexVector<T>::at(bins, bin) * formula.direct)
                                    .plus_conjugate(formula.mirrored, ComplexVector<T>::at(bins, mirror));
       if (m == 0) value.im = zeros<T>();
-      kept.write(value, first);
+      kept.write(value, first, streams);
     }
   }
 }

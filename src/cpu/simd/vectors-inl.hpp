@@ -35,6 +35,20 @@ HWY_INLINE void store(Vector<T> value, T* to) {
   hn::StoreU(value, Tag<T>(), to);
 }
 
+/// Stores past the caches, at an address that is a multiple of the vector's size.
+template <class T>
+HWY_INLINE void stream(Vector<T> value, T* to) {
+  hn::Stream(value, Tag<T>(), to);
+}
+
+inline void finish_streaming() { hwy::FlushStream(); }
+
+/// The numbers from `at` to the start of a cache line.
+template <class T>
+HWY_INLINE Index before_line(const T* at) {
+  return static_cast<Index>(-reinterpret_cast<std::uintptr_t>(at) % cache_line / sizeof(T));
+}
+
 template <class T>
 HWY_INLINE Vector<T> splat(T value) {
   return hn::Set(Tag<T>(), value);
