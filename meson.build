@@ -11,29 +11,71 @@ if compiler.get_id() == 'gcc' and compiler.version().startswith('12')
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
 
+fs = import('fs')
+
 # MPI's C interface is all that is used. Its C++ bindings would only add a library to link.
-mpi = declare_dependency(
-  dependencies: dependency('mpi', language: 'c', include_type: 'system'),
-  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'],
-)
+if get_option('mpi') == ''
+  found_mpi = dependency('mpi', language: 'c', include_type: 'system')
+else
+  found_mpi = dependency(get_option('mpi'), include_type: 'system')
+endif
+mpi = declare_dependency(dependencies: found_mpi, compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'])
 blas = dependency(get_option('blas'), include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 highway = dependency('libhwy', include_type: 'system')
-cli11 = dependency('CLI11', include_type: 'system')
 dl = compiler.find_library('dl', required: false)
-fs = import('fs')
 public_includes = include_directories('include')
+
+# Installed files find each other by relative paths, so the tree can be moved. A wheel has them all in one folder.
+is_wheel = get_option('wheel')
+has_python = is_wheel or get_option('python') != ''
+if has_python
+  package_python = import('python').find_installation(get_option('python'))
+  package_folder = package_python.get_install_dir(pure: false) / 'tesseral'
+endif
+library_folder = is_wheel ? package_folder : get_option('libdir')
+program_folder = is_wheel ? package_folder : get_option('bindir')
+relative_paths = {}
+foreach name, folder : {'bin': get_option('bindir'), 'lib': get_option('libdir')}
+  steps = []
+  foreach part : folder.split('/')
+    steps += '..'
+  endforeach
+  relative_paths += {name + '_to_prefix': fs.is_absolute(folder) ? get_option('prefix') : '/'.join(steps)}
+endforeach
 
 subdir('src')
 subdir('cuda')
-subdir('test/reference')
-subdir('cli')
+subdir('fortran')
+subdir('python')
 
-# Defined here so that it lands at the top of the build folder.
-program = executable('tesseral', cli_main, dependencies: [cli_dep, cli11])
+# A project that has Tesseral inside it gets the program only if it asks.
+wants_program = get_option('program').disable_auto_if(meson.is_subproject())
+netcdf = dependency('netcdf', include_type: 'system', required: wants_program)
+cli11 = dependency('CLI11', include_type: 'system', required: wants_program)
+if netcdf.found() and cli11.found()
+  subdir('test/reference')
+  subdir('cli')
+  # Defined here so that it lands at the top of the build folder.
+  program = executable(
+    'tesseral',
+    cli_main,
+    dependencies: [cli_dep, cli11],
+    install: true,
+    install_dir: program_folder,
+    install_rpath: is_wheel ? '$ORIGIN' : '$ORIGIN' / relative_paths['bin_to_prefix'] / library_folder,
+  )
+elif get_option('tests')
+  error('the tests need the program')
+endif
 
-subdir('docs/examples')
-subdir('bench')
+if not is_wheel
+  subdir('include')
+endif
+if is_variable('program') and not is_wheel and not meson.is_subproject()
+  subdir('docs/examples')
+  subdir('bench')
+endif
 if get_option('tests')
   subdir('test')
 endif

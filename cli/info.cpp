@@ -1,5 +1,3 @@
-#include <mpi.h>
-
 #include "commands.hpp"
 #include "files/coefficient_file.hpp"
 #include "files/grid_file.hpp"
@@ -8,10 +6,7 @@ namespace tesseral::cli {
 namespace {
 
 std::string mpi_library() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
-  int length = 0;
-  MPI_Get_library_version(text.data(), &length);
-  const std::string all = text.data();
+  const std::string all = mpi_version();
   return all.substr(0, all.find_first_of(",\n"));
 }
 

@@ -68,4 +68,7 @@ cuda_module = shared_module(
   ],
   link_args: '-Wl,--no-undefined',
   gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: library_folder,
+  install_rpath: '$ORIGIN:' + toolkit_libraries,
 )

@@ -6,6 +6,14 @@ library_sources = files(
   'base/version.cpp',
   'base/view.cpp',
   'base/view_checks.cpp',
+  'c/call.cpp',
+  'c/grids.cpp',
+  'c/groups.cpp',
+  'c/layers.cpp',
+  'c/operators.cpp',
+  'c/options.cpp',
+  'c/settings.cpp',
+  'c/transforms.cpp',
   'comm/agreement.cpp',
   'comm/communicator.cpp',
   'comm/device_transport.cpp',
@@ -81,10 +89,16 @@ library = shared_library(
   'tesseral',
   link_whole: library_objects,
   dependencies: library_dependencies,
-  version: meson.project_version(),
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  install: true,
+  install_dir: library_folder,
+  # A wheel cannot hold the links of a versioned library.
+  kwargs: is_wheel ? {} : {'version': meson.project_version()},
 )
 
 tesseral_dep = declare_dependency(include_directories: public_includes, link_with: library, dependencies: mpi)
+meson.override_dependency('tesseral', tesseral_dep)
 internals_dep = declare_dependency(
   include_directories: [public_includes, private_includes],
   link_with: library_objects,

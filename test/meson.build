@@ -2,7 +2,11 @@
 catch2 = dependency('catch2', include_type: 'system')
 fftw = dependency('fftw3', include_type: 'system')
 mpirun = find_program('mpirun', 'mpiexec')
-python = find_program('python3')
+python = find_program(get_option('python') == '' ? 'python3' : get_option('python'))
+
+# Two suites need a large download, or several whole builds.
+add_test_setup('usual', exclude_suites: ['torch', 'packaging'], is_default: true)
+add_test_setup('all')
 
 # Test code is mostly assertions, which optimize slowly and gain nothing.
 quick_build = ['optimization=1']
@@ -120,6 +124,7 @@ foreach name : ['commands', 'files', 'scaling', 'shallow_water']
 endforeach
 
 subdir('cuda_emulator')
+subdir('bindings')
 
 foreach name, ranks : example_ranks
   test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', is_parallel: false, timeout: 600)

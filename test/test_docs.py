@@ -13,12 +13,15 @@ def lines_of(text):
 
 
 class Docs(unittest.TestCase):
-    def test_every_cpp_block_comes_from_an_example(self):
-        examples = ["\n".join(lines_of(path.read_text())) for path in (ROOT / "docs/examples").glob("*.cpp")]
-        blocks = [block for page in PAGES for block in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)]
-        self.assertTrue(blocks)
-        for block in blocks:
-            self.assertTrue(any("\n".join(lines_of(block)) in example for example in examples), block)
+    def test_every_block_of_code_comes_from_an_example(self):
+        for language, suffix in {"cpp": "cpp", "c": "c", "fortran": "f90", "python": "py"}.items():
+            sources = (ROOT / "docs/examples").glob(f"*.{suffix}")
+            examples = ["\n".join(lines_of(path.read_text())) for path in sources]
+            pattern = re.compile(rf"```{language}\n(.*?)```", re.DOTALL)
+            blocks = [block for page in PAGES for block in pattern.findall(page.read_text())]
+            self.assertTrue(blocks, language)
+            for block in blocks:
+                self.assertTrue(any("\n".join(lines_of(block)) in example for example in examples), block)
 
     def test_links_point_to_files(self):
         for page in PAGES:

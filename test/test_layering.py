@@ -18,6 +18,7 @@ USES = {
     "device": ["cpu"],
     "transform": ["comm"],
     "layers": ["comm"],
+    "c": ["base"],
 }
 # The only places where these outside headers may appear.
 CONFINED = {
@@ -61,6 +62,10 @@ class Layering(unittest.TestCase):
     def test_front_ends_and_public_headers_use_the_public_api_alone(self):
         for path, header in [*includes("cli"), *includes("docs/examples"), *includes("include")]:
             self.assertNotIn(header.split("/")[0], USES, f"{path} includes {header}")
+
+    def test_the_python_module_adds_only_the_keyed_options(self):
+        inner = {header for _, header in includes("python") if header.split("/")[0] in USES}
+        self.assertEqual(inner, {"c/settings.hpp"})
 
     def test_the_reference_shares_nothing_with_the_library(self):
         for path, header in includes("test/reference"):

@@ -4,4 +4,10 @@ examples = {}
 foreach name, ranks : example_ranks
   examples += {name: executable(name, name + '.cpp', dependencies: tesseral_dep)}
 endforeach
+examples += {'smoothing': executable('smoothing', 'smoothing.c', dependencies: [tesseral_dep, compiler.find_library('m')])}
+example_ranks += {'smoothing': 3}
+if has_fortran
+  examples += {'winds_with_halos': executable('winds_with_halos', 'winds_with_halos.f90', dependencies: tesseral_fortran_dep)}
+  example_ranks += {'winds_with_halos': 4}
+endif
 shallow_water = executable('shallow_water', 'shallow_water.cpp', dependencies: tesseral_dep)

@@ -7,6 +7,8 @@
 
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
+#include "tesseral/info.hpp"
+#include "tesseral/mpi.hpp"
 
 namespace tesseral {
 namespace {
@@ -19,7 +21,27 @@ bool mpi_is_running() {
   return initialized != 0 && finalized == 0;
 }
 
+void require_running_mpi() {
+  if (!mpi_is_running())
+    fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
+}
+
 }  // namespace
+
+MPI_Comm communicator_from_fortran(int handle) {
+  require_running_mpi();
+  MPI_Comm communicator = MPI_Comm_f2c(handle);
+  if (communicator == MPI_Comm{})
+    fail(Status::invalid_argument, "from_mpi: ", handle, " is not the Fortran handle of a communicator");
+  return communicator;
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> description{};
+  int length = 0;
+  MPI_Get_library_version(description.data(), &length);
+  return description.data();
+}
 
 Communicator::Communicator(MPI_Comm owned, double timeout)
     : handle_(owned), timeout_(timeout), maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {
@@ -34,8 +56,7 @@ Communicator::~Communicator() {
 }
 
 std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double timeout) {
-  if (!mpi_is_running())
-    fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
+  require_running_mpi();
   int is_inter = 0;
   if (source != MPI_COMM_NULL) MPI_Comm_test_inter(source, &is_inter);
   if (source == MPI_COMM_NULL || is_inter != 0) {

@@ -62,6 +62,11 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
   return Group(state);
 }
 
+[[noreturn]] void fail_together(Communicator* communicator, const char* call, const Error& error) {
+  settle(communicator, call, {}, error);
+  throw Error(error);
+}
+
 }  // namespace
 
 Group Group::self(const GroupOptions& options) {
@@ -74,6 +79,15 @@ Group from_mpi(MPI_Comm communicator, const GroupOptions& options) {
   // A bad timeout is refused on all ranks together, which takes a communicator first.
   const double timeout = options.timeout > 0 ? options.timeout : GroupOptions().timeout;
   return open_group("from_mpi", Communicator::duplicate(communicator, timeout), options);
+}
+
+void fail_from_mpi(MPI_Comm communicator, const Error& error) {
+  fail_together(Communicator::duplicate(communicator, GroupOptions().timeout).get(), "from_mpi", error);
+}
+
+void Group::fail_call(const char* call, const Error& error, CallKind kind) const {
+  const bool compares = kind == CallKind::setup || (kind == CallKind::step && state_->options.check_calls);
+  fail_together(compares ? state_->communicator.get() : nullptr, call, error);
 }
 
 int Group::rank() const noexcept { return state_->rank; }
@@ -95,6 +109,18 @@ void Group::synchronize(const Execution& execution) const {
 
 void Group::barrier() const {
   agree(*this, "barrier", [](Terms&) {});
+}
+
+std::vector<Shape> Group::gather_shapes(const Shape& own) const {
+  agree_on_call(*this, "gather_shapes", [](Terms&) {});
+  std::vector<Shape> shapes;
+  for (const std::string& bytes :
+       gather_texts(*this, {reinterpret_cast<const char*>(own.begin()), own.size() * sizeof(Index)})) {
+    std::array<Index, Shape::max_size> extents{};
+    bytes.copy(reinterpret_cast<char*>(extents.data()), sizeof(extents));
+    shapes.emplace_back(std::span(extents).first(bytes.size() / sizeof(Index)));
+  }
+  return shapes;
 }
 
 Group Group::split(int color, int key) const {

@@ -21,9 +21,10 @@ fs::path module_path() {
   dladdr(reinterpret_cast<void*>(&module_path), &library);
   const fs::path folder = fs::path(library.dli_fname != nullptr ? library.dli_fname : "").parent_path();
   // Beside the library, or where the build folder has it.
+  const fs::path installed = folder / "libtesseral_cuda.so";
   const fs::path built = folder / "../cuda/libtesseral_cuda.so";
   std::error_code ignored;
-  return fs::exists(built, ignored) ? built : folder / "libtesseral_cuda.so";
+  return !fs::exists(installed, ignored) && fs::exists(built, ignored) ? built : installed;
 }
 
 // It is a module because linking cuBLAS would cost every process 80 ms and 200 MB. It is never unloaded, since its

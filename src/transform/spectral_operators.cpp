@@ -186,8 +186,11 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
   std::optional<TruncationChange> change;
   agree_on_call(from.mesh.group(), "change_truncation", [&](Terms& terms) {
     const State& to = target.state();
+    const Group& own = from.mesh.group();
+    const Group& other = to.mesh.group();
+    const bool both_serial = own.size() == 1 && other.size() == 1 && own.device() == other.device();
     const bool same_mesh =
-        &from.mesh.group().state() == &to.mesh.group().state() && from.mesh.axes()[0].size == to.mesh.axes()[0].size;
+        both_serial || (&own.state() == &other.state() && from.mesh.axes()[0].size == to.mesh.axes()[0].size);
     if (!same_mesh || from.options.dtype != to.options.dtype || from.options.layout != to.options.layout ||
         from.spectrum.options() != to.spectrum.options())
       fail(Status::invalid_argument,

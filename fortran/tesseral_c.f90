@@ -1,0 +1,64 @@
+!> Between the conventions of C and those of Fortran: texts, statuses, optional arguments and strides.
+module tesseral_c
+  use tesseral_c_functions
+  implicit none (type, external)
+
+contains
+
+  function from_c_text(address) result(text)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    call c_f_pointer(address, letters, [strlen(address)])
+    allocate (character(size(letters)) :: text)
+    text = transfer(letters, text)
+  end function
+
+  pure function to_c_text(text)
+    character(*), intent(in) :: text
+    character(len_trim(text) + 1, c_char) :: to_c_text
+    to_c_text = trim(text)//c_null_char
+  end function
+
+  !> As for allocate: without stat, a failure ends the program, and success leaves errmsg alone.
+  subroutine report(status, stat, errmsg)
+    integer(c_int32_t), intent(in) :: status
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(:), allocatable :: message
+    if (present(stat)) stat = status
+    if (status == 0) return
+    message = from_c_text(tesseral_error_text())
+    if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
+    if (present(errmsg)) errmsg = message
+    if (.not. present(stat)) error stop 'tesseral: '//message
+  end subroutine
+
+  type(c_ptr) function stream_or_null(stream)
+    type(c_ptr), intent(in), optional :: stream
+    stream_or_null = c_null_ptr
+    if (present(stream)) stream_or_null = stream
+  end function
+
+  integer(c_int) function integer_or(given, default)
+    integer, intent(in), optional :: given
+    integer(c_int), intent(in) :: default
+    integer_or = default
+    if (present(given)) integer_or = int(given, c_int)
+  end function
+
+  !> The view of `extent` slices, from those of the first two.
+  type(c_view) function stacked(first, second, extent, element_bytes)
+    type(c_view), intent(in) :: first, second
+    integer(c_int64_t), intent(in) :: extent
+    integer, intent(in) :: element_bytes
+    integer(c_intptr_t) :: distance
+    distance = transfer(second%data, distance) - transfer(first%data, distance)
+    stacked = first
+    stacked%ndim = first%ndim + 1
+    stacked%shape = [extent, first%shape(:7)]
+    stacked%strides = [int(distance / element_bytes, c_int64_t), first%strides(:7)]
+    ! Elements inside a derived type need not lie whole elements apart. The library then refuses the view.
+    if (mod(distance, int(element_bytes, c_intptr_t)) /= 0) stacked%data = c_null_ptr
+  end function
+end module

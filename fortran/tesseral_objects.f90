@@ -1,0 +1,313 @@
+!> Grids, transforms, operators and layers: their construction, and what can be asked of them.
+module tesseral_objects
+  use, intrinsic :: iso_fortran_env, only: int64, real32, real64
+  use tesseral_c
+  use tesseral_ranks, only: tesseral_options, tesseral_group, tesseral_mesh, options_handle
+  implicit none (type, external)
+  private
+  public :: tesseral_create_grid, tesseral_create_reduced_grid, tesseral_create_octahedral_grid, &
+    tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_operators, tesseral_create_column_linear, &
+    tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, tesseral_query_orders, &
+    tesseral_query_levels, tesseral_query_memory, tesseral_destroy
+
+  integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
+    tesseral_cell_centered = 3
+
+  type, public :: tesseral_grid
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+  type, public :: tesseral_transform
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+  type, public :: tesseral_operators
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+  type, public :: tesseral_linear
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+
+  !> One rank's part of a field: (lon, lat) or (m, l). Points and packed coefficients use only the first entries.
+  type, public :: tesseral_block
+    integer :: ndim = 0
+    integer :: first(2) = 1  !< The index of its first entry in the whole field.
+    integer :: count(2) = 1  !< The entries that it owns.
+    integer :: stored(2) = 1  !< The shape of its array: its own entries, then padding.
+    integer(int64) :: whole(2) = 1  !< The shape of the whole field.
+    integer :: first_order = 0, first_degree = 0  !< Of rectangular coefficients.
+  end type
+
+  !> Degrees `order` to T of one order are the `count` entries of a packed array from index `first`.
+  type, public :: tesseral_order_run
+    integer :: order, first, count
+  end type
+
+  type, public :: tesseral_feature_run
+    integer :: first, count
+  end type
+
+  interface tesseral_query
+    module procedure :: query_grid, query_blocks, query_linear
+  end interface
+  interface tesseral_destroy
+    module procedure :: destroy_grid, destroy_transform, destroy_operators, destroy_linear
+  end interface
+
+contains
+
+  !> Any other kind gives a dtype that the library refuses.
+  integer(c_int32_t) function dtype_of(real_kind)
+    integer, intent(in) :: real_kind
+    dtype_of = findloc([real32, real64], real_kind, 1) - 1
+  end function
+
+  subroutine tesseral_create_grid(grid, kind, nlat, nlon, options, stat, errmsg)
+    type(tesseral_grid), intent(out) :: grid
+    integer, intent(in) :: kind, nlat, nlon
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_grid_create(int(kind, c_int32_t), int(nlat, int64), int(nlon, int64), &
+                options_handle(options), grid%handle), stat, errmsg)
+  end subroutine
+
+  subroutine tesseral_create_reduced_grid(grid, ring_lengths, options, stat, errmsg)
+    type(tesseral_grid), intent(out) :: grid
+    integer, intent(in) :: ring_lengths(:)
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_grid_reduced_gauss(size(ring_lengths, kind=int64), int(ring_lengths, int64), &
+                options_handle(options), grid%handle), stat, errmsg)
+  end subroutine
+
+  subroutine tesseral_create_octahedral_grid(grid, n, options, stat, errmsg)
+    type(tesseral_grid), intent(out) :: grid
+    integer, intent(in) :: n
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_grid_octahedral(int(n, int64), options_handle(options), grid%handle), stat, errmsg)
+  end subroutine
+
+  !> Latitudes are degrees north, and the weights sum to 2.
+  subroutine query_grid(grid, latitudes, weights, ring_lengths, max_exact_truncation, stat, errmsg)
+    type(tesseral_grid), intent(in) :: grid
+    real(real64), allocatable, intent(out), optional :: latitudes(:), weights(:)
+    integer, allocatable, intent(out), optional :: ring_lengths(:)
+    integer, intent(out), optional :: max_exact_truncation
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64) :: rings, points, truncation
+    integer(int64), allocatable :: lengths(:)
+    real(real64), allocatable :: rules(:, :)
+    integer(c_int32_t) :: status
+    rings = 0
+    status = tesseral_grid_query(grid%handle, rings, points, truncation)
+    allocate (lengths(rings), rules(rings, 2))
+    if (status == 0) status = tesseral_grid_rings(grid%handle, rings, rules(:, 1), rules(:, 2), lengths)
+    call report(status, stat, errmsg)
+    if (status /= 0) return
+    if (present(latitudes)) latitudes = rules(:, 1)
+    if (present(weights)) weights = rules(:, 2)
+    if (present(ring_lengths)) ring_lengths = int(lengths)
+    if (present(max_exact_truncation)) max_exact_truncation = int(truncation)
+  end subroutine
+
+  !> Degrees east of the points on a ring, which counts from 1.
+  subroutine tesseral_query_longitudes(grid, ring, longitudes, stat, errmsg)
+    type(tesseral_grid), intent(in) :: grid
+    integer, intent(in) :: ring
+    real(real64), intent(out) :: longitudes(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_grid_longitudes(grid%handle, ring - 1_int64, size(longitudes, kind=int64), longitudes), &
+                stat, errmsg)
+  end subroutine
+
+  !> `kind` is real32 or real64.
+  subroutine tesseral_create_real_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
+    type(tesseral_transform), intent(out) :: transform
+    type(tesseral_mesh), intent(in) :: mesh
+    type(tesseral_grid), intent(in) :: grid
+    integer, intent(in) :: truncation, kind
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_real_sht_create(mesh%handle, grid%handle, int(truncation, int64), dtype_of(kind), &
+                options_handle(options), transform%handle), stat, errmsg)
+    transform%device = mesh%device
+  end subroutine
+
+  !> `kind` is real32 or real64.
+  subroutine tesseral_create_vector_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
+    type(tesseral_transform), intent(out) :: transform
+    type(tesseral_mesh), intent(in) :: mesh
+    type(tesseral_grid), intent(in) :: grid
+    integer, intent(in) :: truncation, kind
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_vector_sht_create(mesh%handle, grid%handle, int(truncation, int64), dtype_of(kind), &
+                options_handle(options), transform%handle), stat, errmsg)
+    transform%device = mesh%device
+  end subroutine
+
+  type(tesseral_block) function reversed(given) result(own)
+    type(c_block), intent(in) :: given
+    integer :: n
+    n = int(given%ndim)
+    own%ndim = n
+    own%first(:n) = int(given%offset(n:1:-1)) + 1
+    own%count(:n) = int(given%count(n:1:-1))
+    own%stored(:n) = int(given%stored(n:1:-1))
+    own%whole(:n) = given%whole(n:1:-1)
+  end function
+
+  !> The blocks of `rank`, which is the caller's by default.
+  subroutine query_blocks(transform, grid, coefficients, rank, stat, errmsg)
+    type(tesseral_transform), intent(in) :: transform
+    type(tesseral_block), intent(out), optional :: grid, coefficients
+    integer, intent(in), optional :: rank
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_block) :: blocks(0:1)
+    integer(c_int32_t) :: status
+    status = tesseral_transform_block(transform%handle, 0, integer_or(rank, c_this_rank), blocks(0))
+    if (status == 0) status = tesseral_transform_block(transform%handle, 1, integer_or(rank, c_this_rank), blocks(1))
+    call report(status, stat, errmsg)
+    if (present(grid)) grid = reversed(blocks(0))
+    if (.not. present(coefficients)) return
+    coefficients = reversed(blocks(1))
+    coefficients%first_order = coefficients%first(1) - 1
+    coefficients%first_degree = coefficients%first(2) - 1
+  end subroutine
+
+  subroutine tesseral_query_orders(transform, orders, rank, stat, errmsg)
+    type(tesseral_transform), intent(in) :: transform
+    type(tesseral_order_run), allocatable, intent(out) :: orders(:)
+    integer, intent(in), optional :: rank
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64), allocatable, target :: runs(:, :)
+    integer(int64) :: found, i
+    integer(c_int32_t) :: status
+    integer(c_int) :: asked
+    found = 0
+    asked = integer_or(rank, c_this_rank)
+    status = tesseral_transform_orders(transform%handle, asked, 0_int64, c_null_ptr, found)
+    allocate (runs(3, found))
+    if (found > 0) status = tesseral_transform_orders(transform%handle, asked, found, c_loc(runs), found)
+    call report(status, stat, errmsg)
+    orders = [(tesseral_order_run(int(runs(1, i)), int(runs(2, i)) + 1, int(runs(3, i))), i = 1, found)]
+  end subroutine
+
+  !> Which of the levels of the coefficients a rank holds.
+  subroutine tesseral_query_levels(transform, levels, first, count, rank, stat, errmsg)
+    type(tesseral_transform), intent(in) :: transform
+    integer, intent(in) :: levels
+    integer, intent(out) :: first, count
+    integer, intent(in), optional :: rank
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64) :: offset, held
+    offset = 0
+    held = 0
+    call report(tesseral_transform_levels(transform%handle, int(levels, int64), integer_or(rank, c_this_rank), &
+                offset, held), stat, errmsg)
+    first = int(offset) + 1
+    count = int(held)
+  end subroutine
+
+  !> The bytes that this rank holds after a call with `fields` fields.
+  subroutine tesseral_query_memory(transform, fields, tables, workspace, stat, errmsg)
+    type(tesseral_transform), intent(in) :: transform
+    integer, intent(in) :: fields
+    integer(int64), intent(out) :: tables, workspace
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_transform_memory_use(transform%handle, int(fields, int64), tables, workspace), stat, errmsg)
+  end subroutine
+
+  subroutine tesseral_create_operators(operators, transform, stat, errmsg)
+    type(tesseral_operators), intent(out) :: operators
+    type(tesseral_transform), intent(in) :: transform
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_operators_create(transform%handle, operators%handle), stat, errmsg)
+    operators%device = transform%device
+  end subroutine
+
+  subroutine tesseral_create_column_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
+    type(tesseral_linear), intent(out) :: layer
+    type(tesseral_group), intent(in) :: group
+    integer, intent(in) :: in_features, out_features, kind
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_column_linear_create(group%handle, int(in_features, int64), int(out_features, int64), &
+                dtype_of(kind), options_handle(options), layer%handle), stat, errmsg)
+    layer%device = group%device
+  end subroutine
+
+  subroutine tesseral_create_row_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
+    type(tesseral_linear), intent(out) :: layer
+    type(tesseral_group), intent(in) :: group
+    integer, intent(in) :: in_features, out_features, kind
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_row_linear_create(group%handle, int(in_features, int64), int(out_features, int64), &
+                dtype_of(kind), options_handle(options), layer%handle), stat, errmsg)
+    layer%device = group%device
+  end subroutine
+
+  !> This rank's weight is (inputs, outputs), and its bias has weight_shape(2) entries.
+  subroutine query_linear(layer, input_width, output_width, weight_shape, features, stat, errmsg)
+    type(tesseral_linear), intent(in) :: layer
+    integer, intent(out), optional :: input_width, output_width, weight_shape(2)
+    type(tesseral_feature_run), allocatable, intent(out), optional :: features(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64), allocatable, target :: runs(:, :)
+    integer(int64) :: inputs, outputs, rows, columns, found, i
+    integer(c_int32_t) :: status
+    found = 0
+    status = tesseral_linear_query(layer%handle, inputs, outputs, rows, columns)
+    if (status == 0) status = tesseral_linear_shard_features(layer%handle, 0_int64, c_null_ptr, found)
+    allocate (runs(2, found))
+    if (found > 0) status = tesseral_linear_shard_features(layer%handle, found, c_loc(runs), found)
+    call report(status, stat, errmsg)
+    if (status /= 0) return
+    if (present(input_width)) input_width = int(inputs)
+    if (present(output_width)) output_width = int(outputs)
+    if (present(weight_shape)) weight_shape = int([columns, rows])
+    if (present(features)) features = [(tesseral_feature_run(int(runs(1, i)) + 1, int(runs(2, i))), i = 1, found)]
+  end subroutine
+
+  subroutine destroy_grid(grid)
+    type(tesseral_grid), intent(inout) :: grid
+    call tesseral_grid_destroy(grid%handle)
+    grid = tesseral_grid()
+  end subroutine
+
+  subroutine destroy_transform(transform)
+    type(tesseral_transform), intent(inout) :: transform
+    call tesseral_transform_destroy(transform%handle)
+    transform = tesseral_transform()
+  end subroutine
+
+  subroutine destroy_operators(operators)
+    type(tesseral_operators), intent(inout) :: operators
+    call tesseral_operators_destroy(operators%handle)
+    operators = tesseral_operators()
+  end subroutine
+
+  subroutine destroy_linear(layer)
+    type(tesseral_linear), intent(inout) :: layer
+    call tesseral_linear_destroy(layer%handle)
+    layer = tesseral_linear()
+  end subroutine
+end module

@@ -1,0 +1,279 @@
+!> Options, groups and meshes.
+module tesseral_ranks
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
+  use mpi_f08, only: mpi_comm
+  use tesseral_c
+  implicit none (type, external)
+  private
+  public :: tesseral_set, tesseral_create_group, tesseral_create_mesh, tesseral_create_submesh, tesseral_query, &
+    tesseral_synchronize, tesseral_destroy, options_handle
+
+  ! Each `handle` is the C interface's. Assignment copies the handle, and not the object.
+  type, public :: tesseral_options
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+  type, public :: tesseral_group
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+  type, public :: tesseral_mesh
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+
+  interface tesseral_set
+    module procedure :: set_int32, set_int64, set_logical, set_real32, set_real64, set_text, set_counts
+  end interface
+  interface tesseral_create_group
+    module procedure :: group_of_self, group_from_integer, group_from_f08, group_along_axis
+  end interface
+  interface tesseral_create_mesh
+    module procedure :: mesh_of_two_axes, mesh_of_named_axes
+  end interface
+  interface tesseral_query
+    module procedure :: query_group, query_mesh
+  end interface
+  interface tesseral_destroy
+    module procedure :: destroy_options, destroy_group, destroy_mesh
+  end interface
+
+contains
+
+  type(c_ptr) function options_handle(options)
+    type(tesseral_options), intent(in), optional :: options
+    options_handle = c_null_ptr
+    if (present(options)) options_handle = options%handle
+  end function
+
+  !> Options come into being when their first key is set. If that fails, so does the setting.
+  type(c_ptr) function opened(options)
+    type(tesseral_options), intent(inout) :: options
+    if (.not. c_associated(options%handle)) then
+      if (tesseral_options_create(options%handle) /= 0) options%handle = c_null_ptr
+    end if
+    opened = options%handle
+  end function
+
+  subroutine set_int32(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    integer(int32), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_integer(opened(options), to_c_text(key), int(value, c_int64_t)), stat, errmsg)
+  end subroutine
+
+  subroutine set_int64(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    integer(int64), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_integer(opened(options), to_c_text(key), value), stat, errmsg)
+  end subroutine
+
+  subroutine set_logical(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    logical, intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_integer(opened(options), to_c_text(key), merge(1_c_int64_t, 0_c_int64_t, &
+                value)), stat, errmsg)
+  end subroutine
+
+  subroutine set_real32(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    real(real32), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_real(opened(options), to_c_text(key), real(value, c_double)), stat, errmsg)
+  end subroutine
+
+  subroutine set_real64(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    real(real64), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_real(opened(options), to_c_text(key), value), stat, errmsg)
+  end subroutine
+
+  subroutine set_text(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    character(*), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_text(opened(options), to_c_text(key), to_c_text(value)), stat, errmsg)
+  end subroutine
+
+  subroutine set_counts(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    integer, intent(in) :: value(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(value, kind=c_int), int(value, &
+                c_int64_t)), stat, errmsg)
+  end subroutine
+
+  subroutine learn_device(group)
+    type(tesseral_group), intent(inout) :: group
+    integer(c_int) :: rank, ranks
+    if (c_associated(group%handle)) call report(tesseral_group_query(group%handle, rank, ranks, group%device))
+  end subroutine
+
+  !> This process alone. It needs no MPI_Init.
+  subroutine group_of_self(group, options, stat, errmsg)
+    type(tesseral_group), intent(out) :: group
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_group_self(options_handle(options), group%handle), stat, errmsg)
+    call learn_device(group)
+  end subroutine
+
+  subroutine group_from_integer(group, communicator, options, stat, errmsg)
+    type(tesseral_group), intent(out) :: group
+    integer, intent(in) :: communicator
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_group_from_fortran(int(communicator, c_int), options_handle(options), group%handle), stat, &
+                errmsg)
+    call learn_device(group)
+  end subroutine
+
+  subroutine group_from_f08(group, communicator, options, stat, errmsg)
+    type(tesseral_group), intent(out) :: group
+    type(mpi_comm), intent(in) :: communicator
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call group_from_integer(group, int(communicator%mpi_val), options, stat, errmsg)
+  end subroutine
+
+  !> The ranks that differ from this one only along `axis`.
+  subroutine group_along_axis(group, mesh, axis, stat, errmsg)
+    type(tesseral_group), intent(out) :: group
+    type(tesseral_mesh), intent(in) :: mesh
+    character(*), intent(in) :: axis
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_mesh_group(mesh%handle, to_c_text(axis), group%handle), stat, errmsg)
+    group%device = mesh%device
+  end subroutine
+
+  !> Ranks are MPI's, and count from 0.
+  subroutine query_group(group, rank, ranks, stat, errmsg)
+    type(tesseral_group), intent(in) :: group
+    integer, intent(out), optional :: rank, ranks
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: own, all
+    integer(c_int32_t) :: device
+    own = 0
+    all = 0
+    call report(tesseral_group_query(group%handle, own, all, device), stat, errmsg)
+    if (present(rank)) rank = own
+    if (present(ranks)) ranks = all
+  end subroutine
+
+  subroutine tesseral_synchronize(group, stream, stat, errmsg)
+    type(tesseral_group), intent(in) :: group
+    type(c_ptr), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_group_synchronize(group%handle, stream_or_null(stream)), stat, errmsg)
+  end subroutine
+
+  subroutine mesh_of_two_axes(mesh, group, h, w, stat, errmsg)
+    type(tesseral_mesh), intent(out) :: mesh
+    type(tesseral_group), intent(in) :: group
+    integer, intent(in) :: h, w
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call mesh_of_named_axes(mesh, group, ['h', 'w'], [h, w], stat, errmsg)
+  end subroutine
+
+  !> Points `addresses` at null-terminated copies of the names, which live in `texts`.
+  subroutine list_names(names, texts, addresses)
+    character(*), intent(in) :: names(:)
+    character(kind=c_char), intent(out), target :: texts(:, :)
+    type(c_ptr), intent(out) :: addresses(:)
+    integer :: i
+    do i = 1, size(names)
+      texts(:len_trim(names(i)) + 1, i) = transfer(to_c_text(names(i)), texts(:, i))
+      addresses(i) = c_loc(texts(1, i))
+    end do
+  end subroutine
+
+  !> The last axis changes fastest with the rank.
+  subroutine mesh_of_named_axes(mesh, group, names, sizes, stat, errmsg)
+    type(tesseral_mesh), intent(out) :: mesh
+    type(tesseral_group), intent(in) :: group
+    character(*), intent(in) :: names(:)
+    integer, intent(in) :: sizes(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(kind=c_char), target :: texts(len(names) + 1, size(names))
+    type(c_ptr) :: addresses(max(size(names), size(sizes)))
+    integer(c_int) :: all_sizes(size(addresses))
+    ! If one list is shorter, the library refuses its null name or its size of 0.
+    addresses = c_null_ptr
+    all_sizes = 0
+    all_sizes(:size(sizes)) = int(sizes, c_int)
+    call list_names(names, texts, addresses)
+    call report(tesseral_mesh_create(group%handle, size(addresses, kind=c_int), addresses, all_sizes, mesh%handle), &
+                stat, errmsg)
+    mesh%device = group%device
+  end subroutine
+
+  subroutine tesseral_create_submesh(submesh, mesh, names, stat, errmsg)
+    type(tesseral_mesh), intent(out) :: submesh
+    type(tesseral_mesh), intent(in) :: mesh
+    character(*), intent(in) :: names(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(kind=c_char), target :: texts(len(names) + 1, size(names))
+    type(c_ptr) :: addresses(size(names))
+    call list_names(names, texts, addresses)
+    call report(tesseral_mesh_submesh(mesh%handle, size(names, kind=c_int), addresses, submesh%handle), stat, errmsg)
+    submesh%device = mesh%device
+  end subroutine
+
+  !> The coordinate counts from 1.
+  subroutine query_mesh(mesh, axis, coordinate, ranks, stat, errmsg)
+    type(tesseral_mesh), intent(in) :: mesh
+    character(*), intent(in) :: axis
+    integer, intent(out), optional :: coordinate, ranks
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int) :: own, all
+    own = 0
+    all = 0
+    call report(tesseral_mesh_query(mesh%handle, to_c_text(axis), own, all), stat, errmsg)
+    if (present(coordinate)) coordinate = own + 1
+    if (present(ranks)) ranks = all
+  end subroutine
+
+  subroutine destroy_options(options)
+    type(tesseral_options), intent(inout) :: options
+    call tesseral_options_destroy(options%handle)
+    options = tesseral_options()
+  end subroutine
+
+  subroutine destroy_group(group)
+    type(tesseral_group), intent(inout) :: group
+    call tesseral_group_destroy(group%handle)
+    group = tesseral_group()
+  end subroutine
+
+  subroutine destroy_mesh(mesh)
+    type(tesseral_mesh), intent(inout) :: mesh
+    call tesseral_mesh_destroy(mesh%handle)
+    mesh = tesseral_mesh()
+  end subroutine
+end module

@@ -1,0 +1,74 @@
+#include "module.hpp"
+
+namespace tesseral::python {
+namespace {
+
+/// Binds a collective whose arguments between its two views and its Execution are `Extra`.
+template <class... Extra>
+struct Define {
+  template <class Result>
+  Define(nb::module_& module, const char* name,
+         Result (*collective)(const Group&, const ConstView&, const View&, Extra..., const Execution&)) {
+    module.def(
+        name,
+        [collective](const Group& group, const Array& input, const Array& output, Extra... extra, Stream stream) {
+          return collective(group, input.view, output.view, extra..., on(stream));
+        },
+        in_library);
+  }
+};
+
+void bind_partition(nb::module_& module) {
+  nb::class_<Partition>(module, "Partition", "Who owns what along one axis. Each part is one run of entries.")
+      .def_static("padded", Partition::padded, nb::arg("extent"), nb::arg("parts"),
+                  "Every part stores ceil(extent / parts) entries, and those past the extent are padding.")
+      .def_static("balanced", Partition::balanced, nb::arg("extent"), nb::arg("parts"),
+                  "The first extent % parts parts hold one more than the rest.")
+      .def_static("from_counts", Partition::from_counts, nb::arg("counts"))
+      .def_prop_ro("extent", &Partition::extent)
+      .def_prop_ro("parts", &Partition::parts)
+      .def("offset", &Partition::offset, nb::arg("part"))
+      .def("count", &Partition::count, nb::arg("part"))
+      .def("stored", &Partition::stored, nb::arg("part"))
+      .def("owner", &Partition::owner, nb::arg("index"));
+}
+
+}  // namespace
+
+void bind_collectives(nb::module_& module) {
+  bind_partition(module);
+  nb::class_<Sharding>(module, "Sharding", "How dimension `dim` of a tensor is divided among a group's ranks.")
+      .def(nb::init<int, Partition>(), nb::arg("dim"), nb::arg("partition"))
+      .def_ro("dim", &Sharding::dim)
+      .def_ro("partition", &Sharding::partition);
+  nb::class_<Request>(module, "Request").def("wait", &Request::wait, in_library);
+  nb::enum_<GatherGradient>(module, "GatherGradient")
+      .value("slice", GatherGradient::slice)
+      .value("scaled_slice", GatherGradient::scaled_slice)
+      .value("reduce_scatter", GatherGradient::reduce_scatter);
+  nb::enum_<ReduceGradient>(module, "ReduceGradient")
+      .value("sum", ReduceGradient::sum)
+      .value("identity", ReduceGradient::identity);
+
+  using Along = const Sharding&;
+  Define<Along>(module, "shard", shard);
+  Define<Along>(module, "shard_backward", shard_backward);
+  Define<Along>(module, "gather",
+                static_cast<void (*)(const Group&, const ConstView&, const View&, Along, const Execution&)>(gather));
+  Define<Along, GatherGradient>(module, "gather_backward", gather_backward);
+  Define<Along>(module, "all_gather", all_gather);
+  Define<Along>(module, "all_gather_async", all_gather_async);
+  Define<Along>(module, "all_gather_backward", all_gather_backward);
+  Define<>(module, "all_reduce", all_reduce);
+  Define<ReduceGradient>(module, "all_reduce_backward", all_reduce_backward);
+  Define<Along>(module, "reduce_scatter", reduce_scatter);
+  Define<Along>(module, "reduce_scatter_backward", reduce_scatter_backward);
+  Define<int>(module, "broadcast", broadcast);
+  Define<int>(module, "broadcast_backward", broadcast_backward);
+  Define<Along, Along>(module, "all_to_all", all_to_all);
+  Define<Along, Along>(module, "all_to_all_backward", all_to_all_backward);
+  Define<int>(module, "ring_shift", ring_shift);
+  Define<int>(module, "ring_shift_backward", ring_shift_backward);
+}
+
+}  // namespace tesseral::python

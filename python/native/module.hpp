@@ -1,0 +1,58 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+
+#include "c/settings.hpp"
+
+// tesseral._native has the C++ API with as few changes as Python needs. The package gives it its public form.
+
+namespace tesseral::python {
+
+namespace nb = nanobind;
+using bindings::parse_choice;
+using bindings::Settings;
+
+/// A view that keeps its array alive.
+struct Array {
+  View view;
+  nb::ndarray<nb::ro> owner{};
+};
+
+/// Around a call of the library. It releases the GIL, and marks an Error as one that all ranks already have.
+class InLibrary {
+ public:
+  InLibrary() = default;
+  InLibrary(const InLibrary&) = delete;
+  InLibrary& operator=(const InLibrary&) = delete;
+  ~InLibrary();
+
+ private:
+  nb::gil_scoped_release release_;
+};
+
+inline constexpr nb::call_guard<InLibrary> in_library{};
+
+using Stream = std::uintptr_t;
+using Extents = std::vector<Index>;
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+inline Execution on(Stream stream) { return {reinterpret_cast<void*>(stream)}; }
+inline Extents extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+void bind_arrays(nb::module_& module);
+void bind_groups(nb::module_& module);
+void bind_transforms(nb::module_& module);
+void bind_collectives(nb::module_& module);
+void bind_layers(nb::module_& module);
+
+}  // namespace tesseral::python

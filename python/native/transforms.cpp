@@ -1,0 +1,146 @@
+#include "module.hpp"
+
+namespace tesseral::python {
+namespace {
+
+using bindings::TransformSettings;
+
+template <class>
+using AsArray = const Array&;
+
+/// Binds a method that takes views and then an Execution.
+template <class... Views, class Class, class... Bases, class Method>
+void define(nb::class_<Class, Bases...>& bound, const char* name, Method method) {
+  bound.def(
+      name,
+      [method](Class& self, AsArray<Views>... arrays, Stream stream) { (self.*method)(arrays.view..., on(stream)); },
+      in_library);
+}
+
+template <class Class>
+nb::class_<Class, Transform> bind_transform(nb::module_& module, const char* name) {
+  return nb::class_<Class, Transform>(module, name)
+      .def_static(
+          "create",
+          [](const Mesh& mesh, const Grid& grid, const TransformSettings& settings) {
+            return Class(mesh, grid, settings.spectrum, settings.options);
+          },
+          in_library);
+}
+
+void bind_grid(nb::module_& module) {
+  nb::class_<Grid>(module, "Grid")
+      .def_static("full",
+                  [](const std::string& kind, Index nlat, Index nlon, const Settings& settings) {
+                    return Grid(parse_choice<GridKind>("kind", kind), nlat, nlon, bindings::grid_options(settings));
+                  })
+      .def_static("reduced_gauss",
+                  [](const Extents& lengths, const Settings& settings) {
+                    return Grid::reduced_gauss(lengths, bindings::grid_options(settings));
+                  })
+      .def_static(
+          "octahedral",
+          [](Index n, const Settings& settings) { return Grid::octahedral(n, bindings::grid_options(settings)); })
+      .def_prop_ro("kind", [](const Grid& grid) { return name(grid.kind()); })
+      .def_prop_ro("south_first", [](const Grid& grid) { return grid.options().south_first; })
+      .def_prop_ro("first_longitude", [](const Grid& grid) { return grid.options().first_longitude; })
+      .def_prop_ro("rings", &Grid::rings)
+      .def_prop_ro("points", &Grid::points)
+      .def_prop_ro("max_exact_truncation", &Grid::max_exact_truncation)
+      .def("ring_length", &Grid::ring_length)
+      .def("latitudes", &Grid::latitudes)
+      .def("weights", &Grid::weights)
+      .def("longitudes", &Grid::longitudes)
+      .def("equals", [](const Grid& grid, const Grid& other) { return grid == other; })
+      .def("describe", [](const Grid& grid) { return to_string(grid); });
+}
+
+void bind_layout(nb::module_& module) {
+  nb::class_<Layout>(module, "Layout")
+      .def_prop_ro("divides_levels", &Layout::divides_levels)
+      .def("global_shape", [](const Layout& layout) { return extents(layout.global_shape()); })
+      .def("block",
+           [](const Layout& layout, int rank) {
+             const Block block = layout.block(rank);
+             return std::tuple(extents(block.offset), extents(block.count), extents(block.stored));
+           })
+      .def("orders",
+           [](const Layout& layout, int rank) {
+             std::vector<std::tuple<Index, Index, Index>> runs;
+             for (const OrderRun& run : layout.orders(rank)) runs.emplace_back(run.order, run.offset, run.count);
+             return runs;
+           })
+      .def("levels",
+           [](const Layout& layout, Index count, int rank) {
+             const Block levels = layout.levels(count, rank);
+             return std::pair(levels.offset[0], levels.count[0]);
+           })
+      .def(
+          "scatter",
+          [](const Layout& layout, const Mesh& mesh, const Array& whole, const Array& block, int root, Stream stream) {
+            scatter(mesh, layout, whole.view, block.view, root, on(stream));
+          },
+          in_library)
+      .def(
+          "gather",
+          [](const Layout& layout, const Mesh& mesh, const Array& block, const Array& whole, int root, Stream stream) {
+            gather(mesh, layout, block.view, whole.view, root, on(stream));
+          },
+          in_library);
+}
+
+void bind_operators(nb::module_& module) {
+  using Operators = SpectralOperators;
+  nb::class_<Operators> bound(module, "SpectralOperators");
+  bound.def_static("create", [](const Transform& transform) { return Operators(transform); }, in_library);
+  define<View, View>(bound, "laplacian", &Operators::laplacian);
+  define<View, View>(bound, "inverse_laplacian", &Operators::inverse_laplacian);
+  define<View, View>(bound, "power_spectrum", &Operators::power_spectrum);
+  define<View, View, View>(bound, "kinetic_energy_spectrum", &Operators::kinetic_energy_spectrum);
+  define<View, View>(bound, "norm", &Operators::norm);
+  bound.def(
+      "scale_by_degree",
+      [](Operators& self, const std::vector<double>& factors, const Array& input, const Array& output, Stream stream) {
+        self.scale_by_degree(factors, input.view, output.view, on(stream));
+      },
+      in_library);
+  bound.def(
+      "change_truncation",
+      [](Operators& self, const Array& input, const Operators& target, const Array& output, Stream stream) {
+        self.change_truncation(input.view, target, output.view, on(stream));
+      },
+      in_library);
+}
+
+}  // namespace
+
+void bind_transforms(nb::module_& module) {
+  bind_grid(module);
+  bind_layout(module);
+  nb::class_<TransformSettings>(module, "TransformSettings").def_static("read", bindings::transform_settings);
+  nb::class_<Transform>(module, "Transform")
+      .def_prop_ro("max_order", [](const Transform& transform) { return transform.spectrum().max_order(); })
+      .def("grid_layout", &Transform::grid_layout)
+      .def("coefficient_layout", &Transform::coefficient_layout)
+      .def("memory_use", [](const Transform& transform, Index fields) {
+        const MemoryUse use = transform.memory_use(fields);
+        return std::pair(use.tables, use.workspace);
+      });
+
+  auto scalar = bind_transform<RealSHT>(module, "RealSHT");
+  define<View, View>(scalar, "analysis", &RealSHT::analysis);
+  define<View, View>(scalar, "synthesis", &RealSHT::synthesis);
+  define<View, View>(scalar, "adjoint_analysis", &RealSHT::adjoint_analysis);
+  define<View, View>(scalar, "adjoint_synthesis", &RealSHT::adjoint_synthesis);
+
+  auto wind = bind_transform<VectorSHT>(module, "VectorSHT");
+  define<View, View, View, View>(wind, "analysis", &VectorSHT::analysis);
+  define<View, View, View, View>(wind, "synthesis", &VectorSHT::synthesis);
+  define<View, View, View, View>(wind, "adjoint_analysis", &VectorSHT::adjoint_analysis);
+  define<View, View, View, View>(wind, "adjoint_synthesis", &VectorSHT::adjoint_synthesis);
+  define<View, View, View>(wind, "horizontal_gradient", &VectorSHT::horizontal_gradient);
+  define<View, View, View>(wind, "adjoint_horizontal_gradient", &VectorSHT::adjoint_horizontal_gradient);
+  bind_operators(module);
+}
+
+}  // namespace tesseral::python

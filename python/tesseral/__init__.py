@@ -1,0 +1,46 @@
+"""Distributed spherical harmonic transforms and tensor-parallel linear layers, on NumPy and DLPack arrays.
+
+`tesseral.torch` has them as PyTorch modules.
+"""
+
+from . import _native, collectives
+from ._arrays import copy
+from ._checkpoint import CheckpointEntry, load_safetensors, save_safetensors
+from ._errors import Error
+from ._grid import Grid
+from ._group import Group, Mesh
+from ._layers import ColumnParallelLinear, ParallelLinear, ParallelLMHead, Parameters, RowParallelLinear
+from ._layout import Block, Layout, OrderRun
+from ._native import Partition, Sharding, instruction_sets
+from ._operators import SpectralOperators
+from ._transforms import MemoryUse, RealSHT, Transform, VectorSHT
+
+__version__ = _native.version()
+
+__all__ = [
+    "Block",
+    "CheckpointEntry",
+    "ColumnParallelLinear",
+    "Error",
+    "Grid",
+    "Group",
+    "Layout",
+    "MemoryUse",
+    "Mesh",
+    "OrderRun",
+    "ParallelLMHead",
+    "ParallelLinear",
+    "Parameters",
+    "Partition",
+    "RealSHT",
+    "RowParallelLinear",
+    "Sharding",
+    "SpectralOperators",
+    "Transform",
+    "VectorSHT",
+    "collectives",
+    "copy",
+    "instruction_sets",
+    "load_safetensors",
+    "save_safetensors",
+]

@@ -1,0 +1,102 @@
+"""Between the caller's arrays and the library's views. Nothing is copied or converted."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._errors import error
+from ._native import DType
+
+Array = Any
+"""A NumPy array, a PyTorch tensor, or anything with `__dlpack__`."""
+
+Stream = Any
+"""A CUDA stream of PyTorch or CuPy, or its address."""
+
+_ABSENT = _native.Array()
+_NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType}
+_TORCH_DTYPES = {f"torch.{dtype.name}": dtype for dtype in DType}
+_DLPACK_CUDA = (2, 13)
+
+
+def _is_tensor(array: Array) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(array, torch.Tensor)
+
+
+def stream_for(array: Array, stream: Stream) -> int:
+    """The address of `stream`. The default for a PyTorch tensor is the current one."""
+    if stream is None:
+        if not _is_tensor(array) or not array.is_cuda:
+            return 0
+        stream = sys.modules["torch"].cuda.current_stream(array.device)
+    return int(stream.cuda_stream if hasattr(stream, "cuda_stream") else getattr(stream, "ptr", stream))
+
+
+def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
+    torch = sys.modules["torch"]
+    dtype = _TORCH_DTYPES.get(str(tensor.dtype))
+    if dtype is None:
+        raise error("dtype_mismatch", f"{argument} has dtype {tensor.dtype}, which Tesseral does not compute in")
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise error("device_mismatch", f"{argument} is on {tensor.device}; it must be on cpu or cuda")
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise error("invalid_argument", f"{argument} requires a gradient; use tesseral.torch, or detach it")
+    if tensor.is_conj() or tensor.is_neg():
+        raise error("invalid_argument", f"{argument} is a lazy conjugate or negation; call resolve_conj or resolve_neg")
+    if writable:
+        torch.autograd.graph.increment_version(tensor)
+    gpu = tensor.get_device() if tensor.is_cuda else None
+    return _native.Array.at(tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), gpu)
+
+
+def view(argument: str, array: Array, stream: int = 0, writable: bool = False) -> _native.Array:
+    """None gives a view that is left out. The caller keeps `array` alive."""
+    if array is None:
+        return _ABSENT
+    source = array
+    if type(array) is not np.ndarray:
+        if _is_tensor(array):
+            return _tensor_view(argument, array, writable)
+        if isinstance(array, np.ma.MaskedArray) and (writable or np.ma.count_masked(array)):  # type: ignore[no-untyped-call,unused-ignore]
+            raise error("invalid_argument", f"{argument} is a masked array; fill it first")
+        if not hasattr(array, "__dlpack__"):
+            source = np.asarray(array) if hasattr(array, "__array__") and not writable else None
+        elif array.__dlpack_device__()[0] in _DLPACK_CUDA:
+            # The producer orders its pending work before this stream. DLPack calls the default stream 1.
+            source = array.__dlpack__(stream=stream or 1)
+        elif not hasattr(type(array), "__dlpack__"):
+            source = array.__dlpack__()
+    try:
+        return _native.Array.writable(source) if writable else _native.Array.readable(source)
+    except TypeError:
+        raise _refusal(argument, array, writable) from None
+
+
+def _refusal(argument: str, array: Array, writable: bool) -> Exception:
+    if not hasattr(array, "dtype"):
+        return error("dtype_mismatch", f"{argument} is a {type(array).__name__}; it must be a NumPy or DLPack array")
+    if not any(str(array.dtype) == dtype.name for dtype in DType):
+        return error("dtype_mismatch", f"{argument} has dtype {array.dtype}, which Tesseral does not compute in")
+    needed = "a writable array" if writable else "an array"
+    return error("invalid_argument", f"{argument} must be {needed} whose strides are whole elements")
+
+
+def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
+    return np.zeros(shape, _NUMPY_DTYPES[dtype]) if gpu is None else _native.gpu_zeros(shape, dtype, gpu)
+
+
+def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
+    """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU a plain DLPack array."""
+    if _is_tensor(like):
+        return like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+    return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None else _native.gpu_zeros(shape, dtype, gpu)
+
+
+def copy(source: Array, target: Array, *, stream: Stream = None) -> None:
+    """Copies between arrays of one shape and dtype, on any devices, and returns when the copy is complete."""
+    address = stream_for(source, stream) or stream_for(target, stream)
+    _native.copy(view("source", source, address), view("target", target, address, writable=True), address)

@@ -1,0 +1,58 @@
+"""Layers in safetensors files."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from . import _native
+from ._group import Group, guarded
+from ._layers import ParallelLinear, Parameters, WeightOrder, views
+from ._native import CallKind
+from ._options import choice
+
+
+class CheckpointEntry(NamedTuple):
+    """One layer. Under the key `name`, its whole tensors are called `name`.weight and `name`.bias."""
+
+    layer: ParallelLinear
+    parameters: Parameters
+    order: WeightOrder = "out_in"
+
+
+Entries = Mapping[str, CheckpointEntry | tuple[ParallelLinear, Parameters]]
+
+
+def _listed(entries: Entries, writable: bool) -> list[tuple[str, Any, Any, _native.WeightOrder]]:
+    listed = []
+    for name, given in entries.items():
+        layer, parameters, order = CheckpointEntry(*given)
+        listed.append(
+            (name, layer._native, views(parameters, 0, writable), choice("order", order, _native.WeightOrder))
+        )
+    return listed
+
+
+@guarded(CallKind.setup)
+def load_safetensors(group: Group, path: str | os.PathLike[str], entries: Entries) -> None:
+    """Reads each rank's shards into the parameters. After an error, none has changed. Collective."""
+    _native.load_safetensors(group._native, _encoded(path), _listed(entries, writable=True))
+
+
+@guarded(CallKind.setup)
+def save_safetensors(
+    group: Group,
+    path: str | os.PathLike[str],
+    entries: Entries,
+    *,
+    stored_type: Literal["F64", "F32", "F16", "BF16"] | None = None,
+) -> None:
+    """Writes the whole tensors, by default in each layer's dtype. The file is replaced in one step. Collective."""
+    stored = None if stored_type is None else choice("stored_type", stored_type, _native.StoredType)
+    _native.save_safetensors(group._native, _encoded(path), _listed(entries, writable=False), stored)
+
+
+def _encoded(path: str | os.PathLike[str]) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError("the path has a null byte")
+    return encoded

@@ -1,0 +1,109 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._options import GridOptions, integer, settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Grid:
+    """Rings of equally spaced points, from north to south and from longitude 0 unless the options say otherwise."""
+
+    def __init__(self, kind: str, nlat: int, nlon: int, **options: Unpack[GridOptions]) -> None:
+        """A full grid, whose fields are [lat, lon]."""
+        self._native = _native.Grid.full(kind, integer("nlat", nlat), integer("nlon", nlon), settings(options))
+
+    @staticmethod
+    def gauss(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        return Grid("gauss", nlat, nlon, **options)
+
+    @staticmethod
+    def lobatto(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        return Grid("lobatto", nlat, nlon, **options)
+
+    @staticmethod
+    def equiangular(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        """Equally spaced, with both poles."""
+        return Grid("equiangular", nlat, nlon, **options)
+
+    @staticmethod
+    def cell_centered(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        """Equally spaced, half a step from the poles."""
+        return Grid("cell_centered", nlat, nlon, **options)
+
+    @staticmethod
+    def reduced_gauss(ring_lengths: Sequence[int], **options: Unpack[GridOptions]) -> Grid:
+        """A reduced grid, whose fields are [points], ring after ring."""
+        lengths = [integer("a ring length", length) for length in ring_lengths]
+        return Grid._of(_native.Grid.reduced_gauss(lengths, settings(options)))
+
+    @staticmethod
+    def octahedral(n: int, **options: Unpack[GridOptions]) -> Grid:
+        """The reduced grid O`n`, with 2 n rings."""
+        return Grid._of(_native.Grid.octahedral(integer("n", n), settings(options)))
+
+    @staticmethod
+    def _of(native: _native.Grid) -> Grid:
+        grid = Grid.__new__(Grid)
+        grid._native = native
+        return grid
+
+    @property
+    def kind(self) -> str:
+        return self._native.kind
+
+    @property
+    def rings(self) -> int:
+        return self._native.rings
+
+    @property
+    def points(self) -> int:
+        return self._native.points
+
+    @property
+    def max_exact_truncation(self) -> int:
+        return self._native.max_exact_truncation
+
+    def ring_lengths(self) -> NDArray[np.int64]:
+        return np.array([self._native.ring_length(ring) for ring in range(self.rings)])
+
+    def latitudes(self) -> NDArray[np.float64]:
+        """Degrees north of each ring."""
+        return np.array(self._native.latitudes())
+
+    def weights(self) -> NDArray[np.float64]:
+        """The quadrature weight of each ring. They sum to 2."""
+        return np.array(self._native.weights())
+
+    def longitudes(self, ring: int = 0) -> NDArray[np.float64]:
+        """Degrees east of each point on one ring."""
+        return np.array(self._native.longitudes(ring))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Grid) and self._native.equals(other._native)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        native = self._native
+        return _restore, (self.kind, self.ring_lengths().tolist(), native.south_first, native.first_longitude)
+
+    def __repr__(self) -> str:
+        return f"Grid({self._native.describe()})"
+
+
+def _restore(kind: str, lengths: list[int], south_first: bool, first_longitude: float) -> Grid:
+    options: GridOptions = {"south_first": south_first, "first_longitude": first_longitude}
+    if kind == "octahedral":
+        return Grid.octahedral(len(lengths) // 2, **options)
+    if kind == "reduced_gauss":
+        return Grid.reduced_gauss(lengths, **options)
+    return Grid(kind, len(lengths), lengths[0], **options)

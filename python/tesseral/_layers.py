@@ -1,0 +1,227 @@
+"""Tensor-parallel linear layers. They hold no parameters, and remember nothing between calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from . import _native
+from ._arrays import Array, Stream, empty, stream_for, view, zeros
+from ._errors import error
+from ._group import Group, group_of, guarded
+from ._native import CallKind, DType
+from ._options import ColumnOptions, HeadOptions, LossOptions, RowOptions, choice, integer, real_dtype, settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Init = Literal["zeros", "kaiming_uniform", "xavier_normal"]
+WeightOrder = Literal["out_in", "in_out"]
+
+
+class Parameters(NamedTuple):
+    """A weight [out, in] and a bias, or their gradients: a rank's shard, or whole."""
+
+    weight: Array
+    bias: Array = None
+
+
+def views(parameters: Parameters, stream: int = 0, writable: bool = False) -> tuple[_native.Array, _native.Array]:
+    if not isinstance(parameters, tuple | list) or len(parameters) != 2:
+        raise error("dtype_mismatch", f"the parameters are a {type(parameters).__name__}; give (weight, bias)")
+    return view("weight", parameters[0], stream, writable), view("bias", parameters[1], stream, writable)
+
+
+class ParallelLinear:
+    """y = x W^T + b, with W divided over a group. Construction, forward, backward and gather are collective."""
+
+    _native: Any
+
+    def _create(
+        self, layer: Any, reader: Any, group: Group, sizes: tuple[int, int], dtype: Any, options: Mapping[str, Any]
+    ) -> None:
+        self.group = self._group = group_of(group)
+        with self._group._together(type(self).__name__):
+            self._dtype = real_dtype(dtype)
+            inputs, outputs = (integer("a count of features", size) for size in sizes)
+            self._native = layer.create(group._native, inputs, outputs, reader.read(self._dtype, settings(options)))
+        self.dtype = self._dtype.name
+        self.in_features = inputs
+        self.out_features = outputs
+        self.has_bias: bool = self._native.has_bias
+        self.feature_dim = -1 if options.get("feature_dim") is None else int(options["feature_dim"])
+        self.input_width: int = self._native.input_width
+        """The features that x has on this rank."""
+        self.output_width: int = self._native.output_width
+        self.weight_shape: tuple[int, ...] = tuple(self._native.weight_shape())
+
+    def shard_features(self) -> list[range]:
+        """The rows of W that this rank's shard holds, in order. For a row layer they are columns."""
+        return [range(first, first + count) for first, count in self._native.shard_features()]
+
+    def _empty(self, like: Array, shape: Sequence[int]) -> Array:
+        return empty(like, shape, self._dtype, self._group._gpu)
+
+    def make_parameters(self, init: Init = "zeros", seed: int = 0) -> Parameters:
+        """This rank's shard. Any group size gives the same whole matrix, so give each layer a seed of its own."""
+        weight = zeros(self.weight_shape, self._dtype, self._group._gpu)
+        made = Parameters(
+            weight, zeros(self.weight_shape[:1], self._dtype, self._group._gpu) if self.has_bias else None
+        )
+        self.initialize(made, init, seed)
+        return made
+
+    @guarded(CallKind.local)
+    def initialize(self, parameters: Parameters, init: Init, seed: int = 0) -> None:
+        self._native.initialize(views(parameters, writable=True), choice("init", init, _native.Init), seed)
+
+    @guarded(CallKind.local)
+    def load(self, whole: Parameters, parameters: Parameters, order: WeightOrder = "out_in") -> None:
+        """Takes this rank's shard from whole arrays."""
+        self._native.load(views(whole), views(parameters, writable=True), choice("order", order, _native.WeightOrder))
+
+    @guarded(CallKind.setup)
+    def gather(self, parameters: Parameters, order: WeightOrder = "out_in") -> Parameters:
+        """The whole arrays, on every rank."""
+        shards = views(parameters)
+        shape = [self.out_features, self.in_features]
+        weight = self._empty(parameters[0], shape if order == "out_in" else shape[::-1])
+        whole = Parameters(weight, self._empty(weight, shape[:1]) if self.has_bias else None)
+        self._native.gather(shards, views(whole, writable=True), choice("order", order, _native.WeightOrder))
+        return whole
+
+    def _with_features(self, argument: str, array: _native.Array, features: list[int]) -> list[int]:
+        shape: list[int] = array.shape
+        if not -len(shape) <= self.feature_dim < len(shape):
+            raise error("shape_mismatch", f"{argument} has shape {shape}, and feature_dim is {self.feature_dim}")
+        dim = self.feature_dim % len(shape)
+        return shape[:dim] + features + shape[dim + 1 :]
+
+    @guarded(CallKind.step)
+    def forward(self, x: Array, parameters: Parameters, *, out: Array = None, stream: Stream = None) -> Array:
+        address = stream_for(x, stream)
+        source = view("x", x, address)
+        if out is None:
+            out = self._empty(x, self._with_features("x", source, [self.output_width]))
+        self._native.forward(source, views(parameters, address), view("out", out, address, True), address)
+        return out
+
+    @guarded(CallKind.step)
+    def backward(
+        self,
+        x: Array,
+        parameters: Parameters,
+        dy: Array,
+        *,
+        out: tuple[Parameters, Array] | None = None,
+        accumulate: bool = False,
+        stream: Stream = None,
+    ) -> tuple[Parameters, Array]:
+        """The gradients of the parameters and of x. A None in `out` skips one.
+
+        With `accumulate`, the parameters' gradients are added to those in `out`.
+        """
+        address = stream_for(x, stream)
+        source = view("x", x, address)
+        if out is None:
+            if accumulate:
+                raise error("invalid_argument", "accumulate needs the gradients to add to, in out")
+            bias = self._empty(x, self.weight_shape[:1]) if self.has_bias else None
+            out = Parameters(self._empty(x, self.weight_shape), bias), self._empty(x, source.shape)
+        inputs = source, views(parameters, address), view("dy", dy, address)
+        outputs = views(out[0], address, True), view("dx", out[1], address, True)
+        self._native.backward(*inputs, *outputs, bool(accumulate), address)
+        return out
+
+    def __deepcopy__(self, memo: object) -> ParallelLinear:
+        return self
+
+
+class ColumnParallelLinear(ParallelLinear):
+    """Divides the output features. Every rank passes the same x."""
+
+    def __init__(
+        self,
+        group: Group,
+        in_features: int,
+        out_features: int,
+        *,
+        dtype: Any = "float64",
+        **options: Unpack[ColumnOptions],
+    ) -> None:
+        self._create(
+            _native.ColumnParallelLinear, _native.ColumnOptions, group, (in_features, out_features), dtype, options
+        )
+
+
+class RowParallelLinear(ParallelLinear):
+    """Divides the input features. Each rank passes its features of x."""
+
+    def __init__(
+        self,
+        group: Group,
+        in_features: int,
+        out_features: int,
+        *,
+        dtype: Any = "float64",
+        **options: Unpack[RowOptions],
+    ) -> None:
+        self._create(_native.RowParallelLinear, _native.RowOptions, group, (in_features, out_features), dtype, options)
+
+
+class ParallelLMHead(ParallelLinear):
+    """A column layer onto a vocabulary, of which every rank stores ceil(vocabulary / ranks) rows.
+
+    Its functions of logits are collective. Targets and indices are int64, in the logits' shape without the features.
+    """
+
+    def __init__(
+        self, group: Group, in_features: int, vocabulary: int, *, dtype: Any = "float64", **options: Unpack[HeadOptions]
+    ) -> None:
+        self._create(_native.ParallelLMHead, _native.LMHeadOptions, group, (in_features, vocabulary), dtype, options)
+
+    def valid_range(self) -> range:
+        """The tokens that this rank's logits start with. The rest of them is padding."""
+        first, count = self._native.valid_range()
+        return range(first, first + count)
+
+    @guarded(CallKind.step)
+    def cross_entropy(
+        self, logits: Array, targets: Array, *, stream: Stream = None, **options: Unpack[LossOptions]
+    ) -> Array:
+        address = stream_for(logits, stream)
+        inputs = view("logits", logits, address), view("targets", targets, address)
+        loss = self._empty(logits, inputs[1].shape if options.get("reduction") == "none" else [])
+        read = _native.CrossEntropyOptions.read(settings(options))
+        self._native.cross_entropy(*inputs, view("the loss", loss, address, True), read, address)
+        return loss
+
+    @guarded(CallKind.step)
+    def cross_entropy_backward(
+        self,
+        logits: Array,
+        targets: Array,
+        loss_gradient: Array = None,
+        *,
+        out: Array = None,
+        stream: Stream = None,
+        **options: Unpack[LossOptions],
+    ) -> Array:
+        """The gradient of the logits. Without `loss_gradient`, that of the loss is 1."""
+        address = stream_for(logits, stream)
+        named = {"logits": logits, "targets": targets, "loss_gradient": loss_gradient}
+        inputs = [view(name, array, address) for name, array in named.items()]
+        if out is None:
+            out = self._empty(logits, inputs[0].shape)
+        read = _native.CrossEntropyOptions.read(settings(options))
+        self._native.cross_entropy_backward(*inputs, view("out", out, address, True), read, address)
+        return out
+
+    @guarded(CallKind.step)
+    def argmax(self, logits: Array, *, stream: Stream = None) -> Array:
+        """The token with the largest logit, or the first of several."""
+        address = stream_for(logits, stream)
+        source = view("logits", logits, address)
+        indices = empty(logits, self._with_features("logits", source, []), DType.int64, self._group._gpu)
+        self._native.argmax(source, view("the indices", indices, address, True), address)
+        return indices

@@ -1,0 +1,93 @@
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, Stream, empty, stream_for, view
+from ._errors import error
+from ._group import guarded
+from ._native import CallKind
+from ._transforms import Transform
+
+
+class SpectralOperators:
+    """Operations on the coefficients of a transform, in its layout, normalization and radius. Collective.
+
+    The three scalings need no other rank, and `out` may be their input. Spectra and norms are float64 NumPy arrays.
+    """
+
+    def __init__(self, transform: Transform) -> None:
+        if not isinstance(transform, Transform):
+            raise error(
+                "dtype_mismatch", f"transform is a {type(transform).__name__}; it must be a RealSHT or VectorSHT"
+            )
+        self._group = transform._group
+        self._layout = transform.coefficient_layout
+        self._degrees = transform.truncation + 1
+        with self._group._together("SpectralOperators"):
+            self._native = _native.SpectralOperators.create(transform._native)
+
+    def _scale(self, operation: Callable[..., None], coefficients: Array, out: Array, stream: Stream) -> Array:
+        address = stream_for(coefficients, stream)
+        source = view("coefficients", coefficients, address)
+        if out is None:
+            out = empty(coefficients, source.shape, source.dtype, self._group._gpu)
+        operation(source, view("out", out, address, True), address)
+        return out
+
+    def _reduce(
+        self, operation: Callable[..., None], inputs: Sequence[Array], tail: list[int], stream: Stream
+    ) -> Array:
+        first = 0 if inputs[0] is not None else -1
+        address = stream_for(inputs[first], stream)
+        views = [view("coefficients", array, address) for array in inputs]
+        result = np.empty(views[first].shape[: -len(self._layout._stored)] + tail)
+        operation(*views, view("the result", result, writable=True), address)
+        return result
+
+    @guarded(CallKind.local)
+    def laplacian(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """Multiplies degree l by -l (l + 1) / radius^2."""
+        return self._scale(self._native.laplacian, coefficients, out, stream)
+
+    @guarded(CallKind.local)
+    def inverse_laplacian(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """Divides by the same, and gives a mean of 0."""
+        return self._scale(self._native.inverse_laplacian, coefficients, out, stream)
+
+    @guarded(CallKind.local)
+    def scale_by_degree(
+        self, factors: Array, coefficients: Array, *, out: Array = None, stream: Stream = None
+    ) -> Array:
+        """Multiplies degree l by the real number factors[l], for l from 0 to T."""
+        numbers = np.asarray(factors).astype(np.float64, casting="same_kind").tolist()
+        return self._scale(partial(self._native.scale_by_degree, numbers), coefficients, out, stream)
+
+    @guarded(CallKind.step)
+    def change_truncation(
+        self, coefficients: Array, target: "SpectralOperators", *, out: Array = None, stream: Stream = None
+    ) -> Array:
+        """Cuts the coefficients to the spectrum of `target`, or extends them with zeros."""
+        address = stream_for(coefficients, stream)
+        source = view("coefficients", coefficients, address)
+        if out is None:
+            stored = target._layout._stored
+            out = empty(coefficients, (*source.shape[: -len(stored)], *stored), source.dtype, self._group._gpu)
+        self._native.change_truncation(source, target._native, view("out", out, address, True), address)
+        return out
+
+    @guarded(CallKind.step)
+    def power_spectrum(self, coefficients: Array, *, stream: Stream = None) -> Array:
+        """What each degree adds to the mean square over the sphere, as [..., T + 1]."""
+        return self._reduce(self._native.power_spectrum, [coefficients], [self._degrees], stream)
+
+    @guarded(CallKind.step)
+    def kinetic_energy_spectrum(self, vorticity: Array, divergence: Array, *, stream: Stream = None) -> Array:
+        """What each degree adds to the mean of (u^2 + v^2) / 2. One of the inputs may be None."""
+        return self._reduce(self._native.kinetic_energy_spectrum, [vorticity, divergence], [self._degrees], stream)
+
+    @guarded(CallKind.step)
+    def norm(self, coefficients: Array, *, stream: Stream = None) -> Array:
+        """The root mean square over the sphere."""
+        return self._reduce(self._native.norm, [coefficients], [], stream)

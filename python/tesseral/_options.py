@@ -1,0 +1,125 @@
+"""Keyword options. The library reads and checks them, and has the defaults; None stands for the default."""
+
+import numbers
+import operator
+from collections.abc import Mapping, Sequence
+from enum import Enum
+from typing import Any, Literal, TypedDict, TypeVar
+
+import numpy as np
+
+from . import _native
+from ._errors import error
+
+Counts = Sequence[int] | None
+Setting = int | float | str | list[int]
+
+
+class GroupOptions(TypedDict, total=False):
+    device: Any
+    timeout: float
+    check_calls: bool
+    threads: int
+    instruction_set: str
+    max_message_bytes: int
+    workspace_limit: int
+    transport: Literal["automatic", "mpi", "nccl", "cuda_aware_mpi"]
+    allow_tf32: bool
+
+
+class GridOptions(TypedDict, total=False):
+    south_first: bool
+    first_longitude: float
+
+
+class TransformOptions(TypedDict, total=False):
+    max_order: int | None
+    preset: Literal["ecmwf"]
+    normalization: Literal["ortho", "four_pi", "schmidt"]
+    phase: bool
+    mode: Literal["exact", "quadrature"]
+    layout: Literal["rectangular", "packed", "packed_by_level"]
+    split: Literal["padded", "balanced"]
+    latitudes: Counts
+    longitudes: Counts
+    points: Counts
+    degrees: Counts
+    orders: Counts
+    threads: int
+    workspace_limit: int
+    expected_fields: int
+    table_limit: int
+    inner_product: Literal["plain", "both_orders"]
+    radius: float
+    basis: Literal["vorticity_divergence", "spheroidal_toroidal"]
+
+
+class LayerOptions(TypedDict, total=False):
+    bias: bool
+    feature_dim: int
+
+
+class HeadOptions(LayerOptions, total=False):
+    gather_output: bool
+
+
+class ColumnOptions(HeadOptions, total=False):
+    layout: Literal["normal", "gate_up", "merged_qkv", "kv"]
+    query_heads: int
+    kv_heads: int
+    head_size: int
+
+
+class RowOptions(LayerOptions, total=False):
+    reduce_output: bool
+    inputs: Counts
+
+
+class LossOptions(TypedDict, total=False):
+    ignore_index: int
+    label_smoothing: float
+    reduction: Literal["mean", "sum", "none"]
+
+
+def integer(argument: str, value: Any) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise error("dtype_mismatch", f"{argument} is {value!r}; it must be an integer") from None
+    if not -(2**63) <= number < 2**63:
+        raise error("limit_exceeded", f"{argument} is {number}; it must fit in 64 bits")
+    return number
+
+
+def _setting(key: str, value: Any) -> Setting:
+    if isinstance(value, str) or key == "device":
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return int(value)
+    if isinstance(value, Sequence | np.ndarray):
+        return [integer(f"a count of {key}", count) for count in value]
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return float(value)
+    return integer(key, value)
+
+
+def settings(options: Mapping[str, Any]) -> dict[str, Setting]:
+    return {key: _setting(key, value) for key, value in options.items() if value is not None}
+
+
+E = TypeVar("E", bound=Enum)
+
+
+def choice(argument: str, given: str, choices: type[E]) -> E:
+    if given not in choices.__members__:
+        raise error("invalid_argument", f"{argument} is {given!r}; it must be one of {', '.join(choices.__members__)}")
+    return choices[given]
+
+
+def real_dtype(dtype: Any) -> _native.DType:
+    """From a name, or NumPy's or PyTorch's dtype."""
+    name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    name = {"f32": "float32", "f64": "float64", "float": "float64"}.get(name, name)
+    if name not in ("float32", "float64"):
+        raise error("dtype_mismatch", f"dtype is {name}; it must be float32 or float64")
+    return _native.DType[name]

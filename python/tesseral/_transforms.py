@@ -1,0 +1,221 @@
+"""The transforms of scalars and of winds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import _native
+from ._arrays import Array, Stream, empty, stream_for, view, zeros
+from ._errors import error
+from ._grid import Grid
+from ._group import Group, Mesh, guarded
+from ._layout import Layout
+from ._native import CallKind, DType
+from ._options import TransformOptions, integer, real_dtype, settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class MemoryUse(NamedTuple):
+    """Bytes on one rank."""
+
+    tables: int
+    workspace: int
+
+
+class Direction(Enum):
+    TO_COEFFICIENTS = 0
+    TO_GRID = 1
+
+
+class Transform:
+    """What RealSHT and VectorSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
+
+    Construction and every operation are collective over `mesh`. Without one the transform is serial, on `device`.
+    An operation writes into `out` if that is given. Arrays must have the transform's dtype, or its complex form.
+    """
+
+    _native_class: Any
+
+    def __init__(
+        self,
+        grid: Grid,
+        truncation: int,
+        *,
+        mesh: Mesh | None = None,
+        dtype: Any = "float64",
+        device: Any = None,
+        **options: Unpack[TransformOptions],
+    ) -> None:
+        if mesh is None:
+            mesh, device = Mesh(Group(device=device), h=1, w=1), None
+        if not isinstance(mesh, Mesh):
+            raise error("dtype_mismatch", f"mesh is a {type(mesh).__name__}; it must be a tesseral.Mesh")
+        self._group = mesh.group()
+        with self._group._together(type(self).__name__):
+            if device is not None:
+                raise error("invalid_argument", "device and mesh are both given; give the device to the mesh's Group")
+            if not isinstance(grid, Grid):
+                raise error("dtype_mismatch", f"grid is a {type(grid).__name__}; it must be a tesseral.Grid")
+            real = real_dtype(dtype)
+            read = _native.TransformSettings.read(integer("truncation", truncation), real, settings(options))
+            self._native = self._native_class.create(mesh._native, grid._native, read)
+        self.mesh = mesh
+        self.grid = grid
+        self.truncation = int(truncation)
+        self.max_order: int = self._native.max_order
+        self.dtype = real.name
+        self.grid_layout = Layout(self._native.grid_layout(), mesh, real)
+        complex_dtype = DType.complex64 if real == DType.float32 else DType.complex128
+        self.coefficient_layout = Layout(self._native.coefficient_layout(), mesh, complex_dtype)
+
+    def make_grid(self, *leading: int) -> Array:
+        """Zeros in the shape of this rank's block, after the `leading` dimensions."""
+        return zeros(self.grid_layout._shape(leading), self.grid_layout._dtype, self._group._gpu)
+
+    def make_coefficients(self, *leading: int) -> Array:
+        """The same for the coefficients of those fields."""
+        return zeros(self.coefficient_layout._shape(leading), self.coefficient_layout._dtype, self._group._gpu)
+
+    def memory_use(self, fields: int) -> MemoryUse:
+        """What this rank holds after a call with `fields` fields, or pairs of wind components."""
+        return MemoryUse(*self._native.memory_use(fields))
+
+    def _run(
+        self,
+        operation: Callable[..., None],
+        inputs: dict[str, Array],
+        outputs: list[Array],
+        direction: Direction,
+        stream: Stream,
+    ) -> list[Array]:
+        like = next(iter(inputs.values()))
+        address = stream_for(like, stream)
+        views = [view(name, array, address) for name, array in inputs.items()]
+        if outputs[0] is None:
+            source, target = self.grid_layout, self.coefficient_layout
+            if direction is Direction.TO_GRID:
+                source, target = target, source
+            shape = target._shape(source._leading(views[0]))
+            outputs = [empty(like, shape, target._dtype, self._group._gpu) for _ in outputs]
+        operation(*views, *[view("out", array, address, True) for array in outputs], address)
+        return outputs
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.grid}, truncation={self.truncation}, {self.mesh}, {self.dtype})"
+
+
+class RealSHT(Transform):
+    """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default."""
+
+    _native_class = _native.RealSHT
+
+    @guarded(CallKind.step)
+    def analysis(self, grid: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """Projects grid fields onto the harmonics."""
+        return self._run(self._native.analysis, {"grid": grid}, [out], Direction.TO_COEFFICIENTS, stream)[0]
+
+    @guarded(CallKind.step)
+    def synthesis(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """Sums the harmonics at the grid's points."""
+        return self._run(self._native.synthesis, {"coefficients": coefficients}, [out], Direction.TO_GRID, stream)[0]
+
+    @guarded(CallKind.step)
+    def adjoint_analysis(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """The transpose of analysis."""
+        return self._run(
+            self._native.adjoint_analysis, {"coefficients": coefficients}, [out], Direction.TO_GRID, stream
+        )[0]
+
+    @guarded(CallKind.step)
+    def adjoint_synthesis(self, grid: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """The transpose of synthesis."""
+        return self._run(self._native.adjoint_synthesis, {"grid": grid}, [out], Direction.TO_COEFFICIENTS, stream)[0]
+
+
+def _each(out: Sequence[Array] | None) -> list[Array]:
+    if out is None:
+        return [None, None]
+    if not isinstance(out, tuple | list) or len(out) != 2 or any(array is None for array in out):
+        raise error("invalid_argument", "out must be a pair of arrays")
+    return list(out)
+
+
+class VectorSHT(Transform):
+    """Between eastward and northward winds and the coefficients of their vorticity and divergence."""
+
+    _native_class = _native.VectorSHT
+
+    @guarded(CallKind.step)
+    def analysis(
+        self, u: Array, v: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
+    ) -> tuple[Array, Array]:
+        """Gives the vorticity and the divergence."""
+        first, second = self._run(
+            self._native.analysis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream
+        )
+        return first, second
+
+    @guarded(CallKind.step)
+    def synthesis(
+        self, vorticity: Array, divergence: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
+    ) -> tuple[Array, Array]:
+        """Gives u and v."""
+        first, second = self._run(
+            self._native.synthesis,
+            {"vorticity": vorticity, "divergence": divergence},
+            _each(out),
+            Direction.TO_GRID,
+            stream,
+        )
+        return first, second
+
+    @guarded(CallKind.step)
+    def adjoint_analysis(
+        self, vorticity: Array, divergence: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
+    ) -> tuple[Array, Array]:
+        """The transpose of analysis."""
+        first, second = self._run(
+            self._native.adjoint_analysis,
+            {"vorticity": vorticity, "divergence": divergence},
+            _each(out),
+            Direction.TO_GRID,
+            stream,
+        )
+        return first, second
+
+    @guarded(CallKind.step)
+    def adjoint_synthesis(
+        self, u: Array, v: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
+    ) -> tuple[Array, Array]:
+        """The transpose of synthesis."""
+        first, second = self._run(
+            self._native.adjoint_synthesis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream
+        )
+        return first, second
+
+    @guarded(CallKind.step)
+    def horizontal_gradient(
+        self, coefficients: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
+    ) -> tuple[Array, Array]:
+        """The derivatives of a scalar field towards the east and the north."""
+        first, second = self._run(
+            self._native.horizontal_gradient, {"coefficients": coefficients}, _each(out), Direction.TO_GRID, stream
+        )
+        return first, second
+
+    @guarded(CallKind.step)
+    def adjoint_horizontal_gradient(
+        self, eastward: Array, northward: Array, *, out: Array = None, stream: Stream = None
+    ) -> Array:
+        """The transpose of horizontal_gradient."""
+        return self._run(
+            self._native.adjoint_horizontal_gradient,
+            {"eastward": eastward, "northward": northward},
+            [out],
+            Direction.TO_COEFFICIENTS,
+            stream,
+        )[0]

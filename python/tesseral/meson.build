@@ -1,0 +1,35 @@
+python_module = package_python.extension_module(
+  '_native',
+  native_sources,
+  include_directories: private_includes,
+  link_with: nanobind,
+  dependencies: [tesseral_dep, nanobind_headers, python_headers],
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=s'],
+  install: is_wheel,
+  install_dir: package_folder,
+  install_rpath: '$ORIGIN',
+)
+
+package_files = [
+  '__init__.py',
+  '_arrays.py',
+  '_checkpoint.py',
+  '_command.py',
+  '_errors.py',
+  '_grid.py',
+  '_group.py',
+  '_layers.py',
+  '_layout.py',
+  '_native.pyi',
+  '_operators.py',
+  '_options.py',
+  '_transforms.py',
+  'collectives.py',
+  'py.typed',
+]
+# The copies make the build folder's python/ a place to import from.
+foreach name : package_files
+  configure_file(input: name, output: name, copy: true, install: is_wheel, install_dir: package_folder)
+endforeach
+subdir('torch')

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "c/handles.hpp"
+
+namespace tesseral::bindings {
+
+/// Keeps the exception in flight as this thread's error, and gives its status.
+tesseral_status record_failure() noexcept;
+
+/// Runs the body of a C function.
+template <class Body>
+tesseral_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return TESSERAL_OK;
+  } catch (...) {
+    return record_failure();
+  }
+}
+
+template <class T>
+T& required(const char* argument, T* pointer) {
+  if (pointer == nullptr) fail(Status::invalid_argument, argument, " is null");
+  return *pointer;
+}
+
+template <class T>
+std::span<T> required_array(const char* argument, T* pointer, Index count) {
+  if (count < 0) fail(Status::invalid_argument, argument, " has ", count, " entries; the count must not be negative");
+  return {count > 0 ? &required(argument, pointer) : nullptr, static_cast<std::size_t>(count)};
+}
+
+/// A C enum's number, which is below `count`.
+template <class Enum>
+Enum choice(const char* argument, int number, int count) {
+  if (number < 0 || number >= count)
+    fail(Status::invalid_argument, argument, " is ", number, "; it must be from 0 to ", count - 1);
+  return static_cast<Enum>(number);
+}
+
+template <class T, class Value>
+void give(T* result, const Value& value) {
+  if (result != nullptr) *result = static_cast<T>(value);
+}
+
+void check_capacity(Index capacity, Index needed);
+
+const Settings& settings_of(const tesseral_options* options);
+
+/// Reads the arguments of one call. A fault in them fails a collective call on all of the group's ranks.
+class Call {
+ public:
+  Call(const char* name, const Group& group, CallKind kind) : name_(name), group_(group), kind_(kind) {}
+
+  template <class Read>
+  decltype(auto) read(const Read& read_arguments) const {
+    try {
+      return read_arguments();
+    } catch (const std::exception&) {
+      group_.fail_call(name_, current_error(), kind_);
+    }
+  }
+
+  View view(const char* argument, const tesseral_view* given) const;
+
+  /// The place for a new handle.
+  template <class Handle>
+  Handle*& result(const char* argument, Handle** place) const {
+    return read([&]() -> Handle*& { return required(argument, place); });
+  }
+
+ private:
+  const char* name_;
+  const Group& group_;
+  CallKind kind_;
+};
+
+/// The same as guarded(), for a constructor. Its handle is null after a failure.
+template <class Handle, class Body>
+tesseral_status constructing(Handle** place, const Body& body) noexcept {
+  if (place != nullptr) *place = nullptr;
+  return guarded(body);
+}
+
+}  // namespace tesseral::bindings

@@ -1,0 +1,163 @@
+#include "c/settings.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <type_traits>
+
+namespace tesseral::bindings {
+namespace {
+
+[[noreturn]] void refuse(std::string_view key, const std::string& complaint) {
+  throw Error(Status::invalid_argument, "option " + std::string(key) + " " + complaint);
+}
+
+template <class T>
+const T& expect(std::string_view key, const Setting& setting, const char* wanted) {
+  if (!std::holds_alternative<T>(setting)) refuse(key, std::string("must be ") + wanted);
+  return std::get<T>(setting);
+}
+
+Device parse_device(std::string_view key, const std::string& given) {
+  if (given == "cpu") return Device::cpu();
+  if (given == "cuda") return Device::cuda();
+  if (constexpr std::string_view prefix = "cuda:"; given.starts_with(prefix)) {
+    int index = -1;
+    const char* end = given.data() + given.size();
+    if (std::from_chars(given.data() + prefix.size(), end, index).ptr == end && index >= 0) return Device::cuda(index);
+  }
+  refuse(key, "is '" + given + "'; it must be cpu, cuda or cuda:N");
+}
+
+template <class T>
+T convert(std::string_view key, const Setting& setting) {
+  if constexpr (std::is_same_v<T, double>) {
+    const Index* whole = std::get_if<Index>(&setting);
+    return whole != nullptr ? static_cast<double>(*whole) : expect<double>(key, setting, "a number");
+  } else if constexpr (std::is_integral_v<T>) {
+    const Index value = expect<Index>(key, setting, std::is_same_v<T, bool> ? "a switch, 0 or 1" : "an integer");
+    constexpr Index least = std::numeric_limits<T>::min();
+    constexpr Index most = std::numeric_limits<T>::max();
+    if (value < least || value > most) {
+      refuse(key, "is " + std::to_string(value) + "; it must be from " + std::to_string(least) + " to " +
+                      std::to_string(most));
+    }
+    return static_cast<T>(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    return parse_choice<T>("option " + std::string(key), expect<std::string>(key, setting, "a name"));
+  } else if constexpr (std::is_same_v<T, Device>) {
+    return parse_device(key, expect<std::string>(key, setting, "a name"));
+  } else if constexpr (std::is_same_v<T, std::optional<Partition>>) {
+    return Partition::from_counts(expect<std::vector<Index>>(key, setting, "a list of counts"));
+  } else {
+    return expect<std::string>(key, setting, "a text");
+  }
+}
+
+class Reader {
+ public:
+  explicit Reader(const Settings& settings) : settings_(settings) {}
+
+  /// Leaves `value` alone unless the key is set.
+  template <class T>
+  Reader& read(std::string_view key, T& value) {
+    known_.push_back(key);
+    if (const auto found = settings_.find(key); found != settings_.end()) value = convert<T>(key, found->second);
+    return *this;
+  }
+
+  template <class Options>
+  Reader& read_layer(Options& options) {
+    return read("bias", options.bias).read("feature_dim", options.feature_dim);
+  }
+
+  void refuse_others() const {
+    for (const auto& entry : settings_) {
+      if (std::ranges::find(known_, entry.first) != known_.end()) continue;
+      std::string accepted;
+      for (const std::string_view key : known_) accepted.append(accepted.empty() ? "" : ", ").append(key);
+      refuse(entry.first, "is not one of " + accepted);
+    }
+  }
+
+ private:
+  const Settings& settings_;
+  std::vector<std::string_view> known_;
+};
+
+}  // namespace
+
+GroupOptions group_options(const Settings& settings) {
+  GroupOptions options;
+  Reader reader(settings);
+  reader.read("device", options.device).read("timeout", options.timeout).read("check_calls", options.check_calls);
+  reader.read("threads", options.threads).read("instruction_set", options.instruction_set);
+  reader.read("max_message_bytes", options.max_message_bytes).read("workspace_limit", options.workspace_limit);
+  reader.read("transport", options.transport).read("allow_tf32", options.allow_tf32).refuse_others();
+  return options;
+}
+
+GridOptions grid_options(const Settings& settings) {
+  GridOptions options;
+  Reader reader(settings);
+  reader.read("south_first", options.south_first).read("first_longitude", options.first_longitude).refuse_others();
+  return options;
+}
+
+TransformSettings transform_settings(Index truncation, DType dtype, const Settings& settings) {
+  Reader reader(settings);
+  std::string preset;
+  reader.read("preset", preset);
+  if (!preset.empty() && preset != "ecmwf") refuse("preset", "is '" + preset + "'; it must be ecmwf");
+  SpectrumOptions meaning = preset.empty() ? SpectrumOptions{} : SpectrumOptions::ecmwf();
+  Index max_order = truncation;
+  reader.read("max_order", max_order).read("normalization", meaning.normalization).read("phase", meaning.phase);
+
+  TransformOptions options{.dtype = dtype};
+  reader.read("mode", options.mode).read("layout", options.layout).read("split", options.split);
+  reader.read("latitudes", options.latitudes).read("longitudes", options.longitudes).read("points", options.points);
+  reader.read("degrees", options.degrees).read("orders", options.orders);
+  reader.read("threads", options.threads).read("workspace_limit", options.workspace_limit);
+  reader.read("expected_fields", options.expected_fields).read("table_limit", options.table_limit);
+  reader.read("inner_product", options.inner_product).read("radius", options.radius).read("basis", options.basis);
+  reader.refuse_others();
+  return {Spectrum::trapezoidal(truncation, max_order, meaning), options};
+}
+
+ColumnOptions column_options(DType dtype, const Settings& settings) {
+  ColumnOptions options{.dtype = dtype};
+  ColumnLayout& layout = options.layout;
+  Reader reader(settings);
+  reader.read_layer(options).read("gather_output", options.gather_output).read("layout", layout.kind);
+  reader.read("query_heads", layout.query_heads).read("kv_heads", layout.kv_heads).read("head_size", layout.head_size);
+  reader.refuse_others();
+  if (layout.kind < ColumnLayout::Kind::merged_qkv && (layout.query_heads | layout.kv_heads | layout.head_size) != 0)
+    refuse("layout", std::string("is ") + name(layout.kind) + "; heads need merged_qkv or kv");
+  return options;
+}
+
+RowOptions row_options(DType dtype, const Settings& settings) {
+  RowOptions options{.dtype = dtype};
+  Reader reader(settings);
+  reader.read_layer(options)
+      .read("reduce_output", options.reduce_output)
+      .read("inputs", options.inputs)
+      .refuse_others();
+  return options;
+}
+
+LMHeadOptions head_options(DType dtype, const Settings& settings) {
+  LMHeadOptions options{.dtype = dtype};
+  Reader(settings).read_layer(options).read("gather_output", options.gather_output).refuse_others();
+  return options;
+}
+
+CrossEntropyOptions cross_entropy_options(const Settings& settings) {
+  CrossEntropyOptions options;
+  Reader reader(settings);
+  reader.read("ignore_index", options.ignore_index).read("label_smoothing", options.label_smoothing);
+  reader.read("reduction", options.reduction).refuse_others();
+  return options;
+}
+
+}  // namespace tesseral::bindings

@@ -1,0 +1,48 @@
+on_ranks = {'suite': 'bindings', 'is_parallel': false, 'timeout': 600}
+
+c_test = executable('c_test', 'c_test.c', dependencies: [tesseral_dep, dependency('threads'), compiler.find_library('m')])
+test('C on 4', mpirun, args: ['-n', '4', c_test], kwargs: on_ranks)
+
+consumer = {
+  'TESSERAL_MPIRUN': mpirun.full_path(),
+  'TESSERAL_BUILD': meson.project_build_root(),
+  'TESSERAL_MODULES': has_cuda ? 'libtesseral_cuda.so' : '',
+}
+if has_fortran
+  fortran_test = executable('fortran_test', 'fortran_test.f90', dependencies: tesseral_fortran_dep)
+  test('Fortran on 4', mpirun, args: ['-n', '4', fortran_test], kwargs: on_ranks)
+  test('installed', python, args: ['-B', files('test_install.py')], env: consumer, kwargs: on_ranks)
+else
+  test('Fortran compiler not found', python, args: ['-c', 'raise SystemExit(77)'], suite: 'bindings')
+endif
+
+if not has_python
+  test('the python option is not set', python, args: ['-c', 'raise SystemExit(77)'], suite: 'bindings')
+  subdir_done()
+endif
+
+package = {'PYTHONPATH': meson.project_build_root() / 'python', 'PYTHONDONTWRITEBYTECODE': '1'}
+with_package = {'depends': python_module, 'is_parallel': false, 'timeout': 600}
+test('NumPy', python, args: files('test_numpy.py'), env: package, suite: 'bindings', kwargs: with_package)
+if has_cuda
+  test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
+endif
+scripts = [
+  ['NumPy', 'bindings', '4', [files('test_distributed.py'), '4']],
+  ['spectrum.py', 'examples', '3', files('../../docs/examples/spectrum.py')],
+  ['PyTorch', 'torch', '1', [files('test_torch.py'), '1']],
+  ['PyTorch', 'torch', '3', [files('test_torch.py'), '3']],
+  ['PyTorch', 'torch', '4', [files('test_torch.py'), '4']],
+  ['train.py', 'torch', '4', files('../../docs/examples/train.py')],
+]
+foreach script : scripts
+  test(
+    script[0] + ' on ' + script[2],
+    mpirun,
+    args: ['-n', script[2], python.full_path(), script[3]],
+    env: package,
+    suite: script[1],
+    kwargs: with_package,
+  )
+endforeach
+test('packaging', python, args: ['-B', files('test_packaging.py')], env: consumer, suite: 'packaging', is_parallel: false, timeout: 3600)

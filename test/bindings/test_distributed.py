@@ -1,0 +1,166 @@
+"""The Python package on 4 ranks, against NumPy and against serial runs."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ranks
+import tesseral as ts
+from ranks import COMM
+from tesseral import collectives
+
+WORLD = ts.Group(COMM, timeout=60, threads=1)
+MESH = ts.Mesh(WORLD, {"h": 2, "w": 2})
+RANK = WORLD.rank
+RANDOM = np.random.default_rng(1)
+
+
+class Transforms(unittest.TestCase):
+    def test_every_layout_gives_the_serial_bits(self):
+        for grid, shape in [(ts.Grid.lobatto(9, 16), (9, 16)), (ts.Grid.octahedral(8), (544,))]:
+            for layout in ("rectangular", "packed", "packed_by_level"):
+                x = RANDOM.normal(size=(2, 3, *shape))
+                serial, sht = (ts.RealSHT(grid, 6, mesh=mesh, layout=layout) for mesh in (None, MESH))
+                a = sht.analysis(sht.grid_layout.scatter(x if RANK == 1 else None, root=1))
+                self.assertEqual(a.shape, sht.make_coefficients(2, 3).shape)
+                whole = sht.coefficient_layout.gather(a, root=2)
+                back = sht.grid_layout.gather(sht.synthesis(sht.coefficient_layout.scatter(whole, root=2)), root=2)
+                norms = ts.SpectralOperators(sht).norm(a)
+                assert_array_equal(
+                    norms, ts.SpectralOperators(serial).norm(serial.analysis(x))[:, sht.coefficient_layout.levels(3)]
+                )
+                assert_array_equal(whole, serial.analysis(x) if RANK == 2 else None)
+                assert_array_equal(back, serial.synthesis(whole) if RANK == 2 else None)
+
+    def test_blocks_follow_the_callers_counts(self):
+        sht = ts.RealSHT(ts.Grid.gauss(8, 16), 5, mesh=ts.Mesh(COMM, h=4, w=1), latitudes=np.array([3, 0, 1, 4]))
+        self.assertEqual(sht.grid_layout.block(3).slices, (slice(4, 8), slice(0, 16)))
+        self.assertEqual(sht.synthesis(sht.make_coefficients()).shape, ([3, 0, 1, 4][RANK], 16))
+
+    def test_groups_of_a_mesh(self):
+        self.assertEqual((MESH.coordinate("h"), MESH.group("w").rank), divmod(RANK, 2))
+        self.assertEqual(MESH.joint_group("w", "h").rank, [0, 2, 1, 3][RANK])
+        self.assertEqual(MESH.submesh("w").axes, {"w": 2})
+        self.assertEqual(WORLD.split(RANK % 2, -RANK).rank, 1 - RANK // 2)
+
+
+class Collectives(unittest.TestCase):
+    def test_each_and_its_backward_pass(self):
+        rows, columns = ts.Sharding(0, ts.Partition.padded(5, 4)), ts.Sharding(-1, ts.Partition.balanced(6, 4))
+        own = RANDOM.integers(9, size=(4, 5, 6)).astype(float)
+        whole, total = own[0], own.sum(0)
+
+        def padded(array):
+            return np.pad(array, [(0, 3), (0, 0)])
+
+        def part(array):
+            return padded(array)[2 * RANK : 2 * RANK + 2]
+
+        strip = np.array_split(whole, 4, axis=1)[RANK]
+        for name, arguments, expected in [
+            ("shard", (whole, rows), part(whole)),
+            ("shard_backward", (part(whole), rows), whole),
+            ("gather", (strip, columns), whole),
+            ("gather_backward", (own[RANK], rows), part(own[RANK])),
+            ("gather_backward", (own[RANK], rows, "scaled_slice"), 4 * part(own[RANK])),
+            ("gather_backward", (own[RANK], rows, "reduce_scatter"), part(total)),
+            ("all_gather", (part(whole), rows), padded(whole)),
+            ("all_gather_backward", (padded(own[RANK]), rows), part(total)),
+            ("all_reduce", (own[RANK],), total),
+            ("all_reduce_backward", (own[RANK], "identity"), own[RANK]),
+            ("reduce_scatter", (own[RANK], rows), part(total)),
+            ("reduce_scatter_backward", (part(whole), rows), whole),
+            ("broadcast", (own[RANK], 2), own[2]),
+            ("broadcast_backward", (own[RANK], 2), total * (RANK == 2)),
+            ("all_to_all", (part(whole), rows, columns), strip),
+            ("all_to_all_backward", (strip, rows, columns), part(whole)),
+            ("ring_shift", (np.arange(RANK),), np.arange((RANK - 1) % 4)),
+            ("ring_shift_backward", (np.arange(RANK),), np.arange((RANK + 1) % 4)),
+        ]:
+            assert_array_equal(getattr(collectives, name)(WORLD, *arguments), expected, name, strict=True)
+        assert_array_equal(collectives.all_gather_async(WORLD, part(whole), rows).wait(), padded(whole))
+        collectives.all_gather_async(WORLD, part(whole), rows)
+
+
+class Layers(unittest.TestCase):
+    def test_column_then_row_is_the_dense_product_and_survives_a_checkpoint(self):
+        up, down = ts.ColumnParallelLinear(WORLD, 3, 10), ts.RowParallelLinear(WORLD, 10, 2, bias=False)
+        first, second = up.make_parameters("kaiming_uniform", 1), down.make_parameters("xavier_normal", 2)
+        (w1, b1), (w2, _) = up.gather(first), down.gather(second, "in_out")
+        x = RANDOM.normal(size=(5, 3))
+        hidden = up.forward(x, first)
+        y = down.forward(hidden, second)
+        assert_allclose(y, (x @ w1.T + b1) @ w2, atol=1e-14)
+        gradients, dx = up.backward(x, first, down.backward(hidden, second, y)[1])
+        assert_allclose(dx, y @ w2.T @ w1, atol=1e-14)
+        up.backward(x, first, hidden, out=(ts.Parameters(None, gradients.bias), None), accumulate=True)
+        assert_allclose(gradients.bias, (y @ w2.T)[:, up.shard_features()[0]].sum(0) + hidden.sum(0), atol=1e-14)
+
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(COMM.bcast(folder)) / "é.safetensors"
+            ts.save_safetensors(WORLD, path, {"up": (up, first), "down": ts.CheckpointEntry(down, second, "in_out")})
+            dense = ts.ColumnParallelLinear(ts.Group(), 3, 10)
+            loaded = dense.make_parameters()
+            ts.load_safetensors(dense.group, path, {"up": (dense, loaded)})
+            assert_array_equal(loaded.weight, w1)
+            WORLD.barrier()
+
+    def test_the_head_ignores_its_padding(self):
+        head = ts.ParallelLMHead(WORLD, 1, 5, bias=False)
+        parameters = head.make_parameters()
+        head.load(ts.Parameters(np.log([[1.0], [1], [1], [4], [1]])), parameters)
+        logits, targets = head.forward(np.ones((1, 1)), parameters), np.array([3])
+        assert_allclose(head.cross_entropy(logits, targets), np.log(2))
+        assert_allclose(head.cross_entropy(logits, targets, reduction="none", ignore_index=3), [0])
+        valid = head.valid_range()
+        expected = np.array([1, 1, 1, -4, 1])[list(valid)] / 8
+        assert_allclose(head.cross_entropy_backward(logits, targets)[0, : len(valid)], expected)
+        assert_array_equal(head.argmax(logits), [3])
+
+
+class Faults(unittest.TestCase):
+    def test_a_fault_on_one_rank_raises_the_same_error_on_all(self):
+        grid = ts.Grid.gauss(8, 16)
+        sht, layer = ts.RealSHT(grid, 5, mesh=MESH), ts.ColumnParallelLinear(WORLD, 8, 4)
+        x, a, parameters = sht.make_grid(), sht.make_coefficients(), layer.make_parameters()
+        operators, along = ts.SpectralOperators(sht), ts.Sharding(0, ts.Partition.padded(4, 4))
+        huge = np.broadcast_to(x, (2**40, *x.shape))
+        for call, good, bad, status in [
+            (sht.analysis, x, x.astype(np.float32), "dtype_mismatch"),
+            (sht.analysis, x, x.astype(np.int8), "dtype_mismatch"),
+            (sht.analysis, x, "text", "dtype_mismatch"),
+            (sht.analysis, x, x[1:], "shape_mismatch"),
+            (sht.analysis, x, x[None], "ranks_disagree"),
+            (sht.analysis, x, huge, "out_of_memory"),
+            (lambda key: sht.analysis(x, **{key: None}), "out", "output", "dtype_mismatch"),
+            (lambda root: sht.grid_layout.gather(x, root=root), 0, "0", "dtype_mismatch"),
+            (lambda root: sht.grid_layout.scatter(np.ones((8, 16)), root=root), 0, 4, "invalid_argument"),
+            (operators.power_spectrum, a, [], "dtype_mismatch"),
+            (lambda mode: ts.RealSHT(grid, 5, mesh=MESH, mode=mode), "exact", "rough", "invalid_argument"),
+            (lambda given: ts.VectorSHT(given, 5, mesh=MESH), grid, None, "dtype_mismatch"),
+            (lambda device: ts.Group(COMM, device=device), "cpu", "tpu", "invalid_argument"),
+            (lambda size: ts.Mesh(WORLD, h=size), 4, 4.5, "dtype_mismatch"),
+            (lambda dtype: ts.RowParallelLinear(WORLD, 4, 4, dtype=dtype), float, int, "dtype_mismatch"),
+            (lambda given: layer.forward(x, given), parameters, None, "dtype_mismatch"),
+            (lambda order: layer.gather(parameters, order), "in_out", "out", "invalid_argument"),
+            (lambda given: collectives.shard(WORLD, x, given), along, 0, "invalid_argument"),
+            (lambda given: collectives.ring_shift(WORLD, given), x, 1.5, "dtype_mismatch"),
+        ]:
+            with self.assertRaisesRegex(ts.Error, "rank 2") as caught:
+                call(bad if RANK == 2 else good)
+            self.assertEqual(caught.exception.status, status, caught.exception)
+            self.assertEqual(len(set(COMM.allgather((type(caught.exception), str(caught.exception))))), 1)
+            call(good)
+
+    def test_without_the_check_a_fault_stays_on_its_rank(self):
+        group = ts.Group(COMM, check_calls=False, timeout=60)
+        if RANK == 2:
+            self.assertRaises(TypeError, collectives.all_reduce, group, "text")
+        self.assertEqual(collectives.all_reduce(group, np.ones(())), 4)
+
+
+if __name__ == "__main__":
+    ranks.main()

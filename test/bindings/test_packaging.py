@@ -1,0 +1,75 @@
+"""Whole builds from what is committed: the source archive, MPICH, a subproject and pip."""
+
+import shutil
+import sys
+import tarfile
+import unittest
+
+from consumers import EXAMPLES, MPIRUN, ROOT, ConsumerTest
+
+PARENT = """project('parent', 'c', 'fortran')
+m = meson.get_compiler('c').find_library('m')
+executable('smoothing', 'smoothing.c', dependencies: [dependency('tesseral', fallback: 'tesseral'), m])
+executable('winds_with_halos', 'winds_with_halos.f90', dependencies: dependency('tesseral-fortran'))
+"""
+# These builds test the packaging, and the kernels only have to run.
+QUICK = ["-Dcuda=disabled", "-Doptimization=1"]
+
+
+class Packaging(ConsumerTest):
+    def setUp(self):
+        super().setUp()
+        self.call("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, "clone")
+
+    def unpacked_archive(self):
+        self.call("meson", "setup", "clone/build", "clone", *QUICK)
+        self.call("meson", "dist", "-C", "clone/build", "--no-tests", "--formats", "gztar")
+        with tarfile.open(next(self.folder.glob("clone/build/meson-dist/*.tar.gz"))) as archive:
+            archive.extractall(self.folder / "unpacked")
+        shutil.rmtree(self.folder / "clone")
+        return next((self.folder / "unpacked").iterdir())
+
+    def test_the_archive_runs_the_main_job_and_its_install_outlives_it(self):
+        source = self.unpacked_archive()
+        self.call("meson", "setup", "build", *QUICK, folder=source)
+        self.assertIn("ok", self.call("./run", folder=source))
+        self.call("meson", "install", "-C", source / "build", "--destdir", self.folder / "built")
+        prefix = self.install_and_move(source / "build")
+        shutil.rmtree(source)
+        self.validate(prefix / "bin/tesseral", 4)
+
+    def test_a_subproject_on_mpich(self):
+        (self.folder / "subprojects").mkdir()
+        (self.folder / "clone").rename(self.folder / "subprojects/tesseral")
+        (self.folder / "meson.build").write_text(PARENT)
+        for name in ("smoothing.c", "winds_with_halos.f90"):
+            shutil.copy(EXAMPLES / name, self.folder)
+        options = ["mpi=mpich", "mpifort=mpifort.mpich", "program=enabled", "cuda=disabled"]
+        self.call("meson", "setup", "build", "-Doptimization=1", "-Ddebug=false", *(f"-Dtesseral:{o}" for o in options))
+        self.call("ninja", "-C", "build")
+        self.environment["UCX_TLS"] = "self,sm"
+        launcher = ["mpirun.mpich", "-hosts", "127.0.0.1", "-launcher", "fork", "-iface", "lo"]
+        self.validate("build/subprojects/tesseral/tesseral", 2, launcher)
+        self.assertIn("on 2 ranks", self.call(*launcher, "-n", 2, "build/smoothing"))
+        self.assertIn("largest change", self.call(*launcher, "-n", 4, "build/winds_with_halos"))
+
+    def pip_installs(self, source, *options):
+        self.call(sys.executable, "-m", "venv", "environment")
+        self.call(
+            "environment/bin/pip", "install", source, "mpi4py", *(f"--config-settings=setup-args={o}" for o in options)
+        )
+        shutil.rmtree(self.folder / "clone")
+        self.validate("environment/bin/tesseral", 2)
+        self.assertIn("205.7143 J/kg", self.call(MPIRUN, "-n", 2, "environment/bin/python", EXAMPLES / "spectrum.py"))
+        self.assertTrue(list(self.folder.glob("environment/lib/*/site-packages/tesseral/_native.pyi")))
+
+    def test_pip_installs_an_sdist(self):
+        self.call(sys.executable, "-m", "build", "--sdist", "clone")
+        self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")))
+
+    def test_pip_installs_a_git_url(self):
+        self.pip_installs(f"git+{(self.folder / 'clone').as_uri()}", *QUICK)
+
+
+if __name__ == "__main__":
+    unittest.main()
