@@ -11,6 +11,17 @@
 
 namespace tesseral::cli {
 
+/// Calls `visit` with the real numbers of a row-major host array, as a span of float or of double.
+template <class Visit>
+void with_reals(const View& array, const Visit& visit) {
+  const auto bytes = static_cast<std::size_t>(array.shape().elements() * size_of(array.dtype()));
+  if (array.dtype() == DType::f32 || array.dtype() == DType::c64) {
+    visit(std::span(static_cast<float*>(array.data()), bytes / sizeof(float)));
+  } else {
+    visit(std::span(static_cast<double*>(array.data()), bytes / sizeof(double)));
+  }
+}
+
 Index count_reals(const Tensor& tensor);
 std::vector<double> reals_of(const ConstView& view);
 double dot(const ConstView& a, const ConstView& b);

@@ -77,9 +77,49 @@ class CommandBuilder {
 
   CommandBuilder& reads(const char* name, const char* meaning, bool required) {
     command_.add_option(name, options_.input, meaning)->required(required);
+    return *this;
+  }
+
+  CommandBuilder& variables() {
     command_.add_option("--var", options_.variables, "A variable to take; may be repeated [all]")
         ->type_name("NAME")
         ->allow_extra_args(false);
+    return *this;
+  }
+
+  CommandBuilder& fill() {
+    return value("--fill", "VALUE", "What missing values become [they are refused]",
+                 [&options = options_](const std::string& v) { options.fill = parse_real("--fill", v); });
+  }
+
+  CommandBuilder& streams() {
+    command_.add_flag("--progress", options_.progress, "Show the progress, even without a terminal");
+    return *this;
+  }
+
+  CommandBuilder& components() {
+    CLI::Option* u =
+        command_.add_option("--u", options_.u, "The eastward wind [by standard or usual name]")->type_name("NAME");
+    u->needs(command_.add_option("--v", options_.v, "The northward wind")->type_name("NAME")->needs(u));
+    return *this;
+  }
+
+  CommandBuilder& radius() {
+    return value("--radius", "METRES", "The sphere's radius [6371000]",
+                 [&options = options_](const std::string& v) { options.radius = parse_real("--radius", v); });
+  }
+
+  CommandBuilder& tabulates() {
+    const auto select = [&options = options_](const std::vector<std::string>& all) {
+      for (const std::string& typed : all) options.at.push_back(parse_selection(typed));
+    };
+    command_
+        .add_option_function<std::vector<std::string>>(
+            "--at", select, "One index, from 0, of a leading dimension; may be repeated [the mean over all]")
+        ->type_name("DIMENSION=INDEX")
+        ->allow_extra_args(false);
+    command_.add_flag("--csv", options_.csv, "Print comma-separated values")->excludes("--json");
+    command_.add_option("--plot", options_.plot, "Also draw a log-log plot")->type_name("OUT.svg");
     return *this;
   }
 
@@ -128,7 +168,9 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .spectrum()
       .fields()
       .suite()
-      .reads("FILE", "NetCDF fields to use in place of random ones", false);
+      .reads("FILE", "NetCDF fields to use in place of random ones", false)
+      .variables()
+      .fill();
   CommandBuilder(app, options, "bench", "Time the operations, by stage",
                  "tesseral bench --grid F320 --fields 64 --threads 1")
       .distributed()
@@ -143,16 +185,55 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .distributed()
       .spectrum()
       .reads("IN", "Fields on a global grid", true)
+      .variables()
+      .fill()
+      .streams()
       .writes("The coefficient file to write");
   CommandBuilder(app, options, "synthesize", "Turn coefficients into NetCDF fields",
                  "tesseral synthesize spectral.nc fields.nc --grid equiangular:181x360")
       .distributed()
       .grid()
       .reads("IN", "A file that `analyze` wrote", true)
+      .variables()
+      .fill()
+      .streams()
       .writes("The file of fields to write");
+  CommandBuilder(app, options, "regrid", "Truncate NetCDF fields, or move them to another grid",
+                 "tesseral regrid hgt.nc smooth.nc --truncation 21 --grid F32")
+      .distributed()
+      .grid()
+      .spectrum()
+      .reads("IN", "Fields on a global grid", true)
+      .variables()
+      .fill()
+      .streams()
+      .writes("The file of fields to write");
+  CommandBuilder(app, options, "wind", "Turn winds into vorticity, divergence, streamfunction and velocity potential",
+                 "tesseral wind uv300.nc derived.nc --u U --v V")
+      .distributed()
+      .grid()
+      .spectrum()
+      .reads("IN", "Winds on a global grid", true)
+      .components()
+      .radius()
+      .fill()
+      .streams()
+      .writes("The file of fields to write");
+  CommandBuilder(app, options, "spectrum",
+                 "Show the kinetic energy of a wind, and the power of other fields, by degree",
+                 "tesseral spectrum uv300.nc --at time=0 --plot spectrum.svg")
+      .distributed()
+      .spectrum()
+      .reads("IN", "Fields on a global grid, or a file that `analyze` wrote", true)
+      .variables()
+      .components()
+      .fill()
+      .streams()
+      .tabulates();
   CommandBuilder(app, options, "info", "Show the build and the machine, or the grid of a file",
                  "tesseral info uv300.nc")
-      .reads("FILE", "A NetCDF file", false);
+      .reads("FILE", "A NetCDF file", false)
+      .variables();
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -162,7 +243,8 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     throw InputError(std::string(error.what()) + "; see --help");
   }
   if (options.command.empty())
-    throw InputError("a command is required: validate, bench, analyze, synthesize or info; see --help");
+    throw InputError(
+        "a command is required: validate, bench, analyze, synthesize, regrid, wind, spectrum or info; see --help");
   if (options.input.empty() && !options.variables.empty())
     throw InputError("--var needs a FILE to take the variable from");
   if (options.command == "validate" && !options.input.empty() && options.grid)
@@ -170,6 +252,12 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   if (options.winds && !options.input.empty()) throw InputError("--winds takes no FILE");
   if (!options.output.empty() && options.grid && options.grid->is_reduced())
     throw InputError("--grid is " + to_string(*options.grid) + "; files are written on full grids");
+  if (options.u != options.v ? options.u.empty() || options.v.empty() : !options.u.empty())
+    throw InputError("--u and --v must name two different variables");
+  if (!options.plot.empty() && !lower_case(options.plot).ends_with(".svg"))
+    throw InputError("--plot is \"" + options.plot + "\"; the plot is an SVG, so its name must end in .svg");
+  // Synthesis gives true point values on any grid.
+  if (options.command == "synthesize") options.mode = AnalysisMode::quadrature;
   if (options.suite == "linear" && !options.input.empty()) throw InputError("--suite linear takes no FILE");
   return options;
 }

@@ -18,6 +18,9 @@ bool bench(const Job& job);
 
 void analyze(const Job& job);
 void synthesize(const Job& job);
+void regrid(const Job& job);
+void wind(const Job& job);
+void spectrum(const Job& job);
 void info(const Job& job);
 
 }  // namespace tesseral::cli

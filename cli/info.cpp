@@ -1,6 +1,7 @@
 #include "commands.hpp"
 #include "files/coefficient_file.hpp"
 #include "files/grid_file.hpp"
+#include "files/wind_pair.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -40,14 +41,23 @@ Json describe_file(const Options& options) {
     const CoefficientFile coefficients(file, options.variables);
     return {{"contents", "coefficients"},
             {"spectrum", to_json(coefficients.spectrum())},
-            {"source_grid", to_json(coefficients.source_grid())},
+            {"source_grid", to_json(coefficients.source_grid().grid)},
             {"variables", names_of(coefficients.variables())}};
   }
   const GridFile fields(file, options.variables);
-  return {{"contents", "fields"},
-          {"grid", to_json(fields.grid())},
-          {"highest_exact_truncation", fields.grid().max_exact_truncation()},
-          {"variables", names_of(fields.variables())}};
+  Json facts{{"contents", "fields"},
+             {"grid", to_json(fields.grid())},
+             {"longitude_order", fields.stored().longitude_order()},
+             {"cyclic_column", fields.stored().repeat.has_value()},
+             {"max_exact_truncation", fields.grid().max_exact_truncation()},
+             {"variables", names_of(fields.variables())}};
+  for (const FieldVariable& variable : fields.variables()) {
+    for (const Dimension& dimension : variable.leading())
+      facts["leading_dimensions"][dimension.name] = dimension.length;
+  }
+  if (const auto winds = find_winds(file, fields.variables()); !winds.empty()) facts["winds"] = winds;
+  if (!file.groups().empty()) facts["unread_groups"] = file.groups();
+  return facts;
 }
 
 std::string plain(const Json& value) {

@@ -1,7 +1,5 @@
 #include "job.hpp"
 
-#include <cstdarg>
-#include <cstdio>
 #include <iostream>
 #include <limits>
 #include <utility>
@@ -103,8 +101,10 @@ double Job::maximum(double value) {
   return value;
 }
 
-void Job::print(const Json& object, const std::string& lines) const {
+void Job::print(Json object, const std::string& lines, const std::vector<std::string>& warnings) const {
   on_root([&] {
+    for (const std::string& warning : warnings) std::cerr << "tesseral: warning: " + warning + '\n';
+    if (!warnings.empty()) object["warnings"] = warnings;
     std::cout << (options_.json ? dump(object) + '\n' : lines) << std::flush;
     if (!std::cout) throw std::runtime_error("cannot write to standard output");
   });
@@ -123,15 +123,6 @@ std::string describe(const Transform& sht, Index fields, bool winds) {
          std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
          (sht.coefficient_layout().is_packed() ? std::string(", ") + name(sht.options().layout) : "") + "; mesh " +
          mesh_name(sht.mesh()) + "; " + where;
-}
-
-std::string formatted(const char* format, ...) {
-  std::array<char, 1024> line{};
-  va_list arguments;
-  va_start(arguments, format);
-  std::vsnprintf(line.data(), line.size(), format, arguments);
-  va_end(arguments);
-  return line.data();
 }
 
 }  // namespace tesseral::cli

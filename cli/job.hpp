@@ -46,7 +46,7 @@ class Job {
   static double maximum(double value);
 
   /// Prints `object` if --json was given, and otherwise `lines`. Only rank 0 prints.
-  void print(const Json& object, const std::string& lines) const;
+  void print(Json object, const std::string& lines, const std::vector<std::string>& warnings = {}) const;
 
  private:
   Options options_;
@@ -57,8 +57,5 @@ class Job {
 std::string mesh_name(const Mesh& mesh);
 /// One line that says what a transform is and where it runs.
 std::string describe(const Transform& sht, Index fields, bool winds = false);
-
-/// What printf would print.
-[[gnu::format(printf, 1, 2)]] std::string formatted(const char* format, ...);
 
 }  // namespace tesseral::cli

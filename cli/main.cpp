@@ -25,6 +25,9 @@ bool run(const Job& job) {
   if (command == "bench") return bench(job);
   if (command == "analyze") analyze(job);
   if (command == "synthesize") synthesize(job);
+  if (command == "regrid") regrid(job);
+  if (command == "wind") wind(job);
+  if (command == "spectrum") spectrum(job);
   if (command == "info") info(job);
   return true;
 }
@@ -65,5 +68,6 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const int status = tesseral::cli::run_program(argc, argv);
   MPI_Finalize();
-  return status;
+  // On the way out, HDF5 would close a file that it has failed to write, and can crash there.
+  if (status != 0) std::_Exit(status);
 }

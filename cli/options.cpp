@@ -1,8 +1,8 @@
 #include "options.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
+#include <cmath>
 #include <limits>
 #include <sstream>
 
@@ -14,11 +14,7 @@ std::string tidy(std::string typed) {
   const std::string times = "\xc3\x97";
   for (auto at = typed.find(times); at != std::string::npos; at = typed.find(times))
     typed.replace(at, times.size(), "x");
-  typed.erase(0, typed.find_first_not_of(" \t\r\n"));
-  typed.erase(typed.find_last_not_of(" \t\r\n") + 1);
-  std::ranges::transform(typed, typed.begin(),
-                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return typed;
+  return lower_case(trimmed(typed));
 }
 
 std::optional<Index> whole_number(const std::string& typed) {
@@ -88,6 +84,20 @@ Index parse_count(const std::string& option, const std::string& typed, Index lea
                      " to " + std::to_string(std::numeric_limits<int>::max()));
   }
   return *value;
+}
+
+double parse_real(const std::string& option, const std::string& typed) {
+  const std::optional<double> value = real_number(typed);
+  if (!value || !std::isfinite(*value))
+    throw InputError(option + " is \"" + typed + "\"; it must be a finite number, such as -1.5 or 6.371e6");
+  return *value;
+}
+
+std::pair<std::string, Index> parse_selection(const std::string& typed) {
+  const std::size_t sign = typed.rfind('=');
+  if (sign == std::string::npos)
+    throw InputError("--at is \"" + typed + "\"; it must be DIMENSION=INDEX, such as time=0");
+  return {trimmed(typed.substr(0, sign)), parse_count("the index of --at", typed.substr(sign + 1), 0)};
 }
 
 Spectrum spectrum_for(const Options& options, const Grid& grid) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tesseral/tesseral.hpp"
+#include "text.hpp"
 
 namespace tesseral::cli {
 
@@ -22,6 +23,12 @@ struct Options {
   std::string input;
   std::string output;
   std::vector<std::string> variables;
+  std::string u;
+  std::string v;
+  std::vector<std::pair<std::string, Index>> at;
+  std::optional<double> fill;
+  double radius = TransformOptions().radius;
+  std::string plot;
   std::optional<std::array<int, 2>> mesh;
   std::optional<Grid> grid;
   std::optional<Index> truncation;
@@ -41,6 +48,8 @@ struct Options {
   int threads = 0;
   int repeats = 11;
   bool json = false;
+  bool csv = false;
+  bool progress = false;
 };
 
 /// "2x3".
@@ -51,6 +60,10 @@ Grid parse_grid(const std::string& typed);
 std::optional<GridKind> parse_grid_kind(const std::string& typed);
 /// A whole number in decimal, at least `least`.
 Index parse_count(const std::string& option, const std::string& typed, Index least);
+/// A finite number.
+double parse_real(const std::string& option, const std::string& typed);
+/// "time=0".
+std::pair<std::string, Index> parse_selection(const std::string& typed);
 
 /// The truncation and orders that the options ask for, by default the highest exact ones on `grid`.
 Spectrum spectrum_for(const Options& options, const Grid& grid);

@@ -13,7 +13,7 @@ module tesseral_c_functions
   end type
 
   type, bind(c) :: c_block
-    integer(c_int64_t) :: ndim = 0, offset(2) = 0, count(2) = 0, stored(2) = 0, whole(2) = 0
+    integer(c_int64_t) :: ndim = 0, offset(2) = 0, count(2) = 0, stored(2) = 0, global_shape(2) = 0
   end type
 
   ! Each has a body of its own, because gfortran 12 loses `value` in a procedure declared from an abstract interface.

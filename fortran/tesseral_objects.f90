@@ -5,10 +5,10 @@ module tesseral_objects
   use tesseral_ranks, only: tesseral_options, tesseral_group, tesseral_mesh, options_handle
   implicit none (type, external)
   private
-  public :: tesseral_create_grid, tesseral_create_reduced_grid, tesseral_create_octahedral_grid, &
+  public :: tesseral_create_grid, tesseral_create_reduced_gauss_grid, tesseral_create_octahedral_grid, &
     tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_operators, tesseral_create_column_linear, &
     tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, tesseral_query_orders, &
-    tesseral_query_levels, tesseral_query_memory, tesseral_destroy
+    tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy
 
   integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
     tesseral_cell_centered = 3
@@ -35,7 +35,7 @@ module tesseral_objects
     integer :: first(2) = 1  !< The index of its first entry in the whole field.
     integer :: count(2) = 1  !< The entries that it owns.
     integer :: stored(2) = 1  !< The shape of its array: its own entries, then padding.
-    integer(int64) :: whole(2) = 1  !< The shape of the whole field.
+    integer(int64) :: global_shape(2) = 1
     integer :: first_order = 0, first_degree = 0  !< Of rectangular coefficients.
   end type
 
@@ -73,7 +73,7 @@ contains
                 options_handle(options), grid%handle), stat, errmsg)
   end subroutine
 
-  subroutine tesseral_create_reduced_grid(grid, ring_lengths, options, stat, errmsg)
+  subroutine tesseral_create_reduced_gauss_grid(grid, ring_lengths, options, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     integer, intent(in) :: ring_lengths(:)
     type(tesseral_options), intent(in), optional :: options
@@ -163,7 +163,7 @@ contains
     own%first(:n) = int(given%offset(n:1:-1)) + 1
     own%count(:n) = int(given%count(n:1:-1))
     own%stored(:n) = int(given%stored(n:1:-1))
-    own%whole(:n) = given%whole(n:1:-1)
+    own%global_shape(:n) = given%global_shape(n:1:-1)
   end function
 
   !> The blocks of `rank`, which is the caller's by default.
@@ -222,7 +222,7 @@ contains
   end subroutine
 
   !> The bytes that this rank holds after a call with `fields` fields.
-  subroutine tesseral_query_memory(transform, fields, tables, workspace, stat, errmsg)
+  subroutine tesseral_query_memory_use(transform, fields, tables, workspace, stat, errmsg)
     type(tesseral_transform), intent(in) :: transform
     integer, intent(in) :: fields
     integer(int64), intent(out) :: tables, workspace

@@ -167,9 +167,9 @@ contains
   end subroutine
 
   !> Ranks are MPI's, and count from 0.
-  subroutine query_group(group, rank, ranks, stat, errmsg)
+  subroutine query_group(group, rank, size, stat, errmsg)
     type(tesseral_group), intent(in) :: group
-    integer, intent(out), optional :: rank, ranks
+    integer, intent(out), optional :: rank, size
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: own, all
@@ -178,7 +178,7 @@ contains
     all = 0
     call report(tesseral_group_query(group%handle, own, all, device), stat, errmsg)
     if (present(rank)) rank = own
-    if (present(ranks)) ranks = all
+    if (present(size)) size = all
   end subroutine
 
   subroutine tesseral_synchronize(group, stream, stat, errmsg)
@@ -245,10 +245,10 @@ contains
   end subroutine
 
   !> The coordinate counts from 1.
-  subroutine query_mesh(mesh, axis, coordinate, ranks, stat, errmsg)
+  subroutine query_mesh(mesh, axis, coordinate, size, stat, errmsg)
     type(tesseral_mesh), intent(in) :: mesh
     character(*), intent(in) :: axis
-    integer, intent(out), optional :: coordinate, ranks
+    integer, intent(out), optional :: coordinate, size
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: own, all
@@ -256,7 +256,7 @@ contains
     all = 0
     call report(tesseral_mesh_query(mesh%handle, to_c_text(axis), own, all), stat, errmsg)
     if (present(coordinate)) coordinate = own + 1
-    if (present(ranks)) ranks = all
+    if (present(size)) size = all
   end subroutine
 
   subroutine destroy_options(options)

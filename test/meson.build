@@ -4,8 +4,8 @@ fftw = dependency('fftw3', include_type: 'system')
 mpirun = find_program('mpirun', 'mpiexec')
 python = find_program(get_option('python') == '' ? 'python3' : get_option('python'))
 
-# Two suites need a large download, or several whole builds.
-add_test_setup('usual', exclude_suites: ['torch', 'packaging'], is_default: true)
+# These suites need a large download, or several whole builds.
+add_test_setup('usual', exclude_suites: ['cdo', 'packaging', 'torch'], is_default: true)
 add_test_setup('all')
 
 # Test code is mostly assertions, which optimize slowly and gain nothing.
@@ -48,12 +48,14 @@ mpi_tests = executable(
   'mpi_tests',
   'mpi/checkpoint_test.cpp',
   'mpi/collectives_test.cpp',
+  'mpi/entry_points_test.cpp',
   'mpi/faults_test.cpp',
   'mpi/layers.cpp',
   'mpi/linear_test.cpp',
   'mpi/lm_head_test.cpp',
   'mpi/main.cpp',
   'mpi/mesh_test.cpp',
+  'mpi/properties_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
   'mpi/world.cpp',
@@ -74,6 +76,10 @@ launches = {
   'memory': [4],
   'six': [6],
   'timeout': [4],
+  'entry-points': [4],
+  'allocations': [4],
+  'leaks': [4],
+  'properties': [4, 6],
 }
 foreach tag, counts : launches
   foreach ranks : counts
@@ -81,7 +87,7 @@ foreach tag, counts : launches
       '@0@ on @1@'.format(tag, ranks),
       mpirun,
       args: ['-n', ranks.to_string(), mpi_tests, ranks.to_string(), '[@0@]'.format(tag)],
-      suite: 'mpi',
+      suite: ranks == 4 and tag not in ['allocations', 'leaks'] ? ['mpi', 'sanitized'] : 'mpi',
       is_parallel: false,
       timeout: 600,
     )
@@ -104,27 +110,28 @@ endforeach
 executable('gpt2_layers', 'gpt2/run_layers.cpp', dependencies: tesseral_dep)
 
 corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
-foreach name : ['commands', 'files', 'scaling', 'shallow_water']
-  test(
-    name,
-    python,
-    args: ['-B', files('cli/test_@0@.py'.format(name))],
-    env: {
-      'TESSERAL_PROGRAM': program.full_path(),
-      'TESSERAL_MPIRUN': mpirun.full_path(),
-      'TESSERAL_CORRUPTER': corrupter.full_path(),
-      'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
-      'TESSERAL_SHALLOW_WATER': shallow_water.full_path(),
-    },
-    depends: [program, corrupter, scaling_model, shallow_water],
-    suite: 'cli',
-    is_parallel: false,
-    timeout: 600,
-  )
+program_tests = {
+  'env': {
+    'TESSERAL_PROGRAM': program.full_path(),
+    'TESSERAL_MPIRUN': mpirun.full_path(),
+    'TESSERAL_CORRUPTER': corrupter.full_path(),
+    'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
+    'TESSERAL_SHALLOW_WATER': shallow_water.full_path(),
+    'PYTHONPATH': meson.project_build_root() / 'python',
+  },
+  'depends': [program, corrupter, scaling_model, shallow_water],
+  'is_parallel': false,
+  'timeout': 600,
+}
+foreach name : ['commands', 'file_commands', 'file_forms', 'limits', 'samples', 'scaling', 'shallow_water']
+  classes = name == 'file_commands' ? ['Results', 'Writing'] : []
+  test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name)), classes], suite: 'cli', kwargs: program_tests)
 endforeach
+test('outputs in CDO', python, args: ['-B', files('cli/test_file_commands.py'), 'InCdo'], suite: 'cdo', kwargs: program_tests)
 
 subdir('cuda_emulator')
 subdir('bindings')
+subdir('fuzz')
 
 foreach name, ranks : example_ranks
   test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', is_parallel: false, timeout: 600)

@@ -10,11 +10,14 @@ constexpr int format_version = 1;
 constexpr const char* version_attribute = "tesseral_format_version";
 constexpr const char* grid_prefix = "source_grid_";
 
-Json attributes_for(const Spectrum& spectrum, const Grid& source_grid) {
+constexpr const char* order_attribute = "source_grid_longitude_order";
+
+Json attributes_for(const Spectrum& spectrum, const StoredGrid& source_grid) {
   Json attributes{{version_attribute, format_version}};
   attributes.update(to_json(spectrum));
-  const Json grid = to_json(source_grid);
+  const Json grid = to_json(source_grid.grid);
   for (const auto& item : grid.items()) attributes[grid_prefix + item.key()] = item.value();
+  attributes[order_attribute] = source_grid.longitude_order();
   return attributes;
 }
 
@@ -84,10 +87,11 @@ bool is_coefficient_file(const NetcdfFile& file) {
 
 CoefficientFile::CoefficientFile(const NetcdfFile& file, const std::vector<std::string>& names)
     : spectrum_(read_spectrum(file)),
-      source_grid_(parse_attributes(file, read_like(file, grid_prefix, to_json(Grid::gauss(1, 1))), grid_from_json)),
+      source_grid_(parse_attributes(file, read_like(file, grid_prefix, to_json(Grid::gauss(1, 1))), grid_from_json),
+                   file.text_attribute(NC_GLOBAL, order_attribute) == "east_to_west"),
       variables_(select_variables(file, find_coefficients(file, spectrum_), names, "of coefficients")) {}
 
-std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectrum, const Grid& source_grid) {
+std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectrum, const StoredGrid& source_grid) {
   output.set_attributes(NC_GLOBAL, attributes_for(spectrum, source_grid));
   const auto define = [&](const char* name, Index last, const char* meaning) {
     std::vector<double> values(last + 1);
@@ -100,7 +104,7 @@ std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectru
 }
 
 std::vector<std::string> coefficient_attribute_names() {
-  const Json attributes = attributes_for(Spectrum::triangular(0), Grid::gauss(1, 1));
+  const Json attributes = attributes_for(Spectrum::triangular(0), StoredGrid(Grid::gauss(1, 1)));
   std::vector<std::string> names;
   for (const auto& item : attributes.items()) names.push_back(item.key());
   return names;

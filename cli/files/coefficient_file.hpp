@@ -1,7 +1,7 @@
 #pragma once
 
+#include "files/field_variable.hpp"
 #include "files/grid_recognition.hpp"
-#include "files/netcdf_file.hpp"
 #include "files/output_file.hpp"
 
 // The format is described in docs/cli.md.
@@ -17,17 +17,17 @@ class CoefficientFile {
   CoefficientFile(const NetcdfFile& file, const std::vector<std::string>& names);
 
   const Spectrum& spectrum() const { return spectrum_; }
-  const Grid& source_grid() const { return source_grid_; }
+  const StoredGrid& source_grid() const { return source_grid_; }
   const std::vector<FieldVariable>& variables() const { return variables_; }
 
  private:
   Spectrum spectrum_;
-  Grid source_grid_;
+  StoredGrid source_grid_;
   std::vector<FieldVariable> variables_;
 };
 
 /// Adds the format's attributes and coordinates, and returns the dimensions of a field.
-std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectrum, const Grid& source_grid);
+std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectrum, const StoredGrid& source_grid);
 
 /// The global attributes that belong to the format, and not to the data.
 std::vector<std::string> coefficient_attribute_names();

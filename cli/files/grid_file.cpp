@@ -1,104 +1,92 @@
 #include "files/grid_file.hpp"
 
 #include <algorithm>
-#include <cctype>
+#include <numbers>
+
+#include "files/coordinates.hpp"
 
 namespace tesseral::cli {
 namespace {
 
-struct AxisSigns {
-  const char* standard_name;
-  const char* short_name;
-  std::string direction;
-};
-
-AxisSigns latitude_signs() { return {"latitude", "lat", "north"}; }
-AxisSigns longitude_signs() { return {"longitude", "lon", "east"}; }
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
-bool is_coordinate(const NetcdfFile& file, const Variable& variable, const AxisSigns& signs) {
-  if (!variable.is_numeric() || variable.dimensions.size() != 1) return false;
-  // A rotated pole's coordinates say so in their standard name, and may look global all the same.
-  const std::string standard_name = lower_case(file.text_attribute(variable.id, "standard_name"));
-  if (standard_name.starts_with("grid_") || standard_name.starts_with("projection_")) return false;
-  const std::string units = lower_case(file.text_attribute(variable.id, "units"));
-  const std::string name = lower_case(variable.name);
-  const bool by_units = units.starts_with("degree") &&
-                        (units.ends_with(signs.direction) || units.ends_with("_" + signs.direction.substr(0, 1)));
-  return by_units || standard_name == signs.standard_name || name == signs.standard_name || name == signs.short_name;
-}
-
-const Variable* coordinate_of(const NetcdfFile& file, const Dimension& dimension, const AxisSigns& signs) {
-  const Variable* found = nullptr;
-  for (const Variable& variable : file.variables()) {
-    if (!is_coordinate(file, variable, signs) || variable.dimensions[0].id != dimension.id) continue;
-    if (found == nullptr || variable.name == dimension.name) found = &variable;
+std::vector<FieldVariable> choose_fields(const NetcdfFile& file, const std::vector<std::string>& names) {
+  const std::vector<FieldVariable> available = find_fields(file);
+  if (available.empty()) file.refuse(why_no_fields(file));
+  for (const std::string& name : names) {
+    const Variable* variable = file.find(name);
+    if (variable == nullptr || !horizontal_axes(file, *variable).empty()) continue;
+    if (const std::string grid = other_grid(file, variable); !grid.empty())
+      file.refuse(joined({name, grid}, " is on "));
   }
-  return found;
+  return select_variables(file, available, names, "on latitudes and longitudes");
 }
 
-/// The variable's only dimension of that kind, or -1.
-int axis_of(const NetcdfFile& file, const Variable& variable, const AxisSigns& signs) {
-  const auto matches = [&](const Dimension& dimension) { return coordinate_of(file, dimension, signs) != nullptr; };
-  if (std::ranges::count_if(variable.dimensions, matches) != 1) return -1;
-  return static_cast<int>(std::ranges::find_if(variable.dimensions, matches) - variable.dimensions.begin());
-}
-
-std::vector<FieldVariable> find_fields(const NetcdfFile& file) {
-  std::vector<FieldVariable> found;
-  for (const Variable& variable : file.variables()) {
-    const int latitude = axis_of(file, variable, latitude_signs());
-    const int longitude = axis_of(file, variable, longitude_signs());
-    if (variable.is_numeric() && latitude >= 0 && longitude >= 0 && latitude != longitude)
-      found.emplace_back(file, variable, std::vector{latitude, longitude});
+std::vector<double> read_degrees(const NetcdfFile& file, const std::vector<FieldVariable>& variables,
+                                 Direction direction) {
+  const int axis = direction == Direction::north ? 0 : 1;
+  const Dimension& dimension = variables.front().field_dimension(axis);
+  for (const FieldVariable& other : variables) {
+    if (other.field_dimension(axis).id != dimension.id)
+      file.refuse(variables.front().name() + " and " + other.name() + " lie on different grids; choose with --var");
   }
-  return found;
+  // One longitude may be repeated.
+  const Index limit = axis == 0 ? Grid::max_rings : Grid::max_ring_length;
+  if (dimension.length > limit + axis)
+    file.refuse(dimension.name + " has " + std::to_string(dimension.length) + " entries; the limit is " +
+                std::to_string(limit));
+  const Variable& coordinate = *coordinate_of(file, dimension, direction);
+  std::vector<double> angles = FieldVariable(file, coordinate, {0}).read(0);
+  if (lower_case(file.text_attribute(coordinate.id, "units")).starts_with("rad")) {
+    for (double& angle : angles) angle *= 180 / std::numbers::pi;
+  }
+  return angles;
 }
 
-Grid grid_of(const NetcdfFile& file, const std::vector<FieldVariable>& variables) {
-  const auto read_coordinate = [&](const AxisSigns& signs, Index limit) {
-    const auto dimension_of = [&](const FieldVariable& field) {
-      return field.variable().dimensions[axis_of(file, field.variable(), signs)];
-    };
-    const Dimension dimension = dimension_of(variables.front());
-    for (const FieldVariable& other : variables) {
-      if (dimension_of(other).id == dimension.id) continue;
-      file.refuse(variables.front().variable().name + " and " + other.variable().name +
-                  " lie on different grids; choose with --var");
-    }
-    if (dimension.length > limit)
-      file.refuse(dimension.name + " has " + std::to_string(dimension.length) + " entries; the limit is " +
-                  std::to_string(limit));
-    return FieldVariable(file, *coordinate_of(file, dimension, signs), {0}).read(0);
-  };
-  const std::vector<double> latitudes = read_coordinate(latitude_signs(), Grid::max_rings);
-  const std::vector<double> longitudes = read_coordinate(longitude_signs(), Grid::max_ring_length);
+/// A second cause, which the user would meet after mending the first.
+std::string mention_masking(const FieldVariable& variable) {
+  if (variable.fields() == 0 || variable.field_size() > Index{1} << 22) return {};
+  std::vector<double> field(variable.field_size());
+  const Index missing = variable.read(0, std::span(field));
+  if (missing == 0) return {};
+  return "; " + variable.name() + " is masked too, with " + std::to_string(missing) +
+         " missing values in its first field";
+}
+
+StoredGrid grid_of(const NetcdfFile& file, const std::vector<FieldVariable>& variables) {
+  const std::vector<double> latitudes = read_degrees(file, variables, Direction::north);
+  const std::vector<double> longitudes = read_degrees(file, variables, Direction::east);
   try {
-    return recognize_grid(latitudes, longitudes);
+    StoredGrid stored = recognize_grid(latitudes, longitudes);
+    stored.latitude_name = variables.front().field_dimension(0).name;
+    stored.longitude_name = variables.front().field_dimension(1).name;
+    return stored;
   } catch (const InputError& error) {
-    file.refuse(error.what());
+    file.refuse(error.what() + mention_masking(variables.front()));
   }
 }
 
 }  // namespace
 
-GridFile::GridFile(const NetcdfFile& file, const std::vector<std::string>& names)
-    : variables_(select_variables(file, find_fields(file), names, "on one-dimensional latitudes and longitudes")),
-      grid_(grid_of(file, variables_)) {}
+std::vector<FieldVariable> find_fields(const NetcdfFile& file) {
+  std::vector<FieldVariable> found;
+  for (const Variable& variable : file.variables()) {
+    if (const std::vector<int> axes = horizontal_axes(file, variable); !axes.empty())
+      found.emplace_back(file, variable, axes);
+  }
+  return found;
+}
 
-std::vector<int> define_grid(OutputFile& output, const Grid& grid) {
-  const auto define = [&](const AxisSigns& signs, const char* axis, const std::vector<double>& values) {
-    return output.add_coordinate(signs.short_name, NC_DOUBLE, values,
-                                 {{"standard_name", signs.standard_name},
-                                  {"long_name", signs.standard_name},
-                                  {"units", "degrees_" + signs.direction},
-                                  {"axis", axis}});
+GridFile::GridFile(const NetcdfFile& file, const std::vector<std::string>& names)
+    : variables_(choose_fields(file, names)), stored_(grid_of(file, variables_)) {}
+
+std::vector<int> define_grid(OutputFile& output, const StoredGrid& stored) {
+  const auto define = [&](const std::string& name, const std::vector<double>& values, const char* meaning,
+                          const char* units, const char* axis) {
+    return output.add_coordinate(
+        name, NC_DOUBLE, values,
+        {{"standard_name", meaning}, {"long_name", meaning}, {"units", units}, {"axis", axis}});
   };
-  return {define(latitude_signs(), "Y", grid.latitudes()), define(longitude_signs(), "X", grid.longitudes(0))};
+  return {define(stored.latitude_name, stored.latitudes, "latitude", "degrees_north", "Y"),
+          define(stored.longitude_name, stored.longitudes, "longitude", "degrees_east", "X")};
 }
 
 }  // namespace tesseral::cli

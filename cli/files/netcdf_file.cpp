@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 namespace tesseral::cli {
@@ -11,29 +12,6 @@ namespace {
 using Name = std::array<char, NC_MAX_NAME + 1>;
 
 double padded_to_word(double bytes) { return 4 * std::ceil(bytes / 4); }
-
-/// What netCDF stores where nothing was written. Bytes have no such value, by its conventions.
-std::vector<double> default_fill(nc_type type) {
-  switch (type) {
-    case NC_SHORT:
-      return {NC_FILL_SHORT};
-    case NC_USHORT:
-      return {NC_FILL_USHORT};
-    case NC_INT:
-      return {NC_FILL_INT};
-    case NC_UINT:
-      return {NC_FILL_UINT};
-    case NC_INT64:
-      return {static_cast<double>(NC_FILL_INT64)};
-    case NC_UINT64:
-      return {static_cast<double>(NC_FILL_UINT64)};
-    case NC_FLOAT:
-    case NC_DOUBLE:
-      return {NC_FILL_DOUBLE};
-    default:
-      return {};
-  }
-}
 
 }  // namespace
 
@@ -45,7 +23,7 @@ NetcdfFile::NetcdfFile(std::string path) : path_(std::move(path)) {
   if (!std::filesystem::is_regular_file(absolute)) refuse("it is not a regular file");
   const int status = nc_open(absolute.c_str(), NC_NOWRITE, &id_);
   if (status == NC_ENOTNC) refuse("it is not a NetCDF file");
-  if (status == NC_EHDFERR) refuse("it is truncated or damaged");
+  if (status != NC_NOERR && status != EACCES) refuse(std::string("it is truncated or damaged: ") + nc_strerror(status));
   check(status);
   try {
     list_variables();
@@ -88,8 +66,8 @@ void NetcdfFile::list_variables() {
   }
 }
 
-// netCDF reads zeros past the end of a classic file, without an error. So the header and the data are added up here,
-// as the format's specification lays them out. A writer may leave gaps, which makes this a lower bound.
+// netCDF reads zeros past the end of a classic file, without an error. So the header is added up here, as the format's
+// specification lays it out, to find the offset at which each variable's data begins.
 void NetcdfFile::check_classic_size() const {
   int format = 0;
   check(nc_inq_format(id_, &format));
@@ -113,20 +91,39 @@ void NetcdfFile::check_classic_size() const {
     }
     return size;
   };
-  double needed = 3 * (4 + count) + attributes_size(NC_GLOBAL);
+  double header = 3 * (4 + count) + attributes_size(NC_GLOBAL);
   int dimensions = 0;
   check(nc_inq_ndims(id_, &dimensions));
   for (int dimension = 0; dimension < dimensions; ++dimension) {
     Name name{};
     check(nc_inq_dimname(id_, dimension, name.data()));
-    needed += name_size(name.data()) + count;
+    header += name_size(name.data()) + count;
   }
+  std::ifstream bytes(path_, std::ios::binary);
+  double needed = 0;
+  double record_end = 0;
+  double records = 0;
+  std::vector<double> record_parts;
   for (const Variable& variable : variables_) {
+    header += name_size(variable.name) + count * static_cast<double>(2 + variable.dimensions.size()) +
+              attributes_size(variable.id) + 4;
+    bytes.seekg(static_cast<std::streamoff>(header));
+    double begin = 0;
+    for (int i = 0; i < (format == NC_FORMAT_CLASSIC ? 4 : 8); ++i, ++header) begin = 256 * begin + bytes.get();
     double data = type_size(variable.type);
-    for (const Dimension& dimension : variable.dimensions) data *= static_cast<double>(dimension.length);
-    needed += name_size(variable.name) + count * static_cast<double>(2 + variable.dimensions.size()) +
-              attributes_size(variable.id) + 4 + (format == NC_FORMAT_CLASSIC ? 4 : 8) + data;
+    for (const Dimension& dimension : variable.dimensions)
+      data *= dimension.unlimited ? 1 : static_cast<double>(dimension.length);
+    const bool has_records = !variable.dimensions.empty() && variable.dimensions[0].unlimited;
+    double& end = has_records ? record_end : needed;
+    end = std::max(end, begin + data);
+    if (!has_records) continue;
+    records = static_cast<double>(variable.dimensions[0].length);
+    record_parts.push_back(data);
   }
+  // The records of a single variable are not padded.
+  double record = 0;
+  for (const double part : record_parts) record += record_parts.size() == 1 ? part : padded_to_word(part);
+  needed = std::max({needed, header, records > 0 ? record_end + (records - 1) * record : 0});
   const auto size = static_cast<double>(std::filesystem::file_size(path_));
   if (size < needed)
     refuse(formatted("it is truncated: it has %.0f bytes, and its header describes %.0f", size, needed));
@@ -170,100 +167,28 @@ std::vector<double> NetcdfFile::number_attribute(int owner, const char* name) co
   std::size_t length = 0;
   if (nc_inq_attlen(id_, owner, name, &length) != NC_NOERR) return {};
   std::vector<double> values(length);
-  if (nc_get_att_double(id_, owner, name, values.data()) != NC_NOERR) values.clear();
-  return values;
+  if (nc_get_att_double(id_, owner, name, values.data()) == NC_NOERR) return values;
+  const std::optional<double> spelled = real_number(text_attribute(owner, name));
+  return spelled ? std::vector{*spelled} : std::vector<double>{};
 }
 
-FieldVariable::FieldVariable(const NetcdfFile& file, const Variable& variable, std::vector<int> field_axes)
-    : file_(&file), variable_(&variable), field_axes_(std::move(field_axes)) {
-  for (int axis = 0; axis < std::ssize(variable.dimensions); ++axis) {
-    if (std::ranges::count(field_axes_, axis) > 0) continue;
-    leading_.push_back(variable.dimensions[axis]);
-    fields_ = Shape{fields_, leading_.back().length}.elements();
-  }
+nc_type NetcdfFile::attribute_type(int owner, const char* name) const {
+  nc_type type = NC_NAT;
+  return nc_inq_atttype(id_, owner, name, &type) == NC_NOERR ? type : NC_NAT;
 }
 
-std::vector<double> FieldVariable::read(Index field) const {
-  const std::vector<Dimension>& dimensions = variable_->dimensions;
-  std::vector<std::size_t> start(dimensions.size());
-  std::vector<std::size_t> count(dimensions.size(), 1);
-  std::vector<Index> stored_strides(dimensions.size());
-  Index size = 1;
-  Index rest = field;
-  for (int axis = static_cast<int>(dimensions.size()) - 1; axis >= 0; --axis) {
-    if (std::ranges::count(field_axes_, axis) > 0) {
-      count[axis] = dimensions[axis].length;
-      stored_strides[axis] = std::exchange(size, size * dimensions[axis].length);
-    } else {
-      start[axis] = rest % dimensions[axis].length;
-      rest /= dimensions[axis].length;
-    }
-  }
-  std::vector<double> stored(size);
-  file_->check(nc_get_vara_double(file_->id(), variable_->id, start.data(), count.data(), stored.data()));
-  unpack(stored, field);
-  if (std::ranges::is_sorted(field_axes_)) return stored;
-
-  Shape shape;
-  Shape strides;
-  for (const int axis : field_axes_) {
-    shape.push_back(dimensions[axis].length);
-    strides.push_back(stored_strides[axis]);
-  }
-  std::vector<double> ordered(size);
-  copy(ConstView(stored.data(), shape, strides), View(ordered.data(), shape));
-  return ordered;
-}
-
-void FieldVariable::unpack(std::vector<double>& values, Index field) const {
-  const auto attribute = [this](const char* name) { return file_->number_attribute(variable_->id, name); };
-  std::vector<double> markers = attribute("_FillValue");
-  if (markers.empty()) markers = default_fill(variable_->type);
-  for (const double marker : attribute("missing_value")) {
-    // A float variable may declare it in double precision.
-    markers.push_back(variable_->type == NC_FLOAT ? static_cast<float>(marker) : marker);
-  }
-  const auto missing = std::ranges::count_if(
-      values, [&](double value) { return !std::isfinite(value) || std::ranges::count(markers, value) > 0; });
-  if (missing > 0) {
-    file_->refuse(variable_->name + " has " + std::to_string(missing) + " missing or non-finite values in field " +
-                  std::to_string(field + 1) + " of " + std::to_string(fields_) +
-                  "; a transform needs a value at every point");
-  }
-  const bool is_signed_integer = variable_->type == NC_BYTE || variable_->type == NC_SHORT || variable_->type == NC_INT;
-  if (is_signed_integer && file_->text_attribute(variable_->id, "_Unsigned") == "true") {
-    const double range = variable_->type == NC_BYTE ? 0x1p8 : (variable_->type == NC_SHORT ? 0x1p16 : 0x1p32);
-    for (double& value : values) value += value < 0 ? range : 0;
-  }
-  const std::vector<double> scale = attribute("scale_factor");
-  const std::vector<double> offset = attribute("add_offset");
-  if (scale.empty() && offset.empty()) return;
-  for (double& value : values) value = value * (scale.empty() ? 1 : scale[0]) + (offset.empty() ? 0 : offset[0]);
-}
-
-std::vector<std::string> names_of(const std::vector<FieldVariable>& variables) {
+std::vector<std::string> NetcdfFile::groups() const {
+  int count = 0;
+  check(nc_inq_grps(id_, &count, nullptr));
+  std::vector<int> ids(count);
+  check(nc_inq_grps(id_, &count, ids.data()));
   std::vector<std::string> names;
-  names.reserve(variables.size());
-  for (const FieldVariable& variable : variables) names.push_back(variable.variable().name);
-  return names;
-}
-
-std::vector<FieldVariable> select_variables(const NetcdfFile& file, const std::vector<FieldVariable>& available,
-                                            const std::vector<std::string>& names, const std::string& what) {
-  if (available.empty()) file.refuse("it has no variable " + what);
-  if (names.empty()) return available;
-  const std::vector<std::string> known = names_of(available);
-  const auto unknown =
-      std::ranges::find_if(names, [&](const std::string& name) { return std::ranges::count(known, name) == 0; });
-  if (unknown != names.end()) {
-    std::string list;
-    for (const std::string& name : known) list += (list.empty() ? "" : ", ") + name;
-    file.refuse("it has no variable \"" + *unknown + "\" " + what + "; it has " + list);
+  for (const int group : ids) {
+    Name name{};
+    check(nc_inq_grpname(group, name.data()));
+    names.emplace_back(name.data());
   }
-  std::vector<FieldVariable> chosen;
-  std::ranges::copy_if(available, std::back_inserter(chosen),
-                       [&](const FieldVariable& one) { return std::ranges::count(names, one.variable().name) > 0; });
-  return chosen;
+  return names;
 }
 
 }  // namespace tesseral::cli

@@ -39,10 +39,13 @@ class NetcdfFile {
   const std::vector<Variable>& variables() const { return variables_; }
   const Variable* find(const std::string& name) const;
 
-  // `owner` is a variable's id or NC_GLOBAL. An attribute that is missing, or of the other kind, is empty.
+  // `owner` is a variable's id or NC_GLOBAL. An attribute that is missing is empty. A text may spell a number.
   std::vector<std::string> attribute_names(int owner) const;
   std::string text_attribute(int owner, const char* name) const;
   std::vector<double> number_attribute(int owner, const char* name) const;
+  nc_type attribute_type(int owner, const char* name) const;
+  /// The names of the groups inside the root group.
+  std::vector<std::string> groups() const;
 
   void check(int status) const;
   [[noreturn]] void refuse(const std::string& cause) const;
@@ -55,32 +58,5 @@ class NetcdfFile {
   int id_ = -1;
   std::vector<Variable> variables_;
 };
-
-/// A numeric variable as a sequence of fields. Its `field_axes` make up one field, and the other dimensions count them.
-class FieldVariable {
- public:
-  FieldVariable(const NetcdfFile& file, const Variable& variable, std::vector<int> field_axes);
-
-  const Variable& variable() const { return *variable_; }
-  const std::vector<Dimension>& leading() const { return leading_; }
-  Index fields() const { return fields_; }
-  /// One field, unpacked, row-major in the order of `field_axes`. A missing or infinite value is refused.
-  std::vector<double> read(Index field) const;
-
- private:
-  void unpack(std::vector<double>& values, Index field) const;
-
-  const NetcdfFile* file_;
-  const Variable* variable_;
-  std::vector<int> field_axes_;
-  std::vector<Dimension> leading_;
-  Index fields_ = 1;
-};
-
-std::vector<std::string> names_of(const std::vector<FieldVariable>& variables);
-
-/// The named variables, or all if none is named. `what` says which variables qualify.
-std::vector<FieldVariable> select_variables(const NetcdfFile& file, const std::vector<FieldVariable>& available,
-                                            const std::vector<std::string>& names, const std::string& what);
 
 }  // namespace tesseral::cli

@@ -92,7 +92,7 @@ class LayerChecks {
   Features features_of(const ParallelLinear& layer, bool local, Index whole, Index stored) const {
     Features features{whole, stored, {}, Numbers(local ? whole : 0)};
     for (const FeatureRun run : local ? layer.shard_features() : std::vector<FeatureRun>{{0, whole}}) {
-      for (Index feature = run.first; feature < run.first + run.count; ++feature) features.own.push_back(feature);
+      for (Index feature = run.offset; feature < run.offset + run.count; ++feature) features.own.push_back(feature);
     }
     if (!local) return features;
     for (const Index feature : features.own) features.holders[feature] = 1;

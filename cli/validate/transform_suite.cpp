@@ -2,7 +2,7 @@
 #include <set>
 
 #include "arrays.hpp"
-#include "files/grid_file.hpp"
+#include "files/input.hpp"
 #include "operations.hpp"
 #include "reference/direct_sums.hpp"
 #include "validate/suites.hpp"
@@ -22,24 +22,17 @@ struct Inputs {
 SyntheticCase read_fields(const Job& job, Tensor& fields) {
   const Options& options = job.options();
   const DType dtype = options.dtype.value_or(DType::f64);
-  const Json found = job.from_root([&] {
-    const NetcdfFile file(options.input);
-    const GridFile input(file, options.variables);
-    Index available = 0;
-    for (const FieldVariable& variable : input.variables()) available += variable.fields();
-    const Index count = std::min(available, options.fields.value_or(8));
-    if (count == 0) throw InputError(options.input + " holds no fields: a dimension of its variables is empty");
-    const Grid& grid = input.grid();
+  Input input(job, Input::Contents::fields);
+  const Grid& grid = input.grid();
+  const Index count = std::min(input.total_fields(), options.fields.value_or(8));
+  if (count == 0) throw InputError(options.input + " holds no fields: a dimension of its variables is empty");
+  job.on_root([&] {
     fields = Tensor({1, count, grid.rings(), grid.longest_ring()}, dtype);
-    Index taken = 0;
-    for (const FieldVariable& variable : input.variables()) {
-      for (Index field = 0; field < variable.fields() && taken < count; ++field)
-        assign_reals(fields, grid.points() * taken++, variable.read(field));
-    }
-    return Json{{"grid", to_json(grid)}, {"fields", count}};
+    for (Index variable = 0, taken = 0; taken < count; taken += input.fields(variable++))
+      input.read(variable, 0,
+                 fields.view().select(0, 0).slice(0, taken, std::min(count - taken, input.fields(variable))));
   });
-  const Grid grid = grid_from_json(found["grid"]);
-  return {grid, spectrum_for(options, grid), dtype, found["fields"]};
+  return {grid, spectrum_for(options, grid), dtype, count};
 }
 
 /// Noise in the coefficients that count, and zeros in those that the transform ignores. Vorticity and divergence grow

@@ -45,7 +45,6 @@ class TESSERAL_API Request {
   struct State;
 
   Request() noexcept;
-  explicit Request(std::unique_ptr<State> state) noexcept;
   Request(Request&& other) noexcept;
   Request& operator=(Request&& other) noexcept;
   Request(const Request&) = delete;
@@ -57,6 +56,10 @@ class TESSERAL_API Request {
   void wait();
 
  private:
+  friend struct Internals;
+
+  explicit Request(std::unique_ptr<State> state) noexcept;
+
   std::unique_ptr<State> state_;
 };
 

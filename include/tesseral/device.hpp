@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 namespace tesseral {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 namespace tesseral {
 

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 namespace tesseral {
 

@@ -2,10 +2,9 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "tesseral/device.hpp"
-#include "tesseral/error.hpp"
+
 #include "tesseral/execution.hpp"
 
 namespace tesseral {
@@ -41,13 +40,6 @@ struct GroupOptions {
   bool allow_tf32 = false;
 };
 
-/// When a call compares its arguments across ranks.
-enum class CallKind {
-  local = 0,  ///< Never, since it is not collective.
-  step = 1,   ///< Unless GroupOptions::check_calls is off: transforms, collectives and the layers' passes.
-  setup = 2,  ///< Always: constructors, checkpoints and the gathering of parameters.
-};
-
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.
 ///
 /// Make one with from_mpi() in tesseral/mpi.hpp, or with self(). All ranks make their collective calls in the same
@@ -77,21 +69,16 @@ class TESSERAL_API Group {
   void synchronize(const Execution& execution = {}) const;
   /// Returns when every rank has called it. Collective.
   void barrier() const;
-  /// Every rank's shape, by rank, for a wrapper that allocates a call's output. Collective.
-  std::vector<Shape> gather_shapes(const Shape& own) const;
   /// One new group for each `color`, its ranks ordered by `key` and then by their rank here. Collective.
   Group split(int color, int key = 0) const;
 
-  /// For a wrapper that finds a fault before it can make a call. It stands in for that call, so that the ranks which
-  /// do make it throw the same Error as this one.
-  [[noreturn]] void fail_call(const char* call, const Error& error, CallKind kind) const;
-
   struct State;
-  explicit Group(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
-  /// For the library's own use.
-  State& state() const noexcept { return *state_; }
 
  private:
+  friend struct Internals;
+
+  explicit Group(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
+
   std::shared_ptr<State> state_;
 };
 

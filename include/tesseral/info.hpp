@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 namespace tesseral {
 

@@ -62,7 +62,7 @@ struct BackwardOptions {
 
 /// Consecutive features of the whole layer.
 struct FeatureRun {
-  Index first = 0;
+  Index offset = 0;
   Index count = 0;
 
   friend bool operator==(const FeatureRun&, const FeatureRun&) = default;
@@ -115,13 +115,13 @@ class TESSERAL_API ParallelLinear {
                 const Execution& execution = {}) const;
 
   struct State;
-  /// For the library's own use.
-  State& state() const noexcept { return *state_; }
 
  protected:
   explicit ParallelLinear(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
 
  private:
+  friend struct Internals;
+
   std::shared_ptr<State> state_;
 };
 

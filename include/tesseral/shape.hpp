@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 namespace tesseral {
 

@@ -9,7 +9,7 @@
 
 #include <stdint.h>
 
-#include "tesseral/export.hpp"
+#include "tesseral/export.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -150,7 +150,7 @@ typedef struct tesseral_block {
   int64_t offset[2]; /* The global index of the first entry. */
   int64_t count[2];  /* The entries that the rank owns. */
   int64_t stored[2]; /* The shape of its array: its own entries, then padding. */
-  int64_t whole[2];  /* The shape of a whole field. */
+  int64_t global_shape[2];
 } tesseral_block;
 
 /* The coefficients of one order in a packed array: degrees `order` to T, at `offset` and on. */
@@ -261,7 +261,7 @@ typedef int32_t tesseral_weight_order;
 enum { TESSERAL_OUT_IN = 0, TESSERAL_IN_OUT = 1 };
 
 typedef struct tesseral_feature_run {
-  int64_t first;
+  int64_t offset;
   int64_t count;
 } tesseral_feature_run;
 

@@ -66,6 +66,8 @@ void bind_arrays(nb::module_& module) {
             return Array{View(reinterpret_cast<void*>(address), dtype, Shape(shape), Shape(strides), device_of(gpu))};
           },
           nb::arg("address"), nb::arg("dtype"), nb::arg("shape"), nb::arg("strides"), nb::arg("gpu").none())
+      .def("select",
+           [](const Array& array, int dim, Index index) { return Array{array.view.select(dim, index), array.owner}; })
       .def_prop_ro("shape", [](const Array& array) { return extents(array.view.shape()); })
       .def_prop_ro("dtype", [](const Array& array) { return array.view.dtype(); });
 

@@ -1,5 +1,5 @@
 #include "module.hpp"
-#include "tesseral/mpi.hpp"
+#include "tesseral/wrappers.hpp"
 
 namespace tesseral::python {
 namespace {
@@ -57,7 +57,7 @@ void bind_groups(nb::module_& module) {
       .def(
           "fail_call",
           [](const Group& group, const std::string& call, const std::string& status, const std::string& message,
-             CallKind kind) { group.fail_call(call.c_str(), error_of(status, message), kind); },
+             CallKind kind) { fail_call(group, call.c_str(), error_of(status, message), kind); },
           in_library)
       .def_prop_ro("rank", &Group::rank)
       .def_prop_ro("size", &Group::size)
@@ -76,7 +76,7 @@ void bind_groups(nb::module_& module) {
           "gather_shapes",
           [](const Group& group, const Array& array) {
             std::vector<Extents> all;
-            for (const Shape& shape : group.gather_shapes(array.view.shape())) all.push_back(extents(shape));
+            for (const Shape& shape : gather_shapes(group, array.view.shape())) all.push_back(extents(shape));
             return all;
           },
           in_library);

@@ -14,13 +14,6 @@ std::vector<CheckpointEntry<ParameterViews>> entries_of(const Entries& given) {
   return entries;
 }
 
-template <class Enum>
-void bind_enum(nb::module_& module, const char* title, int count) {
-  nb::enum_<Enum> bound(module, title);
-  for (int number = 0; number < count; ++number)
-    bound.value(name(static_cast<Enum>(number)), static_cast<Enum>(number));
-}
-
 template <class Layer, class Options>
 nb::class_<Layer, ParallelLinear> bind_layer(nb::module_& module, const char* title, const char* options_title,
                                              Options (*read)(DType, const Settings&)) {
@@ -46,7 +39,7 @@ void bind_linear(nb::module_& module) {
       .def("shard_features",
            [](const Layer& layer) {
              std::vector<std::pair<Index, Index>> runs;
-             for (const FeatureRun& run : layer.shard_features()) runs.emplace_back(run.first, run.count);
+             for (const FeatureRun& run : layer.shard_features()) runs.emplace_back(run.offset, run.count);
              return runs;
            })
       .def(
@@ -87,7 +80,7 @@ void bind_head(nb::module_& module) {
   nb::class_<CrossEntropyOptions>(module, "CrossEntropyOptions").def_static("read", bindings::cross_entropy_options);
   bind_layer<Head>(module, "ParallelLMHead", "LMHeadOptions", bindings::head_options)
       .def("valid_range",
-           [](const Head& head) { return std::pair(head.valid_range().first, head.valid_range().count); })
+           [](const Head& head) { return std::pair(head.valid_range().offset, head.valid_range().count); })
       .def(
           "cross_entropy",
           [](const Head& head, const Array& logits, const Array& targets, const Array& loss,
@@ -113,9 +106,18 @@ void bind_head(nb::module_& module) {
 }  // namespace
 
 void bind_layers(nb::module_& module) {
-  bind_enum<Init::Kind>(module, "Init", 3);
-  bind_enum<WeightOrder>(module, "WeightOrder", 2);
-  bind_enum<StoredType>(module, "StoredType", 4);
+  nb::enum_<Init::Kind>(module, "Init")
+      .value("zeros", Init::Kind::zeros)
+      .value("kaiming_uniform", Init::Kind::kaiming_uniform)
+      .value("xavier_normal", Init::Kind::xavier_normal);
+  nb::enum_<WeightOrder>(module, "WeightOrder")
+      .value("out_in", WeightOrder::out_in)
+      .value("in_out", WeightOrder::in_out);
+  nb::enum_<StoredType>(module, "StoredType")
+      .value("f64", StoredType::f64)
+      .value("f32", StoredType::f32)
+      .value("f16", StoredType::f16)
+      .value("bf16", StoredType::bf16);
   bind_linear(module);
   bind_layer<ColumnParallelLinear>(module, "ColumnParallelLinear", "ColumnOptions", bindings::column_options);
   bind_layer<RowParallelLinear>(module, "RowParallelLinear", "RowOptions", bindings::row_options);

@@ -1,5 +1,6 @@
 """Between the caller's arrays and the library's views. Nothing is copied or converted."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -18,8 +19,12 @@ Stream = Any
 
 _ABSENT = _native.Array()
 _NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType}
-_TORCH_DTYPES = {f"torch.{dtype.name}": dtype for dtype in DType}
 _DLPACK_CUDA = (2, 13)
+
+
+@functools.cache
+def _dtype_of_tensor(dtype: object) -> DType | None:
+    return DType.__members__.get(str(dtype).removeprefix("torch."))
 
 
 def _is_tensor(array: Array) -> bool:
@@ -38,7 +43,7 @@ def stream_for(array: Array, stream: Stream) -> int:
 
 def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
     torch = sys.modules["torch"]
-    dtype = _TORCH_DTYPES.get(str(tensor.dtype))
+    dtype = _dtype_of_tensor(tensor.dtype)
     if dtype is None:
         raise error("dtype_mismatch", f"{argument} has dtype {tensor.dtype}, which Tesseral does not compute in")
     if not (tensor.is_cpu or tensor.is_cuda):

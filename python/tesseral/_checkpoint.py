@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._group import Group, guarded
-from ._layers import ParallelLinear, Parameters, WeightOrder, views
+from ._layers import ParallelLinear, Parameters, WeightOrder, settled_views
 from ._native import CallKind
 from ._options import choice
 
@@ -27,7 +27,12 @@ def _listed(entries: Entries, writable: bool) -> list[tuple[str, Any, Any, _nati
     for name, given in entries.items():
         layer, parameters, order = CheckpointEntry(*given)
         listed.append(
-            (name, layer._native, views(parameters, 0, writable), choice("order", order, _native.WeightOrder))
+            (
+                name,
+                layer._native,
+                settled_views(layer.group, parameters, writable),
+                choice("order", order, _native.WeightOrder),
+            )
         )
     return listed
 
@@ -44,7 +49,7 @@ def save_safetensors(
     path: str | os.PathLike[str],
     entries: Entries,
     *,
-    stored_type: Literal["F64", "F32", "F16", "BF16"] | None = None,
+    stored_type: Literal["f64", "f32", "f16", "bf16"] | None = None,
 ) -> None:
     """Writes the whole tensors, by default in each layer's dtype. The file is replaced in one step. Collective."""
     stored = None if stored_type is None else choice("stored_type", stored_type, _native.StoredType)

@@ -32,6 +32,14 @@ def views(parameters: Parameters, stream: int = 0, writable: bool = False) -> tu
     return view("weight", parameters[0], stream, writable), view("bias", parameters[1], stream, writable)
 
 
+def settled_views(group: Group, parameters: Parameters, writable: bool = False) -> tuple[_native.Array, _native.Array]:
+    """For the calls that take no stream, and so would not wait for PyTorch's."""
+    both = views(parameters, 0, writable)
+    if stream := stream_for(parameters[0], None):
+        group._native.synchronize(stream)
+    return both
+
+
 class ParallelLinear:
     """y = x W^T + b, with W divided over a group. Construction, forward, backward and gather are collective."""
 
@@ -73,17 +81,21 @@ class ParallelLinear:
 
     @guarded(CallKind.local)
     def initialize(self, parameters: Parameters, init: Init, seed: int = 0) -> None:
-        self._native.initialize(views(parameters, writable=True), choice("init", init, _native.Init), seed)
+        self._native.initialize(settled_views(self._group, parameters, True), choice("init", init, _native.Init), seed)
 
     @guarded(CallKind.local)
     def load(self, whole: Parameters, parameters: Parameters, order: WeightOrder = "out_in") -> None:
         """Takes this rank's shard from whole arrays."""
-        self._native.load(views(whole), views(parameters, writable=True), choice("order", order, _native.WeightOrder))
+        self._native.load(
+            settled_views(self._group, whole),
+            settled_views(self._group, parameters, True),
+            choice("order", order, _native.WeightOrder),
+        )
 
     @guarded(CallKind.setup)
     def gather(self, parameters: Parameters, order: WeightOrder = "out_in") -> Parameters:
         """The whole arrays, on every rank."""
-        shards = views(parameters)
+        shards = settled_views(self._group, parameters)
         shape = [self.out_features, self.in_features]
         weight = self._empty(parameters[0], shape if order == "out_in" else shape[::-1])
         whole = Parameters(weight, self._empty(weight, shape[:1]) if self.has_bias else None)

@@ -26,6 +26,7 @@ class Array:
     def writable(array: object) -> Array: ...
     @staticmethod
     def at(address: int, dtype: DType, shape: Sequence[int], strides: Sequence[int], gpu: int | None) -> Array: ...
+    def select(self, arg0: int, arg1: int, /) -> Array: ...
     @property
     def shape(self) -> list[int]: ...
     @property
@@ -240,13 +241,13 @@ class WeightOrder(enum.Enum):
     in_out = 1
 
 class StoredType(enum.Enum):
-    F64 = 0
+    f64 = 0
 
-    F32 = 1
+    f32 = 1
 
-    F16 = 2
+    f16 = 2
 
-    BF16 = 3
+    bf16 = 3
 
 class ParallelLinear:
     @property

@@ -14,6 +14,27 @@ from ._group import Group, guarded
 from ._native import CallKind, Sharding
 from ._options import choice
 
+__all__ = [
+    "Request",
+    "all_gather",
+    "all_gather_async",
+    "all_gather_backward",
+    "all_reduce",
+    "all_reduce_backward",
+    "all_to_all",
+    "all_to_all_backward",
+    "broadcast",
+    "broadcast_backward",
+    "gather",
+    "gather_backward",
+    "reduce_scatter",
+    "reduce_scatter_backward",
+    "ring_shift",
+    "ring_shift_backward",
+    "shard",
+    "shard_backward",
+]
+
 _Extent = tuple[int, int]
 """A dimension, and the entries that the output has along it."""
 
@@ -50,7 +71,7 @@ def _run(
                 raise error("invalid_argument", f"dim is {dim}, and the input has shape {shape}")
             shape[dim] = extent
         out = empty(x, shape, source.dtype, group._gpu)
-    return out, collective(group._native, source, view("out", out, address, True), *rest, address)
+    return out, (source, collective(group._native, source, view("out", out, address, True), *rest, address))
 
 
 def _arriving(group: Group, x: Array, out: Array, shift: int) -> Array:
@@ -62,16 +83,18 @@ def _arriving(group: Group, x: Array, out: Array, shift: int) -> Array:
 class Request:
     """A collective that has been started. Its input must stay unchanged until `wait`."""
 
-    def __init__(self, group: Group, native: _native.Request, source: Array, result: Array) -> None:
+    def __init__(
+        self, group: Group, part: Array, result: Array, source: _native.Array, native: _native.Request
+    ) -> None:
         self._group = group
         # A native request waits when it is destroyed, and a tuple lets go of its last entry first.
-        self._state = (source, result, native)
+        self._state = (result, part, source, native)
 
     def wait(self) -> Array:
         """Completes the collective and gives its result. All ranks wait in the same order."""
         with self._group._lock:
-            self._state[2].wait()
-        return self._state[1]
+            self._state[-1].wait()
+        return self._state[0]
 
 
 @guarded(CallKind.step)
@@ -128,8 +151,8 @@ def all_gather_async(
     group: Group, part: Array, along: Sharding, *, out: Array = None, stream: Stream = None
 ) -> Request:
     """Starts all_gather."""
-    out, native = _run(_native.all_gather_async, group, part, out, stream, [_joined(along)], along)
-    return Request(group, native, part, out)
+    out, started = _run(_native.all_gather_async, group, part, out, stream, [_joined(along)], along)
+    return Request(group, part, out, *started)
 
 
 @guarded(CallKind.step)

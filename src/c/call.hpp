@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "c/handles.hpp"
+#include "tesseral/wrappers.hpp"
 
 namespace tesseral::bindings {
 
@@ -62,7 +63,7 @@ class Call {
     try {
       return read_arguments();
     } catch (const std::exception&) {
-      group_.fail_call(name_, current_error(), kind_);
+      fail_call(group_, name_, current_error(), kind_);
     }
   }
 

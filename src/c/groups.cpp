@@ -1,6 +1,5 @@
 #include "c/call.hpp"
 #include "tesseral/mpi.h"
-#include "tesseral/mpi.hpp"
 
 using namespace tesseral;
 using namespace tesseral::bindings;

@@ -66,7 +66,7 @@ tesseral_status tesseral_linear_shard_features(const tesseral_linear* layer, int
     give(count, own.size());
     if (runs == nullptr) return;
     check_capacity(capacity, std::ssize(own));
-    for (const FeatureRun& features : own) *runs++ = {features.first, features.count};
+    for (const FeatureRun& features : own) *runs++ = {features.offset, features.count};
   });
 }
 

@@ -80,7 +80,7 @@ tesseral_status tesseral_transform_block(const tesseral_transform* transform, te
     std::ranges::copy(own.offset, block->offset);
     std::ranges::copy(own.count, block->count);
     std::ranges::copy(own.stored, block->stored);
-    std::ranges::copy(layout.global_shape(), block->whole);
+    std::ranges::copy(layout.global_shape(), block->global_shape);
   });
 }
 

@@ -65,13 +65,13 @@ void agree(Communicator* communicator, const char* call, const Prepare& prepare)
 /// For constructors and other rare calls, which always compare.
 template <class Prepare>
 void agree(const Group& group, const char* call, const Prepare& prepare) {
-  agree(group.state().communicator.get(), call, prepare);
+  agree(state_of(group).communicator.get(), call, prepare);
 }
 
 /// For the calls of a time step, which compare unless the group's check_calls is off.
 template <class Prepare>
 void agree_on_call(const Group& group, const char* call, const Prepare& prepare) {
-  const Group::State& state = group.state();
+  const Group::State& state = state_of(group);
   agree(state.options.check_calls ? state.communicator.get() : nullptr, call, [&](Terms& terms) {
     if (state.transport) state.transport->check_health();
     prepare(terms);

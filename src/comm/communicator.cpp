@@ -7,8 +7,9 @@
 
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
+#include "comm/agreement.hpp"
 #include "tesseral/info.hpp"
-#include "tesseral/mpi.hpp"
+#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -43,9 +44,11 @@ std::string mpi_version() {
   return description.data();
 }
 
-Communicator::Communicator(MPI_Comm owned, double timeout)
-    : handle_(owned), timeout_(timeout), maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {
-  if (owned == MPI_COMM_NULL) return;
+Communicator::Communicator(double timeout)
+    : timeout_(timeout), maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {}
+
+void Communicator::adopt(MPI_Comm owned) {
+  handle_ = owned;
   MPI_Comm_set_errhandler(owned, MPI_ERRORS_RETURN);
   MPI_Comm_rank(owned, &rank_);
   MPI_Comm_size(owned, &size_);
@@ -64,12 +67,13 @@ std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double ti
          is_inter != 0 ? "an intercommunicator" : "MPI_COMM_NULL",
          "; it must be an intracommunicator that holds this rank");
   }
-  Communicator waiter(MPI_COMM_NULL, timeout);
+  auto made = std::make_shared<Communicator>(timeout);
   const auto copy = std::make_shared<MPI_Comm>(MPI_COMM_NULL);
   MPI_Request request = MPI_REQUEST_NULL;
-  waiter.check(MPI_Comm_idup(source, copy.get(), &request), "MPI_Comm_idup");
-  waiter.wait({&request, 1}, copy);
-  return std::make_shared<Communicator>(*copy, timeout);
+  made->check(MPI_Comm_idup(source, copy.get(), &request), "MPI_Comm_idup");
+  made->wait({&request, 1}, copy);
+  made->adopt(*copy);
+  return made;
 }
 
 MPI_Comm Communicator::handle() const {
@@ -134,22 +138,26 @@ void Communicator::reduce(const std::shared_ptr<std::vector<std::uint64_t>>& wor
   wait({&request, 1}, words);
 }
 
-std::vector<std::string> Communicator::gather_all(const std::string& own) {
+std::vector<std::string> Communicator::gather_all(std::string_view own, const char* call) {
   std::uint64_t longest = own.size();
   maximize({&longest, 1});
   // Each record is the text, an end mark, and zeros.
   const std::size_t record = longest + 1;
-  const auto records = std::make_shared<std::string>(record * size_, '\0');
-  records->replace(record * rank_, own.size() + 1, own + '.');
+  std::shared_ptr<std::string> records;
+  std::vector<std::string> texts;
+  agree(call != nullptr ? this : nullptr, call != nullptr ? call : "reporting a failure", [&](Terms&) {
+    records = std::make_shared<std::string>(record * size_, '\0');
+    texts.assign(size_, std::string(record, '\0'));
+  });
+  (*records)[record * rank_ + own.copy(records->data() + record * rank_, own.size())] = '.';
   MPI_Request request = MPI_REQUEST_NULL;
   check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, records->data(), static_cast<int>(record), MPI_BYTE,
                        handle(), &request),
         "MPI_Iallgather");
   wait({&request, 1}, records);
-  std::vector<std::string> texts;
   for (int rank = 0; rank < size_; ++rank) {
-    const std::string padded = records->substr(record * rank, record);
-    texts.push_back(padded.substr(0, padded.rfind('.')));
+    records->copy(texts[rank].data(), record, record * rank);
+    texts[rank].resize(texts[rank].rfind('.'));
   }
   return texts;
 }
@@ -167,16 +175,26 @@ Shape Communicator::pass_on(const Shape& shape, int to, int from) {
   return received;
 }
 
+std::shared_ptr<Communicator> Communicator::make_part() {
+  std::shared_ptr<Communicator> part;
+  agree(this, "split", [&](Terms&) { part = std::make_shared<Communicator>(timeout_); });
+  return part;
+}
+
 std::shared_ptr<Communicator> Communicator::split(int color, int key) {
-  MPI_Comm part = MPI_COMM_NULL;
-  check(MPI_Comm_split(handle(), color, key, &part), "MPI_Comm_split");
-  return std::make_shared<Communicator>(part, timeout_);
+  std::shared_ptr<Communicator> part = make_part();
+  MPI_Comm made = MPI_COMM_NULL;
+  check(MPI_Comm_split(handle(), color, key, &made), "MPI_Comm_split");
+  part->adopt(made);
+  return part;
 }
 
 std::shared_ptr<Communicator> Communicator::split_by_node() {
-  MPI_Comm part = MPI_COMM_NULL;
-  check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &part), "MPI_Comm_split_type");
-  return std::make_shared<Communicator>(part, timeout_);
+  std::shared_ptr<Communicator> part = make_part();
+  MPI_Comm made = MPI_COMM_NULL;
+  check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &made), "MPI_Comm_split_type");
+  part->adopt(made);
+  return part;
 }
 
 }  // namespace tesseral

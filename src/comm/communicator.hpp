@@ -20,7 +20,7 @@ class Communicator {
   /// Collective over `source`.
   static std::shared_ptr<Communicator> duplicate(MPI_Comm source, double timeout);
 
-  Communicator(MPI_Comm owned, double timeout);
+  explicit Communicator(double timeout);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
@@ -34,11 +34,12 @@ class Communicator {
   void maximize(std::span<std::uint64_t> values);
   /// Replaces the first `count` words by their maxima or their sums over the ranks.
   void reduce(const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
-  std::vector<std::string> gather_all(const std::string& own);
+  /// Given the name of a call, it fails on all ranks if one cannot allocate. The report of a failure must go without.
+  std::vector<std::string> gather_all(std::string_view own, const char* call = nullptr);
   /// Sends a shape to one rank, and returns the one from another.
   Shape pass_on(const Shape& shape, int to, int from);
 
-  // These two block without a deadline, so they must directly follow a timed call.
+  // These two block without a deadline, but only after all ranks have arrived.
   std::shared_ptr<Communicator> split(int color, int key);
   std::shared_ptr<Communicator> split_by_node();
 
@@ -50,7 +51,11 @@ class Communicator {
   void retire(Status cause, const std::shared_ptr<void>& memory) noexcept;
 
  private:
-  MPI_Comm handle_;
+  /// One without a handle yet, on all ranks or on none.
+  std::shared_ptr<Communicator> make_part();
+  void adopt(MPI_Comm owned);
+
+  MPI_Comm handle_ = MPI_COMM_NULL;
   double timeout_;
   int rank_ = 0;
   int size_ = 1;

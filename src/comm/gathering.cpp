@@ -89,7 +89,7 @@ void run(const char* call, const Group& group, const Arguments& arguments, const
          const Execution& execution, std::optional<GatherGradient> mode = {}) {
   const DefaultFloatMode float_mode;
   const Gathering gathering(group, arguments, along);
-  const Redistribution redistribution = gathering.through(group.state().staging(), execution);
+  const Redistribution redistribution = gathering.through(state_of(group).staging(), execution);
   agree_on_call(group, call, [&](Terms& terms) {
     if (mode) check_enum("mode", *mode);
     if (mode) terms.add("mode", *mode);
@@ -126,7 +126,8 @@ void gather_backward(const Group& group, const ConstView& whole_gradient, const 
   run("gather_backward", group, {flow, {"part_gradient", part_gradient}, {"whole_gradient", whole_gradient}, false},
       along, execution, mode);
   const DefaultFloatMode float_mode;
-  if (mode == GatherGradient::scaled_slice) group.state().backend->scale(part_gradient, group.size(), execution.stream);
+  if (mode == GatherGradient::scaled_slice)
+    state_of(group).backend->scale(part_gradient, group.size(), execution.stream);
 }
 
 void all_gather(const Group& group, const ConstView& part, const View& joined, const Sharding& along,
@@ -173,8 +174,8 @@ Request all_gather_async(const Group& group, const ConstView& part, const View& 
     agree_on_call(group, "all_gather_async", [&](Terms& terms) {
       state = std::make_unique<Request::State>(group, arguments, along, execution);
       state->gathering.check(arguments, terms);
-      std::list<Staging>& idle = group.state().idle_staging;
-      if (idle.empty()) idle.emplace_back(group.state().backend, group.state().transport);
+      std::list<Staging>& idle = state_of(group).idle_staging;
+      if (idle.empty()) idle.emplace_back(state_of(group).backend, state_of(group).transport);
       state->staging.splice(state->staging.end(), idle, idle.begin());
       state->gathering.through(state->staging.front(), execution).reserve(state->gathering);
     });
@@ -184,7 +185,7 @@ Request all_gather_async(const Group& group, const ConstView& part, const View& 
     if (!state) throw;
     state->failure = error;
   }
-  return Request(std::move(state));
+  return Internals::wrap<Request>(std::move(state));
 }
 
 Request::Request() noexcept = default;
@@ -209,7 +210,7 @@ void Request::wait() {
   if (state->failure) throw Error(*state->failure);
   state->gathering.through(state->staging.front(), state->execution).finish(state->gathering);
   state->gathering.clear_padding(state->execution);
-  std::list<Staging>& idle = state->group.state().idle_staging;
+  std::list<Staging>& idle = state_of(state->group).idle_staging;
   idle.splice(idle.begin(), state->staging);
 }
 

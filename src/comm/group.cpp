@@ -10,7 +10,7 @@
 #include "comm/device_transport.hpp"
 #include "comm/thread_count.hpp"
 #include "tesseral/info.hpp"
-#include "tesseral/mpi.hpp"
+#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -43,13 +43,17 @@ void connect(const char* call, Group::State& state, const std::shared_ptr<Commun
 }
 
 Group open_group(const char* call, const std::shared_ptr<Communicator>& communicator, const GroupOptions& options) {
-  agree(communicator.get(), call, [&](Terms& terms) { check_options(options, terms); });
-  const std::string cpus = allowed_cpus();
+  std::string cpus;
+  agree(communicator.get(), call, [&](Terms& terms) {
+    check_options(options, terms);
+    cpus = allowed_cpus();
+  });
   const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split_by_node() : nullptr;
-  const std::vector<std::string> node = neighbours ? neighbours->gather_all(cpus) : std::vector{cpus};
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {
+    const std::vector<std::string> node =
+        neighbours ? neighbours->gather_all(cpus, "sharing a node") : std::vector{cpus};
     state = std::make_shared<Group::State>();
     GroupOptions& resolved = state->options = options;
     if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
@@ -59,7 +63,7 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     resolved.device = state->backend->device();
   });
   connect(call, *state, communicator);
-  return Group(state);
+  return Internals::wrap<Group>(state);
 }
 
 [[noreturn]] void fail_together(Communicator* communicator, const char* call, const Error& error) {
@@ -85,9 +89,10 @@ void fail_from_mpi(MPI_Comm communicator, const Error& error) {
   fail_together(Communicator::duplicate(communicator, GroupOptions().timeout).get(), "from_mpi", error);
 }
 
-void Group::fail_call(const char* call, const Error& error, CallKind kind) const {
-  const bool compares = kind == CallKind::setup || (kind == CallKind::step && state_->options.check_calls);
-  fail_together(compares ? state_->communicator.get() : nullptr, call, error);
+void fail_call(const Group& group, const char* call, const Error& error, CallKind kind) {
+  const Group::State& state = state_of(group);
+  const bool compares = kind == CallKind::setup || (kind == CallKind::step && state.options.check_calls);
+  fail_together(compares ? state.communicator.get() : nullptr, call, error);
 }
 
 int Group::rank() const noexcept { return state_->rank; }
@@ -111,11 +116,11 @@ void Group::barrier() const {
   agree(*this, "barrier", [](Terms&) {});
 }
 
-std::vector<Shape> Group::gather_shapes(const Shape& own) const {
-  agree_on_call(*this, "gather_shapes", [](Terms&) {});
+std::vector<Shape> gather_shapes(const Group& group, const Shape& own) {
   std::vector<Shape> shapes;
+  agree_on_call(group, "gather_shapes", [&](Terms&) { shapes.reserve(group.size()); });
   for (const std::string& bytes :
-       gather_texts(*this, {reinterpret_cast<const char*>(own.begin()), own.size() * sizeof(Index)})) {
+       gather_texts(group, "gather_shapes", {reinterpret_cast<const char*>(own.begin()), own.size() * sizeof(Index)})) {
     std::array<Index, Shape::max_size> extents{};
     bytes.copy(reinterpret_cast<char*>(extents.data()), sizeof(extents));
     shapes.emplace_back(std::span(extents).first(bytes.size() / sizeof(Index)));
@@ -131,30 +136,33 @@ Group Group::split(int color, int key) const {
     part->options = state_->options;
     part->backend = state_->backend;
   });
-  if (state_->communicator) connect("split", *part, state_->communicator->split(color, key));
-  return Group(part);
+  const std::shared_ptr<Communicator> communicator =
+      state_->communicator ? state_->communicator->split(color, key) : nullptr;
+  // What fails in one part must fail in the others too.
+  agree(*this, "split", [&](Terms&) { connect("connecting a part", *part, communicator); });
+  return Internals::wrap<Group>(part);
 }
 
 void check_argument(const Group& group, const char* argument, const ConstView& view, DType dtype) {
   if (!view.present()) fail(Status::invalid_argument, argument, " is an empty view; it must describe an array");
   check_view(argument, view);
   check_dtype(argument, view, dtype);
-  group.state().backend->check_location(argument, view);
+  state_of(group).backend->check_location(argument, view);
 }
 
 Index group_maximum(const Group& group, Index value) {
   auto maximum = static_cast<std::uint64_t>(value);
-  if (group.size() > 1) group.state().communicator->maximize({&maximum, 1});
+  if (group.size() > 1) state_of(group).communicator->maximize({&maximum, 1});
   return static_cast<Index>(maximum);
 }
 
 void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count,
                   bool sums) {
-  if (group.size() > 1) group.state().communicator->reduce(words, count, sums);
+  if (group.size() > 1) state_of(group).communicator->reduce(words, count, sums);
 }
 
-std::vector<std::string> gather_texts(const Group& group, const std::string& own) {
-  return group.size() > 1 ? group.state().communicator->gather_all(own) : std::vector{own};
+std::vector<std::string> gather_texts(const Group& group, const char* call, std::string_view own) {
+  return group.size() > 1 ? state_of(group).communicator->gather_all(own, call) : std::vector{std::string(own)};
 }
 
 }  // namespace tesseral

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/internals.hpp"
 #include "comm/staging.hpp"
 #include "tesseral/group.hpp"
 
@@ -37,6 +38,6 @@ Index group_maximum(const Group& group, Index value);
 /// Replaces the first `count` words by their maxima or their sums over the ranks. Collective.
 void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
 /// Every rank's text. Collective.
-std::vector<std::string> gather_texts(const Group& group, const std::string& own);
+std::vector<std::string> gather_texts(const Group& group, const char* call, std::string_view own);
 
 }  // namespace tesseral

@@ -78,7 +78,7 @@ struct Mesh::State {
 
   int coordinate(std::size_t axis, int rank) const { return rank / stride(axis) % axes[axis].size; }
 
-  Group split(const std::vector<Axis>& chosen) const {
+  Group split(std::span<const Axis> chosen) const {
     int first_rank = all.rank();
     int position = 0;
     for (const Axis& axis : chosen) {
@@ -106,7 +106,7 @@ Mesh::Mesh(const Group& group, const std::vector<Axis>& axes) {
     state->axis_groups.reserve(axes.size());
     terms.add("axes", describe(state->axes));
   });
-  for (const Axis& axis : state->axes) state->axis_groups.push_back(state->split({axis}));
+  for (const Axis& axis : state->axes) state->axis_groups.push_back(state->split({&axis, 1}));
   state_ = state;
 }
 
@@ -134,7 +134,11 @@ Group Mesh::joint_group(const std::vector<std::string>& axes) const {
 
 Mesh Mesh::submesh(const std::vector<std::string>& axes) const {
   const std::vector<Axis> chosen = state_->agree_on("submesh", axes);
-  return {state_->split(chosen), chosen};
+  const Group part = state_->split(chosen);
+  std::optional<Mesh> made;
+  // What fails in one part must fail in the others too.
+  agree(group(), "submesh", [&](Terms&) { made.emplace(part, chosen); });
+  return *made;
 }
 
 }  // namespace tesseral

@@ -52,8 +52,8 @@ void rotate(const char* call, const Group& group, Named input, Named output, Ind
     redistribution.reserve(routing);
   });
   // Only now is it certain that the neighbours are who this rank thinks.
-  if (steps != 0 && group.state().options.check_calls) {
-    const Shape arriving = group.state().communicator->pass_on(input.view.shape(), next, previous);
+  if (steps != 0 && state_of(group).options.check_calls) {
+    const Shape arriving = state_of(group).communicator->pass_on(input.view.shape(), next, previous);
     agree(group, call, [&](Terms&) { check_shape(output.name, output.view, arriving); });
   }
   redistribution.run(routing);

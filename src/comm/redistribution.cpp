@@ -17,7 +17,7 @@ bool same_piece(const Piece& a, const Piece& b) {
 
 Redistribution::Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival,
                                const Execution& execution)
-    : group_(group.state()),
+    : group_(state_of(group)),
       staging_(staging),
       dtype_(dtype),
       arrival_(arrival),

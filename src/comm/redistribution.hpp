@@ -73,7 +73,7 @@ class Redistribution {
   Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival, const Execution& execution);
   /// Through the buffer that the group's blocking calls share.
   Redistribution(const Group& group, DType dtype, Arrival arrival, const Execution& execution)
-      : Redistribution(group, group.state().staging(), dtype, arrival, execution) {}
+      : Redistribution(group, state_of(group).staging(), dtype, arrival, execution) {}
 
   /// Allocates all that the routing needs.
   void reserve(const Routing& routing) const;

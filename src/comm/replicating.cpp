@@ -32,7 +32,7 @@ void reduce(const char* call, const Group& group, Named input, Named output, Red
   });
   if (sum) return sum->run();
   if (!same_elements(input.view, output.view))
-    group.state().backend->copy(input.view, writable(output.view), execution.stream);
+    state_of(group).backend->copy(input.view, writable(output.view), execution.stream);
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ void broadcast_backward(const Group& group, const ConstView& output_gradient, co
     redistribution.reserve(routing);
   });
   redistribution.run(routing);
-  if (!is_root) group.state().backend->zero(input_gradient, execution.stream);
+  if (!is_root) state_of(group).backend->zero(input_gradient, execution.stream);
 }
 
 }  // namespace tesseral

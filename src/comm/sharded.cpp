@@ -26,8 +26,8 @@ int check_sharding(const Group& group, const Sharding& sharding, int ndim, Terms
 }
 
 void zero_padding(const Group& group, const View& part, const Sharding& along, int rank, const Execution& execution) {
-  group.state().backend->zero(slice_of(part, along.dim, {along.partition.count(rank), along.partition.stored(rank)}),
-                              execution.stream);
+  state_of(group).backend->zero(slice_of(part, along.dim, {along.partition.count(rank), along.partition.stored(rank)}),
+                                execution.stream);
 }
 
 }  // namespace tesseral

@@ -30,8 +30,8 @@ template <class Views>
 void check_entries(const Group& group, const std::vector<CheckpointEntry<Views>>& entries, Terms& terms) {
   std::uint64_t hash = 0;
   for (const CheckpointEntry<Views>& entry : entries) {
-    const ParallelLinear::State& layer = entry.layer.state();
-    if (&layer.group.state() != &group.state())
+    const ParallelLinear::State& layer = state_of(entry.layer);
+    if (&state_of(layer.group) != &state_of(group))
       fail(Status::invalid_argument, "the layer \"", entry.name,
            "\" is on another group; all must be on the one given");
     check_enum("order", entry.order);
@@ -81,7 +81,7 @@ LoadedPart read_part(const InputFile& file, const StoredTensor& tensor, const Sh
 
 void read_entry(const InputFile& file, const SafetensorsHeader& header, const CheckpointEntry<ParameterViews>& entry,
                 std::vector<LoadedPart>& parts) {
-  const ParallelLinear::State& layer = entry.layer.state();
+  const ParallelLinear::State& layer = state_of(entry.layer);
   const StoredTensor weight = header.find(tensor_name(entry, "weight"), whole_weight_shape(entry));
   for_each_weight_part(layer, entry.parameters.weight, [&](const ShardPart& part) {
     parts.push_back(read_part(
@@ -130,8 +130,8 @@ void load_safetensors(const Group& group, const std::string& path,
     terms.add("the file's size", file.size());
     for (const auto& entry : entries) read_entry(file, header, entry, parts);
   });
-  for (const LoadedPart& part : parts) group.state().backend->copy(part.values, part.target, nullptr);
-  for (const auto& entry : entries) finish_shard(entry.layer.state(), entry.parameters);
+  for (const LoadedPart& part : parts) state_of(group).backend->copy(part.values, part.target, nullptr);
+  for (const auto& entry : entries) finish_shard(state_of(entry.layer), entry.parameters);
 }
 
 void save_safetensors(const Group& group, const std::string& path,

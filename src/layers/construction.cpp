@@ -5,6 +5,7 @@
 #include "layers/layer_state.hpp"
 #include "layout/partitions.hpp"
 #include "tesseral/lm_head.hpp"
+#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -120,9 +121,13 @@ RowParallelLinear RowParallelLinear::from_local_width(const Group& group, Index 
     check_between("input_width", input_width, 0, max_features, Status::limit_exceeded);
     if (options.inputs) fail(Status::invalid_argument, "inputs is given; leave it out, since the widths decide it");
   });
-  std::vector<Index> widths;
-  for (const std::string& width : gather_texts(group, std::to_string(input_width))) widths.push_back(std::stoll(width));
-  options.inputs = Partition::from_counts(widths);
+  const std::vector<Shape> shapes = gather_shapes(group, {input_width});
+  agree(group, "from_local_width", [&](Terms&) {
+    std::vector<Index> widths;
+    widths.reserve(shapes.size());
+    for (const Shape& shape : shapes) widths.push_back(shape[0]);
+    options.inputs = Partition::from_counts(widths);
+  });
   return {group, options.inputs->extent(), out_features, options};
 }
 

@@ -61,7 +61,7 @@ struct ParallelLinear::State {
   State& operator=(const State&) = delete;
   ~State() = default;
 
-  Backend& backend() const { return *group.state().backend; }
+  Backend& backend() const { return *state_of(group).backend; }
   /// The dimension of the weight that is divided.
   int divided_dim() const { return design.divides_inputs ? 1 : 0; }
   Shape weight_shape() const {

@@ -232,21 +232,21 @@ class LogitCall {
 const char* name(LossReduction reduction) noexcept { return enum_name(reduction, {"mean", "sum", "none"}); }
 
 FeatureRun ParallelLMHead::valid_range() const {
-  return state().design.whole_output ? FeatureRun{0, out_features()} : shard_features().front();
+  return state_of(*this).design.whole_output ? FeatureRun{0, out_features()} : shard_features().front();
 }
 
 void ParallelLMHead::cross_entropy(const ConstView& logits, const ConstView& targets, const View& loss,
                                    const CrossEntropyOptions& options, const Execution& execution) const {
   const DefaultFloatMode mode;
   const bool each = options.reduction == LossReduction::none;
-  LogitCall call(state(), logits, execution);
+  LogitCall call(state_of(*this), logits, execution);
   Index counted = 0;
   agree_on_call(group(), "cross_entropy", [&](Terms& terms) {
     call.prepare(terms);
     counted = call.prepare_targets(targets, options, terms);
     call.check({"loss", loss}, dtype(), each ? call.sample_shape() : Shape(), true);
   });
-  LossBuffers& buffers = state().loss;
+  LossBuffers& buffers = state_of(*this).loss;
   const double smoothing = options.label_smoothing;
   double total = 0;
   call.for_each_batch([&](Range batch) {
@@ -273,7 +273,7 @@ void ParallelLMHead::cross_entropy_backward(const ConstView& logits, const Const
                                             const CrossEntropyOptions& options, const Execution& execution) const {
   const DefaultFloatMode mode;
   const bool each = options.reduction == LossReduction::none;
-  LogitCall call(state(), logits, execution);
+  LogitCall call(state_of(*this), logits, execution);
   Index counted = 0;
   agree_on_call(group(), "cross_entropy_backward", [&](Terms& terms) {
     call.prepare(terms);
@@ -283,7 +283,7 @@ void ParallelLMHead::cross_entropy_backward(const ConstView& logits, const Const
     call.check({"logits_gradient", logits_gradient}, dtype(), logits.shape(), true);
     check_disjoint("logits_gradient", logits_gradient, "loss_gradient", loss_gradient);
   });
-  LossBuffers& buffers = state().loss;
+  LossBuffers& buffers = state_of(*this).loss;
   const double share = options.reduction == LossReduction::mean ? 1 / static_cast<double>(counted) : 1;
   call.for_each_batch([&](Range batch) {
     call.summarize(batch);
@@ -305,12 +305,12 @@ void ParallelLMHead::cross_entropy_backward(const ConstView& logits, const Const
 
 void ParallelLMHead::argmax(const ConstView& logits, const View& indices, const Execution& execution) const {
   const DefaultFloatMode mode;
-  LogitCall call(state(), logits, execution);
+  LogitCall call(state_of(*this), logits, execution);
   agree_on_call(group(), "argmax", [&](Terms& terms) {
     call.prepare(terms);
     call.check({"indices", indices}, DType::i64, call.sample_shape(), true);
   });
-  std::vector<std::int64_t>& found = state().loss.targets;
+  std::vector<std::int64_t>& found = state_of(*this).loss.targets;
   call.for_each_batch([&](Range batch) {
     call.summarize(batch);
     for (Index i = 0; i < batch.size(); ++i) found[i] = call.softmax(i).largest_at;

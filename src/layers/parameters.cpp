@@ -96,7 +96,7 @@ Parameters ParallelLinear::make_parameters(const Init& init) const {
 
 void ParallelLinear::initialize(const ParameterViews& parameters, const Init& init) const {
   const DefaultFloatMode mode;
-  const Layer& layer = state();
+  const Layer& layer = state_of(*this);
   check_alone("initialize", [&] {
     check_enum("init", init.kind);
     layer.check_writable_shard("weight", "bias", parameters);
@@ -122,7 +122,7 @@ void ParallelLinear::initialize(const ParameterViews& parameters, const Init& in
 
 void ParallelLinear::load(const ConstParameterViews& whole, const ParameterViews& parameters, WeightOrder order) const {
   const DefaultFloatMode mode;
-  const Layer& layer = state();
+  const Layer& layer = state_of(*this);
   ConstView weight;
   check_alone("load", [&] {
     layer.check_writable_shard("weight", "bias", parameters);
@@ -139,10 +139,12 @@ void ParallelLinear::load(const ConstParameterViews& whole, const ParameterViews
 void ParallelLinear::gather(const ConstParameterViews& parameters, const ParameterViews& whole,
                             WeightOrder order) const {
   const DefaultFloatMode mode;
-  const Layer& layer = state();
+  const Layer& layer = state_of(*this);
   const bool wants = whole.weight.present() || whole.bias.present();
   ConstView weight;
+  std::string wanted_by;
   agree(group(), "gather", [&](Terms& terms) {
+    wanted_by.reserve(group().size());
     layer.check_shard("weight", "bias", parameters);
     terms.add("which layer they call", layer.identity);
     if (!wants) return;
@@ -151,8 +153,7 @@ void ParallelLinear::gather(const ConstParameterViews& parameters, const Paramet
     check_writable("the whole bias", whole.bias);
     check_disjoint("the whole bias", whole.bias, "the whole weight", whole.weight);
   });
-  std::string wanted_by;
-  for (const std::string& flag : gather_texts(group(), wants ? "1" : "0")) wanted_by += flag;
+  for (const std::string& flag : gather_texts(group(), "gather", wants ? "1" : "0")) wanted_by += flag;
 
   const Redistribution copies(group(), dtype(), Arrival::copy, {});
   const auto for_each_routing = [&](const auto& visit) {

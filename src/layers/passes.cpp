@@ -274,14 +274,14 @@ void check_and_run(const Layer& layer, const char* call, AnyPass pass, const Exe
 
 void ParallelLinear::forward(const ConstView& x, const ConstParameterViews& parameters, const View& y,
                              const Execution& execution) const {
-  check_and_run(state(), "forward", Forward(state(), x, parameters, y, execution), execution);
+  check_and_run(state_of(*this), "forward", Forward(state_of(*this), x, parameters, y, execution), execution);
 }
 
 void ParallelLinear::backward(const ConstView& x, const ConstParameterViews& parameters, const ConstView& dy,
                               const ParameterViews& gradients, const View& dx, const BackwardOptions& options,
                               const Execution& execution) const {
-  check_and_run(state(), "backward", Backward(state(), x, parameters, dy, gradients, dx, options.accumulate, execution),
-                execution);
+  check_and_run(state_of(*this), "backward",
+                Backward(state_of(*this), x, parameters, dy, gradients, dx, options.accumulate, execution), execution);
 }
 
 }  // namespace tesseral

@@ -41,12 +41,15 @@ inline void append_wind_steps(Index order, Index truncation, std::vector<WindSte
   }
 }
 
-/// Two complex numbers: of u and v, or of the vorticity and the divergence.
-struct WindPair {
-  double first_re = 0;
-  double first_im = 0;
-  double second_re = 0;
-  double second_im = 0;
+/// Two complex numbers: of u and v, or of the vorticity and the divergence. A Number is a double, or a vector of them.
+template <class Number>
+struct WindPairOf {
+  using WindPair = WindPairOf;
+
+  Number first_re{};
+  Number first_im{};
+  Number second_re{};
+  Number second_im{};
 
   TESSERAL_ANYWHERE WindPair operator+(const WindPair& other) const {
     return {first_re + other.first_re, first_im + other.first_im, second_re + other.second_re,
@@ -60,13 +63,18 @@ struct WindPair {
   TESSERAL_ANYWHERE WindPair turned() const { return {second_im, -second_re, first_im, -first_re}; }
 };
 
+using WindPair = WindPairOf<double>;
+
 /// Order 0 needs no recurrence, and is its own transpose. Imaginary parts are ignored.
 TESSERAL_ANYWHERE inline WindPair zonal_wind(const WindStep& step, const WindPair& given) {
   return {step.direct * given.first_re, 0, -step.direct * given.second_re, 0};
 }
 
 /// One order's pass over the degrees, for one pair of fields.
-struct WindRecurrence {
+template <class Number>
+struct WindRecurrenceOf {
+  using WindPair = WindPairOf<Number>;
+
   /// Degrees ascend from m, and `edge` starts as r_(m-1). Takes r_l.
   TESSERAL_ANYWHERE WindPair to_coefficient(const WindStep& step, const WindPair& sum) {
     const WindPair across = edge * step.rise + far * step.carry;
@@ -92,5 +100,7 @@ struct WindRecurrence {
   WindPair near;
   WindPair far;
 };
+
+using WindRecurrence = WindRecurrenceOf<double>;
 
 }  // namespace tesseral

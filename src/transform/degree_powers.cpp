@@ -10,12 +10,12 @@ DegreePowers::DegreePowers(const Group& group, const DegreeTable& table)
     : group_(group),
       table_(table),
       capacity_(ceil_div(Index{1} << 16, table.degrees)),
-      on_device_(group.state().backend->allocate(3 * capacity_ * table.degrees * Index{sizeof(std::uint64_t)})),
+      on_device_(state_of(group).backend->allocate(3 * capacity_ * table.degrees * Index{sizeof(std::uint64_t)})),
       largest_(std::make_shared<std::vector<std::uint64_t>>(capacity_ * table.degrees)),
       sums_(std::make_shared<std::vector<std::uint64_t>>(2 * capacity_ * table.degrees)) {}
 
 void DegreePowers::find(const ConstView& coefficients, Range fields, Stream stream) {
-  Backend& backend = *group_.state().backend;
+  Backend& backend = *state_of(group_).backend;
   const Index count = fields.size() * table_.degrees;
   auto* largest = reinterpret_cast<std::uint64_t*>(on_device_.get());
   std::uint64_t* sums = largest + count;

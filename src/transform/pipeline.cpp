@@ -31,7 +31,7 @@ class Pipeline::Call {
         real_bytes_(size_of(pipeline.problem_.dtype)),
         share_(pipeline.share_for(call.grid.fields.size())),
         chunks_(call.grid.fields.size(), pipeline.chunking_.capacity, pipeline.teams(), pipeline.policy(), call.levels),
-        timer_(*pipeline.group_.state().backend, call.execution) {}
+        timer_(*state_of(pipeline.group_).backend, call.execution) {}
 
   void run() {
     const int slots = pipeline_.slots_for(call_.grid.fields.size());
@@ -125,14 +125,14 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       problem_(std::move(problem)),
       schedule_(schedule_for(mesh, problem_, layouts, options.expected_fields)),
       scalings_(make_scalings(problem_, options)),
-      stages_(group_.state().backend->plan_transform({problem_, schedule_, scalings_,
-                                                      options.threads > 0 ? options.threads : group_.threads(),
-                                                      options.table_limit})),
+      stages_(state_of(group_).backend->plan_transform({problem_, schedule_, scalings_,
+                                                        options.threads > 0 ? options.threads : group_.threads(),
+                                                        options.table_limit})),
       offsets_(schedule_),
       equal_teams_(layouts.coefficients.divides_levels() ? 1 : teams()),
-      slots_{Staging(group_.state().backend, group_.state().transport),
-             Staging(group_.state().backend, group_.state().transport)},
-      scratch_(group_.state().backend, nullptr) {}
+      slots_{Staging(state_of(group_).backend, state_of(group_).transport),
+             Staging(state_of(group_).backend, state_of(group_).transport)},
+      scratch_(state_of(group_).backend, nullptr) {}
 
 void Pipeline::fit_chunks(Index workspace_limit) {
   const Index most = policy().max_fields;

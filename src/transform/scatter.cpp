@@ -114,7 +114,7 @@ void zero_above_diagonal(Backend& backend, const Layout& layout, const View& blo
 void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, const View& block, int root,
              const Execution& execution) {
   RootRouting(mesh.group(), layout, whole, block, root, true).run("scatter", execution);
-  Backend& backend = *mesh.group().state().backend;
+  Backend& backend = *state_of(mesh.group()).backend;
   const Block own = layout.block(mesh.group().rank());
   zero_padding(backend, block, own, execution.stream);
   zero_above_diagonal(backend, layout, owned_part(block, own), own.offset, execution.stream);
@@ -124,7 +124,7 @@ void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, cons
             const Execution& execution) {
   RootRouting(mesh.group(), layout, whole, block, root, false).run("gather", execution);
   if (mesh.group().rank() == root)
-    zero_above_diagonal(*mesh.group().state().backend, layout, whole, {0, 0}, execution.stream);
+    zero_above_diagonal(*state_of(mesh.group()).backend, layout, whole, {0, 0}, execution.stream);
 }
 
 }  // namespace tesseral

@@ -34,7 +34,7 @@ std::vector<double> standard_factors(Index degrees, double radius) {
 struct SpectralOperators::State {
   explicit State(const Transform& transform)
       : mesh(transform.mesh()),
-        backend(*mesh.group().state().backend),
+        backend(*state_of(mesh.group()).backend),
         spectrum(transform.spectrum()),
         layout(transform.coefficient_layout()),
         orders(layout.is_packed() ? layout.orders() : std::vector<OrderRun>()),
@@ -190,7 +190,7 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
     const Group& other = to.mesh.group();
     const bool both_serial = own.size() == 1 && other.size() == 1 && own.device() == other.device();
     const bool same_mesh =
-        both_serial || (&own.state() == &other.state() && from.mesh.axes()[0].size == to.mesh.axes()[0].size);
+        both_serial || (&state_of(own) == &state_of(other) && from.mesh.axes()[0].size == to.mesh.axes()[0].size);
     if (!same_mesh || from.options.dtype != to.options.dtype || from.options.layout != to.options.layout ||
         from.spectrum.options() != to.spectrum.options())
       fail(Status::invalid_argument,

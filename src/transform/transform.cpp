@@ -46,7 +46,7 @@ void Transform::State::run(Operation operation, const Arguments& grid, const Arg
   const Direction direction = operations.at(scaling).second;
 
   const DefaultFloatMode mode;
-  Backend& backend = *mesh.group().state().backend;
+  Backend& backend = *state_of(mesh.group()).backend;
   StageTimer timer(backend, execution);
   Shape leading;
   agree_on_call(mesh.group(), operations.at(scaling).first, [&](Terms& terms) {

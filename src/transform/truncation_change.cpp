@@ -4,7 +4,7 @@ namespace tesseral {
 
 TruncationChange::TruncationChange(const Group& group, const Layout& from, const ConstView& input, const Layout& to,
                                    const View& output, const Execution& execution)
-    : backend_(*group.state().backend),
+    : backend_(*state_of(group).backend),
       from_(from),
       input_(input),
       to_(to),

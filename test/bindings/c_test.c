@@ -50,7 +50,8 @@ static void scalars_have_their_known_coefficients(void) {
   OK(tesseral_real_sht_create(mesh, grid, degrees - 1, TESSERAL_F64, NULL, &sht));
   tesseral_block block;
   OK(tesseral_transform_block(sht, TESSERAL_GRID, 3, &block));
-  CHECK(block.ndim == 2 && block.offset[0] == 4 && block.offset[1] == 8 && block.count[1] == 8 && block.whole[0] == 8);
+  CHECK(block.ndim == 2 && block.offset[0] == 4 && block.offset[1] == 8 && block.count[1] == 8 &&
+        block.global_shape[0] == 8);
 
   OK(tesseral_scatter(sht, TESSERAL_GRID, rank == 1 ? &whole_x : NULL, &own_x, 1, NULL));
   OK(tesseral_analysis(sht, &own_x, &own_a, NULL));
@@ -121,7 +122,7 @@ static void a_column_and_a_row_layer_give_the_dense_products(void) {
   tesseral_options_destroy(options);
   tesseral_feature_run run;
   OK(tesseral_linear_shard_features(up, 1, &run, NULL));
-  CHECK(run.first == rank && run.count == 1);
+  CHECK(run.offset == rank && run.count == 1);
 
   double whole[4] = {1, 2, 3, 4}, numbers[7] = {3, 0, 0, 0, 0, 10, 0};
   tesseral_view one[7];

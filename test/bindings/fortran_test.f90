@@ -56,7 +56,8 @@ contains
     integer :: j
     call tesseral_create_real_sht(sht, mesh, grid, 3, real64)
     call tesseral_query(sht, points, modes, rank=1)
-    call check(points%first(1) == 9 .and. points%first(2) == 1 .and. points%whole(1) == 16, 'a block is (lon, lat)')
+    call check(points%first(1) == 9 .and. points%first(2) == 1 .and. points%global_shape(1) == 16, &
+               'a block is (lon, lat)')
     call check(modes%first(1) == 3 .and. modes%first_order == 2 .and. modes%first_degree == 0, 'orders are not shifted')
     if (rank == 0) then
       allocate (whole(16, 8))
@@ -135,7 +136,7 @@ contains
     call tesseral_query(wind, points, modes)
     call tesseral_query_orders(wind, orders)
     call tesseral_query_levels(wind, 3, level, levels)
-    call tesseral_query_memory(wind, 3, tables, workspace)
+    call tesseral_query_memory_use(wind, 3, tables, workspace)
     call check(level == 1 + 2 * mod(rank, 2) .and. levels == 2 - mod(rank, 2) .and. workspace > 0, 'levels')
     call check(orders(1)%first == 1 .and. sum(orders%count) == modes%stored(1) .and. modes%ndim == 1, 'orders')
     allocate (u(points%stored(1), points%stored(2), 3), vorticity(modes%stored(1), levels))

@@ -1,7 +1,7 @@
 on_ranks = {'suite': 'bindings', 'is_parallel': false, 'timeout': 600}
 
 c_test = executable('c_test', 'c_test.c', dependencies: [tesseral_dep, dependency('threads'), compiler.find_library('m')])
-test('C on 4', mpirun, args: ['-n', '4', c_test], kwargs: on_ranks)
+test('C on 4', mpirun, args: ['-n', '4', c_test], kwargs: on_ranks + {'suite': ['bindings', 'sanitized']})
 
 consumer = {
   'TESSERAL_MPIRUN': mpirun.full_path(),

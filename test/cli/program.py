@@ -1,8 +1,7 @@
-"""Runs the tesseral program, and reads and writes NetCDF through netCDF's own tools."""
+"""Runs the tesseral program."""
 
 import json
 import os
-import re
 import subprocess
 import tempfile
 import unittest
@@ -18,16 +17,6 @@ def run(*arguments, ranks=1, preload=None):
     if ranks > 1:
         command = [os.environ["TESSERAL_MPIRUN"], "-n", str(ranks), *command]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
-
-
-def header(path):
-    return subprocess.check_output(["ncdump", "-h", path], text=True)
-
-
-def values(path, variable):
-    dump = subprocess.check_output(["ncdump", "-p", "9,17", "-v", variable, path], text=True)
-    numbers = re.search(rf"\n {variable} =(.*?);", dump.split("\ndata:")[1], re.DOTALL).group(1)
-    return [float(number) for number in numbers.split(",")]
 
 
 class ProgramTest(unittest.TestCase):

@@ -7,7 +7,7 @@ namespace test {
 std::vector<Index> shard_indices(const ts::ParallelLinear& layer, Index stored) {
   std::vector<Index> indices;
   for (const ts::FeatureRun run : layer.shard_features()) {
-    for (Index i = 0; i < run.count; ++i) indices.push_back(run.first + i);
+    for (Index i = 0; i < run.count; ++i) indices.push_back(run.offset + i);
   }
   indices.resize(stored, -1);
   return indices;

@@ -4,6 +4,7 @@
 
 #include "mpi/layers.hpp"
 #include "support/allocations.hpp"
+#include "support/draws.hpp"
 
 using namespace test;
 
@@ -269,7 +270,7 @@ TEST_CASE("fused layouts give each rank matching rows of every section", "[two]"
 TEST_CASE("consecutive ranks share a KV head", "[four]") {
   const ts::Group group = world();
   const ts::ColumnParallelLinear layer(group, 1, 2, {.layout = ts::ColumnLayout::kv(2, 1)});
-  CHECK(layer.shard_features()[0].first == std::array{0, 0, 1, 1}.at(world_rank()));
+  CHECK(layer.shard_features()[0].offset == std::array{0, 0, 1, 1}.at(world_rank()));
   CHECK_REFUSED_TOGETHER(ts::ColumnParallelLinear(group, 1, 3, {.layout = ts::ColumnLayout::kv(3, 1)}),
                          invalid_argument, "kv_heads is 3", "4 ranks");
 }
@@ -363,4 +364,34 @@ TEST_CASE("a bad layer or pass on one rank fails on all", "[faults]") {
   CHECK_REFUSED(layer.load({ts::Tensor({8, 2}, DType::f64), parameters.bias}, gradients), shape_mismatch,
                 "whole weight", "[8, 2]", "[2, 8]");
   check_layer(layer, settings()[0], true, Output::whole);
+}
+
+TEST_CASE("random layers match the dense layer", "[properties]") {
+  const ts::Group group = world();
+  for_each_draw([&](Draw& draw) {
+    ts::Shape samples;
+    for (Index dim = draw.between(0, 3); dim > 0; --dim) samples.push_back(draw.size(draw.one_in(10) ? 0 : 2, 9));
+    const Setting setting{draw.among(both_precisions), draw.one_in(2),
+                          static_cast<int>(draw.between(-samples.size() - 1, samples.size())), samples,
+                          static_cast<Storage>(draw.between(0, 2))};
+    const Index inputs = draw.size(1, 40);
+    const Index outputs = draw.size(1, 40);
+    const bool joins = draw.one_in(2);
+    const Output output = joins ? Output::whole : Output::local;
+    if (draw.one_in(3)) {
+      const ts::RowOptions options{setting.dtype, setting.bias, setting.dim, joins,
+                                   draw.partition(inputs, group.size())};
+      check_layer(ts::RowParallelLinear(group, inputs, outputs, options), setting, true,
+                  joins ? Output::whole : Output::partial);
+    } else if (draw.one_in(3)) {
+      check_layer(ts::ParallelLMHead(group, inputs, outputs, {setting.dtype, setting.bias, setting.dim, joins}),
+                  setting, false, output);
+    } else {
+      const ts::ColumnLayout layout =
+          outputs % 2 == 0 && draw.one_in(2) ? ts::ColumnLayout::gate_up() : ts::ColumnLayout::normal();
+      check_layer(
+          ts::ColumnParallelLinear(group, inputs, outputs, {setting.dtype, setting.bias, setting.dim, joins, layout}),
+          setting, false, output);
+    }
+  });
 }

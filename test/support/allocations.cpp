@@ -13,14 +13,22 @@ std::atomic<std::size_t> calls = 0;
 std::atomic<std::size_t> total = 0;
 std::atomic<std::size_t> limit = SIZE_MAX;
 
+std::atomic<std::size_t> live = 0;
+std::atomic<std::size_t> failing_call = SIZE_MAX;
+
 void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
-  ++calls;
   total += bytes;
   void* memory = nullptr;
-  return bytes <= limit &&
-                 posix_memalign(&memory, std::max(alignment, sizeof(void*)), std::max<std::size_t>(bytes, 1)) == 0
-             ? memory
-             : nullptr;
+  if (calls++ == failing_call || bytes > limit ||
+      posix_memalign(&memory, std::max(alignment, sizeof(void*)), std::max<std::size_t>(bytes, 1)) != 0)
+    return nullptr;
+  ++live;
+  return memory;
+}
+
+void release(void* memory) noexcept {
+  if (memory != nullptr) --live;
+  std::free(memory);
 }
 
 void* required(void* memory) {
@@ -44,17 +52,20 @@ void* operator new(std::size_t bytes, std::align_val_t alignment, const std::not
   return memory != nullptr ? std::memset(memory, 0xff, bytes) : nullptr;
 }
 
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  std::free(memory);
-}
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept { release(memory); }
 
 namespace test {
 
 std::size_t allocation_count() { return calls; }
 std::size_t allocated_bytes() { return total; }
+std::size_t live_allocations() { return live; }
+
+AllocationFailure::AllocationFailure(std::size_t skipped) { failing_call = calls + skipped; }
+AllocationFailure::~AllocationFailure() { failing_call = SIZE_MAX; }
+bool AllocationFailure::has_happened() const { return calls > failing_call; }
 
 AllocationLimit::AllocationLimit(std::size_t bytes) { limit = bytes; }
 AllocationLimit::~AllocationLimit() { limit = SIZE_MAX; }

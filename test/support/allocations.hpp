@@ -11,6 +11,20 @@ std::size_t allocation_count();
 /// Bytes asked of operator new so far, freed or not.
 std::size_t allocated_bytes();
 
+/// Blocks from operator new that have not been deleted.
+std::size_t live_allocations();
+
+/// While it lives, one allocation fails: the one that follows `skipped` others.
+class AllocationFailure {
+ public:
+  explicit AllocationFailure(std::size_t skipped);
+  AllocationFailure(const AllocationFailure&) = delete;
+  AllocationFailure& operator=(const AllocationFailure&) = delete;
+  ~AllocationFailure();
+
+  bool has_happened() const;
+};
+
 /// While it lives, allocations of more than `bytes` fail.
 class AllocationLimit {
  public:

@@ -54,7 +54,7 @@ class _CrossEntropy(torch.autograd.Function):
 
 
 class _Layer(torch.nn.Module):
-    """Construction and every method are collective over `group`, on whose device the parameters live.
+    """Construction and the passes are collective over `group`, on whose device the parameters live.
 
     They start as those of torch.nn.Linear do. Without a `seed`, rank 0 draws one from PyTorch's generator.
     Other options are those of the NumPy class of the same name.
@@ -107,7 +107,7 @@ class _Layer(torch.nn.Module):
 
     @torch.no_grad()
     def load_full_state_dict(self, state: Mapping[str, Tensor]) -> None:
-        """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size."""
+        """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size. Not collective."""
         layer = self._layer()
         names = [name for name, _ in self.named_parameters()]
         with self.group._together("load_full_state_dict", CallKind.local):
@@ -117,7 +117,7 @@ class _Layer(torch.nn.Module):
 
     @torch.no_grad()
     def full_state_dict(self) -> dict[str, Tensor]:
-        """The reverse, on every rank."""
+        """The reverse, on every rank. Collective."""
         whole = self._layer().gather(self._shard())
         return {name: tensor for name, tensor in whole._asdict().items() if tensor is not None}
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from .. import _transforms as plain
+from .._arrays import stream_for, view
 from .._errors import error
 from .._grid import Grid
 from .._group import Mesh, guarded
@@ -45,20 +46,18 @@ class _Stacked:
     def __init__(self, wind: plain.VectorSHT) -> None:
         self._group = wind._group
 
-    def _pair(self, x: Tensor, target: Layout) -> tuple[tuple[Tensor, ...], Tensor]:
-        if x.dim() < 3 or x.shape[-3] != 2:
-            raise error("shape_mismatch", f"x has shape {list(x.shape)}; its third last extent must be 2")
-        dtype = getattr(torch, target._dtype.name)
-        return x.detach().unbind(-3), x.new_empty((*x.shape[:-2], *target._stored), dtype=dtype)
-
     @guarded(CallKind.step)
-    def run(self, operation: Callable[..., Any], target: Layout, x: Tensor) -> Tensor:
+    def run(self, operation: Callable[..., None], target: Layout, dtype: torch.dtype, x: Tensor) -> Tensor:
+        shape = x.shape
+        if len(shape) < 3 or shape[-3] != 2:
+            raise error("shape_mismatch", f"x has shape {list(shape)}; its third last extent must be 2")
+        out = x.new_empty((*shape[:-2], *target._stored), dtype=dtype)
+        given, result = view("x", x), view("the result", out)
         # Towards the grid, v is negated to be southward. The other way, the components are read as (u, v): that is the
         # wind turned by 90 degrees, which swaps its two parts and negates one. Neither needs a copy.
-        components, out = self._pair(x, target)
-        first, second = out.unbind(-3)
-        operation(*components, out=(second, first))
-        first.neg_()
+        halves = given.select(-3, 0), given.select(-3, 1), result.select(-3, 1), result.select(-3, 0)
+        operation(*halves, stream_for(x, None))
+        out.select(-3, 0).neg_()
         return out
 
 
@@ -150,11 +149,13 @@ class _Transform(torch.nn.Module):
 
     def _plan(self, x: Tensor) -> _Plan:
         sht = self._transform(x.dtype.to_real(), x.device)
-        up, down = (sht.adjoint_synthesis, sht.synthesis) if self._is_inverse else (sht.analysis, sht.adjoint_analysis)
-        maps: list[Map] = [up, down]
+        calls = sht._native if self._is_vector else sht
+        maps: list[Map] = [calls.analysis, calls.adjoint_analysis]
+        if self._is_inverse:
+            maps = [calls.adjoint_synthesis, calls.synthesis]
         if self._is_vector:
-            stacked = _Stacked(sht)
-            maps = [partial(stacked.run, up, sht.coefficient_layout), partial(stacked.run, down, sht.grid_layout)]
+            targets = (sht.coefficient_layout, x.dtype.to_complex()), (sht.grid_layout, x.dtype.to_real())
+            maps = [partial(_Stacked(sht).run, call, *target) for call, target in zip(maps, targets)]
         return _Plan(maps[self._is_inverse], maps[not self._is_inverse], self._factors(x))
 
     def _check(self, x: Any) -> None:

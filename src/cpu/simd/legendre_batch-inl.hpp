@@ -128,6 +128,11 @@ class RingWords {
     }
   }
 
+  /// Each word gets a lane of the lower half, and the same lane of the upper one.
+  HWY_INLINE Vector<T> zip(Vector<T> halves) const {
+    return hn::TableLookupLanes(halves, hn::SetTableIndices(Tag<T>(), zip_));
+  }
+
   static HWY_INLINE ComplexVector<T> weigh(ComplexVector<T> value, Vector<T> weight) {
     return {hn::Mul(value.re, weight), hn::Mul(value.im, weight)};
   }
@@ -146,8 +151,7 @@ class RingWords {
   using Half = hn::Half<Tag<T>>;
 
   HWY_INLINE Vector<T> zip(const T* first, const T* second) const {
-    return hn::TableLookupLanes(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)),
-                                hn::SetTableIndices(Tag<T>(), zip_));
+    return zip(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)));
   }
 
   HWY_INLINE void unzip(Vector<T> words, T* first, T* second, Index count) const {

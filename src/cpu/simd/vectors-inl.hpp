@@ -17,12 +17,6 @@ constexpr Index registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 3
 // Loops over arrays of vectors must unroll fully, or the arrays live in memory.
 #ifndef TESSERAL_UNROLL
 #define TESSERAL_UNROLL _Pragma("GCC unroll 32")
-// Before a loop whose iterations touch different elements.
-#ifdef __clang__
-#define TESSERAL_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define TESSERAL_INDEPENDENT _Pragma("GCC ivdep")
-#endif
 #endif
 
 template <class T>

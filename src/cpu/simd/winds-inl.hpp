@@ -1,103 +1,127 @@
-// The recurrence of math/winds.hpp, in float64. The loops over pairs of fields are left to the compiler's vectorizer.
+// The recurrence of math/winds.hpp, in float64, with vectors across pairs of fields. Its state stays in registers.
 
 HWY_BEFORE_NAMESPACE();
 namespace tesseral::cpu::HWY_NAMESPACE {
 
-/// One degree's numbers in the spectral buffer.
+/// The compiler's own vector, since the recurrence is compiled for no instruction set and cannot call Highway.
+using WindLanes [[gnu::vector_size(double_lanes * sizeof(double))]] = double;
+
+/// Some consecutive pairs among one degree's numbers in the spectral buffer.
 template <class T>
-struct WindNumbers {
-  HWY_INLINE T& at(Index field, Index part) const { return numbers[spectral_index<T>(field, part, 2 * pairs)]; }
-  HWY_INLINE WindPair get(Index pair) const {
-    return {at(pair, 0), at(pair, 1), at(pairs + pair, 0), at(pairs + pair, 1)};
-  }
-  HWY_INLINE void set(Index pair, const WindPair& value) const {
-    at(pair, 0) = static_cast<T>(value.first_re);
-    at(pair, 1) = static_cast<T>(value.first_im);
-    at(pairs + pair, 0) = static_cast<T>(value.second_re);
-    at(pairs + pair, 1) = static_cast<T>(value.second_im);
-  }
-
-  T* numbers;
-  Index pairs;
-};
-
-/// A WindRecurrence for each pair of fields, stored across the pairs.
-class WindStates {
+class WindNumbers {
  public:
-  HWY_INLINE WindRecurrence get(Index pair) const { return {part(0, pair), part(4, pair), part(8, pair)}; }
-  HWY_INLINE void set(Index pair, const WindRecurrence& state) {
-    set_part(0, pair, state.edge);
-    set_part(4, pair, state.near);
-    set_part(8, pair, state.far);
+  HWY_INLINE WindNumbers(Index fields, Index first_pair)
+      : fields_(fields), first_(first_pair), count_(fields / 2 - first_pair) {}
+
+  HWY_INLINE WindPairOf<WindLanes> get(const T* numbers) const {
+    WindPairOf<WindLanes> value;
+    get(numbers, first_, value.first_re, value.first_im);
+    get(numbers, first_ + fields_ / 2, value.second_re, value.second_im);
+    return value;
+  }
+
+  HWY_INLINE void set(T* numbers, const WindPairOf<WindLanes>& value) const {
+    set(numbers, first_, value.first_re, value.first_im);
+    set(numbers, first_ + fields_ / 2, value.second_re, value.second_im);
   }
 
  private:
-  HWY_INLINE WindPair part(Index row, Index pair) const {
-    return {rows_[row][pair], rows_[row + 1][pair], rows_[row + 2][pair], rows_[row + 3][pair]};
-  }
-  HWY_INLINE void set_part(Index row, Index pair, const WindPair& value) {
-    rows_[row][pair] = value.first_re;
-    rows_[row + 1][pair] = value.first_im;
-    rows_[row + 2][pair] = value.second_re;
-    rows_[row + 3][pair] = value.second_im;
+  using Narrow = hn::Rebind<T, Tag<double>>;
+
+  HWY_INLINE void get(const T* numbers, Index field, WindLanes& re, WindLanes& im) const {
+    Vector<double> parts[2];
+    if constexpr (std::is_same_v<T, double>) {
+      parts[0] = load(numbers + field);
+      parts[1] = load(numbers + fields_ + field);
+    } else {
+      const Vector<T> words = load(numbers + 2 * field);
+      parts[0] = hn::PromoteTo(Tag<double>(), hn::LowerHalf(Narrow(), hn::ConcatEven(Tag<T>(), words, words)));
+      parts[1] = hn::PromoteTo(Tag<double>(), hn::LowerHalf(Narrow(), hn::ConcatOdd(Tag<T>(), words, words)));
+    }
+    std::memcpy(&re, &parts[0], sizeof(re));
+    std::memcpy(&im, &parts[1], sizeof(im));
   }
 
-  HWY_ALIGN double rows_[12][max_chunk_fields / 2] = {};
+  HWY_INLINE void set(T* numbers, Index field, const WindLanes& re, const WindLanes& im) const {
+    const Vector<double> real = load(reinterpret_cast<const double*>(&re));
+    const Vector<double> imaginary = load(reinterpret_cast<const double*>(&im));
+    if constexpr (std::is_same_v<T, double>) {
+      store_first(real, Tag<T>(), numbers + field, count_);
+      store_first(imaginary, Tag<T>(), numbers + fields_ + field, count_);
+    } else {
+      const Vector<T> halves = hn::Combine(Tag<T>(), hn::DemoteTo(Narrow(), imaginary), hn::DemoteTo(Narrow(), real));
+      store_first(words_.zip(halves), Tag<T>(), numbers + 2 * field, 2 * count_);
+    }
+  }
+
+  RingWords<T> words_;
+  Index fields_;
+  Index first_;
+  Index count_;
 };
 
 template <bool ToCoefficients, class T>
-HWY_INLINE void couple_degree(const WindJob<T>& job, const DegreeRun& run, Index degree, WindStates& states) {
+HWY_INLINE void couple_zonal_winds(const WindJob<T>& job) {
   const Index pairs = job.fields / 2;
-  const WindNumbers<T> sums{job.sums + 2 * degree * job.fields, pairs};
-  const WindNumbers<T> coefficients{job.spectral + (run.offset + 2 * (degree - run.degrees.begin)) * job.fields, pairs};
-  if (degree == 0) {
-    std::fill_n((ToCoefficients ? coefficients : sums).numbers, 2 * job.fields, T{0});
-    return;
-  }
-  const WindStep step = job.steps[degree - job.order.order];
-  const double first = job.factors[0] * job.degree_factors[degree];
-  const double second = job.factors[1] * job.degree_factors[degree];
-  if (job.order.order == 0) {
-    for (Index pair = 0; pair < pairs; ++pair) {
-      const WindPair given = (ToCoefficients ? sums : coefficients).get(pair);
-      (ToCoefficients ? coefficients : sums).set(pair, zonal_wind(step, given.times(first, second)));
-    }
-    return;
-  }
-  TESSERAL_INDEPENDENT
-  for (Index pair = 0; pair < pairs; ++pair) {
-    WindRecurrence state = states.get(pair);
-    if constexpr (ToCoefficients) {
-      coefficients.set(pair, state.to_coefficient(step, sums.get(pair)).times(first, second));
-    } else {
-      sums.set(pair, state.to_sum(step, coefficients.get(pair).times(first, second)));
-    }
-    states.set(pair, state);
-  }
-}
-
-template <class T>
-void winds_to_coefficients(const WindJob<T>& job) {
-  const Index order = job.order.order;
-  WindStates states;
-  for (Index pair = 0; order > 0 && 2 * pair < job.fields; ++pair)
-    states.set(pair, {WindNumbers<T>{job.sums + 2 * (order - 1) * job.fields, job.fields / 2}.get(pair), {}, {}});
   for (const DegreeRun& run : job.order.runs) {
-    for (Index l = run.degrees.begin; l < run.degrees.end; ++l) couple_degree<true>(job, run, l, states);
+    for (Index l = run.degrees.begin; l < run.degrees.end; ++l) {
+      T* sums = job.sums + 2 * l * job.fields;
+      T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.fields;
+      const T* from = ToCoefficients ? sums : coefficients;
+      T* to = ToCoefficients ? coefficients : sums;
+      std::fill_n(to, 2 * job.fields, T{0});
+      for (Index pair = 0; l > 0 && pair < pairs; ++pair) {
+        const Index first = spectral_index<T>(pair, 0, job.fields);
+        const Index second = spectral_index<T>(pairs + pair, 0, job.fields);
+        const WindPair given = WindPair{from[first], 0, from[second], 0}.times(job.factors[0] * job.degree_factors[l],
+                                                                               job.factors[1] * job.degree_factors[l]);
+        const WindPair result = zonal_wind(job.steps[l], given);
+        to[first] = static_cast<T>(result.first_re);
+        to[second] = static_cast<T>(result.second_re);
+      }
+    }
+  }
+}
+
+template <bool ToCoefficients, class T>
+HWY_INLINE void couple_winds(const WindJob<T>& shared_job) {
+  const WindJob<T> job = shared_job;
+  const Index order = job.order.order;
+  const Index runs = std::ssize(job.order.runs);
+  T* edge = job.sums + 2 * (order - 1) * job.fields;
+  for (Index pair = 0; 2 * pair < job.fields; pair += double_lanes) {
+    const WindNumbers<T> numbers(job.fields, pair);
+    WindRecurrenceOf<WindLanes> state;
+    if constexpr (ToCoefficients) state.edge = numbers.get(edge);
+    for (Index r = 0; r < runs; ++r) {
+      const DegreeRun run = job.order.runs[ToCoefficients ? r : runs - 1 - r];
+      for (Index i = 0; i < run.degrees.size(); ++i) {
+        const Index l = ToCoefficients ? run.degrees.begin + i : run.degrees.end - 1 - i;
+        T* sums = job.sums + 2 * l * job.fields;
+        T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.fields;
+        const double first = job.factors[0] * job.degree_factors[l];
+        const double second = job.factors[1] * job.degree_factors[l];
+        if constexpr (ToCoefficients) {
+          numbers.set(coefficients, state.to_coefficient(job.steps[l - order], numbers.get(sums)).times(first, second));
+        } else {
+          numbers.set(sums, state.to_sum(job.steps[l - order], numbers.get(coefficients).times(first, second)));
+        }
+      }
+    }
+    if constexpr (!ToCoefficients) numbers.set(edge, state.edge);
   }
 }
 
 template <class T>
-void winds_to_sums(const WindJob<T>& job) {
-  const Index order = job.order.order;
-  WindStates states;
+HWY_FLATTEN void winds_to_coefficients(const WindJob<T>& job) {
+  job.order.order == 0 ? couple_zonal_winds<true>(job) : couple_winds<true>(job);
+}
+
+template <class T>
+HWY_FLATTEN void winds_to_sums(const WindJob<T>& job) {
   // At T0, the functions reach a degree that has no coefficient.
   std::fill_n(job.sums + 2 * job.fields, 2 * job.fields, T{0});
-  for (auto run = job.order.runs.rbegin(); run != job.order.runs.rend(); ++run) {
-    for (Index l = run->degrees.end - 1; l >= run->degrees.begin; --l) couple_degree<false>(job, *run, l, states);
-  }
-  for (Index pair = 0; order > 0 && 2 * pair < job.fields; ++pair)
-    WindNumbers<T>{job.sums + 2 * (order - 1) * job.fields, job.fields / 2}.set(pair, states.get(pair).edge);
+  job.order.order == 0 ? couple_zonal_winds<false>(job) : couple_winds<false>(job);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "tesseral/error.hpp"
+#include "tesseral/mpi.hpp"
+
+// For those who wrap Tesseral for another language.
+
+namespace tesseral {
+
+/// When a call compares its arguments across ranks.
+enum class CallKind {
+  local = 0,  ///< Never, since it is not collective.
+  step = 1,   ///< Unless GroupOptions::check_calls is off: transforms, collectives and the layers' passes.
+  setup = 2,  ///< Always: constructors, checkpoints and the gathering of parameters.
+};
+
+/// For a wrapper that finds a fault before it can make a call. It stands in for that call, so that the ranks which do
+/// make it throw the same Error as this one.
+[[noreturn]] TESSERAL_API void fail_call(const Group& group, const char* call, const Error& error, CallKind kind);
+/// The same for from_mpi().
+[[noreturn]] TESSERAL_API void fail_from_mpi(MPI_Comm communicator, const Error& error);
+
+/// Every rank's shape, by rank, for a wrapper that allocates a call's output. Collective.
+TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
+
+/// MPI_Comm_f2c, with an Error where that would abort.
+TESSERAL_API MPI_Comm communicator_from_fortran(int handle);
+
+}  // namespace tesseral

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <utility>
+
+namespace tesseral {
+
+/// The library's way into the public classes that name it as their friend.
+struct Internals {
+  template <class Public>
+  static auto& state(const Public& object) noexcept {
+    return *object.state_;
+  }
+  template <class Public, class Pointer>
+  static Public wrap(Pointer state) noexcept {
+    return Public(std::move(state));
+  }
+};
+
+template <class Public>
+auto& state_of(const Public& object) noexcept {
+  return Internals::state(object);
+}
+
+}  // namespace tesseral
