@@ -136,7 +136,7 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
 
 void Pipeline::fit_chunks(Index workspace_limit) {
   const Index most = policy().max_fields;
-  chunking_ = choose_chunking(group_.size(), policy().group, [&](int slots) {
+  const auto fitting_everywhere = [&](int slots) {
     const Index fitting =
         first_false({1, most + 1},
                     [&](Index fields) {
@@ -145,7 +145,9 @@ void Pipeline::fit_chunks(Index workspace_limit) {
                     }) -
         1;
     return most - group_maximum(group_, most - fitting);
-  });
+  };
+  // By reference, since an allocation here could fail on one rank alone.
+  chunking_ = choose_chunking(group_.size(), policy().group, std::cref(fitting_everywhere));
 }
 
 MemoryUse Pipeline::memory_use(Index fields) const {
