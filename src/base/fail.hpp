@@ -12,6 +12,8 @@ namespace tesseral {
 template <class... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream out;
+  // A stream would otherwise hide a failed allocation, and give a part of the text.
+  out.exceptions(std::ios::badbit);
   out.imbue(std::locale::classic());
   out.precision(15);
   const auto write = [&out](const auto& part) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,10 +34,10 @@ class SafetensorsHeader {
   /// As the header says. A tensor that is never asked for may be of any kind.
   struct Entry {
     std::string type;
-    std::vector<Index> shape;
-    std::vector<Index> offsets;
-    bool well_formed = false;
+    std::optional<Shape> shape;
+    std::optional<Shape> offsets;
   };
+  class Reader;
 
   std::string path_;
   Index data_begin_;
