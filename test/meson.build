@@ -131,6 +131,7 @@ test('outputs in CDO', python, args: ['-B', files('cli/test_file_commands.py'), 
 
 subdir('cuda_emulator')
 subdir('bindings')
+subdir('compat')
 subdir('fuzz')
 
 foreach name, ranks : example_ranks

@@ -14,7 +14,7 @@ namespace tesseral {
 ///     sht.analysis(x, a);
 class TESSERAL_API RealSHT : public Transform {
  public:
-  /// Collective over `mesh`, whose two axes are H and W.
+  /// Collective over `mesh`, whose first axis is H and whose second is W.
   RealSHT(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});
   /// A serial transform on the CPU.
   RealSHT(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});

@@ -10,7 +10,8 @@ namespace tesseral {
 /// Operations on the coefficients of a transform, in its layout, normalization and radius.
 ///
 /// The three scalings need no other rank, may run in place, and are their own adjoints. The rest are collective over
-/// the mesh. Spectra and norms are float64 arrays on the host, with the same bits on every rank and on any mesh. One
+/// the mesh. Spectra and norms are float64 arrays on the host, with the same bits on any mesh. Every rank gets them,
+/// or those of its own levels if the layout divides these. One
 /// thread at a time may use an object, which does not need the transform to stay alive.
 ///
 ///     SpectralOperators operators(wind);

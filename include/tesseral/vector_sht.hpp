@@ -14,7 +14,7 @@ namespace tesseral {
 ///     wind.analysis(u, v, vorticity, divergence);
 class TESSERAL_API VectorSHT : public Transform {
  public:
-  /// Collective over `mesh`, whose two axes are H and W.
+  /// Collective over `mesh`, whose first axis is H and whose second is W.
   VectorSHT(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});
   /// A serial transform on the CPU.
   VectorSHT(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});

@@ -2,10 +2,13 @@
 
 
 class Error(RuntimeError):
-    """Any failure. A collective call raises the same one on every rank."""
+    """Any failure. A collective call raises the same one on every rank.
+
+    `status` is a text: invalid_argument, shape_mismatch, dtype_mismatch, device_mismatch, overlap, limit_exceeded,
+    ranks_disagree, out_of_memory, timeout, communication, unavailable, device_failure, file or internal.
+    """
 
     status = "internal"
-    """The kind of failure, such as "shape_mismatch"."""
 
     _shared = False
 

@@ -72,13 +72,19 @@ class Transform:
         complex_dtype = DType.complex64 if real == DType.float32 else DType.complex128
         self.coefficient_layout = Layout(self._native.coefficient_layout(), mesh, complex_dtype)
 
-    def make_grid(self, *leading: int) -> Array:
+    def make_grid(self, *leading: int | Sequence[int]) -> Array:
         """Zeros in the shape of this rank's block, after the `leading` dimensions."""
-        return zeros(self.grid_layout._shape(leading), self.grid_layout._dtype, self._group._gpu)
+        return self._zeros(self.grid_layout, leading)
 
-    def make_coefficients(self, *leading: int) -> Array:
+    def make_coefficients(self, *leading: int | Sequence[int]) -> Array:
         """The same for the coefficients of those fields."""
-        return zeros(self.coefficient_layout._shape(leading), self.coefficient_layout._dtype, self._group._gpu)
+        return self._zeros(self.coefficient_layout, leading)
+
+    def _zeros(self, layout: Layout, leading: Sequence[int | Sequence[int]]) -> Array:
+        extents = [extent for part in leading for extent in (part if isinstance(part, Sequence) else [part])]
+        return zeros(
+            layout._shape([integer("an extent", extent) for extent in extents]), layout._dtype, self._group._gpu
+        )
 
     def memory_use(self, fields: int) -> MemoryUse:
         """What this rank holds after a call with `fields` fields, or pairs of wind components."""

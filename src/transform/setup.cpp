@@ -81,6 +81,9 @@ const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity
 
 Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
                         Terms& terms) {
+  if (mesh.axes().size() == 2 && (mesh.axes()[0].name == "w" || mesh.axes()[1].name == "h"))
+    fail(Status::invalid_argument, "the mesh's axes are ", mesh.axes()[0].name, " and ", mesh.axes()[1].name,
+         "; the first divides latitudes, so put h before w, or take submesh({h, w})");
   if (mesh.axes().size() != 2) {
     fail(Status::invalid_argument, "mesh has ", mesh.axes().size(),
          " axes; it must have two, H and W, which submesh() can pick");

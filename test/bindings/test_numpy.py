@@ -77,7 +77,7 @@ class Transforms(unittest.TestCase):
         assert_array_equal(out[..., ::7], 7)
         assert_array_equal(sht.analysis(np.broadcast_to(x[0], (2, 8, 16))), expected[[0, 0]])
         assert_array_equal(sht.analysis(OnlyDLPack(x.copy()), out=OnlyDLPack(0 * expected)).array, expected)
-        self.assertEqual(sht.analysis(sht.make_grid(0, 2)).shape, (0, 2, 6, 6))
+        self.assertEqual(sht.analysis(sht.make_grid((0, 2))).shape, (0, 2, 6, 6))
 
     def test_operators_scale_and_truncate(self):
         fine, coarse = (ts.SpectralOperators(ts.RealSHT(ts.Grid.gauss(8, 16), t, radius=1)) for t in (5, 2))

@@ -38,6 +38,7 @@ TEST_CASE("ranks that disagree on a transform all get one error", "[faults]") {
       plan(mesh, 15, {.latitudes = ts::Partition::from_counts({unless_faulty(16, 15), unless_faulty(16, 17)})}),
       ranks_disagree, "latitudes", "15, 17");
   CHECK_REFUSED_TOGETHER(plan(mesh, unless_faulty(15, 32)), limit_exceeded, "rank 2", "truncation is 32");
+  CHECK_REFUSED_TOGETHER(plan(ts::Mesh(mesh.group(), {{"w", 4}, {"h", 1}})), invalid_argument, "h before w");
   CHECK_REFUSED_TOGETHER(mesh_of({unless_faulty(2, 4), unless_faulty(2, 1)}, mesh.group()), ranks_disagree,
                          "h=4 x w=1");
   CHECK_REFUSED_TOGETHER(world({.transport = ts::TransportKind::nccl}), invalid_argument, "transport is nccl", "cpu");

@@ -106,6 +106,10 @@ class _Transform(torch.nn.Module):
         self.lmax_local, self.mmax_local = self.coefficient_block.stored
 
     def _choose_sizes(self, lmax: int | None, mmax: int | None) -> None:
+        if self.norm == "four_pi":
+            raise error(
+                "invalid_argument", "norm is 'four_pi', which torch-harmonics lacks; its 'four-pi' is 4 pi times that"
+            )
         for argument, given, known in (("grid", self.grid, _GRIDS), ("norm", self.norm, _NORMS)):
             if given not in known:
                 raise error("invalid_argument", f"{argument} is {given!r}; it must be one of {', '.join(known)}")
