@@ -38,7 +38,7 @@ def stream_for(array: Array, stream: Stream) -> int:
         if not _is_tensor(array) or not array.is_cuda:
             return 0
         stream = sys.modules["torch"].cuda.current_stream(array.device)
-    return int(stream.cuda_stream if hasattr(stream, "cuda_stream") else getattr(stream, "ptr", stream))
+    return int(next((getattr(stream, name) for name in ("cuda_stream", "ptr") if hasattr(stream, name)), stream))
 
 
 def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:

@@ -47,7 +47,7 @@ class _Stacked:
         self._group = wind._group
 
     @guarded(CallKind.step)
-    def run(self, operation: Callable[..., None], target: Layout, dtype: torch.dtype, x: Tensor) -> Tensor:
+    def run(self, operation: Callable[..., Any], target: Layout, dtype: torch.dtype, x: Tensor) -> Tensor:
         shape = x.shape
         if len(shape) < 3 or shape[-3] != 2:
             raise error("shape_mismatch", f"x has shape {list(shape)}; its third last extent must be 2")
