@@ -32,7 +32,8 @@ def compare(rounds: int, repeats: int, with_ectrans: bool) -> str:
     ours = {
         "1 rank": program.contestant(CASE, "f32"),
         "2 independent copies": two_copies(cores),
-        "2 threads": program.contestant(CASE, "f32", threads=2),
+        # Pinned like the others. Left to the system, both threads often spend their first calls on one core.
+        "2 threads": program.contestant(CASE, "f32", launcher=("env", "OMP_PROC_BIND=true"), threads=2),
         "2 ranks, 2x1": program.contestant(CASE, "f32", ["--mesh=2x1"], LAUNCHER, ranks=2),
         "2 ranks, 1x2": program.contestant(CASE, "f32", ["--mesh=1x2"], LAUNCHER, ranks=2),
     }

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
 
+from .. import _native
 from .. import _transforms as plain
 from .._arrays import stream_for, view
 from .._errors import error
@@ -29,7 +29,7 @@ class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, operation: Map, adjoint: Map) -> Tensor:
         context.maps = operation, adjoint
-        return operation(x.resolve_conj().resolve_neg())
+        return operation(x)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
@@ -40,23 +40,36 @@ class _Linear(torch.autograd.Function):
         return _Linear.apply(tangent, *context.maps)
 
 
-class _Stacked:
-    """Winds as one tensor [..., 2, lat, lon], southward and eastward, and their coefficients likewise."""
+class _Operation:
+    """One operation of a plan. Winds are one tensor [..., 2, lat, lon], southward and eastward.
 
-    def __init__(self, wind: plain.VectorSHT) -> None:
-        self._group = wind._group
+    It calls the native transform directly, which leaves room for PyTorch's own cost in a call.
+    """
+
+    def __init__(self, sht: plain.Transform, name: str, target: Layout) -> None:
+        self._group = sht._group
+        self._operation = getattr(sht._native, name)
+        self._is_vector = isinstance(sht, plain.VectorSHT)
+        self._target = target
+        self._dtype = getattr(torch, target._dtype.name)
 
     @guarded(CallKind.step)
-    def run(self, operation: Callable[..., Any], target: Layout, dtype: torch.dtype, x: Tensor) -> Tensor:
-        shape = x.shape
-        if len(shape) < 3 or shape[-3] != 2:
-            raise error("shape_mismatch", f"x has shape {list(shape)}; its third last extent must be 2")
-        out = x.new_empty((*shape[:-2], *target._stored), dtype=dtype)
-        given, result = view("x", x), view("the result", out)
+    def forward(self, x: Tensor) -> Tensor:
+        x = x.resolve_conj().resolve_neg()
+        given = view("x", x)
+        leading = given.shape[:-2]
+        if self._is_vector and leading[-1:] != [2]:
+            raise error("shape_mismatch", f"x has shape {given.shape}; its third last extent must be 2")
+        shape = (*leading, *self._target._stored)
+        out = x.new_empty(shape, dtype=self._dtype)
+        result = _native.Array.at(out.data_ptr(), self._target._dtype, shape, out.stride(), self._group._gpu)
+        stream = 0 if self._group._gpu is None else stream_for(x, None)
+        if not self._is_vector:
+            self._operation(given, result, stream)
+            return out
         # Towards the grid, v is negated to be southward. The other way, the components are read as (u, v): that is the
         # wind turned by 90 degrees, which swaps its two parts and negates one. Neither needs a copy.
-        halves = given.select(-3, 0), given.select(-3, 1), result.select(-3, 1), result.select(-3, 0)
-        operation(*halves, stream_for(x, None))
+        self._operation(given.select(-3, 0), given.select(-3, 1), result.select(-3, 1), result.select(-3, 0), stream)
         out.select(-3, 0).neg_()
         return out
 
@@ -153,24 +166,25 @@ class _Transform(torch.nn.Module):
 
     def _plan(self, x: Tensor) -> _Plan:
         sht = self._transform(x.dtype.to_real(), x.device)
-        calls = sht._native if self._is_vector else sht
-        maps: list[Map] = [calls.analysis, calls.adjoint_analysis]
-        if self._is_inverse:
-            maps = [calls.adjoint_synthesis, calls.synthesis]
-        if self._is_vector:
-            targets = (sht.coefficient_layout, x.dtype.to_complex()), (sht.grid_layout, x.dtype.to_real())
-            maps = [partial(_Stacked(sht).run, call, *target) for call, target in zip(maps, targets)]
+        names = ("adjoint_synthesis", "synthesis") if self._is_inverse else ("analysis", "adjoint_analysis")
+        maps = [_Operation(sht, *pair).forward for pair in zip(names, (sht.coefficient_layout, sht.grid_layout))]
         return _Plan(maps[self._is_inverse], maps[not self._is_inverse], self._factors(x))
 
     def _check(self, x: Any) -> None:
-        stored = self.coefficient_block.stored
         if not isinstance(x, Tensor):
             raise error("dtype_mismatch", f"x is a {type(x).__name__}; it must be a tensor")
-        if self._is_inverse and x.shape[-2:] != stored:
+        if self._is_inverse and x.shape[-2:] != (stored := self.coefficient_block.stored):
             raise error("shape_mismatch", f"x has shape {list(x.shape)}; it must end in {list(stored)}")
 
-    @torch.compiler.disable
     def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self._run_outside_graphs(x) if torch.compiler.is_compiling() else self._run(x)
+        return y
+
+    @torch.compiler.disable
+    def _run_outside_graphs(self, x: Tensor) -> Tensor:
+        return self._run(x)
+
+    def _run(self, x: Tensor) -> Tensor:
         try:
             self._check(x)
         except Exception as fault:
