@@ -41,7 +41,9 @@ unit_tests = executable(
   override_options: quick_build,
 )
 foreach tag : ['answers', 'contracts', 'independent', 'kernels', 'large', 'layout', 'reference']
-  test(tag, unit_tests, args: '[@0@]'.format(tag), suite: 'unit', timeout: 600)
+  # The large problems take many minutes under the sanitizers.
+  suites = tag == 'large' ? 'unit' : ['unit', 'sanitized']
+  test(tag, unit_tests, args: '[@0@]'.format(tag), suite: suites, timeout: 600)
 endforeach
 
 mpi_tests = executable(
