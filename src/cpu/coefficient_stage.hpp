@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <complex>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace tesseral::cpu {
 
 /// Transposes between the spectral buffer, [order][degree][field], and the caller's [field][degree][order].
-/// A few rows at a time pass through a scratch array, so that the caller's memory is only touched along whole rows.
+/// It takes a few rows at a time, and writes them through a scratch array, so that they reach memory whole.
 template <class T>
 class CoefficientStage {
  public:
@@ -33,7 +34,7 @@ class CoefficientStage {
     const Block& block = schedule_.coefficient_block;
     const Index fields = coefficients.series();
     const BlockArray<Complex> array(coefficients);
-    const Index step = scratch_rows / std::min(fields, group_);
+    const Index step = std::max<Index>(2, max_chunk_fields / fields);
     const Index rows = direction == Direction::to_coefficients ? block.stored[0] : block.count[0];
     const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
     const bool streams = direction == Direction::to_coefficients ? coefficients.bytes() >= streaming_bytes
@@ -43,26 +44,21 @@ class CoefficientStage {
       const Range degrees{block.offset[0] + local.begin, block.offset[0] + local.end};
       const auto orders =
           static_cast<std::size_t>(orders_of(std::min(degrees.end, block.offset[0] + block.count[0]) - 1));
-      for (Index first = 0; first < fields; first += group_) {
-        const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders),
-                                spectral,
-                                fields,
-                                Range{0, fields}.intersect({first, first + group_}),
-                                degrees,
-                                rows_[thread].data(),
-                                row_stride_,
-                                streams && direction == Direction::to_grid};
-        if (direction == Direction::to_coefficients) kernels_.runs_to_rows(job);
-        copy_rows(direction, job, array, streams);
-        if (direction == Direction::to_grid) kernels_.rows_to_runs(job);
-      }
+      const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders),
+                              spectral,
+                              fields,
+                              degrees,
+                              rows_[thread].data(),
+                              row_stride_,
+                              streams && direction == Direction::to_grid};
+      direction == Direction::to_coefficients ? write_rows(job, array, streams) : read_rows(job, array);
       if (streams) finish_streaming_();
     });
   }
 
  private:
   using Complex = std::complex<T>;
-  static constexpr Index scratch_rows = 32;
+  static constexpr Index scratch_rows = 2 * max_chunk_fields;
 
   bool streams_to(const T* spectral, Index fields) const {
     const bool whole_lines = group_ * 8 == cache_line && fields % group_ == 0 &&
@@ -78,24 +74,47 @@ class CoefficientStage {
     return std::clamp<Index>(degree + 1 - block.offset[1], 0, std::ssize(schedule_.links.front().block_runs));
   }
 
-  void copy_rows(Direction direction, const DegreeRows<T>& job, const BlockArray<Complex>& array, bool streams) const {
-    const Block& block = schedule_.coefficient_block;
-    for (Index field = 0; field < job.fields.size(); ++field) {
+  /// Calls `visit(index, degree, row, staged)` for each of the caller's rows, and its place in the scratch array.
+  template <class Visit>
+  void visit_rows(const DegreeRows<T>& job, const BlockArray<Complex>& array, const Visit& visit) const {
+    for (Index field = 0; field < job.fields; ++field) {
       for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
-        const auto [row, stride] = array(job.fields.begin + field, l - block.offset[0]);
-        auto* staged =
-            reinterpret_cast<Complex*>(job.rows + ((l - job.degrees.begin) * job.fields.size() + field) * row_stride_);
-        const Index orders = orders_of(l);
-        if (direction == Direction::to_grid) {
-          row != nullptr ? copy_row(row, stride, staged, 1, orders) : zero_row(staged, 1, orders);
-        } else if (row != nullptr && streams && stride == 1) {
-          kernels_.stream_row(reinterpret_cast<T*>(staged), 2 * orders, reinterpret_cast<T*>(row), 2 * block.stored[1]);
-        } else if (row != nullptr) {
-          copy_row(staged, 1, row, stride, orders);
-          zero_row(row + orders * stride, stride, block.stored[1] - orders);
-        }
+        const Index index = (l - job.degrees.begin) * job.fields + field;
+        visit(index, l, array(field, l - schedule_.coefficient_block.offset[0]),
+              reinterpret_cast<Complex*>(job.rows + index * row_stride_));
       }
     }
+  }
+
+  void write_rows(const DegreeRows<T>& job, const BlockArray<Complex>& array, bool streams) const {
+    const Index stored = schedule_.coefficient_block.stored[1];
+    kernels_.runs_to_rows(job);
+    visit_rows(job, array, [&](Index, Index l, StridedRow<Complex> row, const Complex* staged) {
+      if (row.data == nullptr) return;
+      const Index orders = orders_of(l);
+      if (streams && row.stride == 1)
+        return kernels_.stream_row(reinterpret_cast<const T*>(staged), 2 * orders, reinterpret_cast<T*>(row.data),
+                                   2 * stored);
+      copy_row(staged, 1, row.data, row.stride, orders);
+      zero_row(row.data + orders * row.stride, row.stride, stored - orders);
+    });
+  }
+
+  void read_rows(DegreeRows<T> job, const BlockArray<Complex>& array) const {
+    std::array<const T*, scratch_rows> places{};
+    job.places = places.data();
+    job.orders_in_place = job.fields > 1 ? round_down(schedule_.coefficient_block.count[1], group_) : 0;
+    visit_rows(job, array, [&](Index index, Index, StridedRow<Complex> row, const Complex*) {
+      places[index] = reinterpret_cast<const T*>(row.data);
+      if (row.data == nullptr || row.stride != 1) job.orders_in_place = 0;
+    });
+    visit_rows(job, array, [&](Index, Index l, StridedRow<Complex> row, Complex* staged) {
+      const Range orders = Range{0, orders_of(l)}.intersect({job.orders_in_place, orders_of(l)});
+      if (orders.empty()) return;
+      row.data != nullptr ? copy_row(&row[orders.begin], row.stride, staged + orders.begin, 1, orders.size())
+                          : zero_row(staged + orders.begin, 1, orders.size());
+    });
+    kernels_.rows_to_runs(job);
   }
 
   /// The buffer is [coefficient][field] in the caller's own order, and a strip of it stays in the first-level cache.

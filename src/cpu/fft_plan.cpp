@@ -67,7 +67,7 @@ void plan_bluestein(FftPlan<T>& plan, const Kernels& kernels) {
       work[(2 * at + 1) * lanes] = -static_cast<double>(chirp.imag());
     }
   }
-  kernels.f64.fft(precise, work.data());
+  kernels.f64.fft(precise, work.data(), {});
   for (const Index at : precise.position) {
     plan.filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) /
                              static_cast<double>(padded));

@@ -100,17 +100,19 @@ constexpr Index spectral_index(Index field, Index part, Index fields) {
   return sizeof(T) == 4 ? 2 * field + part : part * fields + field;
 }
 
-/// Some degrees of up to a vector of fields, between the spectral buffer and rows of complex numbers.
+/// Some degrees of a chunk, between the spectral buffer and rows of complex numbers.
 template <class T>
 struct DegreeRows {
   std::span<const DegreeRun> runs;  ///< For each order of the rows.
   T* spectral = nullptr;
-  Index chunk_fields = 0;
-  Range fields;
+  Index fields = 0;
   Range degrees;
   T* rows = nullptr;  ///< [degree][field][row_stride]
   Index row_stride = 0;
   bool streams = false;  ///< Whether stores to the buffer go past the caches. They are then whole, aligned lines.
+  /// Towards the buffer, the first orders of each row may be read where they lie. They fill whole vectors.
+  Index orders_in_place = 0;
+  const T* const* places = nullptr;  ///< [degree][field]
 };
 
 template <class T>
@@ -119,7 +121,8 @@ struct RealKernels {
 
   // `work` is RingPlan::work_size() vectors for each batch.
   void (*load_rings)(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work);
-  void (*fft)(const FftPlan<T>& plan, T* work);
+  /// Meanwhile, it fetches the `coming` rings, which may be none.
+  void (*fft)(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming);
   void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);
   void (*load_orders)(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work);
   void (*store_rings)(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings);

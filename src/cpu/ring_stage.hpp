@@ -105,7 +105,7 @@ class RingStage {
     if (!forward) kernels_.load_orders(plan, orders, all_work);
     for (Index first = orders.series.begin; first < orders.series.end; first += kernels_.lanes) {
       T* work = all_work + (first - orders.series.begin) * plan.work_size();
-      if (!forward) kernels_.fft(plan.fft, work);
+      if (!forward) kernels_.fft(plan.fft, work, {});
       for (const RingPiece& piece : schedule_.ring_pieces) {
         const Range points =
             Range{0, plan.length}.intersect({piece.points.begin - first_point, piece.points.end - first_point});
@@ -114,9 +114,18 @@ class RingStage {
             locate(piece, points, orders.series.intersect({first, first + kernels_.lanes}), sources);
         forward ? kernels_.load_rings(plan, rings, work) : kernels_.store_rings(plan, work, rings);
       }
-      if (forward) kernels_.fft(plan.fft, work);
+      if (forward)
+        kernels_.fft(plan.fft, work, orders.streams ? coming_rings(first + kernels_.lanes, sources) : LaneRings<T>{});
     }
     if (forward) kernels_.store_orders(plan, all_work, orders);
+  }
+
+  /// The batch that starts at a series, if its rings are whole and can be fetched ahead.
+  LaneRings<T> coming_rings(Index first, const Sources& sources) const {
+    const Range series = Range{0, schedule_.rings.end * sources.fields}.intersect({first, first + kernels_.lanes});
+    if (series.empty() || grid_.is_reduced() || schedule_.ring_pieces.size() != 1) return {};
+    const LaneRings<T> rings = locate(schedule_.ring_pieces.front(), {0, grid_.longest_ring()}, series, sources);
+    return rings.contiguous ? rings : LaneRings<T>{};
   }
 
   StridedRow<T> in_block(const BlockArray<T>& block, Index field, Index row, Index column) const {

@@ -41,8 +41,8 @@ inline void append_wind_steps(Index order, Index truncation, std::vector<WindSte
   }
 }
 
-/// Two complex numbers: of u and v, or of the vorticity and the divergence. A Number is a double, or a vector of them.
-template <class Number>
+/// Two complex numbers: of u and v, or of the vorticity and the divergence. A Number is a Real, or a vector of them.
+template <class Number, class Real = Number>
 struct WindPairOf {
   using WindPair = WindPairOf;
 
@@ -56,7 +56,9 @@ struct WindPairOf {
             second_im + other.second_im};
   }
   TESSERAL_ANYWHERE WindPair times(double first, double second) const {
-    return {first * first_re, first * first_im, second * second_re, second * second_im};
+    const auto a = static_cast<Real>(first);
+    const auto b = static_cast<Real>(second);
+    return {a * first_re, a * first_im, b * second_re, b * second_im};
   }
   TESSERAL_ANYWHERE WindPair operator*(double factor) const { return times(factor, factor); }
   /// -i times the two, swapped. Its transpose is its negative.
@@ -71,9 +73,9 @@ TESSERAL_ANYWHERE inline WindPair zonal_wind(const WindStep& step, const WindPai
 }
 
 /// One order's pass over the degrees, for one pair of fields.
-template <class Number>
+template <class Number, class Real = Number>
 struct WindRecurrenceOf {
-  using WindPair = WindPairOf<Number>;
+  using WindPair = WindPairOf<Number, Real>;
 
   /// Degrees ascend from m, and `edge` starts as r_(m-1). Takes r_l.
   TESSERAL_ANYWHERE WindPair to_coefficient(const WindStep& step, const WindPair& sum) {

@@ -7,50 +7,87 @@ namespace tesseral::cpu::HWY_NAMESPACE {
 template <class T>
 constexpr Index coefficient_words = sizeof(T) / 4;
 
-/// Where a word of a row lies in the spectral buffer, for the job's first field. Null if m > l.
+/// Where a word of a row lies in the spectral buffer, for the first field. Null if m > l.
 template <class T>
 HWY_INLINE double* spectral_word(const DegreeRows<T>& job, Index word, Index degree) {
   const Index order = word / coefficient_words<T>;
   if (order >= std::ssize(job.runs) || !job.runs[order].degrees.contains(degree)) return nullptr;
   const DegreeRun& run = job.runs[order];
-  return reinterpret_cast<double*>(job.spectral + (run.offset + 2 * (degree - run.degrees.begin)) * job.chunk_fields +
-                                   spectral_index<T>(job.fields.begin, word % coefficient_words<T>, job.chunk_fields));
+  return reinterpret_cast<double*>(job.spectral + (run.offset + 2 * (degree - run.degrees.begin)) * job.fields +
+                                   spectral_index<T>(0, word % coefficient_words<T>, job.fields));
+}
+
+/// A vector of words of one degree: where each lies in the spectral buffer.
+struct SpectralWords {
+  double* of[double_lanes];
+};
+
+template <class T>
+HWY_INLINE SpectralWords locate_words(const DegreeRows<T>& job, Index first, Index degree) {
+  constexpr Index distance = 2 * double_lanes;
+  SpectralWords words;
+  TESSERAL_UNROLL
+  for (Index i = 0; i < double_lanes; ++i) {
+    words.of[i] = spectral_word(job, first + i, degree);
+    if (job.streams) continue;
+    const double* ahead = spectral_word(job, first + i + distance, degree);
+    if (job.fields <= double_lanes) {
+      prefetch<Cache::first>(ahead, 1);
+    } else if (ahead != nullptr) {
+      prefetch<Cache::second>(ahead, job.fields);
+    }
+  }
+  return words;
+}
+
+/// Each square is a vector of words in each of a vector of fields.
+template <class T>
+HWY_INLINE void squares_to_rows(const DegreeRows<T>& job, const SpectralWords& words, Index row, Index first) {
+  for (Index field = 0; field < job.fields; field += double_lanes) {
+    Vector<double> square[double_lanes];
+    TESSERAL_UNROLL
+    for (Index i = 0; i < double_lanes; ++i)
+      square[i] = words.of[i] != nullptr ? load(words.of[i] + field) : zeros<double>();
+    transpose<double>(square);
+    TESSERAL_UNROLL
+    for (Index i = 0; i < double_lanes; ++i) {
+      if (field + i < job.fields)
+        store(square[i], reinterpret_cast<double*>(job.rows + (row + field + i) * job.row_stride) + first);
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE void squares_to_runs(const DegreeRows<T>& job, const SpectralWords& words, Index row, Index first) {
+  constexpr Index distance = 2 * cache_line / 8;
+  const bool in_place = first < job.orders_in_place * coefficient_words<T>;
+  for (Index field = 0; field < job.fields; field += double_lanes) {
+    Vector<double> square[double_lanes];
+    TESSERAL_UNROLL
+    for (Index i = 0; i < double_lanes; ++i) {
+      const Index at = row + std::min(field + i, job.fields - 1);
+      const auto* source =
+          reinterpret_cast<const double*>(in_place ? job.places[at] : job.rows + at * job.row_stride) + first;
+      prefetch<Cache::second>(source + distance, 1);
+      square[i] = load(source);
+    }
+    transpose<double>(square);
+    TESSERAL_UNROLL
+    for (Index i = 0; i < double_lanes; ++i) {
+      if (words.of[i] == nullptr) continue;
+      double* target = words.of[i] + field;
+      job.streams ? stream(square[i], target) : store_first(square[i], Tag<double>(), target, job.fields - field);
+    }
+  }
 }
 
 template <bool ToRows, class T>
 HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
   const DegreeRows<T> job = shared_job;
-  const Index fields = job.fields.size();
-  const Index words = std::ssize(job.runs) * coefficient_words<T>;
-  const Index row_words = job.row_stride * Index{sizeof(T)} / 8;
-  constexpr Index distance = 2 * double_lanes;
-  for (Index first = 0; first < words; first += double_lanes) {
-    double* rows = reinterpret_cast<double*>(job.rows) + first;
-    for (Index l = job.degrees.begin; l < job.degrees.end; ++l, rows += fields * row_words) {
-      Vector<double> square[double_lanes];
-      if constexpr (!ToRows) {
-        TESSERAL_UNROLL
-        for (Index field = 0; field < double_lanes; ++field)
-          square[field] = field < fields ? load(rows + field * row_words) : zeros<double>();
-        transpose<double>(square);
-      }
-      TESSERAL_UNROLL
-      for (Index i = 0; i < double_lanes; ++i) {
-        if (!job.streams) __builtin_prefetch(spectral_word(job, first + i + distance, l), ToRows ? 0 : 1);
-        double* word = spectral_word(job, first + i, l);
-        if constexpr (ToRows) {
-          square[i] = word != nullptr ? load(word) : zeros<double>();
-        } else if (word != nullptr) {
-          job.streams ? stream(square[i], word) : store_first(square[i], Tag<double>(), word, fields);
-        }
-      }
-      if constexpr (ToRows) {
-        transpose<double>(square);
-        TESSERAL_UNROLL
-        for (Index field = 0; field < double_lanes; ++field) {
-          if (field < fields) store(square[field], rows + field * row_words);
-        }
-      }
+  for (Index first = 0; first < std::ssize(job.runs) * coefficient_words<T>; first += double_lanes) {
+    for (Index l = job.degrees.begin, row = 0; l < job.degrees.end; ++l, row += job.fields) {
+      const SpectralWords words = locate_words(job, first, l);
+      ToRows ? squares_to_rows(job, words, row, first) : squares_to_runs(job, words, row, first);
     }
   }
 }
@@ -90,12 +127,12 @@ void stream_row(const T* from, Index count, T* to, Index total) {
 
 template <class T>
 void runs_to_rows(const DegreeRows<T>& job) {
-  job.chunk_fields == 1 ? move_one_field<true>(job) : move_degree_rows<true>(job);
+  job.fields == 1 ? move_one_field<true>(job) : move_degree_rows<true>(job);
 }
 
 template <class T>
 void rows_to_runs(const DegreeRows<T>& job) {
-  job.chunk_fields == 1 ? move_one_field<false>(job) : move_degree_rows<false>(job);
+  job.fields == 1 ? move_one_field<false>(job) : move_degree_rows<false>(job);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -74,8 +74,34 @@ HWY_INLINE void butterfly(ComplexVector<T> (&x)[8]) {
   x[7] = even[3].plus(diagonal, third);
 }
 
+/// Walks over some rings, so that they arrive from memory during the passes.
+template <class T>
+class RingLookahead {
+ public:
+  HWY_INLINE explicit RingLookahead(const LaneRings<T>& rings) : rings_(&rings) {}
+
+  template <Index Lines>
+  HWY_INLINE void fetch() {
+    if (at_ >= end_) {
+      if (lane_ >= rings_->lanes) return;
+      at_ = rings_->points_of[lane_++].data;
+      end_ = at_ + rings_->points.size();
+    }
+    constexpr Index count = Lines * cache_line / Index{sizeof(T)};
+    prefetch<Cache::second>(at_, count);
+    at_ += count;
+  }
+
+ private:
+  const LaneRings<T>* rings_;
+  const T* at_ = nullptr;
+  const T* end_ = nullptr;
+  Index lane_ = 0;
+};
+
 template <Index Radix, class T>
-void fixed_pass(const FftPass<T>& pass, T* data, Index points) {
+void fixed_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>& shared) {
+  RingLookahead<T> lookahead = shared;
   const Index span = pass.span;
   const std::complex<T>* twiddles = pass.twiddles.data();
   for (Index block = 0; block < points; block += Radix * span) {
@@ -90,8 +116,10 @@ void fixed_pass(const FftPass<T>& pass, T* data, Index points) {
       }
       TESSERAL_UNROLL
       for (Index q = 0; q < Radix; ++q) x[q].put(data, block + j + q * span);
+      lookahead.template fetch<(Radix + 1) / 2>();
     }
   }
+  shared = lookahead;
 }
 
 /// Any odd radix, by direct sums over the mirrored pairs of inputs.
@@ -130,18 +158,18 @@ void odd_pass(const FftPass<T>& pass, T* data, Index points) {
 }
 
 template <class T>
-void run_pass(const FftPass<T>& pass, T* data, Index points) {
+void run_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>& lookahead) {
   switch (pass.radix) {
     case 2:
-      return fixed_pass<2>(pass, data, points);
+      return fixed_pass<2>(pass, data, points, lookahead);
     case 3:
-      return fixed_pass<3>(pass, data, points);
+      return fixed_pass<3>(pass, data, points, lookahead);
     case 4:
-      return fixed_pass<4>(pass, data, points);
+      return fixed_pass<4>(pass, data, points, lookahead);
     case 5:
-      return fixed_pass<5>(pass, data, points);
+      return fixed_pass<5>(pass, data, points, lookahead);
     case 8:
-      return fixed_pass<8>(pass, data, points);
+      return fixed_pass<8>(pass, data, points, lookahead);
     default:
       return odd_pass(pass, data, points);
   }
@@ -149,30 +177,32 @@ void run_pass(const FftPass<T>& pass, T* data, Index points) {
 
 /// Depth first, until a block fits in the first-level cache.
 template <class T>
-void run_passes(std::span<const FftPass<T>> passes, T* data, Index points) {
+void run_passes(std::span<const FftPass<T>> passes, T* data, Index points, RingLookahead<T>& lookahead) {
   constexpr Index cached_points = (Index{24} << 10) / (2 * sizeof(Vector<T>));
   if (points <= cached_points || passes.size() == 1) {
-    for (const FftPass<T>& pass : passes) run_pass(pass, data, points);
+    for (const FftPass<T>& pass : passes) run_pass(pass, data, points, lookahead);
     return;
   }
-  run_pass(passes[0], data, points);
+  run_pass(passes[0], data, points, lookahead);
   const Index span = passes[0].span;
-  for (Index block = 0; block < points; block += span) run_passes(passes.subspan(1), data + 2 * block * lanes<T>, span);
+  for (Index block = 0; block < points; block += span)
+    run_passes(passes.subspan(1), data + 2 * block * lanes<T>, span, lookahead);
 }
 
 template <class T>
-void fft(const FftPlan<T>& plan, T* work) {
-  if (!plan.convolution) return run_passes<T>(plan.passes, work, plan.length);
+void fft(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming) {
+  RingLookahead<T> lookahead(coming);
+  if (!plan.convolution) return run_passes<T>(plan.passes, work, plan.length, lookahead);
   const FftPlan<T>& inner = *plan.convolution;
   T* product = work + 2 * inner.length * lanes<T>;
   for (Index k = 0; k < plan.length; ++k) (ComplexVector<T>::at(work, k) * plan.chirp[k]).put(work, k);
   std::fill(work + 2 * plan.length * lanes<T>, product, T{0});
-  run_passes<T>(inner.passes, work, inner.length);
+  run_passes<T>(inner.passes, work, inner.length, lookahead);
   // Reversing the frequencies makes the second forward transform an inverse one.
   for (Index k = 0; k < inner.length; ++k) {
     (ComplexVector<T>::at(work, inner.position[k]) * plan.filter[k]).put(product, k == 0 ? 0 : inner.length - k);
   }
-  run_passes<T>(inner.passes, product, inner.length);
+  run_passes<T>(inner.passes, product, inner.length, lookahead);
   for (Index k = 0; k < plan.length; ++k)
     (ComplexVector<T>::at(product, inner.position[k]) * plan.chirp[k]).put(work, k);
 }

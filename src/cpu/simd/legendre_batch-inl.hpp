@@ -84,7 +84,7 @@ HWY_NOINLINE void multiply_add(const T* functions, const T* panel, Index steps, 
           sums[r][p] = {hn::MulAdd(factor, value.re, sums[r][p].re), hn::MulAdd(factor, value.im, sums[r][p].im)};
         }
       }
-      __builtin_prefetch(ahead, 0, 2);
+      prefetch<Cache::second>(ahead, 1);
       ahead += pace;
       function += StepStride;
       data += step_size<T>;
@@ -126,6 +126,15 @@ class RingWords {
       unzip(value.re, rings[0].real + field, rings[1].real + field, count);
       unzip(value.im, rings[0].imaginary + field, rings[1].imaginary + field, count);
     }
+  }
+
+  /// Two vectors of float32 words are one whole vector of each ring.
+  static HWY_INLINE void write_two(ComplexVector<T> low, ComplexVector<T> high, const RingAddress<T>* rings,
+                                   Index field) {
+    store(hn::ConcatEven(Tag<T>(), high.re, low.re), rings[0].real + field);
+    store(hn::ConcatOdd(Tag<T>(), high.re, low.re), rings[1].real + field);
+    store(hn::ConcatEven(Tag<T>(), high.im, low.im), rings[0].imaginary + field);
+    store(hn::ConcatOdd(Tag<T>(), high.im, low.im), rings[1].imaginary + field);
   }
 
   /// Each word gets a lane of the lower half, and the same lane of the upper one.
@@ -194,7 +203,18 @@ void unfold_rings(const OrderJob<T>& job, Range positions, const T* panels, Inde
     const Vector<T> even_weight = words.weight(job.even_weights + at);
     const Vector<T> odd_weight = words.weight(job.odd_weights + at);
     const T* panel = panels;
-    for (Index field = 0; field < fields; field += vector_fields, panel += panel_size) {
+    Index field = 0;
+    if constexpr (word_positions<T> == 2) {
+      for (; field + lanes<T> <= fields; field += lanes<T>, panel += 2 * panel_size) {
+        const ComplexVector<T> even[2] = {words.weigh(ComplexVector<T>::at(panel, 0), even_weight),
+                                          words.weigh(ComplexVector<T>::at(panel + panel_size, 0), even_weight)};
+        const ComplexVector<T> odd[2] = {words.weigh(ComplexVector<T>::at(panel, 1), odd_weight),
+                                         words.weigh(ComplexVector<T>::at(panel + panel_size, 1), odd_weight)};
+        words.write_two(even[0] + odd[0], even[1] + odd[1], northern + at, field);
+        words.write_two(even[0] - odd[0], even[1] - odd[1], southern + at, field);
+      }
+    }
+    for (; field < fields; field += vector_fields, panel += panel_size) {
       const ComplexVector<T> even = words.weigh(ComplexVector<T>::at(panel, 0), even_weight);
       const ComplexVector<T> odd = words.weigh(ComplexVector<T>::at(panel, 1), odd_weight);
       words.write(even + odd, northern + at, field, fields - field);

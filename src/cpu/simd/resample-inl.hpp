@@ -7,13 +7,13 @@ namespace tesseral::cpu::HWY_NAMESPACE {
 template <bool Forward, class T>
 void shift_half_step(const ResamplingPlan<T>& plan, T* source, T* target) {
   const Index circle = plan.fft.length;
-  fft(plan.fft, source);
+  fft(plan.fft, source, {});
   // Reversing the frequencies makes the second forward transform an inverse one.
   for (Index k = 0; k < circle; ++k) {
     const std::complex<T> phase = Forward ? plan.half_step[k] : std::conj(plan.half_step[k]);
     (ComplexVector<T>::at(source, plan.fft.position[k]) * phase).put(target, k == 0 ? 0 : circle - k);
   }
-  fft(plan.fft, target);
+  fft(plan.fft, target, {});
 }
 
 template <class T>

@@ -92,15 +92,13 @@ struct KeptSeries {
 };
 
 /// Each order is a jump in memory that the hardware cannot foresee.
-template <int Writing, class T>
+template <class T>
 HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
-  constexpr Index distance = 8;
+  constexpr Index distance = 16;
   if (order + distance >= std::ssize(orders.rows)) return;
   const KeptSeries<T> ahead(orders, order + distance);
-  for (Index at = 0; at < ahead.series.size(); at += cache_line / Index{sizeof(T)}) {
-    __builtin_prefetch(ahead.real + at, Writing);
-    __builtin_prefetch(ahead.imaginary + at, Writing);
-  }
+  prefetch<Cache::second>(ahead.real, ahead.series.size());
+  prefetch<Cache::second>(ahead.imaginary, ahead.series.size());
 }
 
 template <class T>
@@ -115,7 +113,7 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
     if (kept.series.empty()) return;
     const bool streams = orders.streams && before_line(kept.real) + before_line(kept.imaginary) == 0 &&
                          kept.series.begin % lanes<T> == 0;
-    if (!streams) prefetch_order<1>(orders, m);
+    if (!streams) prefetch_order(orders, m);
     const OrderFormula<T> formula = formulas[m];
     const Index bin = position[formula.bin];
     const Index mirror = position[formula.mirror];
@@ -135,19 +133,30 @@ void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& group, T* work) {
   const LaneOrders<T> orders = group;
   const OrderFormula<T>* formulas = plan.formulas.data();
   const Index work_size = plan.work_size();
-  for (Index first = 0; first < orders.series.size(); first += lanes<T>)
-    std::fill_n(work + first * work_size, 2 * plan.fft.length * lanes<T>, T{0});
+  // The low orders that every series keeps are the first to reach their two bins, which therefore need no clearing.
+  const Index bin_count = plan.fft.length;
+  const Range overwriting{
+      1, first_false({1, std::clamp<Index>(std::ssize(orders.rows), 1, (bin_count + 1) / 2)},
+                     [&](Index m) HWY_ATTR { return KeptSeries<T>(orders, m).series.size() == orders.series.size(); })};
+  const ComplexVector<T> zero{zeros<T>(), zeros<T>()};
+  for (Index first = 0; first < orders.series.size(); first += lanes<T>) {
+    zero.put(work + first * work_size, 0);
+    for (Index bin = overwriting.end; bin <= bin_count - overwriting.end; ++bin)
+      zero.put(work + first * work_size, bin);
+  }
   for (Index m = 0; m < std::ssize(orders.rows); ++m) {
     const KeptSeries<T> kept(orders, m);
     if (kept.series.empty()) return;
-    prefetch_order<0>(orders, m);
+    prefetch_order(orders, m);
     const OrderFormula<T> formula = formulas[m];
     for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
       T* bins = work + first * work_size;
       ComplexVector<T> value = kept.read(first);
       if (m == 0) value.im = zeros<T>();
-      ComplexVector<T>::at(bins, formula.mirror).plus_by_conjugate(formula.direct, value).put(bins, formula.mirror);
-      ComplexVector<T>::at(bins, formula.bin).plus_conjugate(formula.mirrored, value).put(bins, formula.bin);
+      const auto before = [&](Index bin)
+                              HWY_ATTR { return overwriting.contains(m) ? zero : ComplexVector<T>::at(bins, bin); };
+      before(formula.mirror).plus_by_conjugate(formula.direct, value).put(bins, formula.mirror);
+      before(formula.bin).plus_conjugate(formula.mirrored, value).put(bins, formula.bin);
     }
   }
 }

@@ -37,6 +37,16 @@ HWY_INLINE void stream(Vector<T> value, T* to) {
 
 inline void finish_streaming() { hwy::FlushStream(); }
 
+/// The values are those of __builtin_prefetch. More lines can be on their way to the second level than to the first.
+enum class Cache : int { first = 3, second = 2 };
+
+/// Asks for `count` numbers, which need not exist.
+template <Cache Level, class T>
+HWY_INLINE void prefetch(const T* first, Index count) {
+  for (Index at = 0; at < count; at += cache_line / Index{sizeof(T)})
+    __builtin_prefetch(first + at, 0, static_cast<int>(Level));
+}
+
 /// The numbers from `at` to the start of a cache line.
 template <class T>
 HWY_INLINE Index before_line(const T* at) {
