@@ -6,10 +6,10 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "base/internals.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/stages.hpp"
 #include "schedule/buffers.hpp"
-
 #include "transform/scalings.hpp"
 
 namespace tesseral {
@@ -86,12 +86,11 @@ class Model {
 
   Schedule schedule_of(int rank) const {
     const Index degrees = settings_.truncation + 1;
-    return make_schedule(
-        problem_,
-        {Layout::Space::grid, Partition::padded(settings_.nlat, height_), Partition::padded(settings_.nlon, width_),
-         rank},
-        {Layout::Space::coefficients, Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank},
-        {height_, width_, teams_, rank});
+    const auto padded = [&](Layout::Space space, Index rows, Index columns) {
+      return Internals::make<Layout>(space, Partition::padded(rows, height_), Partition::padded(columns, width_), rank);
+    };
+    return make_schedule(problem_, padded(Layout::Space::grid, settings_.nlat, settings_.nlon),
+                         padded(Layout::Space::coefficients, degrees, degrees), {height_, width_, teams_, rank});
   }
 
   Costs costs_of(const Schedule& schedule, const ChunkPlan& chunks, const Chunking& chunking) const {

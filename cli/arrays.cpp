@@ -5,21 +5,16 @@
 #include <random>
 
 namespace tesseral::cli {
-namespace {
-
-bool is_single(DType dtype) { return dtype == DType::f32 || dtype == DType::c64; }
-
-}  // namespace
 
 Index count_reals(const Tensor& tensor) {
-  return tensor.shape().elements() * size_of(tensor.dtype()) / (is_single(tensor.dtype()) ? 4 : 8);
+  return tensor.shape().elements() * (tensor.dtype() == DType::c64 || tensor.dtype() == DType::c128 ? 2 : 1);
 }
 
 std::vector<double> reals_of(const ConstView& view) {
-  const Tensor packed = Tensor::copy_of(view);
-  const auto widen = [&](const auto* first) { return std::vector<double>(first, first + count_reals(packed)); };
-  const void* data = packed.view().data();
-  return is_single(view.dtype()) ? widen(static_cast<const float*>(data)) : widen(static_cast<const double*>(data));
+  Tensor packed = Tensor::copy_of(view);
+  std::vector<double> all;
+  with_reals(packed, [&](auto reals) { all.assign(reals.begin(), reals.end()); });
+  return all;
 }
 
 double dot(const ConstView& a, const ConstView& b) {
@@ -29,13 +24,9 @@ double dot(const ConstView& a, const ConstView& b) {
 }
 
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values) {
-  void* data = tensor.view().data();
-  if (is_single(tensor.dtype())) {
-    std::ranges::transform(values, static_cast<float*>(data) + first,
-                           [](double value) { return static_cast<float>(value); });
-  } else {
-    std::ranges::copy(values, static_cast<double*>(data) + first);
-  }
+  with_reals(tensor, [&]<class T>(std::span<T> reals) {
+    std::ranges::transform(values, reals.begin() + first, [](double value) { return static_cast<T>(value); });
+  });
 }
 
 Tensor random_tensor(const Shape& shape, DType dtype, std::uint64_t seed, Device device) {

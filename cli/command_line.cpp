@@ -49,7 +49,8 @@ class CommandBuilder {
 
   CommandBuilder& fields() {
     command_.add_flag("--winds", options_.winds, "Transform pairs of wind components, in place of scalars");
-    choice("--layout", "How coefficients are stored [rectangular]", {"rectangular", "packed", "packed-by-level"},
+    choice("--layout", "How coefficients are stored [rectangular]",
+           {"rectangular", "packed", "packed-by-level", "packed_by_level"},
            [&options = options_](const std::string& v) {
              options.layout = v == "rectangular"
                                   ? SpectralLayout::rectangular
@@ -256,9 +257,20 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     throw InputError("--u and --v must name two different variables");
   if (!options.plot.empty() && !lower_case(options.plot).ends_with(".svg"))
     throw InputError("--plot is \"" + options.plot + "\"; the plot is an SVG, so its name must end in .svg");
-  // Synthesis gives true point values on any grid.
+  // Nothing is analyzed, so any grid will do.
   if (options.command == "synthesize") options.mode = AnalysisMode::quadrature;
   if (options.suite == "linear" && !options.input.empty()) throw InputError("--suite linear takes no FILE");
+  const auto refuse_unused = [&](std::initializer_list<const char*> names, const char* cause) {
+    for (const char* name : names) {
+      const CLI::Option* option = app.get_subcommand(options.command)->get_option_no_throw(name);
+      if (option != nullptr && option->count() > 0) throw InputError(std::string(name) + " has no effect " + cause);
+    }
+  };
+  if (options.suite == "sht") refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
+  if (options.suite == "linear")
+    refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields"},
+                  "with --suite linear");
+  if (options.input.empty()) refuse_unused({"--fill"}, "without a FILE");
   return options;
 }
 

@@ -1,6 +1,6 @@
 #include "commands.hpp"
-#include "files/coefficient_file.hpp"
-#include "files/grid_file.hpp"
+#include "files/input.hpp"
+#include "files/json_forms.hpp"
 #include "files/wind_pair.hpp"
 
 namespace tesseral::cli {
@@ -35,27 +35,25 @@ Json describe_build(const Job& job) {
           {"mpi", mpi_library()}};
 }
 
-Json describe_file(const Options& options) {
-  const NetcdfFile file(options.input);
-  if (is_coefficient_file(file)) {
-    const CoefficientFile coefficients(file, options.variables);
+Json describe_file(const Input& input) {
+  if (const std::optional<Spectrum>& spectrum = input.spectrum()) {
     return {{"contents", "coefficients"},
-            {"spectrum", to_json(coefficients.spectrum())},
-            {"source_grid", to_json(coefficients.source_grid().grid)},
-            {"variables", names_of(coefficients.variables())}};
+            {"spectrum", to_json(*spectrum)},
+            {"source_grid", to_json(input.grid())},
+            {"variables", input.names()}};
   }
-  const GridFile fields(file, options.variables);
+  const NetcdfFile& file = input.file();
   Json facts{{"contents", "fields"},
-             {"grid", to_json(fields.grid())},
-             {"longitude_order", fields.stored().longitude_order()},
-             {"cyclic_column", fields.stored().repeat.has_value()},
-             {"max_exact_truncation", fields.grid().max_exact_truncation()},
-             {"variables", names_of(fields.variables())}};
-  for (const FieldVariable& variable : fields.variables()) {
+             {"grid", to_json(input.grid())},
+             {"longitude_order", input.stored_grid().longitude_order()},
+             {"cyclic_column", input.stored_grid().repeat.has_value()},
+             {"max_exact_truncation", input.grid().max_exact_truncation()},
+             {"variables", input.names()}};
+  for (const FieldVariable& variable : input.variables()) {
     for (const Dimension& dimension : variable.leading())
       facts["leading_dimensions"][dimension.name] = dimension.length;
   }
-  if (const auto winds = find_winds(file, fields.variables()); !winds.empty()) facts["winds"] = winds;
+  if (const auto winds = find_winds(file, input.variables()); !winds.empty()) facts["winds"] = winds;
   if (!file.groups().empty()) facts["unread_groups"] = file.groups();
   return facts;
 }
@@ -72,8 +70,9 @@ std::string plain(const Json& value) {
 }  // namespace
 
 void info(const Job& job) {
-  const Json facts =
-      job.from_root([&] { return job.options().input.empty() ? describe_build(job) : describe_file(job.options()); });
+  std::optional<Input> input;
+  if (!job.options().input.empty()) input.emplace(job, Input::Contents::either);
+  const Json facts = job.from_root([&] { return input ? describe_file(*input) : describe_build(job); });
   std::string lines;
   for (const auto& fact : facts.items()) lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
   job.print(facts, lines);

@@ -62,9 +62,9 @@ Mesh Job::mesh() const {
 TransformOptions Job::transform_options(DType dtype, Index fields) const {
   return {.dtype = dtype,
           .mode = options_.mode,
+          .layout = options_.layout,
           .split = options_.split,
-          .expected_fields = fields,
-          .layout = options_.layout};
+          .expected_fields = fields};
 }
 
 void Job::together(const std::function<void()>& work) const {

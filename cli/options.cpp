@@ -100,8 +100,11 @@ std::pair<std::string, Index> parse_selection(const std::string& typed) {
   return {trimmed(typed.substr(0, sign)), parse_count("the index of --at", typed.substr(sign + 1), 0)};
 }
 
-Spectrum spectrum_for(const Options& options, const Grid& grid) {
-  const Index truncation = options.truncation.value_or(std::min(grid.max_exact_truncation(), Spectrum::max_truncation));
+Spectrum spectrum_for(const Options& options, const Grid& grid, Index most) {
+  const bool is_regular = grid.kind() == GridKind::equiangular || grid.kind() == GridKind::cell_centered;
+  if (is_regular && options.mode == AnalysisMode::quadrature) most = std::min(most, (grid.rings() - 1) / 2);
+  const Index truncation =
+      options.truncation.value_or(std::min({grid.max_exact_truncation(), Spectrum::max_truncation, most}));
   return Spectrum::trapezoidal(truncation, options.max_order.value_or(truncation));
 }
 

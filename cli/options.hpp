@@ -65,8 +65,9 @@ double parse_real(const std::string& option, const std::string& typed);
 /// "time=0".
 std::pair<std::string, Index> parse_selection(const std::string& typed);
 
-/// The truncation and orders that the options ask for, by default the highest exact ones on `grid`.
-Spectrum spectrum_for(const Options& options, const Grid& grid);
+/// The truncation and orders that the options ask for, by default the highest exact ones in an analysis on `grid`
+/// in their mode, and at most `most`.
+Spectrum spectrum_for(const Options& options, const Grid& grid, Index most = Spectrum::max_truncation);
 
 struct SyntheticCase {
   Grid grid;

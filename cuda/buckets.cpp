@@ -5,8 +5,8 @@
 namespace tesseral::cuda {
 namespace {
 
-// With n buckets, padding adds about 1 / n to the triangle, which the polar cut-off takes off again. Fewer launches
-// made 6 faster than 12 on an H200.
+// With n buckets, padding adds about 1 / n to the triangle, which the polar cut-off takes off again. More buckets
+// cost more in launches than they save.
 constexpr Index bucket_count = 6;
 // cuBLAS's fast kernels need rows that start on 16 bytes.
 constexpr Index row_multiple = 4;

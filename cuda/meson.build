@@ -21,20 +21,28 @@ if nvcc.found()
     header_folders += folder == '' or folder == '/usr/include' ? [] : ['-isystem', folder]
   endforeach
   has_cuda = compiler.has_header('nccl.h', args: header_folders, required: get_option('cuda'))
+  toolkit_libraries = fs.is_dir(toolkit / 'lib64') ? toolkit / 'lib64' : toolkit / 'lib'
+  nvidia = {}
+  foreach name : ['cudart_static', 'cublas', 'cufft']
+    nvidia += {name: compiler.find_library(name, dirs: toolkit_libraries, required: get_option('cuda'))}
+    has_cuda = has_cuda and nvidia[name].found()
+  endforeach
 endif
 if not has_cuda
   subdir_done()
 endif
 
 cuda_headers = declare_dependency(compile_args: header_folders)
-toolkit_libraries = fs.is_dir(toolkit / 'lib64') ? toolkit / 'lib64' : toolkit / 'lib'
 cuda_runtime = [
   cuda_headers,
-  compiler.find_library('cudart_static', dirs: toolkit_libraries),
+  nvidia['cudart_static'],
   compiler.find_library('rt'),
   dependency('threads'),
   dl,
 ]
+
+# A host function in device code is only a warning by default, and so is a spill. A user's newer nvcc may warn freely.
+nvcc_checks = get_option('tests') ? ['-Werror=all-warnings', '-Xptxas=--warn-on-spills,--warning-as-error'] : []
 
 # Meson's own CUDA support tracks no headers in the versions that this builds with.
 cuda_objects = []
@@ -48,8 +56,7 @@ foreach name : cuda_kernel_names
       '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
       '-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]',
       '-Xcompiler=-fPIC,-fvisibility=hidden',
-      # A host function in device code is only a warning by default, and so is a spill.
-      '-Werror=all-warnings', '-Xptxas=--warn-on-spills,--warning-as-error',
+      nvcc_checks,
     ],
   )
 endforeach
@@ -63,8 +70,8 @@ cuda_module = shared_module(
   link_with: library,
   dependencies: [
     cuda_runtime,
-    compiler.find_library('cublas', dirs: toolkit_libraries),
-    compiler.find_library('cufft', dirs: toolkit_libraries),
+    nvidia['cublas'],
+    nvidia['cufft'],
   ],
   link_args: '-Wl,--no-undefined',
   gnu_symbol_visibility: 'inlineshidden',

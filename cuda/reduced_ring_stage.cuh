@@ -1,5 +1,6 @@
 #pragma once
 
+#include "math/fft_lengths.hpp"
 #include "order_access.cuh"
 #include "ring_fft.hpp"
 

@@ -1,9 +1,35 @@
-!> Between the conventions of C and those of Fortran: texts, statuses, optional arguments and strides.
+!> Between the conventions of C and those of Fortran: handles, texts, statuses, optional arguments and strides.
 module tesseral_c
   use tesseral_c_functions
   implicit none (type, external)
 
+  !> Holds a handle of the C interface. Assignment copies the handle, and not the object.
+  type, abstract :: c_object
+    private
+    type(c_ptr) :: handle = c_null_ptr
+    integer(c_int32_t) :: device = c_cpu
+  end type
+
 contains
+
+  type(c_ptr) function handle_of(object)
+    class(c_object), intent(in) :: object
+    handle_of = object%handle
+  end function
+
+  !> Where the object's arrays are taken to lie.
+  integer(c_int32_t) function device_of(object)
+    class(c_object), intent(in) :: object
+    device_of = object%device
+  end function
+
+  subroutine adopt(object, handle, device)
+    class(c_object), intent(inout) :: object
+    type(c_ptr), intent(in) :: handle
+    integer(c_int32_t), intent(in), optional :: device
+    object%handle = handle
+    if (present(device)) object%device = device
+  end subroutine
 
   function from_c_text(address) result(text)
     type(c_ptr), intent(in) :: address

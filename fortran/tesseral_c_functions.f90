@@ -70,6 +70,16 @@ module tesseral_c_functions
       type(c_ptr), value :: options
       type(c_ptr), intent(out) :: group
     end function
+    integer(c_int32_t) function tesseral_group_split(group, color, key, part) bind(c)
+      import
+      type(c_ptr), value :: group
+      integer(c_int), value :: color, key
+      type(c_ptr), intent(out) :: part
+    end function
+    integer(c_int32_t) function tesseral_group_barrier(group) bind(c)
+      import
+      type(c_ptr), value :: group
+    end function
     integer(c_int32_t) function tesseral_group_query(group, rank, ranks, device) bind(c)
       import
       type(c_ptr), value :: group
@@ -104,7 +114,7 @@ module tesseral_c_functions
     integer(c_int32_t) function tesseral_mesh_group(mesh, axis, group) bind(c)
       import
       type(c_ptr), value :: mesh
-      character(kind=c_char), intent(in) :: axis(*)
+      character(kind=c_char), intent(in), optional :: axis(*)
       type(c_ptr), intent(out) :: group
     end function
 
@@ -175,7 +185,7 @@ module tesseral_c_functions
       integer(c_int64_t), intent(out) :: tables, workspace
     end function
 
-    integer(c_int32_t) function tesseral_operators_create(transform, operators) bind(c)
+    integer(c_int32_t) function tesseral_spectral_operators_create(transform, operators) bind(c)
       import
       type(c_ptr), value :: transform
       type(c_ptr), intent(out) :: operators
@@ -242,7 +252,7 @@ module tesseral_c_functions
       import
       type(c_ptr), value :: handle
     end subroutine
-    subroutine tesseral_operators_destroy(handle) bind(c)
+    subroutine tesseral_spectral_operators_destroy(handle) bind(c)
       import
       type(c_ptr), value :: handle
     end subroutine

@@ -6,27 +6,20 @@ module tesseral_objects
   implicit none (type, external)
   private
   public :: tesseral_create_grid, tesseral_create_reduced_gauss_grid, tesseral_create_octahedral_grid, &
-    tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_operators, tesseral_create_column_linear, &
-    tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, tesseral_query_orders, &
-    tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy
+    tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_spectral_operators, &
+    tesseral_create_column_linear, tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, &
+    tesseral_query_orders, tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy
 
   integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
     tesseral_cell_centered = 3
 
-  type, public :: tesseral_grid
-    type(c_ptr) :: handle = c_null_ptr
+  type, public, extends(c_object) :: tesseral_grid
   end type
-  type, public :: tesseral_transform
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t) :: device = c_cpu
+  type, public, extends(c_object) :: tesseral_transform
   end type
-  type, public :: tesseral_operators
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t) :: device = c_cpu
+  type, public, extends(c_object) :: tesseral_spectral_operators
   end type
-  type, public :: tesseral_linear
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t) :: device = c_cpu
+  type, public, extends(c_object) :: tesseral_linear
   end type
 
   !> One rank's part of a field: (lon, lat) or (m, l). Points and packed coefficients use only the first entries.
@@ -69,8 +62,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
     call report(tesseral_grid_create(int(kind, c_int32_t), int(nlat, int64), int(nlon, int64), &
-                options_handle(options), grid%handle), stat, errmsg)
+                options_handle(options), made), stat, errmsg)
+    call adopt(grid, made)
   end subroutine
 
   subroutine tesseral_create_reduced_gauss_grid(grid, ring_lengths, options, stat, errmsg)
@@ -79,8 +74,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
     call report(tesseral_grid_reduced_gauss(size(ring_lengths, kind=int64), int(ring_lengths, int64), &
-                options_handle(options), grid%handle), stat, errmsg)
+                options_handle(options), made), stat, errmsg)
+    call adopt(grid, made)
   end subroutine
 
   subroutine tesseral_create_octahedral_grid(grid, n, options, stat, errmsg)
@@ -89,7 +86,9 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_grid_octahedral(int(n, int64), options_handle(options), grid%handle), stat, errmsg)
+    type(c_ptr) :: made
+    call report(tesseral_grid_octahedral(int(n, int64), options_handle(options), made), stat, errmsg)
+    call adopt(grid, made)
   end subroutine
 
   !> Latitudes are degrees north, and the weights sum to 2.
@@ -105,9 +104,9 @@ contains
     real(real64), allocatable :: rules(:, :)
     integer(c_int32_t) :: status
     rings = 0
-    status = tesseral_grid_query(grid%handle, rings, points, truncation)
+    status = tesseral_grid_query(handle_of(grid), rings, points, truncation)
     allocate (lengths(rings), rules(rings, 2))
-    if (status == 0) status = tesseral_grid_rings(grid%handle, rings, rules(:, 1), rules(:, 2), lengths)
+    if (status == 0) status = tesseral_grid_rings(handle_of(grid), rings, rules(:, 1), rules(:, 2), lengths)
     call report(status, stat, errmsg)
     if (status /= 0) return
     if (present(latitudes)) latitudes = rules(:, 1)
@@ -120,10 +119,15 @@ contains
   subroutine tesseral_query_longitudes(grid, ring, longitudes, stat, errmsg)
     type(tesseral_grid), intent(in) :: grid
     integer, intent(in) :: ring
-    real(real64), intent(out) :: longitudes(:)
+    real(real64), allocatable, intent(out) :: longitudes(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_grid_longitudes(grid%handle, ring - 1_int64, size(longitudes, kind=int64), longitudes), &
+    integer, allocatable :: lengths(:)
+    call query_grid(grid, ring_lengths=lengths, stat=stat, errmsg=errmsg)
+    if (.not. allocated(lengths)) return
+    ! The library refuses a ring that does not exist.
+    allocate (longitudes(lengths(max(1, min(ring, size(lengths))))))
+    call report(tesseral_grid_longitudes(handle_of(grid), ring - 1_int64, size(longitudes, kind=int64), longitudes), &
                 stat, errmsg)
   end subroutine
 
@@ -136,9 +140,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_real_sht_create(mesh%handle, grid%handle, int(truncation, int64), dtype_of(kind), &
-                options_handle(options), transform%handle), stat, errmsg)
-    transform%device = mesh%device
+    type(c_ptr) :: made
+    call report(tesseral_real_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+                options_handle(options), made), stat, errmsg)
+    call adopt(transform, made, device_of(mesh))
   end subroutine
 
   !> `kind` is real32 or real64.
@@ -150,9 +155,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_vector_sht_create(mesh%handle, grid%handle, int(truncation, int64), dtype_of(kind), &
-                options_handle(options), transform%handle), stat, errmsg)
-    transform%device = mesh%device
+    type(c_ptr) :: made
+    call report(tesseral_vector_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+                options_handle(options), made), stat, errmsg)
+    call adopt(transform, made, device_of(mesh))
   end subroutine
 
   type(tesseral_block) function reversed(given) result(own)
@@ -175,8 +181,9 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(c_block) :: blocks(0:1)
     integer(c_int32_t) :: status
-    status = tesseral_transform_block(transform%handle, 0, integer_or(rank, c_this_rank), blocks(0))
-    if (status == 0) status = tesseral_transform_block(transform%handle, 1, integer_or(rank, c_this_rank), blocks(1))
+    status = tesseral_transform_block(handle_of(transform), 0, integer_or(rank, c_this_rank), blocks(0))
+    if (status == 0) status = tesseral_transform_block(handle_of(transform), 1, integer_or(rank, c_this_rank), &
+      blocks(1))
     call report(status, stat, errmsg)
     if (present(grid)) grid = reversed(blocks(0))
     if (.not. present(coefficients)) return
@@ -197,9 +204,9 @@ contains
     integer(c_int) :: asked
     found = 0
     asked = integer_or(rank, c_this_rank)
-    status = tesseral_transform_orders(transform%handle, asked, 0_int64, c_null_ptr, found)
+    status = tesseral_transform_orders(handle_of(transform), asked, 0_int64, c_null_ptr, found)
     allocate (runs(3, found))
-    if (found > 0) status = tesseral_transform_orders(transform%handle, asked, found, c_loc(runs), found)
+    if (found > 0) status = tesseral_transform_orders(handle_of(transform), asked, found, c_loc(runs), found)
     call report(status, stat, errmsg)
     orders = [(tesseral_order_run(int(runs(1, i)), int(runs(2, i)) + 1, int(runs(3, i))), i = 1, found)]
   end subroutine
@@ -215,7 +222,7 @@ contains
     integer(int64) :: offset, held
     offset = 0
     held = 0
-    call report(tesseral_transform_levels(transform%handle, int(levels, int64), integer_or(rank, c_this_rank), &
+    call report(tesseral_transform_levels(handle_of(transform), int(levels, int64), integer_or(rank, c_this_rank), &
                 offset, held), stat, errmsg)
     first = int(offset) + 1
     count = int(held)
@@ -228,16 +235,18 @@ contains
     integer(int64), intent(out) :: tables, workspace
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_transform_memory_use(transform%handle, int(fields, int64), tables, workspace), stat, errmsg)
+    call report(tesseral_transform_memory_use(handle_of(transform), int(fields, int64), tables, workspace), stat, &
+                errmsg)
   end subroutine
 
-  subroutine tesseral_create_operators(operators, transform, stat, errmsg)
-    type(tesseral_operators), intent(out) :: operators
+  subroutine tesseral_create_spectral_operators(operators, transform, stat, errmsg)
+    type(tesseral_spectral_operators), intent(out) :: operators
     type(tesseral_transform), intent(in) :: transform
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_operators_create(transform%handle, operators%handle), stat, errmsg)
-    operators%device = transform%device
+    type(c_ptr) :: made
+    call report(tesseral_spectral_operators_create(handle_of(transform), made), stat, errmsg)
+    call adopt(operators, made, device_of(transform))
   end subroutine
 
   subroutine tesseral_create_column_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
@@ -247,9 +256,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_column_linear_create(group%handle, int(in_features, int64), int(out_features, int64), &
-                dtype_of(kind), options_handle(options), layer%handle), stat, errmsg)
-    layer%device = group%device
+    type(c_ptr) :: made
+    call report(tesseral_column_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
+                dtype_of(kind), options_handle(options), made), stat, errmsg)
+    call adopt(layer, made, device_of(group))
   end subroutine
 
   subroutine tesseral_create_row_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
@@ -259,9 +269,10 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_row_linear_create(group%handle, int(in_features, int64), int(out_features, int64), &
-                dtype_of(kind), options_handle(options), layer%handle), stat, errmsg)
-    layer%device = group%device
+    type(c_ptr) :: made
+    call report(tesseral_row_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
+                dtype_of(kind), options_handle(options), made), stat, errmsg)
+    call adopt(layer, made, device_of(group))
   end subroutine
 
   !> This rank's weight is (inputs, outputs), and its bias has weight_shape(2) entries.
@@ -275,10 +286,10 @@ contains
     integer(int64) :: inputs, outputs, rows, columns, found, i
     integer(c_int32_t) :: status
     found = 0
-    status = tesseral_linear_query(layer%handle, inputs, outputs, rows, columns)
-    if (status == 0) status = tesseral_linear_shard_features(layer%handle, 0_int64, c_null_ptr, found)
+    status = tesseral_linear_query(handle_of(layer), inputs, outputs, rows, columns)
+    if (status == 0) status = tesseral_linear_shard_features(handle_of(layer), 0_int64, c_null_ptr, found)
     allocate (runs(2, found))
-    if (found > 0) status = tesseral_linear_shard_features(layer%handle, found, c_loc(runs), found)
+    if (found > 0) status = tesseral_linear_shard_features(handle_of(layer), found, c_loc(runs), found)
     call report(status, stat, errmsg)
     if (status /= 0) return
     if (present(input_width)) input_width = int(inputs)
@@ -289,25 +300,25 @@ contains
 
   subroutine destroy_grid(grid)
     type(tesseral_grid), intent(inout) :: grid
-    call tesseral_grid_destroy(grid%handle)
+    call tesseral_grid_destroy(handle_of(grid))
     grid = tesseral_grid()
   end subroutine
 
   subroutine destroy_transform(transform)
     type(tesseral_transform), intent(inout) :: transform
-    call tesseral_transform_destroy(transform%handle)
+    call tesseral_transform_destroy(handle_of(transform))
     transform = tesseral_transform()
   end subroutine
 
   subroutine destroy_operators(operators)
-    type(tesseral_operators), intent(inout) :: operators
-    call tesseral_operators_destroy(operators%handle)
-    operators = tesseral_operators()
+    type(tesseral_spectral_operators), intent(inout) :: operators
+    call tesseral_spectral_operators_destroy(handle_of(operators))
+    operators = tesseral_spectral_operators()
   end subroutine
 
   subroutine destroy_linear(layer)
     type(tesseral_linear), intent(inout) :: layer
-    call tesseral_linear_destroy(layer%handle)
+    call tesseral_linear_destroy(handle_of(layer))
     layer = tesseral_linear()
   end subroutine
 end module

@@ -6,26 +6,20 @@ module tesseral_ranks
   implicit none (type, external)
   private
   public :: tesseral_set, tesseral_create_group, tesseral_create_mesh, tesseral_create_submesh, tesseral_query, &
-    tesseral_synchronize, tesseral_destroy, options_handle
+    tesseral_split, tesseral_barrier, tesseral_synchronize, tesseral_destroy, options_handle
 
-  ! Each `handle` is the C interface's. Assignment copies the handle, and not the object.
-  type, public :: tesseral_options
-    type(c_ptr) :: handle = c_null_ptr
+  type, public, extends(c_object) :: tesseral_options
   end type
-  type, public :: tesseral_group
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t) :: device = c_cpu
+  type, public, extends(c_object) :: tesseral_group
   end type
-  type, public :: tesseral_mesh
-    type(c_ptr) :: handle = c_null_ptr
-    integer(c_int32_t) :: device = c_cpu
+  type, public, extends(c_object) :: tesseral_mesh
   end type
 
   interface tesseral_set
     module procedure :: set_int32, set_int64, set_logical, set_real32, set_real64, set_text, set_counts
   end interface
   interface tesseral_create_group
-    module procedure :: group_of_self, group_from_integer, group_from_f08, group_along_axis
+    module procedure :: group_of_self, group_from_integer, group_from_f08, group_of_mesh, group_along_axis
   end interface
   interface tesseral_create_mesh
     module procedure :: mesh_of_two_axes, mesh_of_named_axes
@@ -42,16 +36,16 @@ contains
   type(c_ptr) function options_handle(options)
     type(tesseral_options), intent(in), optional :: options
     options_handle = c_null_ptr
-    if (present(options)) options_handle = options%handle
+    if (present(options)) options_handle = handle_of(options)
   end function
 
   !> Options come into being when their first key is set. If that fails, so does the setting.
   type(c_ptr) function opened(options)
     type(tesseral_options), intent(inout) :: options
-    if (.not. c_associated(options%handle)) then
-      if (tesseral_options_create(options%handle) /= 0) options%handle = c_null_ptr
-    end if
-    opened = options%handle
+    opened = handle_of(options)
+    if (c_associated(opened)) return
+    if (tesseral_options_create(opened) /= 0) opened = c_null_ptr
+    call adopt(options, opened)
   end function
 
   subroutine set_int32(options, key, value, stat, errmsg)
@@ -119,10 +113,14 @@ contains
                 c_int64_t)), stat, errmsg)
   end subroutine
 
-  subroutine learn_device(group)
+  subroutine adopt_group(group, made)
     type(tesseral_group), intent(inout) :: group
+    type(c_ptr), intent(in) :: made
     integer(c_int) :: rank, ranks
-    if (c_associated(group%handle)) call report(tesseral_group_query(group%handle, rank, ranks, group%device))
+    integer(c_int32_t) :: device
+    device = c_cpu
+    if (c_associated(made)) call report(tesseral_group_query(made, rank, ranks, device))
+    call adopt(group, made, device)
   end subroutine
 
   !> This process alone. It needs no MPI_Init.
@@ -131,8 +129,9 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_group_self(options_handle(options), group%handle), stat, errmsg)
-    call learn_device(group)
+    type(c_ptr) :: made
+    call report(tesseral_group_self(options_handle(options), made), stat, errmsg)
+    call adopt_group(group, made)
   end subroutine
 
   subroutine group_from_integer(group, communicator, options, stat, errmsg)
@@ -141,9 +140,9 @@ contains
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_group_from_fortran(int(communicator, c_int), options_handle(options), group%handle), stat, &
-                errmsg)
-    call learn_device(group)
+    type(c_ptr) :: made
+    call report(tesseral_group_from_fortran(int(communicator, c_int), options_handle(options), made), stat, errmsg)
+    call adopt_group(group, made)
   end subroutine
 
   subroutine group_from_f08(group, communicator, options, stat, errmsg)
@@ -155,6 +154,16 @@ contains
     call group_from_integer(group, int(communicator%mpi_val), options, stat, errmsg)
   end subroutine
 
+  subroutine group_of_mesh(group, mesh, stat, errmsg)
+    type(tesseral_group), intent(out) :: group
+    type(tesseral_mesh), intent(in) :: mesh
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    call report(tesseral_mesh_group(handle_of(mesh), group=made), stat, errmsg)
+    call adopt(group, made, device_of(mesh))
+  end subroutine
+
   !> The ranks that differ from this one only along `axis`.
   subroutine group_along_axis(group, mesh, axis, stat, errmsg)
     type(tesseral_group), intent(out) :: group
@@ -162,8 +171,29 @@ contains
     character(*), intent(in) :: axis
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_mesh_group(mesh%handle, to_c_text(axis), group%handle), stat, errmsg)
-    group%device = mesh%device
+    type(c_ptr) :: made
+    call report(tesseral_mesh_group(handle_of(mesh), to_c_text(axis), made), stat, errmsg)
+    call adopt(group, made, device_of(mesh))
+  end subroutine
+
+  !> One new group for each `color`, its ranks ordered by `key` and then by their rank in `group`.
+  subroutine tesseral_split(part, group, color, key, stat, errmsg)
+    type(tesseral_group), intent(out) :: part
+    type(tesseral_group), intent(in) :: group
+    integer, intent(in) :: color
+    integer, intent(in), optional :: key
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    call report(tesseral_group_split(handle_of(group), int(color, c_int), integer_or(key, 0), made), stat, errmsg)
+    call adopt(part, made, device_of(group))
+  end subroutine
+
+  subroutine tesseral_barrier(group, stat, errmsg)
+    type(tesseral_group), intent(in) :: group
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report(tesseral_group_barrier(handle_of(group)), stat, errmsg)
   end subroutine
 
   !> Ranks are MPI's, and count from 0.
@@ -176,7 +206,7 @@ contains
     integer(c_int32_t) :: device
     own = 0
     all = 0
-    call report(tesseral_group_query(group%handle, own, all, device), stat, errmsg)
+    call report(tesseral_group_query(handle_of(group), own, all, device), stat, errmsg)
     if (present(rank)) rank = own
     if (present(size)) size = all
   end subroutine
@@ -186,7 +216,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_group_synchronize(group%handle, stream_or_null(stream)), stat, errmsg)
+    call report(tesseral_group_synchronize(handle_of(group), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
   subroutine mesh_of_two_axes(mesh, group, h, w, stat, errmsg)
@@ -218,6 +248,7 @@ contains
     integer, intent(in) :: sizes(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
     character(kind=c_char), target :: texts(len(names) + 1, size(names))
     type(c_ptr) :: addresses(max(size(names), size(sizes)))
     integer(c_int) :: all_sizes(size(addresses))
@@ -226,9 +257,9 @@ contains
     all_sizes = 0
     all_sizes(:size(sizes)) = int(sizes, c_int)
     call list_names(names, texts, addresses)
-    call report(tesseral_mesh_create(group%handle, size(addresses, kind=c_int), addresses, all_sizes, mesh%handle), &
+    call report(tesseral_mesh_create(handle_of(group), size(addresses, kind=c_int), addresses, all_sizes, made), &
                 stat, errmsg)
-    mesh%device = group%device
+    call adopt(mesh, made, device_of(group))
   end subroutine
 
   subroutine tesseral_create_submesh(submesh, mesh, names, stat, errmsg)
@@ -237,14 +268,15 @@ contains
     character(*), intent(in) :: names(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
     character(kind=c_char), target :: texts(len(names) + 1, size(names))
     type(c_ptr) :: addresses(size(names))
     call list_names(names, texts, addresses)
-    call report(tesseral_mesh_submesh(mesh%handle, size(names, kind=c_int), addresses, submesh%handle), stat, errmsg)
-    submesh%device = mesh%device
+    call report(tesseral_mesh_submesh(handle_of(mesh), size(names, kind=c_int), addresses, made), stat, errmsg)
+    call adopt(submesh, made, device_of(mesh))
   end subroutine
 
-  !> The coordinate counts from 1.
+  !> The coordinate counts from 0, like a rank.
   subroutine query_mesh(mesh, axis, coordinate, size, stat, errmsg)
     type(tesseral_mesh), intent(in) :: mesh
     character(*), intent(in) :: axis
@@ -254,26 +286,26 @@ contains
     integer(c_int) :: own, all
     own = 0
     all = 0
-    call report(tesseral_mesh_query(mesh%handle, to_c_text(axis), own, all), stat, errmsg)
-    if (present(coordinate)) coordinate = own + 1
+    call report(tesseral_mesh_query(handle_of(mesh), to_c_text(axis), own, all), stat, errmsg)
+    if (present(coordinate)) coordinate = own
     if (present(size)) size = all
   end subroutine
 
   subroutine destroy_options(options)
     type(tesseral_options), intent(inout) :: options
-    call tesseral_options_destroy(options%handle)
+    call tesseral_options_destroy(handle_of(options))
     options = tesseral_options()
   end subroutine
 
   subroutine destroy_group(group)
     type(tesseral_group), intent(inout) :: group
-    call tesseral_group_destroy(group%handle)
+    call tesseral_group_destroy(handle_of(group))
     group = tesseral_group()
   end subroutine
 
   subroutine destroy_mesh(mesh)
     type(tesseral_mesh), intent(inout) :: mesh
-    call tesseral_mesh_destroy(mesh%handle)
+    call tesseral_mesh_destroy(handle_of(mesh))
     mesh = tesseral_mesh()
   end subroutine
 end module

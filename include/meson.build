@@ -1,5 +1,5 @@
 # What another project needs to build against an installed Tesseral.
-install_subdir('tesseral', install_dir: get_option('includedir'))
+install_subdir('tesseral', install_dir: get_option('includedir'), exclude_directories: 'detail')
 
 paths = {
   'VERSION': meson.project_version(),

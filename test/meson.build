@@ -15,6 +15,7 @@ support = static_library(
   'test_support',
   'support/allocations.cpp',
   'support/arrays.cpp',
+  'support/hurried_clock.cpp',
   'support/runner.cpp',
   'support/transforms.cpp',
   include_directories: [test_includes, public_includes],
@@ -36,6 +37,7 @@ unit_tests = executable(
   'unit/layout_test.cpp',
   'unit/main.cpp',
   'unit/reference_test.cpp',
+  'unit/schedule_test.cpp',
   'unit/weather_test.cpp',
   dependencies: [support_dep, internals_dep, fftw],
   override_options: quick_build,
@@ -57,6 +59,7 @@ mpi_tests = executable(
   'mpi/lm_head_test.cpp',
   'mpi/main.cpp',
   'mpi/mesh_test.cpp',
+  'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
@@ -79,6 +82,7 @@ launches = {
   'six': [6],
   'timeout': [4],
   'entry-points': [4],
+  'late-rank': [4],
   'allocations': [4],
   'leaks': [4],
   'properties': [4, 6],
@@ -126,10 +130,9 @@ program_tests = {
   'timeout': 600,
 }
 foreach name : ['commands', 'file_commands', 'file_forms', 'limits', 'samples', 'scaling', 'shallow_water']
-  classes = name == 'file_commands' ? ['Results', 'Writing'] : []
-  test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name)), classes], suite: 'cli', kwargs: program_tests)
+  test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: 'cli', kwargs: program_tests)
 endforeach
-test('outputs in CDO', python, args: ['-B', files('cli/test_file_commands.py'), 'InCdo'], suite: 'cdo', kwargs: program_tests)
+test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'cdo', kwargs: program_tests)
 
 subdir('cuda_emulator')
 subdir('bindings')

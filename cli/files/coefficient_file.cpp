@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "files/json_forms.hpp"
+
 namespace tesseral::cli {
 namespace {
 
@@ -108,24 +110,6 @@ std::vector<std::string> coefficient_attribute_names() {
   std::vector<std::string> names;
   for (const auto& item : attributes.items()) names.push_back(item.key());
   return names;
-}
-
-Json to_json(const Spectrum& spectrum) {
-  return {{"truncation", spectrum.truncation()},
-          {"max_order", spectrum.max_order()},
-          {"normalization", name(spectrum.options().normalization)},
-          {"phase", spectrum.options().phase ? "condon_shortley" : "none"}};
-}
-
-Spectrum spectrum_from_json(const Json& object) {
-  const std::string phase = object["phase"];
-  if (phase != "condon_shortley" && phase != "none") throw InputError("the phase " + phase + " is unknown");
-  for (const Normalization normalization : {Normalization::ortho, Normalization::four_pi, Normalization::schmidt}) {
-    if (object["normalization"] != name(normalization)) continue;
-    return Spectrum::trapezoidal(object["truncation"], object["max_order"],
-                                 {.normalization = normalization, .phase = phase != "none"});
-  }
-  throw InputError("the normalization " + object["normalization"].get<std::string>() + " is unknown");
 }
 
 }  // namespace tesseral::cli

@@ -4,7 +4,7 @@
 #include "files/grid_recognition.hpp"
 #include "files/output_file.hpp"
 
-// The format is described in docs/cli.md.
+// The format is described in docs/files.md.
 
 namespace tesseral::cli {
 
@@ -31,8 +31,5 @@ std::vector<int> define_coefficients(OutputFile& output, const Spectrum& spectru
 
 /// The global attributes that belong to the format, and not to the data.
 std::vector<std::string> coefficient_attribute_names();
-
-Json to_json(const Spectrum& spectrum);
-Spectrum spectrum_from_json(const Json& object);
 
 }  // namespace tesseral::cli

@@ -1,6 +1,7 @@
 // The commands that turn one file into another.
 
 #include "commands.hpp"
+#include "files/progress.hpp"
 #include "files/slices.hpp"
 #include "files/wind_pair.hpp"
 
@@ -37,8 +38,7 @@ struct ThereAndBack {
   ThereAndBack(const Job& job, const Input& input)
       : mesh(job.mesh()),
         grid(job.options().grid.value_or(input.grid())),
-        spectrum(spectrum_for(job.options(),
-                              grid.max_exact_truncation() < input.grid().max_exact_truncation() ? grid : input.grid())),
+        spectrum(spectrum_for(job.options(), input.grid(), grid.max_exact_truncation())),
         there(file_transform<Analysis>(job, mesh, input.grid(), spectrum, SpectralLayout::packed)),
         back(file_transform<RealSHT>(job, mesh, grid, spectrum, SpectralLayout::packed)),
         slice(slice_size(input, spectrum, grid)) {}
@@ -76,8 +76,13 @@ void analyze(const Job& job) {
 void synthesize(const Job& job) {
   Input input(job, Input::Contents::coefficients);
   const Grid grid = job.options().grid.value_or(input.grid());
-  convert(job, input, file_transform<RealSHT>(job, job.mesh(), grid, *input.spectrum(), SpectralLayout::rectangular),
-          true);
+  const Spectrum spectrum = input.spectrum().value();
+  if (const Index order = std::min(spectrum.truncation(), spectrum.max_order()); 2 * order >= grid.longest_ring()) {
+    input.warn("orders reach " + std::to_string(order) + ", and rings of " + std::to_string(grid.longest_ring()) +
+               " points alias those from " + std::to_string((grid.longest_ring() + 1) / 2) +
+               " on; `regrid` truncates first");
+  }
+  convert(job, input, file_transform<RealSHT>(job, job.mesh(), grid, spectrum, SpectralLayout::rectangular), true);
 }
 
 void regrid(const Job& job) {
@@ -110,16 +115,12 @@ void wind(const Job& job) {
   ThereAndBack<VectorSHT> path(job, input);
   SpectralOperators operators(path.there);
   Output output(job, input, path.back, on_grid, wind_entries(units));
-  const auto slice_of = [&](Layout::Space space) { return Slice(job, path.there, space, path.slice); };
-  std::array components{slice_of(on_grid), slice_of(on_grid)};
-  std::array spectra{slice_of(in_spectrum), slice_of(in_spectrum)};
+  WindSlice winds(job, path.there, path.slice);
   Slice target(job, path.back, on_grid, path.slice);
   Progress(job, path.slice, input.fields(0)).for_each_slice(input.fields(0), [&](Index first, Index count) {
-    const View u = components[0].read(input, 0, first, count);
-    path.there.analysis(u, components[1].read(input, 1, first, count), spectra[0].block(count),
-                        spectra[1].block(count));
+    const std::array<View, 2> spectra = winds.analyze(input, first, count);
     for (std::size_t entry = 0; entry < 4; ++entry) {
-      const View coefficients = spectra[entry % 2].block(count);
+      const View& coefficients = spectra[entry % 2];
       if (entry >= 2) operators.inverse_laplacian(coefficients, coefficients);
       path.back.synthesis(coefficients, target.block(count));
       target.write(output, entry, first, count);

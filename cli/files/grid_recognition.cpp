@@ -139,24 +139,4 @@ StoredGrid recognize_grid(std::span<const double> latitudes, std::span<const dou
   return stored;
 }
 
-Json to_json(const Grid& grid) {
-  return {{"kind", name(grid.kind())},
-          {"nlat", grid.rings()},
-          {"nlon", grid.longest_ring()},
-          {"latitude_order", grid.options().south_first ? "south_to_north" : "north_to_south"},
-          {"first_longitude", grid.options().first_longitude}};
-}
-
-Grid grid_from_json(const Json& object) {
-  const std::optional<GridKind> kind = parse_grid_kind(object["kind"]);
-  const std::string order = object["latitude_order"];
-  if (!kind) throw InputError("the grid kind " + object["kind"].get<std::string>() + " is unknown");
-  if (order != "south_to_north" && order != "north_to_south")
-    throw InputError("the latitude order " + order + " is unknown");
-  return {*kind,
-          object["nlat"],
-          object["nlon"],
-          {.south_first = order == "south_to_north", .first_longitude = object["first_longitude"]}};
-}
-
 }  // namespace tesseral::cli

@@ -7,6 +7,7 @@
 #include "arrays.hpp"
 #include "files/coefficient_file.hpp"
 #include "files/grid_file.hpp"
+#include "files/json_forms.hpp"
 
 namespace tesseral::cli {
 

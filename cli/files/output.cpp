@@ -7,6 +7,7 @@
 #include "arrays.hpp"
 #include "files/coefficient_file.hpp"
 #include "files/grid_file.hpp"
+#include "files/json_forms.hpp"
 
 namespace tesseral::cli {
 
@@ -24,7 +25,10 @@ Output::Output(const Job& job, const Input& input, const Transform& sht, Layout:
 
 void Output::open(Layout::Space space) {
   const Options& options = job_.options();
-  file_ = std::make_unique<OutputFile>(options.output, input_.file(), coefficient_attribute_names(),
+  file_ = std::make_unique<OutputFile>(options.output, input_.file(),
+                                       input_.spectrum() || space == Layout::Space::coefficients
+                                           ? coefficient_attribute_names()
+                                           : std::vector<std::string>(),
                                        options.command + " at T" + std::to_string(sht_.spectrum().truncation()));
   const StoredGrid source = input_.stored_grid().without_repeat();
   if (space == Layout::Space::grid) {

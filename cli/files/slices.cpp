@@ -1,25 +1,8 @@
 #include "files/slices.hpp"
 
-#include <unistd.h>
-
-#include <iostream>
-
 #include "arrays.hpp"
 
 namespace tesseral::cli {
-namespace {
-
-/// Under mpirun a rank writes to a pipe, and it is the launcher that may have a terminal.
-bool has_terminal() {
-  if (isatty(STDERR_FILENO) != 0) return true;
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return false;
-  std::error_code ignored;
-  const std::string target = std::filesystem::read_symlink(formatted("/proc/%d/fd/2", getppid()), ignored);
-  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
-}
-
-}  // namespace
-
 Index slice_size(const Input& input, const Spectrum& spectrum, const Grid& other_grid) {
   constexpr Index numbers = Index{1} << 24;
   const Index field = std::max(
@@ -77,30 +60,17 @@ void Slice::write(Output& output, std::size_t entry, Index first, Index count) {
   job_.on_root([&] { output.write(entry, first, whole(count)); });
 }
 
-Progress::Progress(const Job& job, Index slice, Index total_fields)
-    : slice_(slice),
-      total_(total_fields),
-      is_wanted_(job.is_root() && (job.options().progress || has_terminal())),
-      next_seconds_(job.options().progress ? 0 : 0.5) {}
+WindSlice::WindSlice(const Job& job, VectorSHT& sht, Index capacity)
+    : sht_(sht),
+      u_(job, sht, Layout::Space::grid, capacity),
+      v_(job, sht, Layout::Space::grid, capacity),
+      vorticity_(job, sht, Layout::Space::coefficients, capacity),
+      divergence_(job, sht, Layout::Space::coefficients, capacity) {}
 
-Progress::~Progress() {
-  if (is_shown_) std::cerr << "\r\033[K" << std::flush;
-}
-
-void Progress::for_each_slice(Index fields, const std::function<void(Index first, Index count)>& work) {
-  for (Index first = 0; first < fields; first += slice_) {
-    const Index count = std::min(slice_, fields - first);
-    work(first, count);
-    done_ += count;
-    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    if (!is_wanted_ || seconds < next_seconds_) continue;
-    const double share = static_cast<double>(done_) / static_cast<double>(total_);
-    std::cerr << '\r' + std::to_string(done_) + " of " + std::to_string(total_) +
-                     formatted(" fields (%.0f%%), %.0f s left\033[K", 100 * share, seconds / share - seconds)
-              << std::flush;
-    is_shown_ = true;
-    next_seconds_ = seconds + 0.25;
-  }
+std::array<View, 2> WindSlice::analyze(Input& input, Index first, Index count) {
+  const View u = u_.read(input, 0, first, count);
+  sht_.analysis(u, v_.read(input, 1, first, count), vorticity_.block(count), divergence_.block(count));
+  return {vorticity_.block(count), divergence_.block(count)};
 }
 
 }  // namespace tesseral::cli

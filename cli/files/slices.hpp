@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-
 #include "files/output.hpp"
 
 // Files pass through in slices of a few fields.
@@ -37,26 +35,19 @@ class Slice {
   Tensor whole_;
 };
 
-/// Walks over the slices, and shows on a terminal how far a long job has come.
-class Progress {
+/// One slice of the input's first two variables, u and v, and of their vorticity and divergence.
+class WindSlice {
  public:
-  Progress(const Job& job, Index slice, Index total_fields);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
-
-  void for_each_slice(Index fields, const std::function<void(Index first, Index count)>& work);
+  /// Both are collective.
+  WindSlice(const Job& job, VectorSHT& sht, Index capacity);
+  std::array<View, 2> analyze(Input& input, Index first, Index count);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  Index slice_;
-  Index total_;
-  Index done_ = 0;
-  bool is_wanted_;
-  bool is_shown_ = false;
-  Clock::time_point start_ = Clock::now();
-  double next_seconds_;
+  VectorSHT& sht_;
+  Slice u_;
+  Slice v_;
+  Slice vorticity_;
+  Slice divergence_;
 };
 
 }  // namespace tesseral::cli

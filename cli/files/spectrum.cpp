@@ -8,6 +8,8 @@
 #include "commands.hpp"
 #include "files/coefficient_file.hpp"
 #include "files/grid_file.hpp"
+#include "files/json_forms.hpp"
+#include "files/progress.hpp"
 #include "files/slices.hpp"
 #include "files/spectrum_plot.hpp"
 #include "files/wind_pair.hpp"
@@ -134,16 +136,13 @@ class SpectrumCommand {
     energies_ = {{"kinetic_energy", units, {}}, {"rotational", units, {}}, {"divergent", units, {}}};
     auto sht = file_transform<VectorSHT>(job_, mesh_, input_.grid(), spectrum_, SpectralLayout::packed);
     SpectralOperators operators(sht);
-    const auto slice_of = [&](Layout::Space space) { return Slice(job_, sht, space, slice_); };
-    std::array components{slice_of(Layout::Space::grid), slice_of(Layout::Space::grid)};
-    std::array spectra{slice_of(Layout::Space::coefficients), slice_of(Layout::Space::coefficients)};
+    WindSlice winds(job_, sht, slice_);
     progress.for_each_slice(input_.fields(0), [&](Index first, Index count) {
-      const View u = components[0].read(input_, 0, first, count);
-      sht.analysis(u, components[1].read(input_, 1, first, count), spectra[0].block(count), spectra[1].block(count));
+      const std::array<View, 2> spectra = winds.analyze(input_, first, count);
       for (const int part : {0, 1}) {
         // Both parts have the same formula.
         add(energies_[1 + part], count, input_.fields(0),
-            [&](const View& energy) { operators.kinetic_energy_spectrum(spectra[part].block(count), {}, energy); });
+            [&](const View& energy) { operators.kinetic_energy_spectrum(spectra[part], {}, energy); });
       }
     });
     std::ranges::transform(energies_[1].values, energies_[2].values, std::back_inserter(energies_[0].values),

@@ -45,7 +45,7 @@ class Model {
   Model(const ts::Mesh& mesh, ts::Index truncation, double tilt)
       : scalar_(mesh, ts::Grid::gauss((3 * truncation + 8) / 8 * 4, (3 * truncation + 8) / 8 * 8),
                 ts::Spectrum::triangular(truncation),
-                {.split = ts::Split::balanced, .layout = ts::SpectralLayout::packed, .radius = radius}),
+                {.layout = ts::SpectralLayout::packed, .radius = radius, .split = ts::Split::balanced}),
         wind_(mesh, scalar_.grid(), scalar_.spectrum(), scalar_.options()),
         coriolis_(sample([=](double lat, double lon) {
           return 2 * rotation * (std::sin(lat) * std::cos(tilt) - std::cos(lat) * std::cos(lon) * std::sin(tilt));

@@ -19,18 +19,18 @@ int main(int argc, char** argv) {
   tesseral_grid* grid;
   tesseral_options* options;
   tesseral_transform* sht;
-  tesseral_operators* operators;
+  tesseral_spectral_operators* operators;
   check(tesseral_group_from_mpi(MPI_COMM_WORLD, NULL, &world));
   check(tesseral_mesh_create(world, 2, (const char*[]){"h", "w"}, (int[]){-1, 1}, &mesh));
   check(tesseral_grid_create(TESSERAL_GAUSS, nlat, nlon, NULL, &grid));
   check(tesseral_options_create(&options));
   check(tesseral_options_set_text(options, "split", "balanced"));
   check(tesseral_real_sht_create(mesh, grid, truncation, TESSERAL_F64, options, &sht));
-  check(tesseral_operators_create(sht, &operators));
+  check(tesseral_spectral_operators_create(sht, &operators));
 
   tesseral_block points, degrees;
-  check(tesseral_transform_block(sht, TESSERAL_GRID, TESSERAL_THIS_RANK, &points));
-  check(tesseral_transform_block(sht, TESSERAL_COEFFICIENTS, TESSERAL_THIS_RANK, &degrees));
+  check(tesseral_transform_block(sht, TESSERAL_SPACE_GRID, TESSERAL_THIS_RANK, &points));
+  check(tesseral_transform_block(sht, TESSERAL_SPACE_COEFFICIENTS, TESSERAL_THIS_RANK, &degrees));
   double* field = calloc(points.stored[0] * points.stored[1], sizeof(double));
   double* coefficients = calloc(degrees.stored[0] * degrees.stored[1], 2 * sizeof(double));
   const tesseral_view x = tesseral_dense_view(field, TESSERAL_F64, 2, points.stored);
@@ -55,7 +55,7 @@ int main(int argc, char** argv) {
 
   free(field);
   free(coefficients);
-  tesseral_operators_destroy(operators);
+  tesseral_spectral_operators_destroy(operators);
   tesseral_transform_destroy(sht);
   tesseral_options_destroy(options);
   tesseral_grid_destroy(grid);

@@ -26,7 +26,7 @@ struct CheckpointEntry {
 
 struct SaveOptions {
   /// The default is each layer's own dtype, which loads back bit for bit. A value too large for the type is an error.
-  std::optional<StoredType> type{};
+  std::optional<StoredType> stored_type{};
 };
 
 /// Reads the layers' parameters from a safetensors file, each rank only its shard. Other tensors in the file are left

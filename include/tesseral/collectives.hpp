@@ -52,7 +52,8 @@ class TESSERAL_API Request {
   /// Waits, and drops any error.
   ~Request();
 
-  /// Completes the collective, or throws its Error. All ranks wait in the same order. A second wait does nothing.
+  /// Completes the collective, or throws its Error. All ranks wait at the same place among the group's collective
+  /// calls, and the call's profile lives until then. A second wait does nothing.
   void wait();
 
  private:

@@ -29,7 +29,8 @@ enum class Status {
 /// The enumerator's name, such as "shape_mismatch".
 TESSERAL_API const char* name(Status status) noexcept;
 
-/// The one exception that the library throws. A collective call throws the same one on every rank.
+/// What the library throws. A collective call throws the same one on every rank. Only a call that is not collective may
+/// throw std::bad_alloc instead.
 class TESSERAL_API Error : public std::runtime_error {
  public:
   Error(Status status, const std::string& message);

@@ -5,15 +5,16 @@
 namespace tesseral {
 
 /// What one rank spent in the calls that were given this profile. Times are seconds, and calls add to them.
+/// Transforms and the layers' passes fill all that applies. Other calls count only their exchanges.
 struct Profile {
   double check = 0;     ///< Checking the arguments with the other ranks.
   double pack = 0;      ///< Moving data between the caller's arrays and the library's buffers.
   double fft = 0;       ///< Ring FFTs.
   double legendre = 0;  ///< Legendre sums.
+  double gemm = 0;      ///< A layer's matrix products.
   double exchange = 0;  ///< Sending, receiving and waiting for other ranks.
   Index bytes_sent = 0;
   Index messages_sent = 0;
-  double gemm = 0;  ///< A layer's matrix products.
 };
 
 /// How one call runs.

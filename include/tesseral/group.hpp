@@ -4,7 +4,6 @@
 #include <string>
 
 #include "tesseral/device.hpp"
-
 #include "tesseral/execution.hpp"
 
 namespace tesseral {
@@ -43,7 +42,7 @@ struct GroupOptions {
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.
 ///
 /// Make one with from_mpi() in tesseral/mpi.hpp, or with self(). All ranks make their collective calls in the same
-/// order, and one thread at a time uses a group of several ranks.
+/// order. One thread at a time uses a group and all that is made from it: parts, meshes, transforms and layers.
 class TESSERAL_API Group {
  public:
   /// This process alone. It needs no MPI_Init.

@@ -25,14 +25,8 @@ class TESSERAL_API Layout {
  public:
   enum class Space { grid = 0, coefficients = 1 };
 
-  /// [lat, lon] or [l, m], with the first dimension divided over H and the second over W.
-  Layout(Space space, Partition rows, Partition columns, int rank);
-  /// The [points] of a reduced grid, divided over all ranks.
-  Layout(Partition points, int rank);
   /// Packed [coefficients], with whole orders dealt over all ranks.
   static Layout packed(const Spectrum& spectrum, int ranks, int rank);
-  /// The same with the orders dealt over H, and the last leading dimension divided over W.
-  static Layout packed_by_level(const Spectrum& spectrum, int height, int width, int rank);
 
   Space space() const noexcept { return space_; }
   int ranks() const noexcept { return height_ * width_; }
@@ -54,6 +48,13 @@ class TESSERAL_API Layout {
   Block levels(Index count, int rank) const;
 
  private:
+  friend struct Internals;
+
+  /// [lat, lon] or [l, m], with the first dimension divided over H and the second over W.
+  Layout(Space space, Partition rows, Partition columns, int rank);
+  /// The [points] of a reduced grid, divided over all ranks.
+  Layout(Partition points, int rank);
+  /// Packed, with the orders dealt over H. The last leading dimension may be divided over W.
   Layout(const Spectrum& spectrum, int height, int width, int rank, bool divides_levels);
   template <class Visit>
   Index deal_orders(int rank, const Visit& visit) const;

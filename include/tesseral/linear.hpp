@@ -70,7 +70,7 @@ struct FeatureRun {
 
 /// y = x W^T + b, with the weight W [out, in] divided over a group. It is what the three layers below have in common.
 ///
-/// A layer holds no parameters and remembers nothing between calls. Activations have any number of dimensions, one of
+/// A layer holds workspace, but no parameters or activations. Activations have any number of dimensions, one of
 /// which is the features. Copies refer to the same layer.
 class TESSERAL_API ParallelLinear {
  public:

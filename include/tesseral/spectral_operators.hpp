@@ -11,8 +11,7 @@ namespace tesseral {
 ///
 /// The three scalings need no other rank, may run in place, and are their own adjoints. The rest are collective over
 /// the mesh. Spectra and norms are float64 arrays on the host, with the same bits on any mesh. Every rank gets them,
-/// or those of its own levels if the layout divides these. One
-/// thread at a time may use an object, which does not need the transform to stay alive.
+/// or those of its own levels if the layout divides these. The transform need not stay alive.
 ///
 ///     SpectralOperators operators(wind);
 ///     operators.inverse_laplacian(vorticity, streamfunction);
@@ -42,7 +41,7 @@ class TESSERAL_API SpectralOperators {
   /// What each degree adds to the mean square over the sphere. `power` is [..., T + 1].
   void power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution = {});
   /// What each degree adds to the mean of (u^2 + v^2) / 2. `energy` is [..., T + 1]. Pass {} for one of the inputs to
-  /// get the rotational or the divergent part alone.
+  /// get the rotational or the divergent part alone. The inputs are in the transform's WindBasis.
   void kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence, const View& energy,
                                const Execution& execution = {});
   /// The root mean square over the sphere. `norms` has the leading dimensions.

@@ -1,8 +1,10 @@
-/* The C interface. It mirrors the C++ one, whose headers say what each operation computes.
+/* The C interface to transforms, spectral operators, and column and row layers. The C++ headers say what each
+ * operation computes.
  *
  * A function that can fail returns a status, and leaves the cause in tesseral_error_text(). A collective call returns
  * the same status on every rank, unless the handle of the group, mesh or object that it is called on is null.
  * Handles may be destroyed in any order, even after MPI_Finalize, and destroying a null handle does nothing.
+ * One thread at a time uses a group and all that is made from it.
  * `options` may be null. `stream` is a cudaStream_t, or null. */
 #ifndef TESSERAL_H
 #define TESSERAL_H
@@ -49,7 +51,7 @@ TESSERAL_API const char* tesseral_version(void);
 typedef int32_t tesseral_dtype;
 enum { TESSERAL_F32 = 0, TESSERAL_F64 = 1, TESSERAL_C64 = 2, TESSERAL_C128 = 3 };
 
-typedef int32_t tesseral_device;
+typedef int32_t tesseral_device_kind;
 enum { TESSERAL_CPU = 0, TESSERAL_CUDA = 1 };
 
 enum { TESSERAL_MAX_DIMS = 8 };
@@ -58,7 +60,7 @@ enum { TESSERAL_MAX_DIMS = 8 };
 typedef struct tesseral_view {
   void* data;
   tesseral_dtype dtype;
-  tesseral_device device;
+  tesseral_device_kind device;
   int64_t ndim;
   int64_t shape[TESSERAL_MAX_DIMS];
   int64_t strides[TESSERAL_MAX_DIMS];
@@ -99,7 +101,7 @@ TESSERAL_API tesseral_status tesseral_group_split(const tesseral_group* group, i
 TESSERAL_API void tesseral_group_destroy(tesseral_group* group);
 /* Here and in the other queries, a result that is not needed may be null. */
 TESSERAL_API tesseral_status tesseral_group_query(const tesseral_group* group, int* rank, int* size,
-                                                  tesseral_device* device);
+                                                  tesseral_device_kind* device);
 TESSERAL_API tesseral_status tesseral_group_barrier(const tesseral_group* group);
 TESSERAL_API tesseral_status tesseral_group_synchronize(const tesseral_group* group, void* stream);
 
@@ -142,7 +144,7 @@ TESSERAL_API tesseral_status tesseral_grid_longitudes(const tesseral_grid* grid,
 typedef struct tesseral_transform tesseral_transform;
 
 typedef int32_t tesseral_space;
-enum { TESSERAL_GRID = 0, TESSERAL_COEFFICIENTS = 1 };
+enum { TESSERAL_SPACE_GRID = 0, TESSERAL_SPACE_COEFFICIENTS = 1 };
 
 /* One rank's part of a field of `ndim` dimensions, 1 or 2. */
 typedef struct tesseral_block {
@@ -224,37 +226,40 @@ TESSERAL_API tesseral_status tesseral_adjoint_horizontal_gradient(tesseral_trans
 
 /* ---- Spectral operators ---- */
 
-typedef struct tesseral_operators tesseral_operators;
+typedef struct tesseral_spectral_operators tesseral_spectral_operators;
 
 /* Collective. The three scalings that follow are not, and may run in place. */
-TESSERAL_API tesseral_status tesseral_operators_create(const tesseral_transform* transform,
-                                                       tesseral_operators** operators);
-TESSERAL_API void tesseral_operators_destroy(tesseral_operators* operators);
-TESSERAL_API tesseral_status tesseral_laplacian(tesseral_operators* operators, const tesseral_view* input,
+TESSERAL_API tesseral_status tesseral_spectral_operators_create(const tesseral_transform* transform,
+                                                                tesseral_spectral_operators** operators);
+TESSERAL_API void tesseral_spectral_operators_destroy(tesseral_spectral_operators* operators);
+TESSERAL_API tesseral_status tesseral_laplacian(tesseral_spectral_operators* operators, const tesseral_view* input,
                                                 const tesseral_view* output, void* stream);
-TESSERAL_API tesseral_status tesseral_inverse_laplacian(tesseral_operators* operators, const tesseral_view* input,
-                                                        const tesseral_view* output, void* stream);
-TESSERAL_API tesseral_status tesseral_scale_by_degree(tesseral_operators* operators, int64_t degrees,
+TESSERAL_API tesseral_status tesseral_inverse_laplacian(tesseral_spectral_operators* operators,
+                                                        const tesseral_view* input, const tesseral_view* output,
+                                                        void* stream);
+TESSERAL_API tesseral_status tesseral_scale_by_degree(tesseral_spectral_operators* operators, int64_t degrees,
                                                       const double* factors, const tesseral_view* input,
                                                       const tesseral_view* output, void* stream);
-TESSERAL_API tesseral_status tesseral_change_truncation(tesseral_operators* operators, const tesseral_view* input,
-                                                        const tesseral_operators* target, const tesseral_view* output,
-                                                        void* stream);
+TESSERAL_API tesseral_status tesseral_change_truncation(tesseral_spectral_operators* operators,
+                                                        const tesseral_view* input,
+                                                        const tesseral_spectral_operators* target,
+                                                        const tesseral_view* output, void* stream);
 /* The results of these three are TESSERAL_F64 arrays on the CPU. */
-TESSERAL_API tesseral_status tesseral_power_spectrum(tesseral_operators* operators, const tesseral_view* coefficients,
-                                                     const tesseral_view* power, void* stream);
-TESSERAL_API tesseral_status tesseral_kinetic_energy_spectrum(tesseral_operators* operators,
+TESSERAL_API tesseral_status tesseral_power_spectrum(tesseral_spectral_operators* operators,
+                                                     const tesseral_view* coefficients, const tesseral_view* power,
+                                                     void* stream);
+TESSERAL_API tesseral_status tesseral_kinetic_energy_spectrum(tesseral_spectral_operators* operators,
                                                               const tesseral_view* vorticity,
                                                               const tesseral_view* divergence,
                                                               const tesseral_view* energy, void* stream);
-TESSERAL_API tesseral_status tesseral_norm(tesseral_operators* operators, const tesseral_view* coefficients,
+TESSERAL_API tesseral_status tesseral_norm(tesseral_spectral_operators* operators, const tesseral_view* coefficients,
                                            const tesseral_view* norms, void* stream);
 
 /* ---- Column and row layers ---- */
 
 typedef struct tesseral_linear tesseral_linear;
 
-typedef int32_t tesseral_init;
+typedef int32_t tesseral_init_kind;
 enum { TESSERAL_ZEROS = 0, TESSERAL_KAIMING_UNIFORM = 1, TESSERAL_XAVIER_NORMAL = 2 };
 
 typedef int32_t tesseral_weight_order;
@@ -281,7 +286,8 @@ TESSERAL_API tesseral_status tesseral_linear_query(const tesseral_linear* layer,
 TESSERAL_API tesseral_status tesseral_linear_shard_features(const tesseral_linear* layer, int64_t capacity,
                                                             tesseral_feature_run* runs, int64_t* count);
 TESSERAL_API tesseral_status tesseral_linear_initialize(const tesseral_linear* layer, const tesseral_view* weight,
-                                                        const tesseral_view* bias, tesseral_init init, uint64_t seed);
+                                                        const tesseral_view* bias, tesseral_init_kind init,
+                                                        uint64_t seed);
 TESSERAL_API tesseral_status tesseral_linear_load(const tesseral_linear* layer, const tesseral_view* whole_weight,
                                                   const tesseral_view* whole_bias, const tesseral_view* weight,
                                                   const tesseral_view* bias, tesseral_weight_order order);

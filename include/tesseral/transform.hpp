@@ -44,12 +44,20 @@ struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.
   DType dtype = DType::f64;
   AnalysisMode mode = AnalysisMode::exact;
+  SpectralLayout layout = SpectralLayout::rectangular;
+  InnerProduct inner_product = InnerProduct::plain;
+  /// The sphere's, for winds, gradients and spectral operators.
+  double radius = 6'371'000;
+  WindBasis basis = WindBasis::vorticity_divergence;
+
   /// How each axis is divided, unless its partition is given below.
   Split split = Split::padded;
   std::optional<Partition> latitudes{};   ///< Over H.
   std::optional<Partition> longitudes{};  ///< Over W.
   std::optional<Partition> degrees{};     ///< Over H.
   std::optional<Partition> orders{};      ///< Over W.
+  std::optional<Partition> points{};      ///< A reduced grid's, over all ranks. The default is balanced.
+
   /// CPU threads on this rank. 0 takes the group's.
   int threads = 0;
   /// Fields go through in chunks that fit in this many bytes on a rank, one field at least.
@@ -59,13 +67,6 @@ struct TransformOptions {
   Index expected_fields = 0;
   /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
   Index table_limit = Index{4} << 30;
-  /// How a reduced grid is divided over all ranks. The default is balanced.
-  std::optional<Partition> points{};
-  SpectralLayout layout = SpectralLayout::rectangular;
-  InnerProduct inner_product = InnerProduct::plain;
-  /// The sphere's, for winds, gradients and spectral operators.
-  double radius = 6'371'000;
-  WindBasis basis = WindBasis::vorticity_divergence;
 };
 
 /// The bytes that a transform holds on one rank.
@@ -77,8 +78,7 @@ struct MemoryUse {
 /// What RealSHT and VectorSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
 ///
 /// A transform's operations are collective over the mesh. If any rank's views do not fit, all ranks throw the same
-/// Error and the transform stays usable. One thread at a time may use a transform. Padding and entries with m > l are
-/// ignored on input and are 0 on output.
+/// Error and the transform stays usable. Padding and entries with m > l are ignored on input and are 0 on output.
 class TESSERAL_API Transform {
  public:
   Transform(const Transform&) = delete;
@@ -98,7 +98,11 @@ class TESSERAL_API Transform {
   /// What this rank holds after a call with `fields` fields, or pairs of wind components.
   MemoryUse memory_use(Index fields) const;
 
- protected:
+ private:
+  friend class RealSHT;
+  friend class VectorSHT;
+  friend class SpectralOperators;
+
   struct State;
 
   Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
@@ -109,9 +113,6 @@ class TESSERAL_API Transform {
 
   static Mesh serial_mesh();
   State& state() const;
-
- private:
-  friend class SpectralOperators;
 
   std::unique_ptr<State> state_;
 };

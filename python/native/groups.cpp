@@ -1,8 +1,10 @@
 #include "module.hpp"
-#include "tesseral/wrappers.hpp"
+#include "tesseral/detail/bindings.hpp"
 
 namespace tesseral::python {
 namespace {
+
+using namespace detail;
 
 Error error_of(const std::string& status, const std::string& message) {
   return {parse_choice<Status>("status", status), message};
@@ -71,7 +73,8 @@ void bind_groups(nb::module_& module) {
       .def("barrier", &Group::barrier, in_library)
       .def("split", &Group::split, in_library)
       .def(
-          "synchronize", [](const Group& group, Stream stream) { group.synchronize(on(stream)); }, in_library)
+          "synchronize", [](const Group& group, Stream stream) { group.synchronize(on(stream)); },
+          nb::call_guard<nb::gil_scoped_release>())
       .def(
           "gather_shapes",
           [](const Group& group, const Array& array) {

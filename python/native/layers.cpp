@@ -31,8 +31,7 @@ void bind_linear(nb::module_& module) {
   using Layer = ParallelLinear;
   nb::class_<Layer>(module, "ParallelLinear")
       .def_prop_ro("has_bias", &Layer::has_bias)
-      .def_prop_ro("in_features", &Layer::in_features)
-      .def_prop_ro("out_features", &Layer::out_features)
+
       .def_prop_ro("input_width", &Layer::input_width)
       .def_prop_ro("output_width", &Layer::output_width)
       .def("weight_shape", [](const Layer& layer) { return extents(layer.weight_shape()); })

@@ -68,6 +68,14 @@ class Grid:
         return self._native.points
 
     @property
+    def south_first(self) -> bool:
+        return self._native.south_first
+
+    @property
+    def first_longitude(self) -> float:
+        return self._native.first_longitude
+
+    @property
     def max_exact_truncation(self) -> int:
         return self._native.max_exact_truncation
 
@@ -93,8 +101,7 @@ class Grid:
         return hash(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        native = self._native
-        return _restore, (self.kind, self.ring_lengths().tolist(), native.south_first, native.first_longitude)
+        return _restore, (self.kind, self.ring_lengths().tolist(), self.south_first, self.first_longitude)
 
     def __repr__(self) -> str:
         return f"Grid({self._native.describe()})"

@@ -78,16 +78,15 @@ class Group:
             raise
         self._adopt(_native.Group.from_mpi(handle, read))
 
-    def _adopt(self, native: _native.Group) -> Group:
+    def _adopt(self, native: _native.Group, parent: Group | None = None) -> Group:
         self._native = native
         self._gpu = native.gpu
-        # Calls release the GIL, and the objects of a group share its buffers.
-        self._lock = threading.RLock()
+        # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
+        self._lock: threading.RLock = threading.RLock() if parent is None else parent._lock
         return self
 
-    @staticmethod
-    def _of(native: _native.Group) -> Group:
-        return Group.__new__(Group)._adopt(native)
+    def _part(self, native: _native.Group) -> Group:
+        return Group.__new__(Group)._adopt(native, self)
 
     @property
     def _group(self) -> Group:
@@ -139,7 +138,7 @@ class Group:
     @guarded(CallKind.setup)
     def split(self, color: int, key: int = 0) -> Group:
         """One new group for each `color`, its ranks ordered by `key` and then by their rank here. Collective."""
-        return Group._of(self._native.split(color, key))
+        return self._part(self._native.split(color, key))
 
     @guarded(CallKind.local)
     def synchronize(self, stream: Any = None) -> None:
@@ -168,10 +167,7 @@ class Mesh:
     def _adopt(self, native: _native.Mesh, group: Group) -> Mesh:
         self._native = native
         self._group = group
-        self._axis_groups = {axis: Group._of(native.axis_group(axis)) for axis, _ in native.axes()}
-        # A call on the mesh may use the group of an axis.
-        for part in self._axis_groups.values():
-            part._lock = group._lock
+        self._axis_groups = {axis: group._part(native.axis_group(axis)) for axis, _ in native.axes()}
         return self
 
     @property
@@ -198,13 +194,13 @@ class Mesh:
     @guarded(CallKind.setup)
     def joint_group(self, *axes: str) -> Group:
         """The ranks that differ from this one only along `axes`. Collective."""
-        return Group._of(self._native.joint_group(axes))
+        return self._group._part(self._native.joint_group(axes))
 
     @guarded(CallKind.setup)
     def submesh(self, *axes: str) -> Mesh:
         """Those ranks as a mesh with those axes. Collective."""
         native = self._native.submesh(axes)
-        return Mesh.__new__(Mesh)._adopt(native, Group._of(native.group()))
+        return Mesh.__new__(Mesh)._adopt(native, self._group._part(native.group()))
 
     def __deepcopy__(self, memo: object) -> Mesh:
         return self

@@ -70,7 +70,7 @@ class ParallelLinear:
     def _empty(self, like: Array, shape: Sequence[int]) -> Array:
         return empty(like, shape, self._dtype, self._group._gpu)
 
-    def make_parameters(self, init: Init = "zeros", seed: int = 0) -> Parameters:
+    def make_parameters(self, init: Init = "zeros", seed: int | None = None) -> Parameters:
         """This rank's shard. Any group size gives the same whole matrix, so give each layer a seed of its own."""
         weight = zeros(self.weight_shape, self._dtype, self._group._gpu)
         made = Parameters(
@@ -80,8 +80,11 @@ class ParallelLinear:
         return made
 
     @guarded(CallKind.local)
-    def initialize(self, parameters: Parameters, init: Init, seed: int = 0) -> None:
-        self._native.initialize(settled_views(self._group, parameters, True), choice("init", init, _native.Init), seed)
+    def initialize(self, parameters: Parameters, init: Init, seed: int | None = None) -> None:
+        kind = choice("init", init, _native.Init)
+        if seed is None and init != "zeros":
+            raise error("invalid_argument", f"{init} needs a seed; layers of one shape and seed get the same weights")
+        self._native.initialize(settled_views(self._group, parameters, True), kind, seed or 0)
 
     @guarded(CallKind.local)
     def load(self, whole: Parameters, parameters: Parameters, order: WeightOrder = "out_in") -> None:

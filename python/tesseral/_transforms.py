@@ -97,18 +97,20 @@ class Transform:
         outputs: list[Array],
         direction: Direction,
         stream: Stream,
-    ) -> list[Array]:
+    ) -> tuple[Array, ...]:
         like = next(iter(inputs.values()))
         address = stream_for(like, stream)
         views = [view(name, array, address) for name, array in inputs.items()]
-        if outputs[0] is None:
-            source, target = self.grid_layout, self.coefficient_layout
-            if direction is Direction.TO_GRID:
-                source, target = target, source
-            shape = target._shape(source._leading(views[0]))
-            outputs = [empty(like, shape, target._dtype, self._group._gpu) for _ in outputs]
+        source, target = self.grid_layout, self.coefficient_layout
+        if direction is Direction.TO_GRID:
+            source, target = target, source
+        # With divided levels this is collective, so it cannot depend on which ranks give `out`.
+        if outputs[0] is None or source._divides_levels:
+            leading = source._leading(views[0])
+            if outputs[0] is None:
+                outputs = [empty(like, target._shape(leading), target._dtype, self._group._gpu) for _ in outputs]
         operation(*views, *[view("out", array, address, True) for array in outputs], address)
-        return outputs
+        return tuple(outputs)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.grid}, truncation={self.truncation}, {self.mesh}, {self.dtype})"
@@ -160,58 +162,51 @@ class VectorSHT(Transform):
         self, u: Array, v: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
         """Gives the vorticity and the divergence."""
-        first, second = self._run(
-            self._native.analysis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream
-        )
-        return first, second
+        return self._run(self._native.analysis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream)
 
     @guarded(CallKind.step)
     def synthesis(
         self, vorticity: Array, divergence: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
         """Gives u and v."""
-        first, second = self._run(
+        return self._run(
             self._native.synthesis,
             {"vorticity": vorticity, "divergence": divergence},
             _each(out),
             Direction.TO_GRID,
             stream,
         )
-        return first, second
 
     @guarded(CallKind.step)
     def adjoint_analysis(
         self, vorticity: Array, divergence: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
         """The transpose of analysis."""
-        first, second = self._run(
+        return self._run(
             self._native.adjoint_analysis,
             {"vorticity": vorticity, "divergence": divergence},
             _each(out),
             Direction.TO_GRID,
             stream,
         )
-        return first, second
 
     @guarded(CallKind.step)
     def adjoint_synthesis(
         self, u: Array, v: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
         """The transpose of synthesis."""
-        first, second = self._run(
+        return self._run(
             self._native.adjoint_synthesis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream
         )
-        return first, second
 
     @guarded(CallKind.step)
     def horizontal_gradient(
         self, coefficients: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
         """The derivatives of a scalar field towards the east and the north."""
-        first, second = self._run(
+        return self._run(
             self._native.horizontal_gradient, {"coefficients": coefficients}, _each(out), Direction.TO_GRID, stream
         )
-        return first, second
 
     @guarded(CallKind.step)
     def adjoint_horizontal_gradient(

@@ -53,7 +53,7 @@ class Transport {
   /// The exchange may outlive the transport.
   virtual std::unique_ptr<Exchange> make_exchange() = 0;
   /// Throws if an earlier exchange has failed since it was started.
-  virtual void check_health() {}
+  virtual void check_health() = 0;
 };
 
 }  // namespace tesseral

@@ -50,6 +50,12 @@ struct Range {
   }
 };
 
+/// Calls `visit(batch)` for consecutive ranges of at most `size` that cover [0, count).
+template <class Visit>
+void for_each_batch(Index count, Index size, const Visit& visit) {
+  for (Index first = 0; first < count; first += size) visit(Range{first, std::min(first + size, count)});
+}
+
 /// The first integer of a range for which `holds` is false, or its end. It holds for none after that.
 template <class Predicate>
 Index first_false(Range range, const Predicate& holds) {

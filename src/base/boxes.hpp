@@ -7,6 +7,11 @@ namespace tesseral {
 
 inline Index elements_of(const ConstView& view) { return view.present() ? view.shape().elements() : 0; }
 
+inline Shape with_extent(Shape shape, int dim, Index extent) {
+  shape[dim] = extent;
+  return shape;
+}
+
 /// The entries `range` along one dimension.
 template <class AnyView>
 AnyView slice_of(const AnyView& view, int dim, Range range) {

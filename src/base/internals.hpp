@@ -10,9 +10,9 @@ struct Internals {
   static auto& state(const Public& object) noexcept {
     return *object.state_;
   }
-  template <class Public, class Pointer>
-  static Public wrap(Pointer state) noexcept {
-    return Public(std::move(state));
+  template <class Public, class... Arguments>
+  static Public make(Arguments&&... arguments) {
+    return Public(std::forward<Arguments>(arguments)...);
   }
 };
 

@@ -4,6 +4,12 @@
 
 namespace tesseral {
 
+/// One of the caller's arrays, with the name that errors give it.
+struct Argument {
+  const char* name = nullptr;
+  ConstView view;
+};
+
 /// A dimension number from 0, given one that may count from the end.
 int resolve_dim(int dim, int ndim);
 

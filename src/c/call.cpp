@@ -31,10 +31,6 @@ tesseral_status record_failure() noexcept {
   }
 }
 
-void check_capacity(Index capacity, Index needed) {
-  if (capacity < needed) fail(Status::invalid_argument, "capacity is ", capacity, "; it must be at least ", needed);
-}
-
 const Settings& settings_of(const tesseral_options* options) {
   static const Settings none;
   return options != nullptr ? options->value : none;

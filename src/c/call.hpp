@@ -1,14 +1,18 @@
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <new>
 #include <span>
+#include <tuple>
 #include <utility>
 
-#include "base/fail.hpp"
+#include "base/arithmetic.hpp"
 #include "c/handles.hpp"
-#include "tesseral/wrappers.hpp"
+#include "tesseral/detail/bindings.hpp"
 
 namespace tesseral::bindings {
+
+using detail::CallKind;
 
 /// Keeps the exception in flight as this thread's error, and gives its status.
 tesseral_status record_failure() noexcept;
@@ -49,9 +53,29 @@ void give(T* result, const Value& value) {
   if (result != nullptr) *result = static_cast<T>(value);
 }
 
-void check_capacity(Index capacity, Index needed);
-
 const Settings& settings_of(const tesseral_options* options);
+
+/// The memory of a handle. It is taken before the collective constructor, so that its failure can reach all ranks.
+template <class Handle>
+class NewHandle {
+ public:
+  NewHandle(const char* argument, Handle** place)
+      : place_(&required(argument, place)), memory_(::operator new(sizeof(Handle))) {}
+
+  template <class... Members>
+  void fill(Members&&... members) {
+    *place_ = new (memory_.get()) Handle{std::forward<Members>(members)...};
+    std::ignore = memory_.release();
+  }
+
+ private:
+  struct Free {
+    void operator()(void* memory) const { ::operator delete(memory); }
+  };
+
+  Handle** place_;
+  std::unique_ptr<void, Free> memory_;
+};
 
 /// Reads the arguments of one call. A fault in them fails a collective call on all of the group's ranks.
 class Call {
@@ -63,16 +87,15 @@ class Call {
     try {
       return read_arguments();
     } catch (const std::exception&) {
-      fail_call(group_, name_, current_error(), kind_);
+      detail::fail_call(group_, name_, current_error(), kind_);
     }
   }
 
   View view(const char* argument, const tesseral_view* given) const;
 
-  /// The place for a new handle.
   template <class Handle>
-  Handle*& result(const char* argument, Handle** place) const {
-    return read([&]() -> Handle*& { return required(argument, place); });
+  NewHandle<Handle> result(const char* argument, Handle** place) const {
+    return read([&] { return NewHandle(argument, place); });
   }
 
  private:

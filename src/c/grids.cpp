@@ -52,7 +52,7 @@ tesseral_status tesseral_grid_rings(const tesseral_grid* grid, int64_t capacity,
                                     int64_t* lengths) {
   return guarded([&] {
     const Grid& asked = required("grid", grid).value;
-    check_capacity(capacity, asked.rings());
+    check_at_least("capacity", capacity, asked.rings());
     if (latitudes != nullptr) std::ranges::copy(asked.latitudes(), latitudes);
     if (weights != nullptr) std::ranges::copy(asked.weights(), weights);
     for (Index ring = 0; lengths != nullptr && ring < asked.rings(); ++ring) lengths[ring] = asked.ring_length(ring);
@@ -63,7 +63,7 @@ tesseral_status tesseral_grid_longitudes(const tesseral_grid* grid, int64_t ring
                                          double* longitudes) {
   return guarded([&] {
     const Grid& asked = required("grid", grid).value;
-    check_capacity(capacity, asked.ring_length(ring));
+    check_at_least("capacity", capacity, asked.ring_length(ring));
     std::ranges::copy(asked.longitudes(ring), &required("longitudes", longitudes));
   });
 }

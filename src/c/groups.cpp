@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "c/call.hpp"
 #include "tesseral/mpi.h"
 
@@ -8,13 +10,14 @@ namespace {
 
 void open_group(MPI_Comm communicator, const tesseral_options* options, tesseral_group** group) {
   GroupOptions read;
+  std::optional<NewHandle<tesseral_group>> result;
   try {
-    required("group", group);
+    result.emplace("group", group);
     read = group_options(settings_of(options));
   } catch (const std::exception&) {
-    fail_from_mpi(communicator, current_error());
+    detail::fail_from_mpi(communicator, current_error());
   }
-  *group = new tesseral_group{from_mpi(communicator, read)};
+  result->fill(from_mpi(communicator, read));
 }
 
 std::vector<std::string> axis_names(int axes, const char* const* names) {
@@ -38,20 +41,20 @@ tesseral_status tesseral_group_from_mpi(MPI_Comm communicator, const tesseral_op
 }
 
 tesseral_status tesseral_group_from_fortran(int communicator, const tesseral_options* options, tesseral_group** group) {
-  return constructing(group, [&] { open_group(communicator_from_fortran(communicator), options, group); });
+  return constructing(group, [&] { open_group(detail::communicator_from_fortran(communicator), options, group); });
 }
 
 tesseral_status tesseral_group_split(const tesseral_group* group, int color, int key, tesseral_group** part) {
   return constructing(part, [&] {
     const Group& all = required("group", group).value;
-    tesseral_group*& result = Call("split", all, CallKind::setup).result("part", part);
-    result = new tesseral_group{all.split(color, key)};
+    auto result = Call("split", all, CallKind::setup).result("part", part);
+    result.fill(all.split(color, key));
   });
 }
 
 void tesseral_group_destroy(tesseral_group* group) { delete group; }
 
-tesseral_status tesseral_group_query(const tesseral_group* group, int* rank, int* size, tesseral_device* device) {
+tesseral_status tesseral_group_query(const tesseral_group* group, int* rank, int* size, tesseral_device_kind* device) {
   return guarded([&] {
     const Group& asked = required("group", group).value;
     give(rank, asked.rank());
@@ -73,14 +76,14 @@ tesseral_status tesseral_mesh_create(const tesseral_group* group, int axes, cons
   return constructing(mesh, [&] {
     const Group& all = required("group", group).value;
     const Call call("Mesh", all, CallKind::setup);
-    tesseral_mesh*& result = call.result("mesh", mesh);
+    auto result = call.result("mesh", mesh);
     const std::vector<Axis> given = call.read([&] {
       std::vector<Axis> read;
       for (std::string& axis : axis_names(axes, names))
         read.push_back({std::move(axis), required_array("sizes", sizes, axes)[read.size()]});
       return read;
     });
-    result = new tesseral_mesh{Mesh(all, given)};
+    result.fill(Mesh(all, given));
   });
 }
 
@@ -89,8 +92,8 @@ tesseral_status tesseral_mesh_submesh(const tesseral_mesh* mesh, int axes, const
   return constructing(submesh, [&] {
     const Mesh& all = required("mesh", mesh).value;
     const Call call("submesh", all.group(), CallKind::setup);
-    tesseral_mesh*& result = call.result("submesh", submesh);
-    result = new tesseral_mesh{all.submesh(call.read([&] { return axis_names(axes, names); }))};
+    auto result = call.result("submesh", submesh);
+    result.fill(all.submesh(call.read([&] { return axis_names(axes, names); })));
   });
 }
 

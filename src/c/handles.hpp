@@ -25,7 +25,7 @@ struct tesseral_transform {
     return std::visit([](const auto& transform) -> const tesseral::Transform& { return transform; }, value);
   }
 };
-struct tesseral_operators {
+struct tesseral_spectral_operators {
   tesseral::SpectralOperators value;
   tesseral::Group group;
 };

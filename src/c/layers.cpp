@@ -12,9 +12,9 @@ tesseral_status create(const char* name, Options (*read_options)(DType, const Se
   return constructing(layer, [&] {
     const Group& ranks = required("group", group).value;
     const Call call(name, ranks, CallKind::setup);
-    tesseral_linear*& result = call.result("layer", layer);
+    auto result = call.result("layer", layer);
     const Options read = call.read([&] { return read_options(static_cast<DType>(dtype), settings_of(options)); });
-    result = new tesseral_linear{Layer(ranks, in_features, out_features, read)};
+    result.fill(Layer(ranks, in_features, out_features, read));
   });
 }
 
@@ -65,13 +65,13 @@ tesseral_status tesseral_linear_shard_features(const tesseral_linear* layer, int
     const std::vector<FeatureRun> own = required("layer", layer).value.shard_features();
     give(count, own.size());
     if (runs == nullptr) return;
-    check_capacity(capacity, std::ssize(own));
+    check_at_least("capacity", capacity, std::ssize(own));
     for (const FeatureRun& features : own) *runs++ = {features.offset, features.count};
   });
 }
 
 tesseral_status tesseral_linear_initialize(const tesseral_linear* layer, const tesseral_view* weight,
-                                           const tesseral_view* bias, tesseral_init init, uint64_t seed) {
+                                           const tesseral_view* bias, tesseral_init_kind init, uint64_t seed) {
   return run("initialize", CallKind::local, layer, [&](const ParallelLinear& own, const Call& call) {
     own.initialize(pair_of(call, weight, bias), {static_cast<Init::Kind>(init), seed});
   });

@@ -14,12 +14,12 @@ tesseral_status create(const char* name, const tesseral_mesh* mesh, const tesser
   return constructing(transform, [&] {
     const Mesh& ranks = required("mesh", mesh).value;
     const Call call(name, ranks.group(), CallKind::setup);
-    tesseral_transform*& result = call.result("transform", transform);
+    auto result = call.result("transform", transform);
     const TransformSettings read = call.read([&] {
       required("grid", grid);
       return transform_settings(truncation, static_cast<DType>(dtype), settings_of(options));
     });
-    result = new tesseral_transform{Kind(ranks, grid->value, read.spectrum, read.options)};
+    result.fill(Kind(ranks, grid->value, read.spectrum, read.options));
   });
 }
 
@@ -91,7 +91,7 @@ tesseral_status tesseral_transform_orders(const tesseral_transform* transform, i
     const std::vector<OrderRun> own = asked.coefficient_layout().orders(rank_of(asked, rank));
     give(count, own.size());
     if (runs == nullptr) return;
-    check_capacity(capacity, std::ssize(own));
+    check_at_least("capacity", capacity, std::ssize(own));
     for (const OrderRun& order : own) *runs++ = {order.order, order.offset, order.count};
   });
 }

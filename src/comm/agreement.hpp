@@ -62,6 +62,12 @@ void agree(Communicator* communicator, const char* call, const Prepare& prepare)
   settle(communicator, call, terms, failure);
 }
 
+/// For the calls that need no other rank, and so fail on their own.
+template <class Check>
+void check_alone(const char* call, const Check& check) {
+  agree(nullptr, call, [&](Terms&) { check(); });
+}
+
 /// For constructors and other rare calls, which always compare.
 template <class Prepare>
 void agree(const Group& group, const char* call, const Prepare& prepare) {

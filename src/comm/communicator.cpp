@@ -8,8 +8,8 @@
 #include "base/fail.hpp"
 #include "base/stopwatch.hpp"
 #include "comm/agreement.hpp"
+#include "tesseral/detail/bindings.hpp"
 #include "tesseral/info.hpp"
-#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -29,7 +29,7 @@ void require_running_mpi() {
 
 }  // namespace
 
-MPI_Comm communicator_from_fortran(int handle) {
+MPI_Comm detail::communicator_from_fortran(int handle) {
   require_running_mpi();
   MPI_Comm communicator = MPI_Comm_f2c(handle);
   if (communicator == MPI_Comm{})
@@ -76,8 +76,12 @@ std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double ti
   return made;
 }
 
-MPI_Comm Communicator::handle() const {
+void Communicator::check_not_retired() const {
   if (retired_by_ != Status::ok) fail(retired_by_, "the group was retired by an earlier failure (", retired_by_, ")");
+}
+
+MPI_Comm Communicator::handle() const {
+  check_not_retired();
   if (!mpi_is_running()) fail(Status::communication, "the group was used after MPI_Finalize");
   return handle_;
 }

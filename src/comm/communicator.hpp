@@ -14,7 +14,7 @@
 
 namespace tesseral {
 
-/// An MPI communicator that the library owns. Every wait on it has a deadline.
+/// An MPI communicator that the library owns. No rank waits for a missing one past the timeout.
 class Communicator {
  public:
   /// Collective over `source`.
@@ -27,6 +27,7 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  void check_not_retired() const;
   /// Throws if the communicator is retired or MPI has ended.
   MPI_Comm handle() const;
 

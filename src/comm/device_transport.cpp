@@ -76,6 +76,7 @@ class DeviceMpiTransport final : public Transport {
   std::unique_ptr<Exchange> make_exchange() override {
     return std::make_unique<DeviceMpiExchange>(backend_, mpi_->make_exchange(), staged_);
   }
+  void check_health() override { mpi_->check_health(); }
 
  private:
   std::shared_ptr<Backend> backend_;
@@ -93,10 +94,10 @@ bool mpi_may_know_cuda() {
 }
 
 /// Why the group cannot use NCCL, or nothing. All ranks get the same answer.
-std::string obstacle_to_nccl(Communicator& communicator, DeviceLinks& links) {
-  const std::vector<std::string> devices = communicator.gather_all(links.device_identity());
+std::string obstacle_to_nccl(const char* call, Communicator& communicator, DeviceLinks& links) {
+  const std::vector<std::string> devices = communicator.gather_all(links.device_identity(), call);
   if (std::set(devices.begin(), devices.end()).size() < devices.size()) return "some ranks share a GPU";
-  for (const std::string& obstacle : communicator.gather_all(links.nccl_obstacle())) {
+  for (const std::string& obstacle : communicator.gather_all(links.nccl_obstacle(), call)) {
     if (!obstacle.empty()) return obstacle;
   }
   return {};
@@ -109,7 +110,7 @@ void open_transport(const char* call, Group::State& group) {
   DeviceLinks* links = group.backend->links();
   TransportKind& kind = group.options.transport;
   const bool prefers_nccl = links != nullptr && (kind == TransportKind::automatic || kind == TransportKind::nccl);
-  const std::string obstacle = prefers_nccl ? obstacle_to_nccl(communicator, *links) : "";
+  const std::string obstacle = prefers_nccl ? obstacle_to_nccl(call, communicator, *links) : "";
   std::string key;
   agree(&communicator, call, [&](Terms&) {
     if (kind == TransportKind::nccl && !obstacle.empty())
@@ -129,7 +130,7 @@ void open_transport(const char* call, Group::State& group) {
           std::make_shared<DeviceMpiTransport>(group.backend, group.transport, kind == TransportKind::mpi);
   });
   if (kind != TransportKind::nccl) return;
-  key = communicator.gather_all(key).front();
+  key = communicator.gather_all(key, call).front();
   agree(&communicator, call,
         [&](Terms&) { group.transport = links->open_nccl({key, group.rank, group.size, group.options.timeout}); });
 }

@@ -18,8 +18,8 @@ enum class Flow {
 
 struct Arguments {
   Flow flow;
-  Named part;
-  Named full;
+  Argument part;
+  Argument full;
   bool keeps_padding;  ///< Whether the full tensor is the parts end to end, and not the whole.
 };
 
@@ -185,7 +185,7 @@ Request all_gather_async(const Group& group, const ConstView& part, const View& 
     if (!state) throw;
     state->failure = error;
   }
-  return Internals::wrap<Request>(std::move(state));
+  return Internals::make<Request>(std::move(state));
 }
 
 Request::Request() noexcept = default;

@@ -9,8 +9,8 @@
 #include "comm/communicator.hpp"
 #include "comm/device_transport.hpp"
 #include "comm/thread_count.hpp"
+#include "tesseral/detail/bindings.hpp"
 #include "tesseral/info.hpp"
-#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -63,7 +63,7 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     resolved.device = state->backend->device();
   });
   connect(call, *state, communicator);
-  return Internals::wrap<Group>(state);
+  return Internals::make<Group>(state);
 }
 
 [[noreturn]] void fail_together(Communicator* communicator, const char* call, const Error& error) {
@@ -85,11 +85,11 @@ Group from_mpi(MPI_Comm communicator, const GroupOptions& options) {
   return open_group("from_mpi", Communicator::duplicate(communicator, timeout), options);
 }
 
-void fail_from_mpi(MPI_Comm communicator, const Error& error) {
+void detail::fail_from_mpi(MPI_Comm communicator, const Error& error) {
   fail_together(Communicator::duplicate(communicator, GroupOptions().timeout).get(), "from_mpi", error);
 }
 
-void fail_call(const Group& group, const char* call, const Error& error, CallKind kind) {
+void detail::fail_call(const Group& group, const char* call, const Error& error, CallKind kind) {
   const Group::State& state = state_of(group);
   const bool compares = kind == CallKind::setup || (kind == CallKind::step && state.options.check_calls);
   fail_together(compares ? state.communicator.get() : nullptr, call, error);
@@ -116,7 +116,7 @@ void Group::barrier() const {
   agree(*this, "barrier", [](Terms&) {});
 }
 
-std::vector<Shape> gather_shapes(const Group& group, const Shape& own) {
+std::vector<Shape> detail::gather_shapes(const Group& group, const Shape& own) {
   std::vector<Shape> shapes;
   agree_on_call(group, "gather_shapes", [&](Terms&) { shapes.reserve(group.size()); });
   for (const std::string& bytes :
@@ -140,7 +140,7 @@ Group Group::split(int color, int key) const {
       state_->communicator ? state_->communicator->split(color, key) : nullptr;
   // What fails in one part must fail in the others too.
   agree(*this, "split", [&](Terms&) { connect("connecting a part", *part, communicator); });
-  return Internals::wrap<Group>(part);
+  return Internals::make<Group>(part);
 }
 
 void check_argument(const Group& group, const char* argument, const ConstView& view, DType dtype) {

@@ -73,6 +73,8 @@ class MpiTransport final : public Transport {
   std::unique_ptr<Exchange> make_exchange() override {
     return std::make_unique<MpiExchange>(communicator_, max_message_bytes_);
   }
+  // A later call must not refill a buffer from which a late rank can still receive.
+  void check_health() override { communicator_->check_not_retired(); }
 
  private:
   std::shared_ptr<Communicator> communicator_;

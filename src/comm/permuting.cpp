@@ -8,8 +8,8 @@
 namespace tesseral {
 namespace {
 
-void reshard(const char* call, const Group& group, Named input, Named output, const Sharding& from, const Sharding& to,
-             const Execution& execution) {
+void reshard(const char* call, const Group& group, const Argument& input, const Argument& output, const Sharding& from,
+             const Sharding& to, const Execution& execution) {
   const DefaultFloatMode float_mode;
   const int rank = group.rank();
   const RoutingOf routing(
@@ -37,7 +37,8 @@ void reshard(const char* call, const Group& group, Named input, Named output, co
   zero_padding(group, writable(output.view), to, rank, execution);
 }
 
-void rotate(const char* call, const Group& group, Named input, Named output, Index shift, const Execution& execution) {
+void rotate(const char* call, const Group& group, const Argument& input, const Argument& output, Index shift,
+            const Execution& execution) {
   const DefaultFloatMode float_mode;
   const auto steps = static_cast<int>((shift % group.size() + group.size()) % group.size());
   const int next = (group.rank() + steps) % group.size();

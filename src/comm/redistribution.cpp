@@ -74,12 +74,8 @@ void Redistribution::reserve(const Routing& routing) const {
   staging_.reserve(bytes, Index{2} * group_.size, bytes + repeated);
 }
 
-void Redistribution::move(const Piece& piece, Range elements, Index offset, bool into_staging) const {
-  for_each_box(piece.view, elements, [&](const ConstView& box) {
-    const View staged = staging_.view(offset, dtype_, box.shape());
-    group_.backend->copy(into_staging ? box : staged, into_staging ? staged : writable(box), execution_.stream);
-    offset += box.shape().elements() * size_of(dtype_);
-  });
+void Redistribution::move(const Piece& piece, Range elements, Index offset, Packing packing) const {
+  copy_packed(*group_.backend, packing, piece.view, elements, staging_.data() + offset, execution_.stream);
 }
 
 void Redistribution::send_round(const Routing& routing, Index round) const {
@@ -87,10 +83,10 @@ void Redistribution::send_round(const Routing& routing, Index round) const {
   for_each_receive(routing, round, [&](int peer, const Piece&, Range elements, Index offset) {
     if (peer != group_.rank) return staging_.receive(peer, offset, elements.size() * size_of(dtype_));
     const Piece own = routing.outgoing(peer);
-    move(own, round_of(own, round), offset, true);
+    move(own, round_of(own, round), offset, Packing::pack);
   });
   for_each_send(routing, round, [&](int peer, const Piece& piece, Range elements, Index offset, bool is_new) {
-    if (is_new) move(piece, elements, offset, true);
+    if (is_new) move(piece, elements, offset, Packing::pack);
     staging_.send(peer, offset, elements.size() * size_of(dtype_));
   });
   timer.charge(&Profile::pack);
@@ -104,13 +100,13 @@ void Redistribution::receive_round(const Routing& routing, Index round) const {
   timer.charge(&Profile::exchange);
   Piece place;
   for_each_receive(routing, round, [&](int, const Piece& piece, Range elements, Index offset) {
-    if (arrival_ == Arrival::copy) return move(piece, elements, offset, false);
+    if (arrival_ == Arrival::copy) return move(piece, elements, offset, Packing::unpack);
     const Shape flat{elements.size()};
     if (offset > 0)
       group_.backend->add(staging_.view(offset, dtype_, flat), staging_.view(0, dtype_, flat), execution_.stream);
     place = piece;
   });
-  move(place, round_of(place, round), 0, false);
+  move(place, round_of(place, round), 0, Packing::unpack);
   timer.charge(&Profile::pack);
 }
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/boxes.hpp"
+#include "backend/copies.hpp"
 #include "comm/group_state.hpp"
 
 // Every collective is one pattern: each rank has a piece for each peer, and a place for the piece from each peer.
@@ -92,7 +92,7 @@ class Redistribution {
   Index for_each_send(const Routing& routing, Index round, const Visit& visit) const;
   template <class Visit>
   Index for_each_receive(const Routing& routing, Index round, const Visit& visit) const;
-  void move(const Piece& piece, Range elements, Index offset, bool into_staging) const;
+  void move(const Piece& piece, Range elements, Index offset, Packing packing) const;
   void send_round(const Routing& routing, Index round) const;
   void receive_round(const Routing& routing, Index round) const;
 

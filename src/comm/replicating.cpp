@@ -8,7 +8,7 @@
 namespace tesseral {
 namespace {
 
-void check_same_shape(const Group& group, Named input, Named output, Terms& terms) {
+void check_same_shape(const Group& group, const Argument& input, const Argument& output, Terms& terms) {
   check_pair(group, input, output, true, terms);
   check_shape(output.name, output.view, input.view.shape());
   terms.add("the shape", input.view.shape());
@@ -19,7 +19,7 @@ void check_root(const Group& group, int root, Terms& terms) {
   terms.add("root", root);
 }
 
-void reduce(const char* call, const Group& group, Named input, Named output, ReduceGradient mode,
+void reduce(const char* call, const Group& group, const Argument& input, const Argument& output, ReduceGradient mode,
             const Execution& execution) {
   const DefaultFloatMode float_mode;
   std::optional<AllReduce> sum;
@@ -56,7 +56,7 @@ void broadcast(const Group& group, const ConstView& input, const View& output, i
   const Redistribution redistribution(group, output.dtype(), Arrival::copy, execution);
   agree_on_call(group, "broadcast", [&](Terms& terms) {
     check_root(group, root, terms);
-    check_same_shape(group, is_root ? Named{"input", input} : Named{"output", output}, {"output", output}, terms);
+    check_same_shape(group, is_root ? Argument{"input", input} : Argument{"output", output}, {"output", output}, terms);
     redistribution.reserve(routing);
   });
   redistribution.run(routing);

@@ -4,7 +4,7 @@
 
 namespace tesseral {
 
-void check_pair(const Group& group, Named input, Named output, bool in_place, Terms& terms) {
+void check_pair(const Group& group, const Argument& input, const Argument& output, bool in_place, Terms& terms) {
   check_argument(group, input.name, input.view, input.view.dtype());
   check_argument(group, output.name, output.view, input.view.dtype());
   check_writable(output.name, output.view);

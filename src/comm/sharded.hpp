@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/redistribution.hpp"
 #include "layout/partitions.hpp"
@@ -9,22 +10,11 @@
 
 namespace tesseral {
 
-/// An argument of a collective, with the name that errors give it.
-struct Named {
-  const char* name;
-  const ConstView& view;
-};
-
 /// Checks both views and that they have one dtype. With `in_place`, they may be the very same elements.
-void check_pair(const Group& group, Named input, Named output, bool in_place, Terms& terms);
+void check_pair(const Group& group, const Argument& input, const Argument& output, bool in_place, Terms& terms);
 
 /// Checks that the sharding fits the group and a tensor of `ndim` dimensions, and returns its dimension from 0.
 int check_sharding(const Group& group, const Sharding& sharding, int ndim, Terms& terms);
-
-inline Shape with_extent(Shape shape, int dim, Index extent) {
-  shape[dim] = extent;
-  return shape;
-}
 
 /// A rank's part without its padding.
 inline ConstView owned_entries(const ConstView& part, const Sharding& along, int rank) {

@@ -30,10 +30,6 @@ class Staging {
   void start(const Execution& execution);
   /// Completes them, if there were any.
   void finish(const Execution& execution);
-  void exchange(const Execution& execution) {
-    start(execution);
-    finish(execution);
-  }
 
  private:
   std::shared_ptr<Backend> backend_;

@@ -2,6 +2,7 @@
 
 #include "cpu/aligned_array.hpp"
 #include "cpu/kernels.hpp"
+#include "math/fft_lengths.hpp"
 #include "math/roots_of_unity.hpp"
 
 namespace tesseral::cpu {

@@ -20,13 +20,6 @@ std::string tensor_name(const CheckpointEntry<Views>& entry, const char* suffix)
 }
 
 template <class Views>
-Shape whole_weight_shape(const CheckpointEntry<Views>& entry) {
-  const ParallelLinear& layer = entry.layer;
-  return entry.order == WeightOrder::in_out ? Shape{layer.in_features(), layer.out_features()}
-                                            : Shape{layer.out_features(), layer.in_features()};
-}
-
-template <class Views>
 void check_entries(const Group& group, const std::vector<CheckpointEntry<Views>>& entries, Terms& terms) {
   std::uint64_t hash = 0;
   for (const CheckpointEntry<Views>& entry : entries) {
@@ -82,7 +75,8 @@ LoadedPart read_part(const InputFile& file, const StoredTensor& tensor, const Sh
 void read_entry(const InputFile& file, const SafetensorsHeader& header, const CheckpointEntry<ParameterViews>& entry,
                 std::vector<LoadedPart>& parts) {
   const ParallelLinear::State& layer = state_of(entry.layer);
-  const StoredTensor weight = header.find(tensor_name(entry, "weight"), whole_weight_shape(entry));
+  const StoredTensor weight =
+      header.find(tensor_name(entry, "weight"), state_of(entry.layer).whole_weight_shape(entry.order));
   for_each_weight_part(layer, entry.parameters.weight, [&](const ShardPart& part) {
     parts.push_back(read_part(
         file, weight,
@@ -102,16 +96,15 @@ void read_entry(const InputFile& file, const SafetensorsHeader& header, const Ch
 
 void write_tensor(ReplacingFile& file, const StoredTensor& tensor, const ConstView& whole) {
   std::vector<std::byte> bytes(batch * size_of(tensor.type));
-  for (Index first = 0; first < whole.shape().elements(); first += batch) {
-    for_each_box(
-        whole, Range{0, whole.shape().elements()}.intersect({first, first + batch}), [&](const ConstView& box) {
-          const Index count = box.shape().elements();
-          if (!encode_numbers(whole.dtype(), Tensor::copy_of(box).view().data(), tensor.type, bytes.data(), count)) {
-            fail(Status::limit_exceeded, "the tensor \"", tensor.name, "\" has a value too large for ", tensor.type);
-          }
-          file.append(std::span(bytes).first(count * size_of(tensor.type)));
-        });
-  }
+  for_each_batch(whole.shape().elements(), batch, [&](Range elements) {
+    for_each_box(whole, elements, [&](const ConstView& box) {
+      const Index count = box.shape().elements();
+      if (!encode_numbers(whole.dtype(), Tensor::copy_of(box).view().data(), tensor.type, bytes.data(), count)) {
+        fail(Status::limit_exceeded, "the tensor \"", tensor.name, "\" has a value too large for ", tensor.type);
+      }
+      file.append(std::span(bytes).first(count * size_of(tensor.type)));
+    });
+  });
 }
 
 }  // namespace
@@ -145,12 +138,12 @@ void save_safetensors(const Group& group, const std::string& path,
   std::vector<StoredTensor> tensors;
   agree(group, "save_safetensors", [&](Terms& terms) {
     check_entries(group, entries, terms);
-    if (options.type) check_enum("type", *options.type);
+    if (options.stored_type) check_enum("stored_type", *options.stored_type);
     terms.add("path", path);
-    terms.add("type", options.type ? name(*options.type) : "the layers' own");
+    terms.add("stored_type", options.stored_type ? name(*options.stored_type) : "the layers' own");
     for (const auto& entry : entries) {
-      const StoredType type = options.type.value_or(stored_type_of(entry.layer.dtype()));
-      tensors.push_back({tensor_name(entry, "weight"), type, whole_weight_shape(entry)});
+      const StoredType type = options.stored_type.value_or(stored_type_of(entry.layer.dtype()));
+      tensors.push_back({tensor_name(entry, "weight"), type, state_of(entry.layer).whole_weight_shape(entry.order)});
       if (entry.layer.has_bias()) tensors.push_back({tensor_name(entry, "bias"), type, {entry.layer.out_features()}});
     }
   });
@@ -166,7 +159,7 @@ void save_safetensors(const Group& group, const std::string& path,
     const ParallelLinear& layer = entry.layer;
     Parameters whole;
     on_root([&] {
-      whole.weight = Tensor(whole_weight_shape(entry), layer.dtype(), group.device());
+      whole.weight = Tensor(state_of(entry.layer).whole_weight_shape(entry.order), layer.dtype(), group.device());
       if (layer.has_bias()) whole.bias = Tensor({layer.out_features()}, layer.dtype(), group.device());
     });
     layer.gather(entry.parameters, whole, entry.order);

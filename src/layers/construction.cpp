@@ -4,8 +4,8 @@
 #include "base/view_checks.hpp"
 #include "layers/layer_state.hpp"
 #include "layout/partitions.hpp"
+#include "tesseral/detail/bindings.hpp"
 #include "tesseral/lm_head.hpp"
-#include "tesseral/wrappers.hpp"
 
 namespace tesseral {
 namespace {
@@ -121,7 +121,7 @@ RowParallelLinear RowParallelLinear::from_local_width(const Group& group, Index 
     check_between("input_width", input_width, 0, max_features, Status::limit_exceeded);
     if (options.inputs) fail(Status::invalid_argument, "inputs is given; leave it out, since the widths decide it");
   });
-  const std::vector<Shape> shapes = gather_shapes(group, {input_width});
+  const std::vector<Shape> shapes = detail::gather_shapes(group, {input_width});
   agree(group, "from_local_width", [&](Terms&) {
     std::vector<Index> widths;
     widths.reserve(shapes.size());

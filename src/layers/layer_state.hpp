@@ -53,6 +53,7 @@ struct LossBuffers {
   std::vector<double> values;
   Tensor device_terms;
   Tensor device_summaries;
+  Tensor device_run;  ///< One batch of targets, values or indices.
 };
 
 struct ParallelLinear::State {
@@ -66,6 +67,10 @@ struct ParallelLinear::State {
   int divided_dim() const { return design.divides_inputs ? 1 : 0; }
   Shape weight_shape() const {
     return design.divides_inputs ? Shape{design.out_features, stored} : Shape{stored, design.in_features};
+  }
+  Shape whole_weight_shape(WeightOrder order) const {
+    return order == WeightOrder::in_out ? Shape{design.in_features, design.out_features}
+                                        : Shape{design.out_features, design.in_features};
   }
   Shape bias_shape() const { return {design.divides_inputs ? design.out_features : stored}; }
   Index input_width() const { return design.divides_inputs ? stored : design.in_features; }

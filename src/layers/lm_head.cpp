@@ -10,7 +10,7 @@
 #include "base/float_mode.hpp"
 #include "base/hash.hpp"
 #include "base/view_checks.hpp"
-#include "comm/sharded.hpp"
+#include "comm/redistribution.hpp"
 #include "layers/layer_state.hpp"
 
 namespace tesseral {
@@ -30,6 +30,12 @@ struct Softmax {
   double sum = 0;
   double of_target = 0;
 };
+
+/// Each rank's row of `all`, [ranks, samples, summary], goes to every rank.
+auto summary_exchange(const ConstView& all, Index samples, int rank) {
+  const ConstView used = all.slice(1, 0, samples);
+  return RoutingOf([=](int /*peer*/) { return used.select(0, rank); }, [=](int peer) { return used.select(0, peer); });
+}
 
 /// One call on a head's logits.
 class LogitCall {
@@ -63,11 +69,12 @@ class LogitCall {
       buffers_.device_terms = Tensor({batch_samples, terms_size}, DType::f64, device);
     if (!buffers_.device_summaries.view().present())
       buffers_.device_summaries = Tensor({holders(), batch_samples, summary_size}, DType::f64, device);
-    if (holders() > 1) copies_.reserve(summary_exchange(batch_samples));
+    if (!buffers_.device_run.view().present()) buffers_.device_run = Tensor({batch_samples}, DType::f64, device);
+    if (holders() > 1) copies_.reserve(summary_exchange(buffers_.device_summaries, batch_samples, layer_.group.rank()));
   }
 
   /// Checks an argument in `shape`. If it is written, it must not overlap the logits or the targets.
-  void check(Named argument, DType dtype, const Shape& shape, bool written) const {
+  void check(const Argument& argument, DType dtype, const Shape& shape, bool written) const {
     check_argument(layer_.group, argument.name, argument.view, dtype);
     check_shape(argument.name, argument.view, shape);
     if (!written) return;
@@ -108,8 +115,7 @@ class LogitCall {
 
   template <class Visit>
   void for_each_batch(const Visit& visit) const {
-    const Range all{0, sample_shape_.elements()};
-    for (Index first = 0; first < all.end; first += batch_samples) visit(all.intersect({first, first + batch_samples}));
+    tesseral::for_each_batch(sample_shape_.elements(), batch_samples, visit);
   }
 
   /// After this, softmax() and the buffers' targets describe the batch.
@@ -121,7 +127,7 @@ class LogitCall {
     const View own = buffers_.device_summaries.view().select(0, holders() > 1 ? layer_.group.rank() : 0);
     layer_.backend().summarize_logits({rows_of(logits_), batch}, upload_terms(batch),
                                       static_cast<LogitSummary*>(own.data()), execution_.stream);
-    if (holders() > 1) copies_.run(summary_exchange(batch.size()));
+    if (holders() > 1) copies_.run(summary_exchange(buffers_.device_summaries, batch.size(), layer_.group.rank()));
     const View host(buffers_.summaries.data(), DType::f64, buffers_.device_summaries.shape());
     layer_.backend().copy(buffers_.device_summaries.view().slice(1, 0, batch.size()), host.slice(1, 0, batch.size()),
                           execution_.stream);
@@ -161,12 +167,14 @@ class LogitCall {
 
   /// Copies some elements of a view from or to consecutive ones on the host.
   void transfer(const ConstView& view, Range elements, void* host, bool to_view) const {
-    auto* next = static_cast<std::byte*>(host);
-    for_each_box(view, elements, [&](const ConstView& box) {
-      const View staged(next, view.dtype(), box.shape());
-      layer_.backend().copy(to_view ? staged : box, to_view ? writable(box) : staged, execution_.stream);
-      next += box.shape().elements() * size_of(view.dtype());
-    });
+    Backend& backend = layer_.backend();
+    // Strides are resolved on the device, so that one plain copy crosses to the host.
+    const View on_device(buffers_.device_run.view().data(), view.dtype(), {elements.size()}, backend.device());
+    const View on_host(host, view.dtype(), {elements.size()});
+    if (to_view) backend.copy(on_host, on_device, execution_.stream);
+    copy_packed(backend, to_view ? Packing::unpack : Packing::pack, view, elements, on_device.data(),
+                execution_.stream);
+    if (!to_view) backend.copy(on_device, on_host, execution_.stream);
     layer_.backend().synchronize(execution_.stream);
   }
 
@@ -199,21 +207,6 @@ class LogitCall {
     const View device = buffers_.device_terms.view().slice(0, 0, batch.size());
     layer_.backend().copy({buffers_.terms.data(), DType::f64, device.shape()}, device, execution_.stream);
     return static_cast<const LogitTerms*>(device.data());
-  }
-
-  class SummaryExchange final : public Routing {
-   public:
-    SummaryExchange(const ConstView& all, int rank) : all_(all), rank_(rank) {}
-    Piece outgoing(int /*peer*/) const override { return all_.select(0, rank_); }
-    Piece incoming(int peer) const override { return all_.select(0, peer); }
-
-   private:
-    ConstView all_;
-    int rank_;
-  };
-
-  SummaryExchange summary_exchange(Index samples) const {
-    return {buffers_.device_summaries.view().slice(1, 0, samples), layer_.group.rank()};
   }
 
   Layer& layer_;

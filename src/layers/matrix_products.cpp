@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
+#include "backend/copies.hpp"
 #include "backend/matrix_form.hpp"
-#include "base/boxes.hpp"
 
 namespace tesseral {
 namespace {
@@ -12,6 +12,12 @@ namespace {
 constexpr Index tile_side = 256;
 constexpr Index ones_count = Index{1} << 15;
 constexpr Index longest_side = Index{1} << 30;
+
+template <class T>
+Memory upload_ones(Backend& backend) {
+  const std::vector<T> ones(ones_count, 1);
+  return upload(backend, {ones.data(), {ones_count}});
+}
 
 /// Calls `visit(a, b)` with matrices [samples, features] that together cover two activations of the same samples.
 /// The samples are the longest run of dimensions that both views step through evenly.
@@ -65,15 +71,7 @@ MatrixProducts::MatrixProducts(std::shared_ptr<Backend> backend, DType dtype)
     : backend_(std::move(backend)),
       dtype_(dtype),
       tiles_(backend_->allocate(3 * tile_side * tile_side * size_of(dtype))),
-      ones_(backend_->allocate(ones_count * size_of(dtype))) {
-  const View ones(ones_.get(), dtype, {ones_count}, backend_->device());
-  const std::vector<float> singles(ones_count, 1);
-  const std::vector<double> doubles(ones_count, 1);
-  backend_->copy(
-      dtype == DType::f32 ? ConstView(singles.data(), {ones_count}) : ConstView(doubles.data(), {ones_count}), ones,
-      nullptr);
-  backend_->synchronize(nullptr);
-}
+      ones_(dtype == DType::f32 ? upload_ones<float>(*backend_) : upload_ones<double>(*backend_)) {}
 
 View MatrixProducts::tile(int index, const Shape& shape) const {
   return {tiles_.get() + index * tile_side * tile_side * size_of(dtype_), dtype_, shape, backend_->device()};
@@ -93,14 +91,11 @@ void MatrixProducts::multiply(const ConstView& a, const ConstView& b, const View
     if (read) backend_->copy(part, tile(index, part.shape()), stream);
     return tile(index, part.shape());
   };
-  const auto for_each_range = [](Index extent, Index step, const auto& visit) {
-    for (Index first = 0; first < extent; first += step) visit(Range{first, std::min(first + step, extent)});
-  };
   if (a.shape()[1] == 0) return;
-  for_each_range(c.shape()[0], side(0, 2), [&](Range rows) {
-    for_each_range(c.shape()[1], side(1, 2), [&](Range columns) {
+  for_each_batch(c.shape()[0], side(0, 2), [&](Range rows) {
+    for_each_batch(c.shape()[1], side(1, 2), [&](Range columns) {
       const View result = operand(2, block(c, rows, columns), accumulate);
-      for_each_range(a.shape()[1], side(0, 1), [&](Range inner) {
+      for_each_batch(a.shape()[1], side(0, 1), [&](Range inner) {
         backend_->gemm(operand(0, block(a, rows, inner), true), operand(1, block(b, inner, columns), true), result,
                        accumulate || inner.begin > 0, stream);
       });
@@ -128,11 +123,10 @@ void MatrixProducts::correlate(const ConstView& a, const ConstView& b, const Vie
 void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream) {
   const View row(result.data(), dtype_, {1, result.shape()[0]}, {0, result.strides()[0]}, result.device());
   for_each_matrix(a, a, dim, [&](const ConstView& matrix, const ConstView&) {
-    for (Index first = 0; first < matrix.shape()[0]; first += ones_count) {
-      const Index count = std::min(ones_count, matrix.shape()[0] - first);
-      multiply({ones_.get(), dtype_, {1, count}, backend_->device()}, matrix.slice(0, first, count), row,
+    for_each_batch(matrix.shape()[0], ones_count, [&](Range samples) {
+      multiply({ones_.get(), dtype_, {1, samples.size()}, backend_->device()}, slice_of(matrix, 0, samples), row,
                std::exchange(accumulate, true), stream);
-    }
+    });
   });
   if (!accumulate) backend_->zero(result, stream);
 }

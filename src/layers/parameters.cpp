@@ -41,8 +41,8 @@ void generate(Backend& backend, const ShardPart& part, const Value& value) {
   const Index elements = part.view.shape().elements();
   std::vector<T> values(std::min(batch, elements));
   Index next = 0;
-  for (Index first = 0; first < elements; first += batch) {
-    for_each_box(part.view, Range{0, elements}.intersect({first, first + batch}), [&](const ConstView& box) {
+  for_each_batch(elements, batch, [&](Range some) {
+    for_each_box(part.view, some, [&](const ConstView& box) {
       for (Index i = 0; i < box.shape().elements(); ++i, ++next) {
         values[i] = static_cast<T>(
             value(part.rows.begin + next / part.columns.size(), part.columns.begin + next % part.columns.size()));
@@ -50,7 +50,7 @@ void generate(Backend& backend, const ShardPart& part, const Value& value) {
       backend.copy(ConstView(values.data(), box.shape()), writable(box), nullptr);
       backend.synchronize(nullptr);
     });
-  }
+  });
 }
 
 /// Checks whole tensors, and returns the weight as [out, in].
@@ -68,18 +68,11 @@ ConstView check_whole(const Layer& layer, const ConstParameterViews& whole, Weig
   };
   check_enum("order", order);
   const bool transposed = order == WeightOrder::in_out;
-  check("the whole weight", whole.weight,
-        transposed ? Shape{design.in_features, design.out_features} : Shape{design.out_features, design.in_features});
+  check("the whole weight", whole.weight, layer.whole_weight_shape(order));
   if (design.bias) check("the whole bias", whole.bias, {design.out_features});
   if (!design.bias && whole.bias.present())
     fail(Status::invalid_argument, "the whole bias is given, and the layer has no bias; leave it out");
   return transposed ? whole.weight.transposed(0, 1) : whole.weight;
-}
-
-/// For the calls that need no other rank, and so fail on their own.
-template <class Check>
-void check_alone(const char* call, const Check& check) {
-  agree(nullptr, call, [&](Terms&) { check(); });
 }
 
 }  // namespace

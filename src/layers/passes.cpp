@@ -28,7 +28,7 @@ class Pass {
         execution_(execution) {}
 
   /// Checks x, the parameters, and an array in the shape of y.
-  void check_inputs(Named y, Terms& terms) {
+  void check_inputs(const Argument& y, Terms& terms) {
     check_argument(group_, "x", x_, design_.dtype);
     check_argument(group_, y.name, y.view, design_.dtype);
     if (design_.feature_dim >= x_.ndim() || design_.feature_dim < -x_.ndim()) {
@@ -43,9 +43,10 @@ class Pass {
     terms.add("which layer they call", layer_.identity);
   }
 
-  void check_output(Named output) const {
+  void check_output(const Argument& output) const {
     check_writable(output.name, output.view);
-    for (const Named input : {Named{"x", x_}, Named{"weight", parameters_.weight}, Named{"bias", parameters_.bias}}) {
+    for (const Argument input :
+         {Argument{"x", x_}, Argument{"weight", parameters_.weight}, Argument{"bias", parameters_.bias}}) {
       check_disjoint(output.name, output.view, input.name, input.view);
     }
   }
@@ -141,8 +142,8 @@ class Backward : Pass {
       check_argument(group_, "dx", dx_, design_.dtype);
       check_shape("dx", dx_, x_.shape());
     }
-    for (const Named output :
-         {Named{"the weight's gradient", gradients_.weight}, Named{"the bias's gradient", gradients_.bias}}) {
+    for (const Argument output :
+         {Argument{"the weight's gradient", gradients_.weight}, Argument{"the bias's gradient", gradients_.bias}}) {
       check_output(output);
       check_disjoint(output.name, output.view, "dy", dy_);
       check_disjoint(output.name, output.view, "dx", dx_);

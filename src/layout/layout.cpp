@@ -46,10 +46,6 @@ Layout::Layout(const Spectrum& spectrum, int height, int width, int rank, bool d
 
 Layout Layout::packed(const Spectrum& spectrum, int ranks, int rank) { return {spectrum, ranks, 1, rank, false}; }
 
-Layout Layout::packed_by_level(const Spectrum& spectrum, int height, int width, int rank) {
-  return {spectrum, height, width, rank, true};
-}
-
 Shape Layout::global_shape() const {
   if (is_packed()) return {(top_order_ + 1) * (2 * truncation_ + 2 - top_order_) / 2};
   Shape shape;

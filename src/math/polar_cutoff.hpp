@@ -19,7 +19,6 @@ class PolarCutoff {
   /// The first pair, counted from the pole, on which some degree up to `degree` of this order matters.
   /// The answer is looked for at or below `known`, which is the answer for a lower degree or the number of pairs.
   Index first_pair(Index degree, Index order, Index known) const;
-  Index first_pair(Index degree, Index order) const { return first_pair(degree, order, std::ssize(rings_)); }
 
  private:
   struct Ring {

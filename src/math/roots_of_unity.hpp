@@ -54,17 +54,6 @@ class RootsOfUnity {
   std::vector<std::complex<long double>> coarse_;
 };
 
-/// The first length from `least` on that FFTs are fast at, for a convolution.
-inline Index smooth_length_from(Index least) {
-  for (Index length = least;; ++length) {
-    Index rest = length;
-    for (const Index prime : {2, 3, 5}) {
-      while (rest % prime == 0) rest /= prime;
-    }
-    if (rest == 1 && length % 8 == 0) return length;
-  }
-}
-
 /// exp(-i m phi) for each order, on a ring that starts `degrees` east.
 inline std::vector<std::complex<long double>> longitude_shifts(Index orders, double degrees) {
   std::vector<std::complex<long double>> shifts(orders);

@@ -26,8 +26,6 @@ struct Route {
   std::vector<Message> grid_side;
   std::vector<Message> spectral_side;
   Index size = 0;
-
-  bool has_messages() const { return !grid_side.empty() || !spectral_side.empty(); }
 };
 
 /// Some points of some rings, stored [field][ring][point]. All points of a reduced grid count as one ring here.

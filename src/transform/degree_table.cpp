@@ -24,13 +24,6 @@ std::vector<std::int32_t> labels_of(const Layout& layout) {
 
 }  // namespace
 
-Memory upload(Backend& backend, const ConstView& numbers) {
-  Memory memory = backend.allocate(numbers.shape().elements() * size_of(numbers.dtype()));
-  backend.copy(numbers, {memory.get(), numbers.dtype(), numbers.shape(), backend.device()}, nullptr);
-  backend.synchronize(nullptr);
-  return memory;
-}
-
 OwnedDegreeTable::OwnedDegreeTable(Backend& backend, const Layout& layout, Index truncation) {
   std::vector<std::int32_t> all = labels_of(layout);
   const Index entries = std::ssize(all);

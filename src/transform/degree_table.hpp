@@ -1,12 +1,9 @@
 #pragma once
 
-#include "backend/backend.hpp"
+#include "backend/copies.hpp"
 #include "tesseral/layout.hpp"
 
 namespace tesseral {
-
-/// Host numbers on the back end's device. Returns when they have arrived.
-Memory upload(Backend& backend, const ConstView& numbers);
 
 /// The DegreeTable of this rank's block, and the memory that it points to.
 struct OwnedDegreeTable {

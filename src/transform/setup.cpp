@@ -41,17 +41,18 @@ Layout divide_grid(const Mesh& mesh, const Grid& grid, const TransformOptions& o
     for (Index ring = 0; ring < grid.rings(); ++ring)
       lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
     terms.add("the ring lengths, by their hash", lengths);
-    return {choose_partition("points", options.points, Split::balanced, grid.points(), mesh.group().size(), terms),
-            rank};
+    return Internals::make<Layout>(
+        choose_partition("points", options.points, Split::balanced, grid.points(), mesh.group().size(), terms), rank);
   }
   if (options.points)
     fail(Status::invalid_argument, "points is given, and the grid is ", grid,
          "; a full grid takes latitudes and longitudes");
-  return {Layout::Space::grid,
-          choose_partition("latitudes", options.latitudes, options.split, grid.rings(), mesh.axes()[0].size, terms),
-          choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), mesh.axes()[1].size,
-                           terms),
-          rank};
+  return Internals::make<Layout>(
+      Layout::Space::grid,
+      choose_partition("latitudes", options.latitudes, options.split, grid.rings(), mesh.axes()[0].size, terms),
+      choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), mesh.axes()[1].size,
+                       terms),
+      rank);
 }
 
 Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const TransformOptions& options, Terms& terms) {
@@ -59,15 +60,16 @@ Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const Transfo
   const int height = mesh.axes()[0].size;
   const int width = mesh.axes()[1].size;
   if (options.layout == SpectralLayout::rectangular) {
-    return {Layout::Space::coefficients,
-            choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, height, terms),
-            choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, width, terms), rank};
+    return Internals::make<Layout>(
+        Layout::Space::coefficients,
+        choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, height, terms),
+        choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, width, terms), rank);
   }
   if (options.degrees || options.orders)
     fail(Status::invalid_argument, "degrees or orders is given, and layout is ", options.layout,
          "; only the rectangular layout takes them");
   return options.layout == SpectralLayout::packed ? Layout::packed(spectrum, height * width, rank)
-                                                  : Layout::packed_by_level(spectrum, height, width, rank);
+                                                  : Internals::make<Layout>(spectrum, height, width, rank, true);
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ struct SpectralOperators::State {
   void scale(const char* call, FactorRow row, const ConstView& input, const View& output, const Execution& execution,
              std::span<const double> own_factors = {}) const {
     const DefaultFloatMode mode;
-    agree(nullptr, call, [&](Terms&) {
+    check_alone(call, [&] {
       if (row == given && std::ssize(own_factors) != degrees)
         fail(Status::shape_mismatch, "factors has ", own_factors.size(), " entries; it must have ", degrees,
              ", one for each degree");
@@ -80,19 +80,14 @@ struct SpectralOperators::State {
     backend.scale_degrees({entries.table, factors_of(row), input, output}, execution.stream);
   }
 
-  struct Input {
-    const char* name;
-    const ConstView& view;
-  };
-
   /// Calls `store(row, mean_squares)` with each field's row of `result`, and its inputs' summed power by degree.
   template <class Store>
-  void reduce(const char* call, std::initializer_list<Input> inputs, const char* result_name, const View& result,
+  void reduce(const char* call, std::initializer_list<Argument> inputs, const char* result_name, const View& result,
               bool by_degree, const Execution& execution, const Store& store) {
     const DefaultFloatMode mode;
     Shape leading;
     agree_on_call(mesh.group(), call, [&](Terms& terms) {
-      const Input& first = *inputs.begin();
+      const Argument& first = *inputs.begin();
       leading = check_input(first.name, first.view);
       check_view(result_name, result);
       check_dtype(result_name, result, DType::f64);
@@ -100,7 +95,7 @@ struct SpectralOperators::State {
         fail(Status::device_mismatch, result_name, " is on ", result.device(), "; it must be on the cpu");
       check_shape(result_name, result, by_degree ? leading.concat({degrees}) : leading);
       check_writable(result_name, result);
-      for (const Input& input : inputs) {
+      for (const Argument& input : inputs) {
         check_input(input.name, input.view);
         check_shape(input.name, input.view, first.view.shape());
         check_disjoint(result_name, result, input.name, input.view);
@@ -118,10 +113,9 @@ struct SpectralOperators::State {
       });
     }
     const Indexer rows(result, by_degree ? 1 : 0);
-    for (Index first = 0; first < leading.elements(); first += powers.capacity()) {
-      const Range fields{first, std::min(leading.elements(), first + powers.capacity())};
+    for_each_batch(leading.elements(), powers.capacity(), [&](Range fields) {
       std::fill_n(partial.begin(), fields.size() * degrees, 0);
-      for (const Input& input : inputs) {
+      for (const Argument& input : inputs) {
         powers.find(input.view, fields, execution.stream);
         for (Index i = 0; i < fields.size() * degrees; ++i) {
           const long double factor = normalization_factor(spectrum.options().normalization, i % degrees);
@@ -129,10 +123,11 @@ struct SpectralOperators::State {
         }
       }
       for (Index field = 0; field < fields.size(); ++field) {
-        store(StridedRow<double>{result.data<double>() + rows(first + field), by_degree ? result.strides()[-1] : 0},
+        store(StridedRow<double>{result.data<double>() + rows(fields.begin + field),
+                                 by_degree ? result.strides()[-1] : 0},
               std::span<const long double>(partial).subspan(field * degrees, degrees));
       }
-    }
+    });
   }
 
   Mesh mesh;
@@ -221,13 +216,16 @@ void SpectralOperators::power_spectrum(const ConstView& coefficients, const View
 void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence,
                                                 const View& energy, const Execution& execution) {
   const long double radius = state().options.radius;
-  const auto reduce = [&](std::initializer_list<State::Input> inputs) {
+  const bool of_potentials = state().options.basis == WindBasis::spheroidal_toroidal;
+  const auto reduce = [&](std::initializer_list<Argument> inputs) {
     state().reduce(
         "kinetic_energy_spectrum", inputs, "energy", energy, true, execution,
         [&](const StridedRow<double>& row, std::span<const long double> squares) {
           row[0] = 0;
-          for (Index l = 1; l < std::ssize(squares); ++l)
-            row[l] = static_cast<double>(squares[l] * radius * radius / static_cast<long double>(2 * l * (l + 1)));
+          for (Index l = 1; l < std::ssize(squares); ++l) {
+            const auto eigenvalue = static_cast<long double>(l * (l + 1));
+            row[l] = static_cast<double>(squares[l] / 2 * (of_potentials ? eigenvalue : radius * radius / eigenvalue));
+          }
         });
   };
   if (!divergence.present()) return reduce({{"vorticity", vorticity}});

@@ -2,17 +2,13 @@
 
 #include <array>
 
+#include "base/view_checks.hpp"
 #include "transform/pipeline.hpp"
 #include "transform/scalings.hpp"
 
 namespace tesseral {
 
-/// One of the caller's arrays. Without a name, it is a component that the operation does not have.
-struct Argument {
-  const char* name = nullptr;
-  ConstView view;
-};
-
+/// One without a name is a component that the operation does not have.
 using Arguments = std::array<Argument, 2>;
 
 struct Transform::State {

@@ -49,13 +49,13 @@ static void scalars_have_their_known_coefficients(void) {
   tesseral_transform* sht;
   OK(tesseral_real_sht_create(mesh, grid, degrees - 1, TESSERAL_F64, NULL, &sht));
   tesseral_block block;
-  OK(tesseral_transform_block(sht, TESSERAL_GRID, 3, &block));
+  OK(tesseral_transform_block(sht, TESSERAL_SPACE_GRID, 3, &block));
   CHECK(block.ndim == 2 && block.offset[0] == 4 && block.offset[1] == 8 && block.count[1] == 8 &&
         block.global_shape[0] == 8);
 
-  OK(tesseral_scatter(sht, TESSERAL_GRID, rank == 1 ? &whole_x : NULL, &own_x, 1, NULL));
+  OK(tesseral_scatter(sht, TESSERAL_SPACE_GRID, rank == 1 ? &whole_x : NULL, &own_x, 1, NULL));
   OK(tesseral_analysis(sht, &own_x, &own_a, NULL));
-  OK(tesseral_gather(sht, TESSERAL_COEFFICIENTS, &own_a, rank == 2 ? &whole_a : NULL, 2, NULL));
+  OK(tesseral_gather(sht, TESSERAL_SPACE_COEFFICIENTS, &own_a, rank == 2 ? &whole_a : NULL, 2, NULL));
   if (rank == 2) CHECK(cabs(all[0][0] - 3.5449077018110318) + cabs(all[1][1] + 1.447202509116535) < 1e-13);
   OK(tesseral_synthesis(sht, &own_a, &own_back, NULL));
   CHECK(fabs(back[3][5] - x[3][5]) < 1e-13);
@@ -66,12 +66,12 @@ static void scalars_have_their_known_coefficients(void) {
   OK(tesseral_adjoint_synthesis(sht, &own_back, &own_b, NULL));
   CHECK(cabs(b[1][1] - a[1][1]) < 1e-13);
 
-  tesseral_operators *operators, *lower;
+  tesseral_spectral_operators *operators, *lower;
   tesseral_transform* coarse;
   const tesseral_view own_power = VIEW(power, TESSERAL_F64, degrees), mean = VIEW(b, TESSERAL_C128, 1, 1);
-  OK(tesseral_operators_create(sht, &operators));
+  OK(tesseral_spectral_operators_create(sht, &operators));
   OK(tesseral_real_sht_create(mesh, grid, 0, TESSERAL_F64, NULL, &coarse));
-  OK(tesseral_operators_create(coarse, &lower));
+  OK(tesseral_spectral_operators_create(coarse, &lower));
   tesseral_transform_destroy(sht);
   tesseral_transform_destroy(coarse);
   OK(tesseral_change_truncation(operators, &own_a, lower, &mean, NULL));
@@ -82,8 +82,8 @@ static void scalars_have_their_known_coefficients(void) {
   CHECK(power[0] == 0 && fabs(power[1] - 2. / 3) < 1e-13);
   FAILS(tesseral_change_truncation(operators, &own_a, rank == 3 ? NULL : lower, &mean, NULL), TESSERAL_INVALID_ARGUMENT,
         "rank 3: target is null");
-  tesseral_operators_destroy(operators);
-  tesseral_operators_destroy(lower);
+  tesseral_spectral_operators_destroy(operators);
+  tesseral_spectral_operators_destroy(lower);
 }
 
 static void packed_winds_have_their_known_coefficients(void) {
@@ -183,7 +183,8 @@ static void one_ranks_fault_fails_all_and_the_next_call_works(void) {
   bad[6].data = NULL;
   for (int i = 0; i < 7; ++i) FAILS(tesseral_analysis(sht, odd ? bad + i : &good, &out, NULL), statuses[i], "rank 2");
   FAILS(tesseral_analysis(sht, &good, odd ? NULL : &out, NULL), TESSERAL_INVALID_ARGUMENT, "rank 2");
-  FAILS(tesseral_gather(sht, odd ? 5 : TESSERAL_GRID, &good, NULL, 2, NULL), TESSERAL_INVALID_ARGUMENT, "space is 5");
+  FAILS(tesseral_gather(sht, odd ? 5 : TESSERAL_SPACE_GRID, &good, NULL, 2, NULL), TESSERAL_INVALID_ARGUMENT,
+        "space is 5");
   OK(tesseral_analysis(sht, &good, &out, NULL));
   tesseral_transform_destroy(sht);
   tesseral_options_destroy(misspelt);

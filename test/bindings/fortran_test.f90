@@ -8,8 +8,7 @@ program fortran_test
   type(tesseral_group) :: world
   type(tesseral_mesh) :: mesh
   type(tesseral_grid) :: grid
-  real(real64), allocatable :: latitudes(:)
-  real(real64) :: longitudes(16)
+  real(real64), allocatable :: latitudes(:), longitudes(:)
   integer :: rank, ranks, stat, coordinate
   character(300) :: message
 
@@ -20,11 +19,12 @@ program fortran_test
   call check(ranks == 4 .and. len(tesseral_version()) >= 5, 'ranks')
   call tesseral_create_mesh(mesh, world, ['rows   ', 'columns'], [2, -1])
   call tesseral_query(mesh, 'columns', coordinate)
-  call check(coordinate == mod(rank, 2) + 1, 'coordinates count from 1')
+  call check(coordinate == mod(rank, 2), 'coordinates count from 0')
   call tesseral_create_grid(grid, tesseral_gauss, 8, 16)
   call tesseral_query(grid, latitudes=latitudes)
   call tesseral_query_longitudes(grid, 8, longitudes)
 
+  call parts()
   call scalars()
   call sections()
   call packed_winds()
@@ -46,9 +46,24 @@ contains
     error stop
   end subroutine
 
+  subroutine parts()
+    type(tesseral_group) :: whole, half
+    integer :: place, members
+    real(real64), allocatable :: none(:)
+    call tesseral_create_group(whole, mesh)
+    call tesseral_split(half, whole, color=rank / 2, key=-rank)
+    call tesseral_barrier(half)
+    call tesseral_query(half, place, members)
+    call check(members == 2 .and. place == 1 - mod(rank, 2), 'a split follows its keys')
+    call tesseral_destroy(half)
+    call tesseral_destroy(whole)
+    call tesseral_query_longitudes(grid, 9, none, stat)
+    call check(size(longitudes) == 16 .and. stat == tesseral_invalid_argument, 'the longitudes of a ring')
+  end subroutine
+
   subroutine scalars()
     type(tesseral_transform) :: sht
-    type(tesseral_operators) :: operators
+    type(tesseral_spectral_operators) :: operators
     type(tesseral_block) :: points, modes
     real(real64), allocatable :: whole(:, :)
     real(real64) :: x(8, 4), y(8, 4), power(0:3), norm
@@ -76,7 +91,7 @@ contains
     call tesseral_adjoint_synthesis(sht, y, b)
     call check(maxval(abs(b - a)) < 1e-13_real64 .and. maxval(abs(y - x)) > 0.1, 'the adjoints')
 
-    call tesseral_create_operators(operators, sht)
+    call tesseral_create_spectral_operators(operators, sht)
     call tesseral_laplacian(operators, a, b)
     call tesseral_inverse_laplacian(operators, b, a)
     call tesseral_scale_by_degree(operators, [5, 3, 0, 0] * 1.0_real64, a, b)
@@ -117,7 +132,7 @@ contains
   subroutine packed_winds()
     type(tesseral_options) :: options
     type(tesseral_transform) :: wind
-    type(tesseral_operators) :: operators
+    type(tesseral_spectral_operators) :: operators
     type(tesseral_block) :: points, modes
     type(tesseral_order_run), allocatable :: orders(:)
     real(real64), allocatable, dimension(:, :, :) :: u, v, east, north
@@ -155,7 +170,7 @@ contains
     call check(maxval(abs(first - vorticity) + abs(second - divergence)) < 1e-13_real64, 'the adjoints of winds')
     call tesseral_adjoint_horizontal_gradient(wind, east, north, first)
     call check(maxval(abs(first + 2 * divergence)) < 1e-13_real64, 'the adjoint of the gradient')
-    call tesseral_create_operators(operators, wind)
+    call tesseral_create_spectral_operators(operators, wind)
     call tesseral_kinetic_energy_spectrum(operators, vorticity, divergence, energy(:, :levels))
     call check(abs(3 * energy(1, levels) - 5) < 1e-13_real64, 'kinetic energy')
     call tesseral_kinetic_energy_spectrum(operators, vorticity, energy(:, :levels))

@@ -82,10 +82,16 @@ class Collectives(unittest.TestCase):
         ]:
             assert_array_equal(getattr(collectives, name)(WORLD, *arguments), expected, name, strict=True)
         assert_array_equal(collectives.all_gather_async(WORLD, part(whole), rows).wait(), padded(whole))
+        # A request that is dropped leaves the ranks in step.
         collectives.all_gather_async(WORLD, part(whole), rows)
+        assert_array_equal(collectives.all_reduce(WORLD, own[RANK]), total)
 
 
 class Layers(unittest.TestCase):
+    def test_random_weights_need_a_seed(self):
+        with self.assertRaisesRegex(ts.Error, "needs a seed"):
+            ts.ColumnParallelLinear(WORLD, 3, 10).make_parameters("xavier_normal")
+
     def test_column_then_row_is_the_dense_product_and_survives_a_checkpoint(self):
         up, down = ts.ColumnParallelLinear(WORLD, 3, 10), ts.RowParallelLinear(WORLD, 10, 2, bias=False)
         first, second = up.make_parameters("kaiming_uniform", 1), down.make_parameters("xavier_normal", 2)
@@ -122,6 +128,11 @@ class Layers(unittest.TestCase):
 
 
 class Faults(unittest.TestCase):
+    def test_ranks_may_differ_in_giving_out(self):
+        sht = ts.RealSHT(ts.Grid.gauss(8, 16), 5, mesh=MESH, layout="packed_by_level")
+        x = sht.make_grid(3) + 1
+        assert_allclose(sht.synthesis(sht.analysis(x), out=sht.make_grid(3) if RANK == 2 else None), x, atol=1e-14)
+
     def test_a_fault_on_one_rank_raises_the_same_error_on_all(self):
         grid = ts.Grid.gauss(8, 16)
         sht, layer = ts.RealSHT(grid, 5, mesh=MESH), ts.ColumnParallelLinear(WORLD, 8, 4)

@@ -32,7 +32,7 @@ class Packaging(ConsumerTest):
     def test_the_archive_runs_the_main_job_and_its_install_outlives_it(self):
         source = self.unpacked_archive()
         self.call("meson", "setup", "build", *QUICK, folder=source)
-        self.assertIn("ok", self.call("./run", folder=source))
+        self.assertIn("PASSED", self.call("./run", folder=source))
         self.call("meson", "install", "-C", source / "build", "--destdir", self.folder / "built")
         prefix = self.install_and_move(source / "build")
         shutil.rmtree(source)

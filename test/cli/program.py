@@ -36,7 +36,3 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(result.stderr.count("tesseral: "), 1, result.stderr)
         for part in parts:
             self.assertIn(part, result.stderr)
-
-    def assert_close(self, actual, expected, tolerance):
-        self.assertEqual(len(actual), len(expected))
-        self.assertTrue(all(abs(a - b) <= tolerance for a, b in zip(actual, expected)), (actual[:8], expected[:8]))

@@ -92,6 +92,10 @@ class Others(ProgramTest):
         with unittest.mock.patch.dict(os.environ, OMP_NUM_THREADS="1"):
             self.assertEqual(self.succeed("info")["threads"], 1)
 
+    def test_help_has_an_example_for_each_command(self):
+        for command in ("validate", "bench", "analyze", "synthesize", "regrid", "wind", "spectrum", "info"):
+            self.assertRegex(run(command, "--help").stdout, f"Example:\n.*tesseral {command}")
+
     def test_typed_forms_of_one_grid_agree(self):
         for typed in ("F4", "f4", "gauss:8x16", " Gauss:8X16 ", "gauss: 8 \N{MULTIPLICATION SIGN} 16"):
             self.assertIn("gauss 8 x 16", self.succeed("bench", "--grid", typed, "--repeats", 1)["case"])
@@ -107,6 +111,9 @@ class Others(ProgramTest):
         self.refuse(["bench", "--fields", "0"], "--fields", "from 1")
         self.refuse(["bench", "--truncation", "0x10"], "--truncation", "whole number")
         self.refuse(["bench", "--dtype", "f16"], "f16", "f32")
+        self.refuse(["bench", "--samples", 8], "--samples has no effect")
+        self.refuse(["validate", "--suite", "linear", "--grid", "F4"], "--grid has no effect")
+        self.refuse(["validate", "--fill", 0], "--fill has no effect")
 
     def test_only_device_auto_falls_back_to_the_cpu_and_says_so(self):
         with unittest.mock.patch.dict(os.environ, TESSERAL_CUDA_MODULE=str(self.folder / "absent.so")):

@@ -4,28 +4,21 @@ import csv
 import os
 import pty
 import resource
-import shutil
 import signal
 import subprocess
 import time
 import unittest
 from xml.etree import ElementTree
 
+import netCDF4
 import numpy as np
 import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
 from program import run
-from written_files import LATITUDES, LONGITUDES, FileTest, field, gauss_latitudes, read
+from written_files import LATITUDES, LONGITUDES, SINE, TIME, FileTest, component, field, gauss_latitudes, read
 
 PROGRAM = os.environ["TESSERAL_PROGRAM"]
-SINE = np.sin(np.radians(LATITUDES))[:, None] + 0 * LONGITUDES
-COSINE = np.sqrt(1 - SINE**2)
-TIME = ("time", [0.0, 1.5], {"units": "days since 2000-01-01"})
-
-
-def component(factor, **attributes):
-    return "time lat lon", [factor * COSINE, 3 * factor * COSINE], attributes
 
 
 class Results(FileTest):
@@ -40,6 +33,26 @@ class Results(FileTest):
             )
         self.succeed("regrid", path, self.output, "--truncation", 0, "--dtype", "f32")
         assert_allclose(read(self.output, "f"), np.ones((9, 16), "f4"), rtol=1e-6, strict=True)
+
+    def test_the_plain_sum_defaults_to_the_truncation_at_which_it_is_exact(self):
+        path = self.write()
+        for command in ("analyze", "regrid"):
+            report = self.succeed(command, path, self.output, "--mode", "quadrature")
+            self.assertEqual(report["spectrum"]["truncation"], 4)
+        assert_allclose(read(self.output, "f"), field(), atol=1e-13)
+
+    def test_synthesis_warns_of_rings_that_are_too_short(self):
+        coefficients = self.folder / "coefficients.nc"
+        self.succeed("analyze", self.write(), coefficients)
+        self.assertIn("alias those from 7", run("synthesize", coefficients, self.output, "--grid", "gauss:8x14").stderr)
+        self.assertEqual(run("synthesize", coefficients, self.output, "--grid", "gauss:8x15").stderr, "")
+
+    def test_fields_keep_attributes_that_are_named_like_those_of_coefficients(self):
+        path = self.write()
+        with netCDF4.Dataset(path, "a") as file:
+            file.phase = "CMIP6"
+        self.succeed("regrid", path, self.output)
+        self.assertEqual(xarray.load_dataset(self.output).phase, "CMIP6")
 
     def test_wind_finds_its_components(self):
         east, north = {"standard_name": "eastward_wind"}, {"standard_name": "northward_wind"}
@@ -121,10 +134,6 @@ class Results(FileTest):
         )
         assert_array_equal(made.time, given.time)
         assert_allclose(made.f - given.f, np.zeros((2, 8, 16)), atol=1e-13)
-
-    def test_help_has_an_example_for_each_command(self):
-        for command in ("validate", "bench", "analyze", "synthesize", "regrid", "wind", "spectrum", "info"):
-            self.assertRegex(run(command, "--help").stdout, f"Example:\n.*tesseral {command}")
 
 
 class Writing(FileTest):
@@ -210,27 +219,6 @@ class Writing(FileTest):
             self.refuse(["regrid", path, name], "is the input")
         self.refuse(["regrid", path, self.folder / "nowhere/out.nc"], "folder")
         self.refuse(["spectrum", path, "--plot", path], ".svg")
-
-
-class InCdo(FileTest):
-    @property
-    def output(self):
-        """CDO takes no space in a path."""
-        return self.folder / "out.nc"
-
-    def test_cdo_sees_the_grid_the_times_and_the_values(self):
-        path = self.write(time=TIME, u=component(1), v=component(2))
-        self.succeed("wind", path, self.output, "--grid", "F4", "--radius", 1)
-
-        def cdo(*words):
-            return subprocess.check_output(
-                [shutil.which("cdo"), "-s", *words, self.output], text=True, stderr=subprocess.STDOUT
-            )
-
-        self.assertRegex(cdo("griddes"), "gridtype += gaussian")
-        self.assertEqual(cdo("showtimestamp").split(), ["2000-01-01T00:00:00", "2000-01-02T12:00:00"])
-        largest = cdo("outputf,%.15g", "-fldmax", "-selname,vorticity").split()
-        assert_allclose(np.float64(largest), np.array([2, 6]) * np.sin(np.radians(gauss_latitudes(8)[-1])), rtol=1e-12)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,10 @@ LATITUDES = np.linspace(90, -90, 9)
 LONGITUDES = 22.5 * np.arange(16)
 NORTH, EAST = {"units": "degrees_north"}, {"units": "degrees_east"}
 
+SINE = np.sin(np.radians(LATITUDES))[:, None] + 0 * LONGITUDES
+COSINE = np.sqrt(1 - SINE**2)
+TIME = ("time", [0.0, 1.5], {"units": "days since 2000-01-01"})
+
 # Of the field below, to T3. The last term tells east from west, and north from south.
 COEFFICIENTS = np.zeros((4, 4, 2))
 COEFFICIENTS[0, 0, 0], COEFFICIENTS[1, :2, 0] = 3.5449077018110318, (2.046653415892977, -1.447202509116535)
@@ -18,6 +22,10 @@ COEFFICIENTS[2, 1, 1] = (2 * np.pi / 15) ** 0.5
 def field(latitudes=LATITUDES, longitudes=LONGITUDES):
     y, x = np.radians(np.asarray(latitudes))[:, None], np.radians(longitudes)
     return 1 + np.sin(y) + np.cos(y) * np.cos(x) + np.sin(y) * np.cos(y) * np.sin(x)
+
+
+def component(factor, **attributes):
+    return "time lat lon", [factor * COSINE, 3 * factor * COSINE], attributes
 
 
 def gauss_latitudes(count):

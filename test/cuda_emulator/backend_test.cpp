@@ -32,6 +32,23 @@ class GpuCount {
 
 }  // namespace
 
+TEST_CASE("a repeated loss allocates nothing, whatever the strides of its samples", "[counts]") {
+  const ts::ParallelLMHead head(world(), 2, 8);
+  const ts::Device device = head.group().device();
+  const ts::Tensor logits({6, head.output_width()}, DType::f64, device);
+  const ts::Tensor labels({6, 2}, DType::i64, device);
+  const ts::Tensor one = filled(1, {1}, DType::f64, device);
+  const ts::ConstView ones(one.view().data(), DType::f64, {6}, {0}, device);
+  ts::Tensor gradient(logits.shape(), DType::f64, device);
+  for (int call = 0; call < 2; ++call) {
+    emulator::take_counts();
+    head.cross_entropy_backward(logits, labels.view().select(1, 0), ones, gradient,
+                                {.reduction = ts::LossReduction::none});
+  }
+  CHECK(emulator::take_counts().allocations == 0);
+  CHECK(numbers(gradient).back() == 0.125);
+}
+
 TEST_CASE("a repeated call of the reference case can be captured, in few launches and little extra work", "[counts]") {
   const ts::Group group = world_with([](ts::GroupOptions& options) { options.check_calls = false; });
   const int side = world_size() == 4 ? 2 : 1;

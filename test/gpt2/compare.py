@@ -1,4 +1,4 @@
-"""Holds GPT-2's layers on 4 ranks against PyTorch. It needs a 550 MB download, so it is not among the default tests.
+"""Holds GPT-2's layers on 4 ranks against PyTorch. It needs a 550 MB download, so it is run by hand.
 
 pip install -r bench/requirements.txt
 python test/gpt2/compare.py model.safetensors    # from openai-community/gpt2, after ./run test

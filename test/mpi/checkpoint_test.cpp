@@ -135,7 +135,7 @@ TEST_CASE("every stored type is read and rounded as PyTorch does it", "[layers]"
     const std::string type_name = name(type);
     CAPTURE(type_name);
     CHECK(same_bits(read(type_name).weight, read(type_name + "_widened").weight));
-    save_safetensors(group, folder.file(), {{"", layer, source}}, {.type = type});
+    save_safetensors(group, folder.file(), {{"", layer, source}}, {.stored_type = type});
     CHECK(stored_bytes(folder.file(), "weight") == stored_bytes(fixture, type_name + ".weight"));
   }
 }
@@ -186,8 +186,9 @@ TEST_CASE("a failed save leaves the old file whole, and nothing else", "[four]")
   ts::Parameters parameters = layer.make_parameters();
   fill(parameters.bias, 65520);
   const std::string path = folder.write("earlier work");
-  CHECK_REFUSED_TOGETHER(save_safetensors(group, path, {{"a", layer, parameters}}, {.type = ts::StoredType::f16}),
-                         limit_exceeded, "\"a.bias\"", "F16");
+  CHECK_REFUSED_TOGETHER(
+      save_safetensors(group, path, {{"a", layer, parameters}}, {.stored_type = ts::StoredType::f16}), limit_exceeded,
+      "\"a.bias\"", "F16");
   CHECK_REFUSED_TOGETHER(save_safetensors(group, path, {{"a", layer, parameters}, {"a", layer, parameters}}),
                          invalid_argument, "\"a.weight\"");
   CHECK_REFUSED_TOGETHER(save_safetensors(group, folder.file("nowhere/model"), {{"a", layer, parameters}}), file,

@@ -4,7 +4,9 @@
 
 #include "mpi/world.hpp"
 #include "support/allocations.hpp"
-#include "tesseral/wrappers.hpp"
+#include "support/hurried_clock.hpp"
+#include "tesseral/detail/bindings.hpp"
+#include "tesseral/mpi.h"
 
 // Every collective call, on four ranks, with each kind of fault on rank 2.
 
@@ -46,7 +48,7 @@ struct Scene {
   ts::Grid sphere = ts::Grid::gauss(8, 16);
   ts::Spectrum spectrum = ts::Spectrum::triangular(7);
   ts::RealSHT sht{mesh, sphere, spectrum, {.threads = 1}};
-  ts::RealSHT packed{mesh, sphere, spectrum, {.threads = 1, .layout = ts::SpectralLayout::packed}};
+  ts::RealSHT packed{mesh, sphere, spectrum, {.layout = ts::SpectralLayout::packed, .threads = 1}};
   ts::VectorSHT wind{mesh, sphere, spectrum, {.threads = 1}};
   ts::SpectralOperators operators{sht};
   ts::SpectralOperators target{wind};
@@ -100,12 +102,12 @@ const std::vector<EntryPoint>& entry_points() {
   using ts::ReduceGradient;
   static const std::vector all {
     ENTRY(ts::from_mpi(MPI_COMM_WORLD, {.timeout = s.option(20.0, -1.0)})), ENTRY(s.group.split(s.option(0, -1))),
-        ENTRY(s.group.barrier()), ENTRY(gather_shapes(s.group, s.whole.shape())),
+        ENTRY(s.group.barrier()), ENTRY(ts::detail::gather_shapes(s.group, s.whole.shape())),
         ENTRY(ts::Mesh(s.group, s.option(s.axes, s.other_axes))),
         ENTRY(s.mesh.joint_group(s.option(s.names, s.other_names))),
         ENTRY(s.mesh.submesh(s.option(s.names, s.other_names))),
         ENTRY(ts::RealSHT(s.mesh, s.sphere, s.spectrum, {.dtype = s.option(DType::f64, DType::c64), .threads = 1})),
-        ENTRY(ts::VectorSHT(s.mesh, s.sphere, s.spectrum, {.threads = 1, .radius = s.option(1.0, 2.0)})),
+        ENTRY(ts::VectorSHT(s.mesh, s.sphere, s.spectrum, {.radius = s.option(1.0, 2.0), .threads = 1})),
         ENTRY((void)ts::SpectralOperators(s.option(s.sht, s.packed))),
         ENTRY(s.sht.analysis(s.bad(s.grid(0)), s.modes(0))), ENTRY(s.sht.synthesis(s.modes(0), s.bad(s.grid(0)))),
         ENTRY(s.sht.adjoint_analysis(s.bad(s.modes(0)), s.grid(0))),
@@ -215,6 +217,68 @@ TEST_CASE("each allocation of every call can fail on one rank, and then fails on
       check_works(entry, scene);
     }
   }
+}
+
+TEST_CASE("each allocation of the C constructors can fail on one rank, and then fails on all", "[allocations]") {
+  const std::array names{"h", "w"};
+  const std::array sizes{2, 2};
+  tesseral_group* group = nullptr;
+  tesseral_grid* grid = nullptr;
+  REQUIRE(tesseral_group_from_mpi(MPI_COMM_WORLD, nullptr, &group) == TESSERAL_OK);
+  REQUIRE(tesseral_grid_create(TESSERAL_GAUSS, 4, 8, nullptr, &grid) == TESSERAL_OK);
+  int happened = 1;
+  for (std::size_t skipped = 0; happened != 0; ++skipped) {
+    tesseral_group* part = nullptr;
+    tesseral_mesh* mesh = nullptr;
+    tesseral_transform* sht = nullptr;
+    tesseral_spectral_operators* operators = nullptr;
+    tesseral_linear* layer = nullptr;
+    std::optional<AllocationFailure> failure;
+    if (world_rank() == 2) failure.emplace(skipped);
+    tesseral_status status = tesseral_group_split(group, 0, 0, &part);
+    if (status == TESSERAL_OK) status = tesseral_mesh_create(part, 2, names.data(), sizes.data(), &mesh);
+    if (status == TESSERAL_OK) status = tesseral_real_sht_create(mesh, grid, 3, TESSERAL_F64, nullptr, &sht);
+    if (status == TESSERAL_OK) status = tesseral_spectral_operators_create(sht, &operators);
+    if (status == TESSERAL_OK) status = tesseral_row_linear_create(part, 4, 4, TESSERAL_F64, nullptr, &layer);
+    happened = failure && failure->has_happened() ? 1 : 0;
+    failure.reset();
+    MPI_Bcast(&happened, 1, MPI_INT, 2, MPI_COMM_WORLD);
+    CHECK((status == TESSERAL_OK || status == TESSERAL_OUT_OF_MEMORY));
+    CHECK(same_on_all_ranks(tesseral_status_name(status)));
+    tesseral_linear_destroy(layer);
+    tesseral_spectral_operators_destroy(operators);
+    tesseral_transform_destroy(sht);
+    tesseral_mesh_destroy(mesh);
+    tesseral_group_destroy(part);
+  }
+  tesseral_grid_destroy(grid);
+  tesseral_group_destroy(group);
+}
+
+TEST_CASE("every call times out on a missing rank, whose late messages then reach no freed memory", "[late-rank]") {
+  // The test's own barriers must not meet the unfinished duplication of MPI_COMM_WORLD.
+  MPI_Comm aside = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_WORLD, &aside);
+  for (const bool check_calls : {true, false}) {
+    for (const EntryPoint& entry : entry_points()) {
+      CAPTURE(entry.name, check_calls);
+      auto scene = std::make_unique<Scene>(world({.timeout = 20, .check_calls = check_calls, .threads = 1}));
+      const Quarantine quarantine;
+      for (const bool is_late : {false, true}) {
+        MPI_Barrier(aside);
+        if (is_late != (world_rank() == 2)) continue;
+        const HurriedClock hurried;
+        const Outcome outcome = outcome_of([&] { entry.call(*scene); });
+        // Without the check, a rank that needs nothing from the missing one may finish.
+        const bool may_finish = is_late || !check_calls;
+        CHECK((outcome.status == ts::Status::timeout || (may_finish && outcome.status == ts::Status::ok)));
+        scene.reset();
+      }
+      MPI_Barrier(aside);
+      CHECK(quarantine.spoilt_blocks() == 0);
+    }
+  }
+  MPI_Comm_free(&aside);
 }
 
 TEST_CASE("10,000 calls and 1,000 constructions leak no memory and no communicator", "[leaks]") {

@@ -2,6 +2,7 @@
 
 #include "mpi/world.hpp"
 #include "support/allocations.hpp"
+#include "support/hurried_clock.hpp"
 
 // These run on four ranks, of which rank 2 is at fault.
 
@@ -88,15 +89,34 @@ TEST_CASE("a failed allocation on one rank fails on all", "[host-faults]") {
 TEST_CASE("a rank that never arrives gives a timeout, and retires the group", "[timeout]") {
   for (const bool check_calls : {true, false}) {
     ts::GroupOptions options = group_options();
-    options.timeout = 3;
+    options.timeout = 20;
     options.check_calls = check_calls;
     ts::RealSHT sht = plan(mesh_of({2, 2}, world(options)));
     ts::Tensor x = sht.make_grid({3});
     ts::Tensor a = sht.make_coefficients({3});
     if (world_rank() != 2) {
-      CHECK_REFUSED(sht.analysis(x, a), timeout, "timeout of 3 s");
+      const HurriedClock hurried;
+      CHECK_REFUSED(sht.analysis(x, a), timeout, "timeout of 20 s");
       CHECK_REFUSED(sht.analysis(x, a), timeout, "retired");
     }
     MPI_Barrier(MPI_COMM_WORLD);
   }
+}
+
+TEST_CASE("a late rank never gets the data of a later call", "[late-rank]") {
+  const ts::Group group = world({.timeout = 20, .check_calls = false, .threads = 1});
+  // Long enough that MPI reads the sender's buffer only when the receiver arrives.
+  const auto shift = [&](double value) {
+    ts::Tensor output({1 << 16}, DType::f64);
+    ring_shift(group, filled(value, output.shape(), DType::f64), output, 1);
+    return output.data<double>()[output.shape()[0] - 1];
+  };
+  if (world_rank() == 1) {
+    const HurriedClock hurried;
+    CHECK_REFUSED(shift(1), timeout, "timeout of 20 s");
+    CHECK_REFUSED(shift(2), timeout, "retired");
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank() != 1) CHECK(shift(1) == 1);
+  MPI_Barrier(MPI_COMM_WORLD);
 }

@@ -31,5 +31,7 @@ int main(int argc, char** argv) {
   MPI_Finalize();
 
   const test::Outcome late = test::outcome_of([&] { test::apply(survivor, test::Op::analysis, field); });
-  return alone || late.is(ts::Status::communication, {"MPI_Finalize"}) ? failed : 1;
+  if (alone || late.is(ts::Status::communication, {"MPI_Finalize"})) return failed;
+  std::cerr << "a call after MPI_Finalize was not refused as such: " << late.message << '\n';
+  return 1;
 }

@@ -24,12 +24,12 @@ ts::TransformOptions draw_options(Draw& draw, const ts::Mesh& mesh, const ts::Gr
   const int height = mesh.size("h");
   const int width = mesh.size("w");
   ts::TransformOptions options{.dtype = draw.among(both_precisions),
+                               .layout = static_cast<ts::SpectralLayout>(draw.size(0, 2)),
+                               .radius = 1,
                                .split = draw.one_in(2) ? ts::Split::padded : ts::Split::balanced,
                                .threads = draw.one_in(10) ? 2 : 1,
                                .workspace_limit = draw.one_in(3) ? draw.size(0, 200'000) : Index{1} << 28,
-                               .expected_fields = draw.one_in(2) ? 0 : draw.size(1, 100),
-                               .layout = static_cast<ts::SpectralLayout>(draw.size(0, 2)),
-                               .radius = 1};
+                               .expected_fields = draw.one_in(2) ? 0 : draw.size(1, 100)};
   if (grid.is_reduced() && draw.one_in(2)) options.points = draw.partition(grid.points(), height * width);
   if (!grid.is_reduced() && draw.one_in(3)) options.latitudes = draw.partition(grid.rings(), height);
   if (!grid.is_reduced() && draw.one_in(3)) options.longitudes = draw.partition(grid.longest_ring(), width);
@@ -107,7 +107,7 @@ void check_draw(Draw& draw, const ts::Mesh& mesh) {
           to_string(fields));
 
   Sht sht(mesh, grid, spectrum, options);
-  Sht alone(grid, spectrum, {.dtype = options.dtype, .mode = options.mode, .threads = 1, .radius = 1});
+  Sht alone(grid, spectrum, {.dtype = options.dtype, .mode = options.mode, .radius = 1, .threads = 1});
   std::vector<ts::Tensor> inputs;
   std::vector<Numbers> outputs;
   for (const Op op : all_ops) {

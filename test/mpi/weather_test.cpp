@@ -7,17 +7,6 @@ using namespace test;
 
 namespace {
 
-constexpr std::array all_layouts{ts::SpectralLayout::rectangular, ts::SpectralLayout::packed,
-                                 ts::SpectralLayout::packed_by_level};
-
-void for_each_mesh(const std::function<void(const ts::Mesh&)>& body) {
-  const ts::Group group = world();
-  for (const auto& shape : mesh_shapes()) {
-    CAPTURE(shape);
-    body(mesh_of(shape, group));
-  }
-}
-
 /// This rank's block of `f(theta, phi)`.
 ts::Tensor field_of(const ts::Transform& sht, const std::function<double(double, double)>& f) {
   return block_of(tensor(sampled(sht.grid(), f), sht.grid_layout().global_shape()), sht.grid_layout(), 0,
@@ -36,24 +25,6 @@ std::function<double(double, double)> sin_latitude(double times) {
   return [times](double theta, double) { return times * std::cos(theta); };
 }
 
-/// Whole coefficients [..., l, m] times `factor(l)`, cut or extended to `shape`, and with zeros in the ignored entries.
-ts::Tensor rescaled(const ts::Tensor& whole, const ts::Shape& shape, const std::function<double(double)>& factor) {
-  const Numbers given = numbers(whole);
-  const ts::Shape leading = whole.shape().first(whole.shape().size() - 2);
-  Numbers values(2 * leading.elements() * shape.elements());
-  for (Index field = 0; field < leading.elements(); ++field) {
-    for (Index l = 0; l < std::min(shape[0], whole.shape()[-2]); ++l) {
-      for (Index part = 0; part < 2 * std::min({l + 1, shape[1], whole.shape()[-1]}); ++part) {
-        values[2 * (field * shape[0] + l) * shape[1] + part] =
-            part == 1 ? 0
-                      : factor(static_cast<double>(l)) *
-                            given[2 * (field * whole.shape()[-2] + l) * whole.shape()[-1] + part];
-      }
-    }
-  }
-  return tensor(values, leading.concat(shape), whole.dtype());
-}
-
 }  // namespace
 
 TEST_CASE("winds, resampling and packed spectra give the serial result on every mesh", "[weather]") {
@@ -62,9 +33,9 @@ TEST_CASE("winds, resampling and packed spectra give the serial result on every 
     for (const ts::SpectralLayout layout : all_layouts) {
       for (const ts::Grid& grid : {ts::Grid::equiangular(12, 22, {true, 5}), ts::Grid::cell_centered(11, 21)}) {
         const ts::TransformOptions options{.dtype = both_precisions.at(++turn / 2 % 2),
+                                           .layout = layout,
                                            .workspace_limit = turn % 2 == 0 ? 0 : 1 << 20,
-                                           .expected_fields = Index{turn} % 2 * 64,
-                                           .layout = layout};
+                                           .expected_fields = Index{turn} % 2 * 64};
         CAPTURE(layout, to_string(grid));
         ts::RealSHT scalar(mesh, grid, ts::Spectrum::trapezoidal(10, 8 + turn % 2 * 4), options);
         ts::VectorSHT wind(mesh, grid, scalar.spectrum(), options);
@@ -86,9 +57,9 @@ TEST_CASE("reduced grids give the serial result however their points are divided
             lopsided(grid.points(), world_size())}) {
         const ts::TransformOptions options{.dtype = both_precisions.at(++turn % 2),
                                            .mode = ts::AnalysisMode::quadrature,
-                                           .expected_fields = Index{turn} % 2 * 64,
+                                           .layout = all_layouts.at((turn + (turn - 1) / 3) % 3),
                                            .points = points,
-                                           .layout = all_layouts.at((turn + (turn - 1) / 3) % 3)};
+                                           .expected_fields = Index{turn} % 2 * 64};
         CAPTURE(turn, options.layout, to_string(grid));
         ts::RealSHT scalar(mesh, grid, ts::Spectrum::triangular(8), options);
         ts::VectorSHT wind(mesh, grid, scalar.spectrum(), options);
@@ -125,6 +96,10 @@ TEST_CASE("u = v = cos(lat) has the known vorticity, divergence and streamfuncti
                           second);
       CHECK(synthesizes(scalar, first, sin_latitude(3)));
       CHECK(synthesizes(scalar, second, sin_latitude(1)));
+      // The mean of cos^2 over the sphere is 2 / 3.
+      Numbers energy(8);
+      ts::SpectralOperators(potentials).kinetic_energy_spectrum(first, second, {energy.data(), {8}});
+      CHECK(largest_difference(energy, {0, 10.0 / 3, 0, 0, 0, 0, 0, 0}) <= 1e-13);
       potentials.synthesis(first, second, u, v);
       CHECK(holds(wind, u, cos_latitude));
     }
@@ -193,136 +168,4 @@ TEST_CASE("reduced and packed fields are scattered and gathered", "[weather]") {
       }
     }
   });
-}
-
-TEST_CASE("operators scale and truncate on every layout, in place too", "[weather]") {
-  for_each_mesh([](const ts::Mesh& mesh) {
-    const ts::Device device = mesh.group().device();
-    for (const ts::SpectralLayout kind : all_layouts) {
-      CAPTURE(kind);
-      const auto plan = [&](Index truncation, Index max_order) {
-        return ts::RealSHT(mesh, ts::Grid::gauss(16, 32), ts::Spectrum::trapezoidal(truncation, max_order),
-                           {.layout = kind, .radius = 2});
-      };
-      const ts::RealSHT sht = plan(8, 9);
-      ts::SpectralOperators operators(sht);
-      const ts::Tensor whole = noise({2, 4, 9, 10}, DType::c128, 3);
-      const ts::Tensor input = block_of(whole, sht.coefficient_layout(), test::nan, device);
-      const auto is = [&](const ts::Tensor& output, const ts::RealSHT& target,
-                          const std::function<double(double)>& factor) {
-        const ts::Shape shape{target.spectrum().truncation() + 1, target.spectrum().max_order() + 1};
-        return largest_difference(numbers(output), numbers(block_of(rescaled(whole, shape, factor),
-                                                                    target.coefficient_layout(), 0, {}))) <= 1e-14;
-      };
-      ts::Tensor output = filled(test::nan, input.shape(), DType::c128, device);
-      operators.laplacian(input, output);
-      CHECK(is(output, sht, [](double l) { return -l * (l + 1) / 4; }));
-      operators.inverse_laplacian(output, output);
-      CHECK(is(output, sht, [](double l) { return l > 0 ? 1 : 0; }));
-      operators.scale_by_degree(Numbers{9, 8, 7, 6, 5, 4, 3, 2, 1}, input, output);
-      CHECK(is(output, sht, [](double l) { return 9 - l; }));
-      CHECK_REFUSED(operators.scale_by_degree(Numbers(8), input, output), shape_mismatch, "factors has 8", "9");
-      for (const auto& [truncation, max_order] : {std::pair(4, 4), {13, 13}, {11, 2}}) {
-        const ts::RealSHT target = plan(truncation, max_order);
-        output = filled(test::nan, target.make_coefficients({2, 4}).shape(), DType::c128, device);
-        operators.change_truncation(input, ts::SpectralOperators(target), output);
-        CHECK(is(output, target, [](double) { return 1; }));
-      }
-      const ts::RealSHT other(mesh, sht.grid(), ts::Spectrum::triangular(8, ts::SpectrumOptions::ecmwf()),
-                              {.layout = kind});
-      CHECK_REFUSED_TOGETHER(operators.change_truncation(input, ts::SpectralOperators(other), output), invalid_argument,
-                             "normalization");
-    }
-  });
-}
-
-TEST_CASE("spectra and norms are the means on the grid, with the same bits on any mesh", "[weather]") {
-  const ts::Grid grid = ts::Grid::gauss(12, 24);
-  const auto mean_square = [&](const ts::ConstView& field) {
-    const Numbers values = numbers(field);
-    const Numbers weights = grid.weights();
-    double sum = 0;
-    for (Index i = 0; i < grid.points(); ++i) sum += values[i] * values[i] * weights[i / 24] / 48;
-    return sum;
-  };
-  for (const ts::Normalization normalization : all_normalizations) {
-    const ts::Spectrum spectrum = ts::Spectrum::triangular(10, {normalization});
-    const ts::Tensor whole = noise({2, 3, 11, 11}, DType::c128, 4);
-    // [level][power, energy, rotational energy, norm][degree]
-    const auto reduce = [&](const ts::Transform& sht) {
-      const ts::Tensor block = block_of(whole, sht.coefficient_layout(), test::nan, sht.mesh().group().device());
-      ts::SpectralOperators operators(sht);
-      ts::Tensor all({block.shape()[1], 4, 11}, DType::f64);
-      operators.power_spectrum(block.view().select(0, 0), all.view().select(1, 0));
-      operators.kinetic_energy_spectrum(block.view().select(0, 0), block.view().select(0, 1), all.view().select(1, 1));
-      operators.kinetic_energy_spectrum(block.view().select(0, 0), {}, all.view().select(1, 2));
-      operators.norm(block.view().select(0, 0), all.view().select(1, 3).select(1, 0));
-      return all;
-    };
-    ts::RealSHT scalar(grid, spectrum);
-    auto wind = serial<ts::VectorSHT>({.device = test_device()}, grid, spectrum);
-    const ts::Tensor expected = reduce(wind);
-    const auto total = [&](Index which) {
-      return dot(numbers(expected.view().select(0, 2).select(0, which)), Numbers(11, 1));
-    };
-    const double square = mean_square(apply(scalar, Op::synthesis, whole.view().select(0, 0).select(0, 2)));
-    const ts::Tensor winds = apply(wind, Op::synthesis, whole.view().select(1, 2));
-    CHECK(std::abs(total(0) / square - 1) <= 1e-13);
-    CHECK(std::abs(2 * total(1) / (mean_square(winds.view().select(0, 0)) + mean_square(winds.view().select(0, 1))) -
-                   1) <= 1e-13);
-    CHECK(total(2) < total(1));
-    CHECK(std::abs(total(3) / std::sqrt(square) - 1) <= 1e-13);
-    for_each_mesh([&](const ts::Mesh& mesh) {
-      for (const ts::SpectralLayout kind : all_layouts) {
-        const ts::RealSHT sht(mesh, grid, spectrum, {.layout = kind});
-        const ts::Block levels = sht.coefficient_layout().levels(3);
-        CHECK(same_bits(reduce(sht), expected.view().slice(0, levels.offset[0], levels.count[0])));
-      }
-    });
-  }
-}
-
-TEST_CASE("a norm neither overflows nor lets a NaN into another field", "[weather]") {
-  const ts::RealSHT sht(mesh_of(mesh_shapes().back()), ts::Grid::gauss(4, 8),
-                        ts::Spectrum::triangular(3, ts::SpectrumOptions::ecmwf()));
-  const Numbers sizes{1e300, test::nan, 1e-300, 0, HUGE_VAL};
-  ts::Tensor whole({5, 4, 4}, DType::c128);
-  for (Index field = 0; field < 5; ++field)
-    whole.data<std::complex<double>>()[field * 16 + 14] = {sizes[field], sizes[field]};
-  Numbers norms(5);
-  ts::SpectralOperators(sht).norm(block_of(whole, sht.coefficient_layout(), 0, sht.mesh().group().device()),
-                                  {norms.data(), {5}});
-  CHECK(std::isnan(norms[1]));
-  CHECK(norms[4] == HUGE_VAL);
-  for (const Index field : {0, 2, 3}) CHECK(std::abs(norms[field] - 2 * sizes[field]) <= 1e-15 * sizes[field]);
-}
-
-TEST_CASE("ranks that differ in their layouts, operators or levels all get one error", "[faults]") {
-  const ts::Mesh mesh = mesh_of({2, 2});
-  const ts::Grid grid = ts::Grid::gauss(8, 16);
-  const ts::Spectrum spectrum = ts::Spectrum::triangular(7);
-  const bool odd_one = world_rank() == 2;
-  const ts::RealSHT by_level(mesh, grid, spectrum, {.layout = ts::SpectralLayout::packed_by_level});
-  const ts::RealSHT plain(mesh, grid, spectrum);
-  const ts::RealSHT lopsided_degrees(mesh, grid, spectrum, {.degrees = lopsided(8, 2)});
-  ts::SpectralOperators on_levels(by_level);
-  ts::SpectralOperators on_plain(plain);
-  ts::SpectralOperators on_lopsided(lopsided_degrees);
-  const ts::RealSHT& own = odd_one ? lopsided_degrees : plain;
-  ts::SpectralOperators& own_operators = odd_one ? on_lopsided : on_plain;
-  ts::Tensor norms({odd_one ? 3 : 2}, DType::f64);
-  ts::Tensor norm({}, DType::f64);
-  ts::Tensor block = own.make_coefficients();
-
-  CHECK_REFUSED_TOGETHER(ts::SpectralOperators(own), ranks_disagree, "which transform");
-  CHECK_REFUSED_TOGETHER(own_operators.norm(block, norm), ranks_disagree, "which transform");
-  CHECK_REFUSED_TOGETHER(on_plain.change_truncation(plain.make_coefficients(), own_operators, block), ranks_disagree,
-                         "which transforms");
-  CHECK_REFUSED_TOGETHER(on_levels.norm(by_level.make_coefficients({odd_one ? 6 : 4}), norms), ranks_disagree,
-                         "a column", "leading dimensions");
-  const ts::Tensor whole({8, 8}, DType::c128, mesh.group().device());
-  CHECK_REFUSED_TOGETHER(scatter(mesh, (odd_one ? by_level : plain).coefficient_layout(), whole, block), ranks_disagree,
-                         "divides levels");
-  on_plain.norm(plain.make_coefficients(), norm);
-  CHECK(numbers(norm) == Numbers{0});
 }

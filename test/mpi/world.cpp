@@ -96,4 +96,12 @@ void check_serial_bits(Sht& sht, const ts::Shape& fields) {
 template void check_serial_bits(ts::RealSHT&, const ts::Shape&);
 template void check_serial_bits(ts::VectorSHT&, const ts::Shape&);
 
+void for_each_mesh(const std::function<void(const ts::Mesh&)>& body) {
+  const ts::Group group = world();
+  for (const auto& shape : mesh_shapes()) {
+    CAPTURE(shape);
+    body(mesh_of(shape, group));
+  }
+}
+
 }  // namespace test

@@ -40,6 +40,9 @@ ts::Partition lopsided(Index extent, int parts);
 template <class Sht>
 void check_serial_bits(Sht& sht, const ts::Shape& fields);
 
+/// Calls `body` with each mesh of all ranks.
+void for_each_mesh(const std::function<void(const ts::Mesh&)>& body);
+
 }  // namespace test
 
 /// CHECK_REFUSED, with the same message on every rank.

@@ -1,11 +1,15 @@
 #include "support/allocations.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <span>
 
 namespace {
 
@@ -15,6 +19,11 @@ std::atomic<std::size_t> limit = SIZE_MAX;
 
 std::atomic<std::size_t> live = 0;
 std::atomic<std::size_t> failing_call = SIZE_MAX;
+
+constexpr unsigned char freed_pattern = 0xa5;
+bool is_quarantining = false;
+std::array<void*, 1 << 16> quarantined{};
+std::size_t quarantined_count = 0;
 
 void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
   total += bytes;
@@ -27,8 +36,10 @@ void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
 }
 
 void release(void* memory) noexcept {
-  if (memory != nullptr) --live;
-  std::free(memory);
+  if (memory == nullptr) return;
+  --live;
+  if (!is_quarantining) return std::free(memory);
+  quarantined.at(quarantined_count++) = std::memset(memory, freed_pattern, malloc_usable_size(memory));
 }
 
 void* required(void* memory) {
@@ -69,5 +80,17 @@ bool AllocationFailure::has_happened() const { return calls > failing_call; }
 
 AllocationLimit::AllocationLimit(std::size_t bytes) { limit = bytes; }
 AllocationLimit::~AllocationLimit() { limit = SIZE_MAX; }
+
+Quarantine::Quarantine() { is_quarantining = true; }
+Quarantine::~Quarantine() {
+  is_quarantining = false;
+  while (quarantined_count > 0) std::free(quarantined.at(--quarantined_count));
+}
+std::size_t Quarantine::spoilt_blocks() const {
+  return std::ranges::count_if(std::span(quarantined).first(quarantined_count), [](void* block) {
+    return std::ranges::any_of(std::span(static_cast<unsigned char*>(block), malloc_usable_size(block)),
+                               [](unsigned char byte) { return byte != freed_pattern; });
+  });
+}
 
 }  // namespace test

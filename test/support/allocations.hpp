@@ -34,4 +34,16 @@ class AllocationLimit {
   ~AllocationLimit();
 };
 
+/// While it lives, deleted blocks are filled with a pattern and kept, on one thread.
+class Quarantine {
+ public:
+  Quarantine();
+  Quarantine(const Quarantine&) = delete;
+  Quarantine& operator=(const Quarantine&) = delete;
+  ~Quarantine();
+
+  /// How many of them have been written to since.
+  std::size_t spoilt_blocks() const;
+};
+
 }  // namespace test

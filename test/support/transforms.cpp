@@ -6,6 +6,10 @@
 
 namespace test {
 
+ts::GridKind kind_named(const std::string& wanted) {
+  return *std::ranges::find_if(all_kinds, [&](ts::GridKind kind) { return wanted == name(kind); });
+}
+
 const ts::Layout& input_layout(const ts::Transform& sht, Op op) {
   return to_grid(op) ? sht.coefficient_layout() : sht.grid_layout();
 }

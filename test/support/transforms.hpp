@@ -14,12 +14,18 @@ inline constexpr std::array all_kinds{ts::GridKind::gauss, ts::GridKind::lobatto
                                       ts::GridKind::cell_centered};
 inline constexpr std::array all_normalizations{ts::Normalization::ortho, ts::Normalization::four_pi,
                                                ts::Normalization::schmidt};
+inline constexpr std::array all_layouts{ts::SpectralLayout::rectangular, ts::SpectralLayout::packed,
+                                        ts::SpectralLayout::packed_by_level};
 inline constexpr std::array both_precisions{DType::f32, DType::f64};
 
 constexpr bool to_grid(Op op) { return op == Op::adjoint_analysis || op == Op::synthesis; }
+constexpr const char* name_of(Op op) {
+  return std::array{"analysis", "adjoint_analysis", "synthesis", "adjoint_synthesis"}.at(static_cast<std::size_t>(op));
+}
 /// The promised relative error.
 constexpr double bound(DType dtype) { return dtype == DType::f32 ? 1e-6 : 1e-12; }
 
+ts::GridKind kind_named(const std::string& wanted);
 const ts::Layout& input_layout(const ts::Transform& sht, Op op);
 const ts::Layout& output_layout(const ts::Transform& sht, Op op);
 DType input_dtype(const ts::Transform& sht, Op op);

@@ -85,9 +85,9 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
   Numbers spectral(2 * degrees + 16);
   double sum = 0;
   // A few orders at a time, since the tables of all would take a gigabyte.
-  for (Index first = 0; first <= degree && cutoff.first_pair(degree, first) == 0; first += 256) {
+  for (Index first = 0; first <= degree && cutoff.first_pair(degree, first, 1) == 0; first += 256) {
     std::vector<cpu::KeptOrder> kept;
-    for (Index m = first; m <= std::min(degree, first + 255) && cutoff.first_pair(degree, m) == 0; ++m)
+    for (Index m = first; m <= std::min(degree, first + 255) && cutoff.first_pair(degree, m, 1) == 0; ++m)
       kept.push_back({m, 0});
     const cpu::LegendreTables tables(pairs, 2, degree, kept, DType::f64, kernels, 1);
     for (Index i = 0; i < std::ssize(kept); ++i) {

@@ -37,10 +37,6 @@ void check_against_direct_sums(const ts::Grid& grid, const ts::Spectrum& spectru
   }
 }
 
-ts::GridKind kind_named(const std::string& wanted) {
-  return *std::ranges::find_if(all_kinds, [&](ts::GridKind kind) { return wanted == name(kind); });
-}
-
 }  // namespace
 
 TEST_CASE("nodes and weights match the reference's", "[reference]") {
@@ -122,27 +118,6 @@ TEST_CASE("reduced grids match direct sums, with orders folded onto the short ri
   }
 }
 
-TEST_CASE("adjoints are transposes in every mode and normalization", "[reference]") {
-  for_each_target([](const ts::GroupOptions& where) {
-    for (const ts::Normalization normalization : all_normalizations) {
-      for (const ts::AnalysisMode mode : {ts::AnalysisMode::exact, quadrature}) {
-        const ts::Spectrum spectrum =
-            ts::Spectrum::triangular(mode == quadrature ? 19 : 7, {.normalization = normalization});
-        ts::RealSHT sht =
-            serial(where, ts::Grid::equiangular(15, 16, {.first_longitude = 7}), spectrum, {.mode = mode});
-        for (const auto& [op, adjoint] :
-             {std::pair(Op::analysis, Op::adjoint_analysis), {Op::synthesis, Op::adjoint_synthesis}}) {
-          const ts::Tensor x = whole_noise(sht, op, {9}, 1);
-          const ts::Tensor y = whole_noise(sht, adjoint, {9}, 2);
-          const Numbers image = numbers(apply(sht, op, x));
-          const double scale = std::sqrt(dot(image, image) * dot(numbers(y), numbers(y)));
-          CHECK(std::abs(dot(image, numbers(y)) - dot(numbers(x), numbers(apply(sht, adjoint, y)))) <= 1e-13 * scale);
-        }
-      }
-    }
-  });
-}
-
 TEST_CASE("outputs and gradients match torch-harmonics and ducc0", "[reference]") {
   const auto cases = nlohmann::json::parse(std::ifstream(fixture_path("transforms.json")))["cases"];
   REQUIRE(cases.size() >= 8);
@@ -156,8 +131,7 @@ TEST_CASE("outputs and gradients match torch-harmonics and ducc0", "[reference]"
       for (const DType dtype : both_precisions) {
         ts::RealSHT sht = serial(where, grid, spectrum, {.dtype = dtype, .mode = quadrature});
         for (const Op op : all_ops) {
-          const char* key = std::array{"analysis", "adjoint_analysis", "synthesis", "adjoint_synthesis"}.at(
-              static_cast<std::size_t>(op));
+          const char* key = name_of(op);
           const ts::Tensor input = tensor(fixture[to_grid(op) ? "coefficients" : "grid"],
                                           input_layout(sht, op).global_shape(), input_dtype(sht, op));
           CAPTURE(key);
@@ -177,7 +151,8 @@ TEST_CASE("the accuracy bounds hold at T2047, where the sectoral functions under
       const ts::Tensor field = whole_noise(sht, op, {});
       const Numbers input = numbers(field);
       // The ends have the largest errors, so they count in full, and each other sample for the entries up to the next.
-      const std::vector<Index> samples{0, 1, 2, 4, 16, 100, 400, 750, 1000, 1022, 1023, 1024};
+      const std::vector<Index> samples{0,    1,    2,    4,    16,   100,  400,  750,  1000,
+                                       1023, 1024, 1300, 1650, 1950, 2032, 2044, 2046, 2047};
       std::vector<Numbers> expected;
       for (const Index at : samples) {
         if (op == Op::synthesis) {
@@ -195,11 +170,11 @@ TEST_CASE("the accuracy bounds hold at T2047, where the sectoral functions under
                   ts::ConstView(field.view().data(), field.dtype(), ts::Shape{fields}.concat(field.shape()),
                                 {0, field.shape()[1], 1}));
         double square = 0;
-        for (std::size_t i = 0; i + 1 < samples.size(); ++i) {
+        for (std::size_t i = 0; i < samples.size(); ++i) {
           const ts::ConstView line =
               output.view().select(0, fields - 1).select(op == Op::synthesis ? 0 : 1, samples[i]);
           square += std::pow(relative_error(numbers(line), expected[i]), 2) *
-                    static_cast<double>(samples[i + 1] - samples[i]) / 1024;
+                    static_cast<double>((i + 1 < samples.size() ? samples[i + 1] : 2048) - samples[i]) / 2048;
         }
         CAPTURE(dtype, op, fields);
         CHECK(std::sqrt(square) <= bound(dtype));

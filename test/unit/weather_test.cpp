@@ -21,8 +21,7 @@ ts::Tensor pattern(const ts::Shape& shape, DType dtype, bool is_complex) {
 
 ts::Grid grid_of(const nlohmann::json& fixture) {
   if (fixture["kind"] == "octahedral") return ts::Grid::octahedral(Index{fixture["nlat"]} / 2);
-  return {*std::ranges::find_if(all_kinds, [&](ts::GridKind kind) { return fixture["kind"] == name(kind); }),
-          fixture["nlat"], fixture["nlon"]};
+  return {kind_named(fixture["kind"]), fixture["nlat"], fixture["nlon"]};
 }
 
 template <class Sht>
@@ -33,8 +32,7 @@ void check_fixture(const nlohmann::json& fixture, const ts::GroupOptions& where,
       where, grid_of(fixture), spectrum,
       {.dtype = dtype, .layout = packed, .inner_product = ts::InnerProduct::both_orders, .radius = fixture["radius"]});
   for (const Op op : all_ops) {
-    const char* key =
-        std::array{"analysis", "adjoint_analysis", "synthesis", "adjoint_synthesis"}.at(static_cast<std::size_t>(op));
+    const char* key = name_of(op);
     if (!fixture.contains(key)) continue;
     CAPTURE(key, dtype);
     const Numbers all = numbers(apply(
@@ -123,6 +121,18 @@ TEST_CASE("exact analysis takes 721 x 1440 to T719", "[large]") {
   }
 }
 
+TEST_CASE("adjoints are transposes in every mode and normalization", "[reference]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const ts::Normalization normalization : all_normalizations) {
+      for (const ts::AnalysisMode mode : {ts::AnalysisMode::exact, ts::AnalysisMode::quadrature}) {
+        const ts::Spectrum spectrum =
+            ts::Spectrum::triangular(mode == ts::AnalysisMode::quadrature ? 19 : 7, {.normalization = normalization});
+        check_adjoints(serial(where, ts::Grid::equiangular(15, 16, {.first_longitude = 7}), spectrum, {.mode = mode}));
+      }
+    }
+  });
+}
+
 TEST_CASE("adjoints are transposes under both inner products, for winds, resampling and reduced grids", "[reference]") {
   const ts::GroupOptions where{.device = test_device()};
   for (const ts::Grid& grid :
@@ -187,18 +197,6 @@ TEST_CASE("imaginary parts at order 0 are ignored on input and 0 on output, on e
   });
 }
 
-TEST_CASE("a packed array is the order-major triangle", "[layout]") {
-  const ts::RealSHT sht(ts::Grid::gauss(8, 16), ts::Spectrum::trapezoidal(7, 5), {.layout = packed});
-  CHECK(sht.coefficient_layout().global_shape() == ts::Shape{33});
-  for (const ts::OrderRun& run : sht.coefficient_layout().orders())
-    CHECK(run.offset == run.order * (15 - run.order) / 2 + run.order);
-  const ts::Layout dealt = ts::Layout::packed_by_level(ts::Spectrum::triangular(1279), 16, 3, 4);
-  CHECK(dealt.orders()[0].order == 1);
-  CHECK(dealt.orders()[1].order == 30);
-  CHECK(dealt.levels(137).offset[0] == 46);
-  for (int rank = 0; rank < 48; ++rank) CHECK(dealt.block(rank).count[0] == 1280 * 1281 / 2 / 16);
-}
-
 TEST_CASE("bad ring lists, radii, partitions and wind components are refused", "[contracts]") {
   CHECK_REFUSED(ts::Grid::reduced_gauss({20, 24, 24, 21}), invalid_argument, "ring_lengths[0] is 20",
                 "ring_lengths[3] is 21", "symmetric");
@@ -216,7 +214,7 @@ TEST_CASE("bad ring lists, radii, partitions and wind components are refused", "
   const ts::Partition whole = ts::Partition::balanced(8, 1);
   CHECK_REFUSED(ts::RealSHT(full, spectrum, {.points = whole}), invalid_argument, "points is given");
   CHECK_REFUSED(ts::RealSHT(ts::Grid::octahedral(4), spectrum, {.latitudes = whole}), invalid_argument, "takes points");
-  CHECK_REFUSED(ts::RealSHT(full, spectrum, {.orders = whole, .layout = packed}), invalid_argument, "rectangular");
+  CHECK_REFUSED(ts::RealSHT(full, spectrum, {.layout = packed, .orders = whole}), invalid_argument, "rectangular");
   CHECK_REFUSED(ts::RealSHT(full, spectrum, {.layout = ts::SpectralLayout::packed_by_level}).make_coefficients(),
                 shape_mismatch, "levels");
 

@@ -18,7 +18,7 @@ static void transforms(const tesseral_mesh* mesh) {
   tesseral_grid* grid;
   tesseral_options* options;
   tesseral_transform *sht, *wind;
-  tesseral_operators* operators;
+  tesseral_spectral_operators* operators;
   check(tesseral_grid_create(TESSERAL_EQUIANGULAR, nlat, nlon, NULL, &grid));
   check(tesseral_options_create(&options));
   check(tesseral_options_set_text(options, "layout", "packed"));
@@ -28,12 +28,12 @@ static void transforms(const tesseral_mesh* mesh) {
   check(tesseral_options_set_counts(options, "longitudes", 2, (int64_t[]){5, 3}));
   check(tesseral_real_sht_create(mesh, grid, truncation, TESSERAL_F64, options, &sht));
   check(tesseral_vector_sht_create(mesh, grid, truncation, TESSERAL_F64, options, &wind));
-  check(tesseral_operators_create(sht, &operators));
+  check(tesseral_spectral_operators_create(sht, &operators));
 
   tesseral_block points, modes;
   double lat[nlat], lon[nlon], field[nlat][nlon], east[nlat * nlon], north[nlat * nlon], packed[20], power[4];
-  check(tesseral_transform_block(sht, TESSERAL_GRID, TESSERAL_THIS_RANK, &points));
-  check(tesseral_transform_block(sht, TESSERAL_COEFFICIENTS, TESSERAL_THIS_RANK, &modes));
+  check(tesseral_transform_block(sht, TESSERAL_SPACE_GRID, TESSERAL_THIS_RANK, &points));
+  check(tesseral_transform_block(sht, TESSERAL_SPACE_COEFFICIENTS, TESSERAL_THIS_RANK, &modes));
   check(tesseral_grid_rings(grid, nlat, lat, NULL, NULL));
   check(tesseral_grid_longitudes(grid, 0, nlon, lon));
   expect("latitude", lat[1], 45);
@@ -45,7 +45,7 @@ static void transforms(const tesseral_mesh* mesh) {
   const tesseral_view v = tesseral_dense_view(north, TESSERAL_F64, 2, points.stored);
   const tesseral_view a = tesseral_dense_view(packed, TESSERAL_C128, 1, modes.stored);
   const tesseral_view spectrum = tesseral_dense_view(power, TESSERAL_F64, 1, (int64_t[]){truncation + 1});
-  check(tesseral_scatter(sht, TESSERAL_GRID, &whole, &u, 0, NULL));
+  check(tesseral_scatter(sht, TESSERAL_SPACE_GRID, &whole, &u, 0, NULL));
   check(tesseral_analysis(sht, &u, &a, NULL));
   tesseral_order_run runs[truncation + 1];
   int64_t count;
@@ -66,7 +66,7 @@ static void transforms(const tesseral_mesh* mesh) {
   tesseral_options_destroy(options);
   tesseral_transform_destroy(sht);
   tesseral_transform_destroy(wind);
-  tesseral_operators_destroy(operators);
+  tesseral_spectral_operators_destroy(operators);
 }
 
 static void layer(const tesseral_group* group, int rank) {

@@ -20,7 +20,7 @@ void expect(const char* what, std::complex<double> value, std::complex<double> w
 void transforms(const ts::Mesh& mesh) {
   const ts::Grid grid = ts::Grid::cell_centered(8, 16, {.south_first = true, .first_longitude = -170});
   const ts::Spectrum spectrum = ts::Spectrum::triangular(4);
-  const ts::TransformOptions options{.latitudes = ts::Partition::from_counts({5, 3}), .radius = 2};
+  const ts::TransformOptions options{.radius = 2, .latitudes = ts::Partition::from_counts({5, 3})};
   ts::RealSHT sht(mesh, grid, spectrum, options);
   const ts::Block block = sht.grid_layout().block();
   const std::vector<double> lat = grid.latitudes(), lon = grid.longitudes(0);

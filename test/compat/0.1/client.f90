@@ -33,7 +33,7 @@ contains
     type(tesseral_grid) :: grid
     type(tesseral_options) :: options
     type(tesseral_transform) :: sht, wind
-    type(tesseral_operators) :: operators
+    type(tesseral_spectral_operators) :: operators
     type(tesseral_block) :: points, modes
     type(tesseral_order_run), allocatable :: orders(:)
     real(real64), allocatable :: latitudes(:), lat(:), u(:), v(:)
@@ -51,7 +51,7 @@ contains
     call tesseral_set(options, 'points', [90, 118])
     call tesseral_create_real_sht(sht, mesh, grid, truncation=3, kind=real64, options=options)
     call tesseral_create_vector_sht(wind, mesh, grid, truncation=3, kind=real64, options=options)
-    call tesseral_create_operators(operators, wind)
+    call tesseral_create_spectral_operators(operators, wind)
     call tesseral_query(wind, grid=points, coefficients=modes)
     call tesseral_query(grid, latitudes=latitudes, ring_lengths=lengths)
     n = points%count(1)

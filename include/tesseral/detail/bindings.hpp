@@ -5,9 +5,9 @@
 #include "tesseral/error.hpp"
 #include "tesseral/mpi.hpp"
 
-// For those who wrap Tesseral for another language.
+// What the C and Python bindings need beyond the public API. It is not installed, and may change.
 
-namespace tesseral {
+namespace tesseral::detail {
 
 /// When a call compares its arguments across ranks.
 enum class CallKind {
@@ -16,16 +16,16 @@ enum class CallKind {
   setup = 2,  ///< Always: constructors, checkpoints and the gathering of parameters.
 };
 
-/// For a wrapper that finds a fault before it can make a call. It stands in for that call, so that the ranks which do
+/// For a binding that finds a fault before it can make a call. It stands in for that call, so that the ranks which do
 /// make it throw the same Error as this one.
 [[noreturn]] TESSERAL_API void fail_call(const Group& group, const char* call, const Error& error, CallKind kind);
 /// The same for from_mpi().
 [[noreturn]] TESSERAL_API void fail_from_mpi(MPI_Comm communicator, const Error& error);
 
-/// Every rank's shape, by rank, for a wrapper that allocates a call's output. Collective.
+/// Every rank's shape, by rank, for a binding that allocates a call's output. Collective.
 TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
 
 /// MPI_Comm_f2c, with an Error where that would abort.
 TESSERAL_API MPI_Comm communicator_from_fortran(int handle);
 
-}  // namespace tesseral
+}  // namespace tesseral::detail

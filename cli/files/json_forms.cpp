@@ -1,0 +1,43 @@
+#include "files/json_forms.hpp"
+
+namespace tesseral::cli {
+
+Json to_json(const Grid& grid) {
+  return {{"kind", name(grid.kind())},
+          {"nlat", grid.rings()},
+          {"nlon", grid.longest_ring()},
+          {"latitude_order", grid.options().south_first ? "south_to_north" : "north_to_south"},
+          {"first_longitude", grid.options().first_longitude}};
+}
+
+Grid grid_from_json(const Json& object) {
+  const std::optional<GridKind> kind = parse_grid_kind(object["kind"]);
+  const std::string order = object["latitude_order"];
+  if (!kind) throw InputError("the grid kind " + object["kind"].get<std::string>() + " is unknown");
+  if (order != "south_to_north" && order != "north_to_south")
+    throw InputError("the latitude order " + order + " is unknown");
+  return {*kind,
+          object["nlat"],
+          object["nlon"],
+          {.south_first = order == "south_to_north", .first_longitude = object["first_longitude"]}};
+}
+
+Json to_json(const Spectrum& spectrum) {
+  return {{"truncation", spectrum.truncation()},
+          {"max_order", spectrum.max_order()},
+          {"normalization", name(spectrum.options().normalization)},
+          {"phase", spectrum.options().phase ? "condon_shortley" : "none"}};
+}
+
+Spectrum spectrum_from_json(const Json& object) {
+  const std::string phase = object["phase"];
+  if (phase != "condon_shortley" && phase != "none") throw InputError("the phase " + phase + " is unknown");
+  for (const Normalization normalization : {Normalization::ortho, Normalization::four_pi, Normalization::schmidt}) {
+    if (object["normalization"] != name(normalization)) continue;
+    return Spectrum::trapezoidal(object["truncation"], object["max_order"],
+                                 {.normalization = normalization, .phase = phase != "none"});
+  }
+  throw InputError("the normalization " + object["normalization"].get<std::string>() + " is unknown");
+}
+
+}  // namespace tesseral::cli
