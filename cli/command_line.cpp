@@ -28,8 +28,8 @@ class CommandBuilder {
           [&options](const std::string& v) { options.mesh = parse_mesh(v); });
     choice("--split", "How axes are divided among ranks [padded]", {"padded", "balanced"},
            [&options](const std::string& v) { options.split = v == "padded" ? Split::padded : Split::balanced; });
-    return choice("--dtype", "Precision [f64 for files, otherwise f32]", {"f32", "f64"},
-                  [&options](const std::string& v) { options.dtype = v == "f32" ? DType::f32 : DType::f64; });
+    return choice("--dtype", "Precision [f64 for files, otherwise f32]", {"f32", "f64", "float32", "float64"},
+                  [&options](const std::string& v) { options.dtype = v.ends_with("32") ? DType::f32 : DType::f64; });
   }
 
   CommandBuilder& grid() {

@@ -56,8 +56,17 @@ contains
     if (status == 0) return
     message = from_c_text(tesseral_error_text())
     if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
+    call refuse(status, message, stat, errmsg)
+  end subroutine
+
+  subroutine refuse(status, message, stat, errmsg)
+    integer(c_int32_t), intent(in) :: status
+    character(*), intent(in) :: message
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
     if (present(errmsg)) errmsg = message
     if (.not. present(stat)) error stop 'tesseral: '//message
+    stat = status
   end subroutine
 
   type(c_ptr) function stream_or_null(stream)

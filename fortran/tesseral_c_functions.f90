@@ -3,7 +3,7 @@ module tesseral_c_functions
   use, intrinsic :: iso_c_binding
   implicit none (type, external)
 
-  integer(c_int32_t), parameter :: c_shape_mismatch = 2, c_this_rank = -1, c_cpu = 0
+  integer(c_int32_t), parameter :: c_invalid_argument = 1, c_shape_mismatch = 2, c_this_rank = -1, c_cpu = 0
 
   !> The default is a view that is left out.
   type, bind(c) :: c_view

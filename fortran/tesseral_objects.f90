@@ -25,7 +25,7 @@ module tesseral_objects
   !> One rank's part of a field: (lon, lat) or (m, l). Points and packed coefficients use only the first entries.
   type, public :: tesseral_block
     integer :: ndim = 0
-    integer :: first(2) = 1  !< The index of its first entry in the whole field.
+    integer :: first(2) = 1  !< The index of its first entry in the whole field. A packed block has 1.
     integer :: count(2) = 1  !< The entries that it owns.
     integer :: stored(2) = 1  !< The shape of its array: its own entries, then padding.
     integer(int64) :: global_shape(2) = 1
@@ -92,23 +92,26 @@ contains
   end subroutine
 
   !> Latitudes are degrees north, and the weights sum to 2.
-  subroutine query_grid(grid, latitudes, weights, ring_lengths, max_exact_truncation, stat, errmsg)
+  subroutine query_grid(grid, latitudes, weights, ring_lengths, max_exact_truncation, rings, points, stat, errmsg)
     type(tesseral_grid), intent(in) :: grid
     real(real64), allocatable, intent(out), optional :: latitudes(:), weights(:)
     integer, allocatable, intent(out), optional :: ring_lengths(:)
-    integer, intent(out), optional :: max_exact_truncation
+    integer, intent(out), optional :: max_exact_truncation, rings
+    integer(int64), intent(out), optional :: points
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    integer(int64) :: rings, points, truncation
+    integer(int64) :: found, all_points, truncation
     integer(int64), allocatable :: lengths(:)
     real(real64), allocatable :: rules(:, :)
     integer(c_int32_t) :: status
-    rings = 0
-    status = tesseral_grid_query(handle_of(grid), rings, points, truncation)
-    allocate (lengths(rings), rules(rings, 2))
-    if (status == 0) status = tesseral_grid_rings(handle_of(grid), rings, rules(:, 1), rules(:, 2), lengths)
+    found = 0
+    status = tesseral_grid_query(handle_of(grid), found, all_points, truncation)
+    allocate (lengths(found), rules(found, 2))
+    if (status == 0) status = tesseral_grid_rings(handle_of(grid), found, rules(:, 1), rules(:, 2), lengths)
     call report(status, stat, errmsg)
     if (status /= 0) return
+    if (present(rings)) rings = int(found)
+    if (present(points)) points = all_points
     if (present(latitudes)) latitudes = rules(:, 1)
     if (present(weights)) weights = rules(:, 2)
     if (present(ring_lengths)) ring_lengths = int(lengths)

@@ -54,7 +54,7 @@ contains
     integer(int32), intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_integer(opened(options), to_c_text(key), int(value, c_int64_t)), stat, errmsg)
+    call set_int64(options, key, int(value, int64), stat, errmsg)
   end subroutine
 
   subroutine set_int64(options, key, value, stat, errmsg)
@@ -63,7 +63,14 @@ contains
     integer(int64), intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_integer(opened(options), to_c_text(key), value), stat, errmsg)
+    if (key /= 'feature_dim') then
+      call report(tesseral_options_set_integer(opened(options), to_c_text(key), value), stat, errmsg)
+    else if (value >= 1) then
+      ! Fortran's first dimension is C's last.
+      call report(tesseral_options_set_integer(opened(options), to_c_text(key), -value), stat, errmsg)
+    else
+      call refuse(c_invalid_argument, 'feature_dim is a Fortran dimension, and must be at least 1', stat, errmsg)
+    end if
   end subroutine
 
   subroutine set_logical(options, key, value, stat, errmsg)
@@ -72,8 +79,7 @@ contains
     logical, intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_integer(opened(options), to_c_text(key), merge(1_c_int64_t, 0_c_int64_t, &
-                value)), stat, errmsg)
+    call set_int64(options, key, merge(1_int64, 0_int64, value), stat, errmsg)
   end subroutine
 
   subroutine set_real32(options, key, value, stat, errmsg)

@@ -51,6 +51,13 @@ struct ThereAndBack {
   Index slice;
 };
 
+void warn_of_winds(const Job& job, Input& input) {
+  job.on_root([&] {
+    for (const auto& [u, v] : find_winds(input.file(), input.variables()))
+      input.warn(joined({u, v}, " and ") + " were taken as scalars, which blurs a wind across the poles");
+  });
+}
+
 std::vector<Output::Entry> wind_entries(const std::string& units) {
   const bool is_usual = units == "m s-1" || units.empty();
   const std::string per_length = is_usual ? "s-1" : "(" + units + ") m-1";
@@ -69,6 +76,7 @@ std::vector<Output::Entry> wind_entries(const std::string& units) {
 void analyze(const Job& job) {
   Input input(job, Input::Contents::fields);
   const Spectrum spectrum = spectrum_for(job.options(), input.grid());
+  warn_of_winds(job, input);
   convert(job, input, file_transform<RealSHT>(job, job.mesh(), input.grid(), spectrum, SpectralLayout::rectangular),
           false);
 }
@@ -88,10 +96,7 @@ void synthesize(const Job& job) {
 void regrid(const Job& job) {
   Input input(job, Input::Contents::fields);
   ThereAndBack<RealSHT> path(job, input);
-  job.on_root([&] {
-    for (const auto& [u, v] : find_winds(input.file(), input.variables()))
-      input.warn(joined({u, v}, " and ") + " were taken as scalars, which blurs a wind across the poles");
-  });
+  warn_of_winds(job, input);
   Output output(job, input, path.back, on_grid, Output::same_as(input));
   Slice source(job, path.there, on_grid, path.slice);
   Slice coefficients(job, path.there, in_spectrum, path.slice);

@@ -5,7 +5,7 @@
 namespace tesseral {
 
 /// What one rank spent in the calls that were given this profile. Times are seconds, and calls add to them.
-/// Transforms and the layers' passes fill all that applies. Other calls count only their exchanges.
+/// Transforms and the layers' passes fill all that applies. Other calls count their packing and exchanges.
 struct Profile {
   double check = 0;     ///< Checking the arguments with the other ranks.
   double pack = 0;      ///< Moving data between the caller's arrays and the library's buffers.

@@ -34,7 +34,7 @@ class TESSERAL_API SpectralOperators {
                        const Execution& execution = {});
 
   /// Cuts the coefficients to the spectrum of `target`, or extends them with zeros. Its adjoint is the way back.
-  /// Both objects have the same mesh, dtype, kind of layout, normalization and phase.
+  /// Both objects have the same mesh, dtype, kind of layout, normalization, phase, radius and basis.
   void change_truncation(const ConstView& input, const SpectralOperators& target, const View& output,
                          const Execution& execution = {});
 

@@ -149,7 +149,7 @@ enum { TESSERAL_SPACE_GRID = 0, TESSERAL_SPACE_COEFFICIENTS = 1 };
 /* One rank's part of a field of `ndim` dimensions, 1 or 2. */
 typedef struct tesseral_block {
   int64_t ndim;
-  int64_t offset[2]; /* The global index of the first entry. */
+  int64_t offset[2]; /* The global index of the first entry. A packed block has 0: ask for its orders. */
   int64_t count[2];  /* The entries that the rank owns. */
   int64_t stored[2]; /* The shape of its array: its own entries, then padding. */
   int64_t global_shape[2];

@@ -31,7 +31,6 @@ void bind_linear(nb::module_& module) {
   using Layer = ParallelLinear;
   nb::class_<Layer>(module, "ParallelLinear")
       .def_prop_ro("has_bias", &Layer::has_bias)
-
       .def_prop_ro("input_width", &Layer::input_width)
       .def_prop_ro("output_width", &Layer::output_width)
       .def("weight_shape", [](const Layer& layer) { return extents(layer.weight_shape()); })

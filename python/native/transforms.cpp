@@ -46,6 +46,8 @@ void bind_grid(nb::module_& module) {
       .def_prop_ro("first_longitude", [](const Grid& grid) { return grid.options().first_longitude; })
       .def_prop_ro("rings", &Grid::rings)
       .def_prop_ro("points", &Grid::points)
+      .def_prop_ro("is_reduced", &Grid::is_reduced)
+      .def_prop_ro("max_exact_degree", &Grid::max_exact_degree)
       .def_prop_ro("max_exact_truncation", &Grid::max_exact_truncation)
       .def("ring_length", &Grid::ring_length)
       .def("latitudes", &Grid::latitudes)
@@ -57,6 +59,7 @@ void bind_grid(nb::module_& module) {
 
 void bind_layout(nb::module_& module) {
   nb::class_<Layout>(module, "Layout")
+      .def_prop_ro("is_packed", &Layout::is_packed)
       .def_prop_ro("divides_levels", &Layout::divides_levels)
       .def("global_shape", [](const Layout& layout) { return extents(layout.global_shape()); })
       .def("block",

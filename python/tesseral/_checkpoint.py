@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from . import _native
+from ._errors import error
 from ._group import Group, guarded
 from ._layers import ParallelLinear, Parameters, WeightOrder, settled_views
 from ._native import CallKind
-from ._options import choice
+from ._options import choice, short_name
 
 
 class CheckpointEntry(NamedTuple):
@@ -23,6 +24,8 @@ Entries = Mapping[str, CheckpointEntry | tuple[ParallelLinear, Parameters]]
 
 
 def _listed(entries: Entries, writable: bool) -> list[tuple[str, Any, Any, _native.WeightOrder]]:
+    if not isinstance(entries, Mapping):
+        raise error("dtype_mismatch", f"entries is a {type(entries).__name__}; give {{name: (layer, parameters)}}")
     listed = []
     for name, given in entries.items():
         layer, parameters, order = CheckpointEntry(*given)
@@ -49,10 +52,13 @@ def save_safetensors(
     path: str | os.PathLike[str],
     entries: Entries,
     *,
-    stored_type: Literal["f64", "f32", "f16", "bf16"] | None = None,
+    stored_type: Any = None,
 ) -> None:
-    """Writes the whole tensors, by default in each layer's dtype. The file is replaced in one step. Collective."""
-    stored = None if stored_type is None else choice("stored_type", stored_type, _native.StoredType)
+    """Writes the whole tensors, by default in each layer's dtype. The file is replaced in one step. Collective.
+
+    `stored_type` is f64, f32, f16 or bf16, under that name, NumPy's or PyTorch's.
+    """
+    stored = None if stored_type is None else choice("stored_type", short_name(stored_type), _native.StoredType)
     _native.save_safetensors(group._native, _encoded(path), _listed(entries, writable=False), stored)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._errors import error
 from ._options import GridOptions, integer, settings
 
 if TYPE_CHECKING:
@@ -76,7 +77,13 @@ class Grid:
         return self._native.first_longitude
 
     @property
+    def max_exact_degree(self) -> int:
+        """The highest degree that exact analysis reaches on these rings."""
+        return self._native.max_exact_degree
+
+    @property
     def max_exact_truncation(self) -> int:
+        """The same for a triangular truncation, which the longitudes limit too."""
         return self._native.max_exact_truncation
 
     def ring_lengths(self) -> NDArray[np.int64]:
@@ -90,9 +97,11 @@ class Grid:
         """The quadrature weight of each ring. They sum to 2."""
         return np.array(self._native.weights())
 
-    def longitudes(self, ring: int = 0) -> NDArray[np.float64]:
-        """Degrees east of each point on one ring."""
-        return np.array(self._native.longitudes(ring))
+    def longitudes(self, ring: int | None = None) -> NDArray[np.float64]:
+        """Degrees east of each point on one ring, which a reduced grid must name."""
+        if ring is None and self._native.is_reduced:
+            raise error("invalid_argument", "the rings of a reduced grid differ; say which ring")
+        return np.array(self._native.longitudes(0 if ring is None else integer("ring", ring)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Grid) and self._native.equals(other._native)

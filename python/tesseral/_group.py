@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -60,6 +61,18 @@ def _fortran_handle(communicator: Any) -> int:
     return int(communicator.py2f())
 
 
+def _open_group(comm: Any, options: Mapping[str, Any]) -> _native.Group:
+    if comm is None:
+        return _native.Group.alone(_native.GroupOptions.read(settings(options)))
+    handle = _fortran_handle(comm)
+    try:
+        read = _native.GroupOptions.read(settings(options))
+    except Exception as fault:
+        _native.Group.fail_from_mpi(handle, *describe(fault))
+        raise
+    return _native.Group.from_mpi(handle, read)
+
+
 class Group:
     """A set of ranks that compute together, each on one device. Collective.
 
@@ -67,26 +80,16 @@ class Group:
     """
 
     def __init__(self, comm: Any = None, **options: Unpack[GroupOptions]) -> None:
-        if comm is None:
-            self._adopt(_native.Group.alone(_native.GroupOptions.read(settings(options))))
-            return
-        handle = _fortran_handle(comm)
-        try:
-            read = _native.GroupOptions.read(settings(options))
-        except Exception as fault:
-            _native.Group.fail_from_mpi(handle, *describe(fault))
-            raise
-        self._adopt(_native.Group.from_mpi(handle, read))
-
-    def _adopt(self, native: _native.Group, parent: Group | None = None) -> Group:
-        self._native = native
-        self._gpu = native.gpu
+        self._native = _open_group(comm, options)
+        self._gpu = self._native.gpu
+        self._checks_calls = options.get("check_calls") != 0
         # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
-        self._lock: threading.RLock = threading.RLock() if parent is None else parent._lock
-        return self
+        self._lock = threading.RLock()
 
     def _part(self, native: _native.Group) -> Group:
-        return Group.__new__(Group)._adopt(native, self)
+        part = copy.copy(self)
+        part._native = native
+        return part
 
     @property
     def _group(self) -> Group:
@@ -183,6 +186,10 @@ class Mesh:
 
     def coordinates(self, rank: int) -> tuple[int, ...]:
         return tuple(self._native.coordinates(rank))
+
+    def is_first(self, *axes: str) -> bool:
+        """Whether this rank is the first of its group along `axes`."""
+        return not any([self.coordinate(axis) for axis in axes])
 
     def group(self, axis: str | None = None) -> Group:
         """The ranks that differ from this one only along `axis`, or all ranks."""

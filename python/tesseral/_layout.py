@@ -1,6 +1,7 @@
 """Who holds which part of a field."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from . import _native
@@ -10,17 +11,23 @@ from ._group import Mesh, guarded
 from ._native import CallKind, DType
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     """One rank's part of a field, with a number for each of the field's dimensions."""
 
     offset: tuple[int, ...]
-    count: tuple[int, ...]  # type: ignore[assignment]
+    count: tuple[int, ...]
     stored: tuple[int, ...]
     """The shape of its array: its own entries, then padding."""
+    _is_one_box: bool = field(default=True, repr=False)
 
     @property
     def slices(self) -> tuple[slice, ...]:
-        """Where its own entries are in a whole field that is not packed."""
+        """Where its own entries are in a whole field. A part of a packed field is no slice of it, and raises."""
+        if not self._is_one_box:
+            raise error(
+                "invalid_argument", "a packed block is no slice of the field; use the layout's orders or scatter"
+            )
         return tuple(slice(offset, offset + count) for offset, count in zip(self.offset, self.count))
 
 
@@ -50,7 +57,8 @@ class Layout:
 
     def block(self, rank: int | None = None) -> Block:
         """Here and below, the default rank is the caller's."""
-        return Block(*map(tuple, self._native.block(self._group.rank if rank is None else rank)))
+        offset, count, stored = map(tuple, self._native.block(self._group.rank if rank is None else rank))
+        return Block(offset, count, stored, not self._native.is_packed or count == self.global_shape)
 
     def orders(self, rank: int | None = None) -> list[OrderRun]:
         """The orders of a packed block, ascending."""

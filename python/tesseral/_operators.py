@@ -28,11 +28,11 @@ class SpectralOperators:
         with self._group._together("SpectralOperators"):
             self._native = _native.SpectralOperators.create(transform._native)
 
-    def _scale(self, operation: Callable[..., None], coefficients: Array, out: Array, stream: Stream) -> Array:
-        address = stream_for(coefficients, stream)
-        source = view("coefficients", coefficients, address)
+    def _scale(self, operation: Callable[..., None], input: Array, out: Array, stream: Stream) -> Array:
+        address = stream_for(input, stream)
+        source = view("input", input, address)
         if out is None:
-            out = empty(coefficients, source.shape, source.dtype, self._group._gpu)
+            out = empty(input, source.shape, source.dtype, self._group._gpu)
         operation(source, view("out", out, address, True), address)
         return out
 
@@ -47,33 +47,33 @@ class SpectralOperators:
         return result
 
     @guarded(CallKind.local)
-    def laplacian(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+    def laplacian(self, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """Multiplies degree l by -l (l + 1) / radius^2."""
-        return self._scale(self._native.laplacian, coefficients, out, stream)
+        return self._scale(self._native.laplacian, input, out, stream)
 
     @guarded(CallKind.local)
-    def inverse_laplacian(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+    def inverse_laplacian(self, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """Divides by the same, and gives a mean of 0."""
-        return self._scale(self._native.inverse_laplacian, coefficients, out, stream)
+        return self._scale(self._native.inverse_laplacian, input, out, stream)
 
     @guarded(CallKind.local)
-    def scale_by_degree(
-        self, factors: Array, coefficients: Array, *, out: Array = None, stream: Stream = None
-    ) -> Array:
+    def scale_by_degree(self, factors: Array, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """Multiplies degree l by the real number factors[l], for l from 0 to T."""
         numbers = np.asarray(factors).astype(np.float64, casting="same_kind").tolist()
-        return self._scale(partial(self._native.scale_by_degree, numbers), coefficients, out, stream)
+        return self._scale(partial(self._native.scale_by_degree, numbers), input, out, stream)
 
     @guarded(CallKind.step)
     def change_truncation(
-        self, coefficients: Array, target: "SpectralOperators", *, out: Array = None, stream: Stream = None
+        self, input: Array, target: "SpectralOperators", *, out: Array = None, stream: Stream = None
     ) -> Array:
         """Cuts the coefficients to the spectrum of `target`, or extends them with zeros."""
-        address = stream_for(coefficients, stream)
-        source = view("coefficients", coefficients, address)
+        if not isinstance(target, SpectralOperators):
+            raise error("dtype_mismatch", f"target is a {type(target).__name__}; it must be a SpectralOperators")
+        address = stream_for(input, stream)
+        source = view("input", input, address)
         if out is None:
             stored = target._layout._stored
-            out = empty(coefficients, (*source.shape[: -len(stored)], *stored), source.dtype, self._group._gpu)
+            out = empty(input, (*source.shape[: -len(stored)], *stored), source.dtype, self._group._gpu)
         self._native.change_truncation(source, target._native, view("out", out, address, True), address)
         return out
 
@@ -83,8 +83,10 @@ class SpectralOperators:
         return self._reduce(self._native.power_spectrum, [coefficients], [self._degrees], stream)
 
     @guarded(CallKind.step)
-    def kinetic_energy_spectrum(self, vorticity: Array, divergence: Array, *, stream: Stream = None) -> Array:
-        """What each degree adds to the mean of (u^2 + v^2) / 2. One of the inputs may be None."""
+    def kinetic_energy_spectrum(
+        self, vorticity: Array = None, divergence: Array = None, *, stream: Stream = None
+    ) -> Array:
+        """What each degree adds to the mean of (u^2 + v^2) / 2. One of the inputs may be left out."""
         return self._reduce(self._native.kinetic_energy_spectrum, [vorticity, divergence], [self._degrees], stream)
 
     @guarded(CallKind.step)

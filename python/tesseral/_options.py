@@ -116,10 +116,14 @@ def choice(argument: str, given: str, choices: type[E]) -> E:
     return choices[given]
 
 
+def short_name(dtype: Any) -> str:
+    """Such as "f32" or "bf16", from a name, or NumPy's or PyTorch's dtype."""
+    name: str = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.").lower()
+    return {"float": "f64", "float64": "f64", "float32": "f32", "float16": "f16", "bfloat16": "bf16"}.get(name, name)
+
+
 def real_dtype(dtype: Any) -> _native.DType:
-    """From a name, or NumPy's or PyTorch's dtype."""
-    name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
-    name = {"f32": "float32", "f64": "float64", "float": "float64"}.get(name, name)
-    if name not in ("float32", "float64"):
-        raise error("dtype_mismatch", f"dtype is {name}; it must be float32 or float64")
+    name = {"f32": "float32", "f64": "float64"}.get(short_name(dtype))
+    if name is None:
+        raise error("dtype_mismatch", f"dtype is {getattr(dtype, '__name__', dtype)}; it must be float32 or float64")
     return _native.DType[name]

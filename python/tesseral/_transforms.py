@@ -104,8 +104,8 @@ class Transform:
         source, target = self.grid_layout, self.coefficient_layout
         if direction is Direction.TO_GRID:
             source, target = target, source
-        # With divided levels this is collective, so it cannot depend on which ranks give `out`.
-        if outputs[0] is None or source._divides_levels:
+        # With divided levels this is collective, so a checked call must not depend on which ranks give `out`.
+        if outputs[0] is None or (source._divides_levels and self._group._checks_calls):
             leading = source._leading(views[0])
             if outputs[0] is None:
                 outputs = [empty(like, target._shape(leading), target._dtype, self._group._gpu) for _ in outputs]

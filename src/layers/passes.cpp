@@ -45,7 +45,7 @@ class Pass {
 
   void check_output(const Argument& output) const {
     check_writable(output.name, output.view);
-    for (const Argument input :
+    for (const Argument& input :
          {Argument{"x", x_}, Argument{"weight", parameters_.weight}, Argument{"bias", parameters_.bias}}) {
       check_disjoint(output.name, output.view, input.name, input.view);
     }
@@ -142,7 +142,7 @@ class Backward : Pass {
       check_argument(group_, "dx", dx_, design_.dtype);
       check_shape("dx", dx_, x_.shape());
     }
-    for (const Argument output :
+    for (const Argument& output :
          {Argument{"the weight's gradient", gradients_.weight}, Argument{"the bias's gradient", gradients_.bias}}) {
       check_output(output);
       check_disjoint(output.name, output.view, "dy", dy_);

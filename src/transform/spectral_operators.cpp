@@ -187,10 +187,11 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
     const bool same_mesh =
         both_serial || (&state_of(own) == &state_of(other) && from.mesh.axes()[0].size == to.mesh.axes()[0].size);
     if (!same_mesh || from.options.dtype != to.options.dtype || from.options.layout != to.options.layout ||
-        from.spectrum.options() != to.spectrum.options())
-      fail(Status::invalid_argument,
-           "target has another mesh, dtype, kind of layout, normalization or phase; only its truncation and partitions "
-           "may differ");
+        from.spectrum.options() != to.spectrum.options() || from.options.radius != to.options.radius ||
+        from.options.basis != to.options.basis)
+      fail(
+          Status::invalid_argument,
+          "target has another mesh, dtype, kind of layout, normalization, phase, radius or basis; these must be equal");
     const Shape leading = from.check_input("input", input);
     to.check_output(leading, input, output, &from == &to);
     terms.add("the leading dimensions", from.layout.is_packed() ? Shape() : leading);

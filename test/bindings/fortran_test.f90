@@ -16,7 +16,8 @@ program fortran_test
   call MPI_Init()
   call tesseral_create_group(world, MPI_COMM_WORLD%mpi_val)
   call tesseral_query(world, rank, ranks)
-  call check(ranks == 4 .and. len(tesseral_version()) >= 5, 'ranks')
+  call check(ranks == 4, 'ranks')
+  call check(len(tesseral_version()) >= 5, 'the version')
   call tesseral_create_mesh(mesh, world, ['rows   ', 'columns'], [2, -1])
   call tesseral_query(mesh, 'columns', coordinate)
   call check(coordinate == mod(rank, 2), 'coordinates count from 0')
@@ -29,6 +30,7 @@ program fortran_test
   call sections()
   call packed_winds()
   call layers()
+  call feature_dimension()
   call faults()
   call MPI_Finalize()
   call tesseral_destroy(world)
@@ -48,7 +50,8 @@ contains
 
   subroutine parts()
     type(tesseral_group) :: whole, half
-    integer :: place, members
+    integer :: place, members, rings
+    integer(int64) :: points
     real(real64), allocatable :: none(:)
     call tesseral_create_group(whole, mesh)
     call tesseral_split(half, whole, color=rank / 2, key=-rank)
@@ -57,8 +60,11 @@ contains
     call check(members == 2 .and. place == 1 - mod(rank, 2), 'a split follows its keys')
     call tesseral_destroy(half)
     call tesseral_destroy(whole)
+    call tesseral_query(grid, rings=rings, points=points)
+    call check(rings == 8 .and. points == 8 * 16, 'the size of the grid')
     call tesseral_query_longitudes(grid, 9, none, stat)
-    call check(size(longitudes) == 16 .and. stat == tesseral_invalid_argument, 'the longitudes of a ring')
+    call check(stat == tesseral_invalid_argument, 'a ring that does not exist')
+    call check(size(longitudes) == 16, 'the longitudes of a ring')
   end subroutine
 
   subroutine scalars()
@@ -209,6 +215,29 @@ contains
     call tesseral_destroy(up)
     call tesseral_destroy(down)
     call tesseral_destroy(row)
+  end subroutine
+
+  subroutine feature_dimension()
+    type(tesseral_options) :: options
+    type(tesseral_group) :: alone
+    type(tesseral_linear) :: layer
+    real(real64), parameter :: x(2, 2, 1) = reshape([1, 2, 4, 8], [2, 2, 1]), w(2, 2) = reshape([1, 1, 0, 0], [2, 2])
+    integer, parameter :: sums(4, 2) = reshape([3, 0, 12, 0, 5, 10, 0, 0], [4, 2])
+    real(real64) :: y(2, 2, 1)
+    integer :: d
+    call tesseral_create_group(alone)
+    call tesseral_set(options, 'bias', .false.)
+    do d = 1, 2
+      call tesseral_set(options, 'feature_dim', d)
+      call tesseral_create_column_linear(layer, alone, 2, 2, real64, options)
+      call tesseral_linear_forward(layer, x, w, y=y)
+      call check(all(nint(reshape(y, [4])) == sums(:, d)), 'feature_dim counts as Fortran does')
+      call tesseral_destroy(layer)
+    end do
+    call tesseral_set(options, 'feature_dim', -1, stat, message)
+    call check(stat == tesseral_invalid_argument .and. index(message, 'at least 1') > 0, 'a feature_dim from C')
+    call tesseral_destroy(options)
+    call tesseral_destroy(alone)
   end subroutine
 
   subroutine faults()

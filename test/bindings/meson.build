@@ -30,6 +30,7 @@ endif
 scripts = [
   ['NumPy', 'bindings', '4', [files('test_distributed.py'), '4']],
   ['spectrum.py', 'examples', '3', files('../../docs/examples/spectrum.py')],
+  ['layers.py', 'examples', '3', files('../../docs/examples/layers.py')],
   ['PyTorch', 'torch', '1', [files('test_torch.py'), '1']],
   ['PyTorch', 'torch', '3', [files('test_torch.py'), '3']],
   ['PyTorch', 'torch', '4', [files('test_torch.py'), '4']],

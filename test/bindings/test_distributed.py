@@ -3,6 +3,7 @@
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
@@ -40,7 +41,13 @@ class Transforms(unittest.TestCase):
         self.assertEqual(sht.grid_layout.block(3).slices, (slice(4, 8), slice(0, 16)))
         self.assertEqual(sht.synthesis(sht.make_coefficients()).shape, ([3, 0, 1, 4][RANK], 16))
 
+    def test_only_a_whole_packed_block_is_a_slice(self):
+        serial, sht = (ts.RealSHT(ts.Grid.gauss(8, 16), 7, mesh=mesh, layout="packed") for mesh in (None, MESH))
+        self.assertEqual(serial.coefficient_layout.block().slices, (slice(0, 36),))
+        self.assertRaisesRegex(ts.Error, "orders or scatter", lambda: sht.coefficient_layout.block().slices)
+
     def test_groups_of_a_mesh(self):
+        self.assertEqual((MESH.is_first("w"), MESH.is_first("h", "w")), (RANK % 2 == 0, RANK == 0))
         self.assertEqual((MESH.coordinate("h"), MESH.group("w").rank), divmod(RANK, 2))
         self.assertEqual(MESH.joint_group("w", "h").rank, [0, 2, 1, 3][RANK])
         self.assertEqual(MESH.submesh("w").axes, {"w": 2})
@@ -112,6 +119,11 @@ class Layers(unittest.TestCase):
             loaded = dense.make_parameters()
             ts.load_safetensors(dense.group, path, {"up": (dense, loaded)})
             assert_array_equal(loaded.weight, w1)
+            for half in ("F16", "float16", np.float16):
+                WORLD.barrier()
+                ts.save_safetensors(WORLD, path, {"up": (up, first)}, stored_type=half)
+                ts.load_safetensors(dense.group, path, {"up": (dense, loaded)})
+                assert_array_equal(loaded.weight, w1.astype(np.float16))
             WORLD.barrier()
 
     def test_the_head_ignores_its_padding(self):
@@ -165,6 +177,13 @@ class Faults(unittest.TestCase):
             self.assertEqual(caught.exception.status, status, caught.exception)
             self.assertEqual(len(set(COMM.allgather((type(caught.exception), str(caught.exception))))), 1)
             call(good)
+
+    def test_without_the_check_a_call_with_out_asks_no_rank_for_its_levels(self):
+        mesh = ts.Mesh(ts.Group(COMM, check_calls=False, timeout=60), h=2, w=2).submesh("h", "w")
+        sht = ts.RealSHT(ts.Grid.gauss(8, 16), 5, mesh=mesh, layout="packed_by_level")
+        a, x = sht.analysis(sht.make_grid(3) + 1), sht.make_grid(3)
+        with mock.patch.object(type(sht.coefficient_layout), "_leading", side_effect=AssertionError):
+            assert_allclose(sht.synthesis(a, out=x), 1)
 
     def test_without_the_check_a_fault_stays_on_its_rank(self):
         group = ts.Group(COMM, check_calls=False, timeout=60)

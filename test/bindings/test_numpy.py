@@ -83,7 +83,8 @@ class Transforms(unittest.TestCase):
         fine, coarse = (ts.SpectralOperators(ts.RealSHT(ts.Grid.gauss(8, 16), t, radius=1)) for t in (5, 2))
         a = np.tril(RANDOM.normal(size=(2, 6, 6))) + 0j
         assert_array_equal(fine.change_truncation(a, coarse), a[:, :3, :3])
-        assert_allclose(fine.inverse_laplacian(a)[:, 2], a[:, 2] / -6)
+        assert_allclose(fine.inverse_laplacian(input=a)[:, 2], a[:, 2] / -6)
+        assert_allclose(fine.kinetic_energy_spectrum(divergence=a)[:, 2], fine.power_spectrum(a)[:, 2] / 12)
         expected = a * np.arange(6)[:, None]
         fine.scale_by_degree(range(6), a, out=a)
         assert_allclose(a, expected)
@@ -130,6 +131,12 @@ class Faults(unittest.TestCase):
         self.refuse(ValueError, "quadrature", ts.RealSHT, grid, 8)
         self.refuse(ValueError, "64 bits", ts.Grid.gauss, 2**70, 4)
         self.refuse(TypeError, "mpi4py", ts.Group, 0)
+        self.refuse(ValueError, "which ring", ts.Grid.octahedral(4).longitudes)
+        self.refuse(TypeError, "entries is a list", ts.load_safetensors, ts.Group(), "absent", [])
+        sht = ts.RealSHT(grid, 5)
+        operators = ts.SpectralOperators(sht)
+        self.refuse(TypeError, "must be a SpectralOperators", operators.change_truncation, sht.make_coefficients(), sht)
+        self.refuse(ValueError, "vorticity", operators.kinetic_energy_spectrum)
         self.refuse(OSError, "absent", ts.load_safetensors, ts.Group(), "absent-\udcff", {})
 
 

@@ -45,6 +45,11 @@ class KnownAnswers(FileTest):
                 (file.source_grid_latitude_order, file.source_grid_first_longitude), ("south_to_north", -180)
             )
 
+    def test_a_wind_taken_as_two_scalars_gets_a_warning(self):
+        for command in ("analyze", "regrid"):
+            self.assertIn("U and V were taken as scalars", run(command, UV300, self.output).stderr)
+            self.assertEqual(run(command, UV300, self.output, "--var", "U", "--dtype", "float32").stderr, "")
+
     def test_the_winds_of_uv300(self):
         self.succeed("wind", UV300, self.output, "--truncation", 42, ranks=4)
         names = ("vorticity", "divergence", "streamfunction", "velocity_potential")

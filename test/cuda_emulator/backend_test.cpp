@@ -46,7 +46,8 @@ TEST_CASE("a repeated loss allocates nothing, whatever the strides of its sample
                                 {.reduction = ts::LossReduction::none});
   }
   CHECK(emulator::take_counts().allocations == 0);
-  CHECK(numbers(gradient).back() == 0.125);
+  // Equal logits give each of the 8 tokens the same probability.
+  CHECK(std::abs(numbers(gradient).back() - 0.125) < 1e-15);
 }
 
 TEST_CASE("a repeated call of the reference case can be captured, in few launches and little extra work", "[counts]") {

@@ -63,6 +63,13 @@ TEST_CASE("operators scale and truncate on every layout, in place too", "[weathe
                               {.layout = kind});
       CHECK_REFUSED_TOGETHER(operators.change_truncation(input, ts::SpectralOperators(other), output), invalid_argument,
                              "normalization");
+      ts::TransformOptions on_mars = sht.options(), spheroidal = sht.options();
+      on_mars.radius = 3'389'500;
+      spheroidal.basis = ts::WindBasis::spheroidal_toroidal;
+      for (const ts::TransformOptions& changed : {on_mars, spheroidal}) {
+        const ts::SpectralOperators target(ts::RealSHT(mesh, sht.grid(), sht.spectrum(), changed));
+        CHECK_REFUSED_TOGETHER(operators.change_truncation(input, target, output), invalid_argument, "radius or basis");
+      }
     }
   });
 }

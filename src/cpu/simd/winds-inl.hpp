@@ -107,7 +107,6 @@ HWY_INLINE void couple_winds(const WindJob<T>& shared_job) {
         T* sums = job.sums + 2 * l * job.fields;
         T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.fields;
         const double first = job.factors[0] * job.degree_factors[l];
-
         const double second = job.factors[1] * job.degree_factors[l];
         if (pair == 0) prefetch<Cache::first>(coefficients + 2 * degrees_ahead * job.fields, 2 * job.fields);
         if constexpr (ToCoefficients) {
