@@ -12,8 +12,8 @@ m = meson.get_compiler('c').find_library('m')
 executable('smoothing', 'smoothing.c', dependencies: [dependency('tesseral', fallback: 'tesseral'), m])
 executable('winds_with_halos', 'winds_with_halos.f90', dependencies: dependency('tesseral-fortran'))
 """
-# These builds test the packaging, and the kernels only have to run.
-QUICK = ["-Dcuda=disabled", "-Doptimization=1"]
+# ccache has no part in nvcc's work, so one build has CUDA. The others keep their default flags, which it has seen.
+NO_CUDA = "-Dcuda=disabled"
 
 
 class Packaging(ConsumerTest):
@@ -22,7 +22,7 @@ class Packaging(ConsumerTest):
         self.call("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, "clone")
 
     def unpacked_archive(self):
-        self.call("meson", "setup", "clone/build", "clone", *QUICK)
+        self.call("meson", "setup", "clone/build", "clone", NO_CUDA)
         self.call("meson", "dist", "-C", "clone/build", "--no-tests", "--formats", "gztar")
         with tarfile.open(next(self.folder.glob("clone/build/meson-dist/*.tar.gz"))) as archive:
             archive.extractall(self.folder / "unpacked")
@@ -31,7 +31,7 @@ class Packaging(ConsumerTest):
 
     def test_the_archive_runs_the_main_job_and_its_install_outlives_it(self):
         source = self.unpacked_archive()
-        self.call("meson", "setup", "build", *QUICK, folder=source)
+        self.call("meson", "setup", "build", NO_CUDA, folder=source)
         self.assertIn("PASSED", self.call("./run", folder=source))
         self.call("meson", "install", "-C", source / "build", "--destdir", self.folder / "built")
         prefix = self.install_and_move(source / "build")
@@ -68,7 +68,7 @@ class Packaging(ConsumerTest):
         self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")))
 
     def test_pip_installs_a_git_url(self):
-        self.pip_installs(f"git+{(self.folder / 'clone').as_uri()}", *QUICK)
+        self.pip_installs(f"git+{(self.folder / 'clone').as_uri()}", NO_CUDA)
 
 
 if __name__ == "__main__":
