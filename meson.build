@@ -61,6 +61,7 @@ if netcdf.found() and cli11.found()
     'tesseral',
     cli_main,
     dependencies: [cli_dep, cli11],
+    override_options: cli_text_options,
     install: true,
     install_dir: program_folder,
     install_rpath: is_wheel ? '$ORIGIN' : '$ORIGIN' / relative_paths['bin_to_prefix'] / library_folder,
