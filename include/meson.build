@@ -4,21 +4,25 @@ install_subdir('tesseral', install_dir: get_option('includedir'), exclude_direct
 paths = {
   'VERSION': meson.project_version(),
   'LIB_TO_PREFIX': relative_paths['lib_to_prefix'],
+  'LIBDIR': get_option('libdir'),
   'INCLUDEDIR': get_option('includedir'),
 }
+pkgconfig_folder = get_option('libdir') / 'pkgconfig'
+# CMake searches share/ on every system. On Debian it skips lib64, which Meson may choose.
+cmake_folder = 'share/cmake/tesseral'
 packages = {
-  'tesseral.pc': 'pkgconfig',
-  'tesseralConfig.cmake': 'cmake/tesseral',
-  'tesseralConfigVersion.cmake': 'cmake/tesseral',
+  'tesseral.pc': pkgconfig_folder,
+  'tesseralConfig.cmake': cmake_folder,
+  'tesseralConfigVersion.cmake': cmake_folder,
 }
 if has_fortran
-  packages += {'tesseral-fortran.pc': 'pkgconfig'}
+  packages += {'tesseral-fortran.pc': pkgconfig_folder}
 endif
 foreach name, folder : packages
   configure_file(
     input: 'packages' / name + '.in',
     output: name,
     configuration: paths,
-    install_dir: get_option('libdir') / folder,
+    install_dir: folder,
   )
 endforeach
