@@ -11,8 +11,18 @@
 namespace emulator {
 namespace {
 
+// A protection key opens all device memory in one instruction. It is negative on a processor that has none.
+int protection_key() {
+  static const int key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
+  return key;
+}
+
 void protect_device_memory(bool open) {
   if (std::exchange(machine().memory_is_open, open) == open) return;
+  if (protection_key() >= 0) {
+    pkey_set(protection_key(), open ? 0 : PKEY_DISABLE_ACCESS);
+    return;
+  }
   for (const auto& [first, allocation] : machine().allocations) {
     if (!allocation.pinned) mprotect(allocation.mapping, allocation.mapped, open ? PROT_READ | PROT_WRITE : PROT_NONE);
   }
@@ -80,6 +90,13 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
     work();
     return true;
   });
+}
+
+void hide_from_host(void* mapping, std::size_t bytes) {
+  const int key = protection_key();
+  const int status =
+      key >= 0 ? pkey_mprotect(mapping, bytes, PROT_READ | PROT_WRITE, key) : mprotect(mapping, bytes, PROT_NONE);
+  require(status == 0, "device memory can be protected");
 }
 
 void open_device_memory() { protect_device_memory(true); }

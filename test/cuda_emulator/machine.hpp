@@ -59,6 +59,8 @@ bool is_on_device(const void* data, std::size_t bytes);
 Queue queue_of(cudaStream_t stream);
 void enqueue_waiting(const Queue& queue, std::function<bool()> step);
 void enqueue(cudaStream_t stream, std::function<void()> work);
+/// Makes new pages device memory.
+void hide_from_host(void* mapping, std::size_t bytes);
 /// For a step of a stream. The memory closes again when control returns to the host.
 void open_device_memory();
 /// Runs the queue until `count` of its steps are complete. Returns false if it has to wait for another rank.

@@ -52,7 +52,7 @@ cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
   // Huge pages make opening and closing it cheap.
   madvise(mapping, mapped, MADV_HUGEPAGE);
   std::memset(mapping, 0xff, mapped);
-  if (!pinned) mprotect(mapping, mapped, PROT_NONE);
+  if (!pinned) hide_from_host(mapping, mapped);
   std::byte* first = static_cast<std::byte*>(mapping) + mapped - padded;
   state.allocations[first] = {static_cast<std::byte*>(mapping), mapped, bytes, state.current, pinned};
   *data = first;
