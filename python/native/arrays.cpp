@@ -7,10 +7,10 @@ namespace tesseral::python {
 namespace {
 
 /// In the order of DType.
-const std::array dlpack_types{nb::dtype<float>(), nb::dtype<double>(),
-                              nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 64, 1},
-                              nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 128, 1},
-                              nb::dtype<std::int64_t>()};
+constexpr std::array dlpack_types{nb::dtype<float>(), nb::dtype<double>(),
+                                  nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 64, 1},
+                                  nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 128, 1},
+                                  nb::dtype<std::int64_t>()};
 
 Device device_of(std::optional<int> gpu) { return gpu ? Device::cuda(*gpu) : Device::cpu(); }
 

@@ -33,6 +33,7 @@ struct Scene {
   template <class T>
   const T& option(const T& usual, const T& other) {
     was_used = was_used || fault == Fault::option;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a copy would allocate while allocations are failing.
     return fault == Fault::option && world_rank() == 2 ? other : usual;
   }
 
