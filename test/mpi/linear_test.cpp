@@ -45,6 +45,9 @@ struct Setting {
   int dim;
   ts::Shape samples;
   Storage storage;
+  /// All numbers are sixteenths, whose sums do not round. A shard of one cancelled sum has no bound on its relative
+  /// error.
+  bool is_exact = false;
 };
 
 std::vector<Setting> settings() {
@@ -65,8 +68,13 @@ Numbers summed(const ts::Group& group, const Numbers& values) {
 /// Forward, backward, and backward again with accumulation, against the dense layer.
 void check_layer(const ts::ParallelLinear& layer, const Setting& setting, bool local_input, Output output) {
   CAPTURE(setting.dtype, setting.dim, to_string(setting.samples), setting.storage, output, layer.out_features());
-  const double tolerance = layer_bound(setting.dtype);
-  const reference::DenseLayer dense = random_dense(layer);
+  const double tolerance = setting.is_exact ? 0 : layer_bound(setting.dtype);
+  const auto prepared = [&](Numbers values) {
+    for (double& value : values) value = setting.is_exact ? std::round(16 * value) / 16 : value;
+    return values;
+  };
+  reference::DenseLayer dense = random_dense(layer);
+  for (Numbers* values : {&dense.weight, &dense.bias}) *values = prepared(*values);
   const Index samples = setting.samples.elements();
   const std::vector<Index> inputs = local_input ? shard_indices(layer, layer.input_width()) : all_indices(dense.in);
   const std::vector<Index> outputs =
@@ -75,7 +83,7 @@ void check_layer(const ts::ParallelLinear& layer, const Setting& setting, bool l
     return Activation(layer, setting.samples, setting.dim, setting.storage, std::ssize(features), values);
   };
 
-  const Numbers whole_x = numbers(noise({samples, dense.in}, setting.dtype, 1));
+  const Numbers whole_x = prepared(numbers(noise({samples, dense.in}, setting.dtype, 1)));
   const Activation x = activation(inputs, columns_of(whole_x, dense.in, inputs, test::nan));
   const Activation y = activation(outputs, {});
   ts::Parameters parameters = loaded(layer, dense);
@@ -87,7 +95,7 @@ void check_layer(const ts::ParallelLinear& layer, const Setting& setting, bool l
 
   // Each rank's local output gets a gradient of its own, and those of replicas add up.
   Numbers whole_dy =
-      numbers(noise({samples, dense.out}, setting.dtype, output == Output::local ? 2 + world_rank() : 2));
+      prepared(numbers(noise({samples, dense.out}, setting.dtype, output == Output::local ? 2 + world_rank() : 2)));
   const Activation dy = activation(outputs, columns_of(whole_dy, dense.out, outputs, test::nan));
   if (output == Output::local) {
     for (Index i = 0; i < std::ssize(whole_dy); ++i)
@@ -371,9 +379,10 @@ TEST_CASE("random layers match the dense layer", "[properties]") {
   for_each_draw([&](Draw& draw) {
     ts::Shape samples;
     for (Index dim = draw.between(0, 3); dim > 0; --dim) samples.push_back(draw.size(draw.one_in(10) ? 0 : 2, 9));
-    const Setting setting{draw.among(both_precisions), draw.one_in(2),
-                          static_cast<int>(draw.between(-samples.size() - 1, samples.size())), samples,
-                          static_cast<Storage>(draw.between(0, 2))};
+    Setting setting{draw.among(both_precisions), draw.one_in(2),
+                    static_cast<int>(draw.between(-samples.size() - 1, samples.size())), samples,
+                    static_cast<Storage>(draw.between(0, 2))};
+    setting.is_exact = setting.dtype == DType::f32;
     const Index inputs = draw.size(1, 40);
     const Index outputs = draw.size(1, 40);
     const bool joins = draw.one_in(2);
