@@ -1,4 +1,4 @@
-!> Between the conventions of C and those of Fortran: handles, texts, statuses, optional arguments and strides.
+!> Between the conventions of C and those of Fortran: handles, texts, statuses and optional arguments.
 module tesseral_c
   use tesseral_c_functions
   implicit none (type, external)
@@ -56,6 +56,8 @@ contains
     if (status == 0) return
     message = from_c_text(tesseral_error_text())
     if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
+    if (index(message, 'null pointer') > 0) message = message//' (as is a pointer to a component whose elements'// &
+      ' do not lie a whole number of elements apart; pass the component itself)'
     call refuse(status, message, stat, errmsg)
   end subroutine
 
@@ -82,18 +84,29 @@ contains
     if (present(given)) integer_or = int(given, c_int)
   end function
 
-  !> The view of `extent` slices, from those of the first two.
-  type(c_view) function stacked(first, second, extent, element_bytes)
-    type(c_view), intent(in) :: first, second
-    integer(c_int64_t), intent(in) :: extent
-    integer, intent(in) :: element_bytes
-    integer(c_intptr_t) :: distance
-    distance = transfer(second%data, distance) - transfer(first%data, distance)
-    stacked = first
-    stacked%ndim = first%ndim + 1
-    stacked%shape = [extent, first%shape(:7)]
-    stacked%strides = [int(distance / element_bytes, c_int64_t), first%strides(:7)]
-    ! Elements inside a derived type need not lie whole elements apart. The library then refuses the view.
-    if (mod(distance, int(element_bytes, c_intptr_t)) /= 0) stacked%data = c_null_ptr
+  !> A copy of a list, or no entries if it has another rank. Lists are assumed-rank arguments because gfortran gives an
+  !> assumed-shape one the wrong elements of a pointer to a component.
+  function integers_of(list) result(values)
+    integer, intent(in), target :: list(..)
+    integer(c_int64_t), allocatable :: values(:)
+    integer, pointer :: entries(:)
+    allocate (values(0))
+    select rank (list)
+    rank (1)
+      entries => list
+      values = entries
+    end select
+  end function
+
+  function doubles_of(list) result(values)
+    real(c_double), intent(in), target :: list(..)
+    real(c_double), allocatable :: values(:)
+    real(c_double), pointer :: entries(:)
+    allocate (values(0))
+    select rank (list)
+    rank (1)
+      entries => list
+      values = entries
+    end select
   end function
 end module

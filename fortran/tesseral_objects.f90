@@ -70,12 +70,12 @@ contains
 
   subroutine tesseral_create_reduced_gauss_grid(grid, ring_lengths, options, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
-    integer, intent(in) :: ring_lengths(:)
+    integer, intent(in), target :: ring_lengths(..)
     type(tesseral_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_grid_reduced_gauss(size(ring_lengths, kind=int64), int(ring_lengths, int64), &
+    call report(tesseral_grid_reduced_gauss(size(integers_of(ring_lengths), kind=int64), integers_of(ring_lengths), &
                 options_handle(options), made), stat, errmsg)
     call adopt(grid, made)
   end subroutine
@@ -281,11 +281,13 @@ contains
   !> This rank's weight is (inputs, outputs), and its bias has weight_shape(2) entries.
   subroutine query_linear(layer, input_width, output_width, weight_shape, features, stat, errmsg)
     type(tesseral_linear), intent(in) :: layer
-    integer, intent(out), optional :: input_width, output_width, weight_shape(2)
+    integer, intent(out), optional :: input_width, output_width
+    integer, intent(inout), optional, target :: weight_shape(..)
     type(tesseral_feature_run), allocatable, intent(out), optional :: features(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(int64), allocatable, target :: runs(:, :)
+    integer, pointer :: extents(:)
     integer(int64) :: inputs, outputs, rows, columns, found, i
     integer(c_int32_t) :: status
     found = 0
@@ -297,8 +299,20 @@ contains
     if (status /= 0) return
     if (present(input_width)) input_width = int(inputs)
     if (present(output_width)) output_width = int(outputs)
-    if (present(weight_shape)) weight_shape = int([columns, rows])
     if (present(features)) features = [(tesseral_feature_run(int(runs(1, i)) + 1, int(runs(2, i))), i = 1, found)]
+    if (.not. present(weight_shape)) return
+    select rank (weight_shape)
+    rank (1)
+      extents(1:) => weight_shape
+      if (size(extents) >= 2) then
+        extents(:2) = int([columns, rows])
+        return
+      end if
+    rank (*)
+      weight_shape(:2) = int([columns, rows])
+      return
+    end select
+    call refuse(c_shape_mismatch, 'weight_shape must be a list of two integers', stat, errmsg)
   end subroutine
 
   subroutine destroy_grid(grid)

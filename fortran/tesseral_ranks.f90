@@ -16,7 +16,7 @@ module tesseral_ranks
   end type
 
   interface tesseral_set
-    module procedure :: set_int32, set_int64, set_logical, set_real32, set_real64, set_text, set_counts
+    module procedure :: set_integers, set_int64, set_logical, set_real32, set_real64, set_text
   end interface
   interface tesseral_create_group
     module procedure :: group_of_self, group_from_integer, group_from_f08, group_of_mesh, group_along_axis
@@ -48,13 +48,22 @@ contains
     call adopt(options, opened)
   end function
 
-  subroutine set_int32(options, key, value, stat, errmsg)
+  !> One integer, or a list of counts.
+  subroutine set_integers(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
-    integer(int32), intent(in) :: value
+    integer(int32), intent(in), target :: value(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call set_int64(options, key, int(value, int64), stat, errmsg)
+    integer(c_int64_t), allocatable :: counts(:)
+    select rank (value)
+    rank (0)
+      call set_int64(options, key, int(value, int64), stat, errmsg)
+      return
+    end select
+    counts = integers_of(value)
+    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(counts, kind=c_int), counts), stat, &
+                errmsg)
   end subroutine
 
   subroutine set_int64(options, key, value, stat, errmsg)
@@ -107,16 +116,6 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call report(tesseral_options_set_text(opened(options), to_c_text(key), to_c_text(value)), stat, errmsg)
-  end subroutine
-
-  subroutine set_counts(options, key, value, stat, errmsg)
-    type(tesseral_options), intent(inout) :: options
-    character(*), intent(in) :: key
-    integer, intent(in) :: value(:)
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(value, kind=c_int), int(value, &
-                c_int64_t)), stat, errmsg)
   end subroutine
 
   subroutine adopt_group(group, made)
@@ -251,7 +250,7 @@ contains
     type(tesseral_mesh), intent(out) :: mesh
     type(tesseral_group), intent(in) :: group
     character(*), intent(in) :: names(:)
-    integer, intent(in) :: sizes(:)
+    integer, intent(in), target :: sizes(..)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
@@ -261,7 +260,7 @@ contains
     ! If one list is shorter, the library refuses its null name or its size of 0.
     addresses = c_null_ptr
     all_sizes = 0
-    all_sizes(:size(sizes)) = int(sizes, c_int)
+    if (rank(sizes) == 1) all_sizes(:size(sizes)) = int(integers_of(sizes), c_int)
     call list_names(names, texts, addresses)
     call report(tesseral_mesh_create(handle_of(group), size(addresses, kind=c_int), addresses, all_sizes, made), &
                 stat, errmsg)
