@@ -23,25 +23,28 @@ struct StoredTensor {
 class SafetensorsHeader {
  public:
   explicit SafetensorsHeader(const InputFile& file);
-  /// For a file of `file_size` bytes whose header is `json`.
+  /// For a file of `file_size` bytes whose header is `json`. Refuses it unless its tensors tile the data exactly.
   SafetensorsHeader(std::string path, std::string_view json, Index file_size);
 
   bool contains(const std::string& name) const { return entries_.contains(name); }
-  /// Refuses a tensor that is missing, of another shape or an unknown type, or not all in the file.
+  /// Refuses a tensor that is missing, of another shape, or of a type that no layer reads.
   StoredTensor find(const std::string& name, const Shape& shape) const;
 
  private:
-  /// As the header says. A tensor that is never asked for may be of any kind.
+  /// As the header says. A tensor that is never asked for may be of any of the format's types.
   struct Entry {
-    std::string type;
-    std::optional<Shape> shape;
-    std::optional<Shape> offsets;
+    std::optional<std::string> type;
+    std::optional<std::vector<Index>> shape;
+    std::optional<std::vector<Index>> offsets;
   };
   class Reader;
 
+  std::string describe(const std::string& name) const;
+  void check_entry(const std::string& name, const Entry& entry) const;
+  void check_tiling(Index data_bytes) const;
+
   std::string path_;
   Index data_begin_;
-  Index file_size_;
   std::map<std::string, Entry> entries_;
 };
 
