@@ -98,6 +98,11 @@ class CommandBuilder {
     return *this;
   }
 
+  CommandBuilder& brief() {
+    command_.add_flag("--brief", options_.brief, "Print a line for each group of checks, and failed checks in full");
+    return *this;
+  }
+
   CommandBuilder& components() {
     CLI::Option* u =
         command_.add_option("--u", options_.u, "The eastward wind [by standard or usual name]")->type_name("NAME");
@@ -169,6 +174,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .spectrum()
       .fields()
       .suite()
+      .brief()
       .reads("FILE", "NetCDF fields to use in place of random ones", false)
       .variables()
       .fill();

@@ -48,6 +48,7 @@ struct Options {
   int threads = 0;
   int repeats = 11;
   bool json = false;
+  bool brief = false;
   bool csv = false;
   bool progress = false;
 };

@@ -140,10 +140,9 @@ class LayerChecks {
 void check_layers(const Job& job, Report& report) {
   const Group& group = job.world();
   const DType dtype = job.options().dtype.value_or(DType::f32);
-  report.section(
-      formatted("%sLinear layers of %s on %d rank%s, against dense ones in long double",
-                job.options().suite == "all" ? "\n" : "", name(dtype), group.size(), group.size() == 1 ? "" : "s"),
-      "dense", "distributed");
+  report.section(formatted("Linear layers of %s on %d rank%s, against dense ones in long double", name(dtype),
+                           group.size(), group.size() == 1 ? "" : "s"),
+                 "dense", "distributed");
   const LayerChecks checks(job, report, dtype);
   checks.check_layer("column", ColumnParallelLinear(group, narrow, wide, {.dtype = dtype}), false, true);
   checks.check_layer("gathered", ColumnParallelLinear(group, narrow, wide, {.dtype = dtype, .gather_output = true}),

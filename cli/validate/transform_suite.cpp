@@ -147,7 +147,7 @@ std::string check_name(const AnyTransform& sht, const char* name, const char* su
 
 void check_direct_sums(const AnyTransform& sht, const Inputs& inputs, const std::vector<Tensor>& results,
                        Report& report) {
-  report.section("\nSampled rings and orders of the first and last field, against sums in long double", "direct",
+  report.section("Sampled rings and orders of the first and last field, against sums in long double", "direct",
                  "distributed");
   const reference::DirectSums sums = direct_sums_for(sht);
   for (std::size_t i = 0; i < operations.size(); ++i) {
@@ -164,7 +164,7 @@ void check_direct_sums(const AnyTransform& sht, const Inputs& inputs, const std:
 }
 
 void check_adjoints(const AnyTransform& sht, const Inputs& inputs, const std::vector<Tensor>& results, Report& report) {
-  report.section("\nAdjoint identities, relative to |Ax| |y|", "<Ax, y>", "<x, A'y>");
+  report.section("Adjoint identities, relative to |Ax| |y|", "<Ax, y>", "<x, A'y>");
   for (const std::size_t i : {0, 2}) {
     const Tensor& x = inputs.of(operations[i]);
     const Tensor& y = inputs.of(operations[i + 1]);
@@ -208,9 +208,8 @@ void check_transform(const Job& job, bool winds, Report& report) {
         Group::self({.threads = job.world().threads(), .instruction_set = job.world().instruction_set()});
     options.layout = SpectralLayout::rectangular;
     AnyTransform serial(winds, Mesh(alone, {{"h", 1}, {"w", 1}}), problem.grid, problem.spectrum, options);
-    report.section((winds && !job.options().winds ? "\n" : "") + describe(*sht, problem.fields, winds) + "; " +
-                       name(options.split) + " split\n\nAgainst a serial run",
-                   "serial", "distributed");
+    report.subject(describe(*sht, problem.fields, winds) + "; " + name(options.split) + " split");
+    report.section("Against a serial run", "serial", "distributed");
     for (std::size_t i = 0; i < operations.size(); ++i) {
       const Operation& operation = operations[i];
       Tensor expected(results[i].shape(), results[i].dtype());
@@ -220,7 +219,7 @@ void check_transform(const Job& job, bool winds, Report& report) {
     check_direct_sums(sht, inputs, results, report);
     check_adjoints(sht, inputs, results, report);
     if (!is_exact(*sht)) return;
-    report.section("\nCoefficients through synthesis and analysis", "before", "after");
+    report.section("Coefficients through synthesis and analysis", "before", "after");
     report.compare(check_name(sht, "round_trip"), reals_of(inputs.coefficients), reals_of(round_trip),
                    2 * accuracy_bound(*sht));
   });

@@ -49,6 +49,31 @@ class Validate(ProgramTest):
         self.assertFalse(report["passed"])
         self.assertLessEqual(OPERATIONS, {check["name"] for check in report["checks"] if not check["passed"]})
 
+    def test_brief_has_a_line_for_each_group_with_its_worst_check(self):
+        arguments = "validate", "--suite", "all", "--grid", "F16"
+        checks = self.succeed(*arguments)["checks"]
+        lines = run(*arguments, "--brief").stdout.splitlines()
+        groups = [line.split()[-4:] for line in lines if line.endswith(" ok")]
+        self.assertLessEqual(len(lines), 24)
+        self.assertEqual(lines[-1], f"PASSED: all {len(checks)} checks")
+        for count, worst, tolerance, _ in groups:
+            own, checks = checks[: int(count)], checks[int(count) :]
+            nearest = max(own, key=lambda check: check["rel"] / (check["tolerance"] or 1))
+            self.assertEqual((worst, tolerance), (f"{nearest['rel']:.2e}", f"{nearest['tolerance']:.0e}"))
+        self.assertEqual(checks, [])
+
+    def test_brief_prints_a_failed_check_in_full(self):
+        full, brief = (
+            run("validate", "--grid", "F16", *flag, ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
+            for flag in ([], ["--brief"])
+        )
+        self.assertEqual(brief.returncode, 1)
+        lines = full.stdout.splitlines()
+        failed = ["\n".join(lines[i - 1 : i + 1]) for i, line in enumerate(lines) if line.endswith("FAILED")]
+        self.assertGreaterEqual(len(failed), 4)
+        for rows in [*failed, lines[-1]]:
+            self.assertIn(rows, brief.stdout)
+
 
 class Others(ProgramTest):
     def test_bench_reports_times_and_checks_its_result(self):
