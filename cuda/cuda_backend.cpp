@@ -5,6 +5,7 @@
 #include "backend/matrix_form.hpp"
 #include "backend/module_entry.hpp"
 #include "base/fail.hpp"
+#include "base/waiting.hpp"
 #include "blas.hpp"
 #include "elementwise.hpp"
 #include "host_copy.hpp"
@@ -63,9 +64,11 @@ class CudaBackend final : public Backend, private DeviceLinks {
   // A stream that waits for a lost rank never ends, so with NCCL about, this polls.
   void synchronize(Stream stream) override {
     const DeviceScope scope(device_);
+    Waiting waiting;
     while (check_transports()) {
       const cudaError_t status = cudaStreamQuery(native(stream));
       if (status == cudaErrorNotReady) {
+        if (waiting.is_interrupted()) interrupt_transports();
         std::this_thread::yield();
         continue;
       }
@@ -78,8 +81,11 @@ class CudaBackend final : public Backend, private DeviceLinks {
 
   void copy(const ConstView& source, const View& target, Stream stream) override {
     const DeviceScope scope(device_);
-    source.device().is_cpu() || target.device().is_cpu() ? copy_across(source, target, stream)
-                                                         : cuda::copy(source, target, stream);
+    if (source.device().is_cpu() || target.device().is_cpu()) {
+      copy_across(source, target, stream);
+    } else {
+      cuda::copy(source, target, stream);
+    }
   }
 
   void zero(const View& target, Stream stream) override {
@@ -183,6 +189,14 @@ class CudaBackend final : public Backend, private DeviceLinks {
       if (const auto alive = transport.lock()) alive->check_progress();
     }
     return !transports_.empty();
+  }
+
+  void interrupt_transports() {
+    const std::lock_guard lock(mutex_);
+    for (const auto& transport : transports_) {
+      if (const auto alive = transport.lock(); alive && alive->is_busy()) alive->interrupt();
+    }
+    fail(Status::communication, "the wait for the GPU was interrupted");
   }
 
   int device_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "base/waiting.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -108,19 +109,22 @@ void NcclTransport::time_out() {
   retire(Status::timeout, text("an NCCL exchange did not end within the timeout of ", timeout_, " s"));
 }
 
+void NcclTransport::interrupt() { retire(Status::communication, "the wait for an NCCL exchange was interrupted"); }
+
 void NcclTransport::check_nccl(ncclResult_t result, const char* call) {
   if (result != ncclSuccess && result != ncclInProgress)
     retire(Status::communication, text(call, " failed: ", nccl_.error_string(result)));
 }
 
 void NcclTransport::wait_until_ready(const char* call) {
-  const Stopwatch clock;
+  Waiting clock;
   while (true) {
     ncclResult_t state = ncclSuccess;
     check_nccl(nccl_.get_async_error(communicator_, &state), "ncclCommGetAsyncError");
     check_nccl(state, call);
     if (state == ncclSuccess) return;
     if (clock.seconds() > timeout_) time_out();
+    if (clock.is_interrupted()) interrupt();
     std::this_thread::yield();
   }
 }

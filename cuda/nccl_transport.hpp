@@ -43,6 +43,10 @@ class NcclTransport final : public Transport, public std::enable_shared_from_thi
   void check_health() override;
   /// The same, and whether an exchange is overdue. It queries the GPU, which a stream capture forbids.
   void check_progress();
+  /// Whether an exchange may still be running.
+  bool is_busy() const { return watched_since_.has_value(); }
+  /// Retires the communicator, because the host has ended a wait.
+  [[noreturn]] void interrupt();
 
   /// Runs the transfers after `ready`, and records `done` after them.
   void post(const Transfers& transfers, const Event& ready, const Event& done, bool capturing);

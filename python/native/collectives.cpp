@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "module.hpp"
 
 namespace tesseral::python {
@@ -18,13 +20,39 @@ struct Define {
   }
 };
 
+/// A request waits when it is destroyed, which must not hold the GIL.
+struct WaitWithoutGil {
+  void operator()(Request* request) const {
+    const WithoutGil guard;
+    delete request;
+  }
+};
+struct StartedGather {
+  std::unique_ptr<Request, WaitWithoutGil> request;
+};
+
+StartedGather start_gather(const Group& group, const ConstView& part, const View& joined, const Sharding& along,
+                           const Execution& execution) {
+  auto request = std::make_unique<Request>();
+  *request = all_gather_async(group, part, joined, along, execution);
+  return {{request.release(), {}}};
+}
+
+/// The package reads each count, since nanobind would take the value under a mask.
+Partition from_counts(const nb::typed<nb::iterable, int>& given) {
+  const nb::object integer = nb::module_::import_("tesseral._options").attr("integer");
+  std::vector<Index> counts;
+  for (const nb::handle count : given) counts.push_back(nb::cast<Index>(integer("a count", count)));
+  return Partition::from_counts(counts);
+}
+
 void bind_partition(nb::module_& module) {
   nb::class_<Partition>(module, "Partition", "Who owns what along one axis. Each part is one run of entries.")
       .def_static("padded", Partition::padded, nb::arg("extent"), nb::arg("parts"),
                   "Every part stores ceil(extent / parts) entries, and those past the extent are padding.")
       .def_static("balanced", Partition::balanced, nb::arg("extent"), nb::arg("parts"),
                   "The first extent % parts parts hold one more than the rest.")
-      .def_static("from_counts", Partition::from_counts, nb::arg("counts"))
+      .def_static("from_counts", from_counts, nb::arg("counts"))
       .def_prop_ro("extent", &Partition::extent)
       .def_prop_ro("parts", &Partition::parts)
       .def("offset", &Partition::offset, nb::arg("part"))
@@ -41,7 +69,8 @@ void bind_collectives(nb::module_& module) {
       .def(nb::init<int, Partition>(), nb::arg("dim"), nb::arg("partition"))
       .def_ro("dim", &Sharding::dim)
       .def_ro("partition", &Sharding::partition);
-  nb::class_<Request>(module, "Request").def("wait", &Request::wait, in_library);
+  nb::class_<StartedGather>(module, "Request")
+      .def("wait", [](StartedGather& started) { started.request->wait(); }, in_library);
   nb::enum_<GatherGradient>(module, "GatherGradient")
       .value("slice", GatherGradient::slice)
       .value("scaled_slice", GatherGradient::scaled_slice)
@@ -57,7 +86,7 @@ void bind_collectives(nb::module_& module) {
                 static_cast<void (*)(const Group&, const ConstView&, const View&, Along, const Execution&)>(gather));
   Define<Along, GatherGradient>(module, "gather_backward", gather_backward);
   Define<Along>(module, "all_gather", all_gather);
-  Define<Along>(module, "all_gather_async", all_gather_async);
+  Define<Along>(module, "all_gather_async", start_gather);
   Define<Along>(module, "all_gather_backward", all_gather_backward);
   Define<>(module, "all_reduce", all_reduce);
   Define<ReduceGradient>(module, "all_reduce_backward", all_reduce_backward);

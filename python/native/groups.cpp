@@ -46,10 +46,12 @@ void bind_groups(nb::module_& module) {
 
   nb::class_<Group>(module, "Group")
       .def_static("alone", &Group::self, in_library)
-      .def_static(
-          "from_mpi",
-          [](int handle, const GroupOptions& options) { return from_mpi(communicator_from_fortran(handle), options); },
-          in_library)
+      .def_static("from_mpi",
+                  [](int handle, const GroupOptions& options) {
+                    end_calls_before_mpi();
+                    const InLibrary guard;
+                    return from_mpi(communicator_from_fortran(handle), options);
+                  })
       .def_static(
           "fail_from_mpi",
           [](int handle, const std::string& status, const std::string& message) {
@@ -74,7 +76,7 @@ void bind_groups(nb::module_& module) {
       .def("split", &Group::split, in_library)
       .def(
           "synchronize", [](const Group& group, Stream stream) { group.synchronize(on(stream)); },
-          nb::call_guard<nb::gil_scoped_release>())
+          nb::call_guard<WithoutGil>())
       .def(
           "gather_shapes",
           [](const Group& group, const Array& array) {

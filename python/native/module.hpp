@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include "c/settings.hpp"
+#include "in_library.hpp"
 
 // tesseral._native has the C++ API with as few changes as Python needs. The package gives it its public form.
 
@@ -27,20 +28,6 @@ struct Array {
   View view;
   nb::ndarray<nb::ro> owner{};
 };
-
-/// Around a call of the library. It releases the GIL, and marks an Error as one that all ranks already have.
-class InLibrary {
- public:
-  InLibrary() = default;
-  InLibrary(const InLibrary&) = delete;
-  InLibrary& operator=(const InLibrary&) = delete;
-  ~InLibrary();
-
- private:
-  nb::gil_scoped_release release_;
-};
-
-inline constexpr nb::call_guard<InLibrary> in_library{};
 
 using Stream = std::uintptr_t;
 using Extents = std::vector<Index>;

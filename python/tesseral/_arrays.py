@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _native
 from ._errors import error
+from ._masks import as_numpy, refuse_masked
 from ._native import DType
 
 Array = Any
@@ -19,6 +20,7 @@ Stream = Any
 
 _ABSENT = _native.Array()
 _NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType}
+_DLPACK_CPU = 1
 _DLPACK_CUDA = (2, 13)
 
 
@@ -43,6 +45,8 @@ def stream_for(array: Array, stream: Stream) -> int:
 
 def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
     torch = sys.modules["torch"]
+    if hasattr(tensor, "get_mask"):
+        raise error("invalid_argument", f"{argument} is a masked tensor; fill it first")
     dtype = _dtype_of_tensor(tensor.dtype)
     if dtype is None:
         raise error("dtype_mismatch", f"{argument} has dtype {tensor.dtype}, which Tesseral does not compute in")
@@ -58,6 +62,10 @@ def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
     return _native.Array.at(tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), gpu)
 
 
+def _wraps_host_array(array: Array) -> bool:
+    return hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] == _DLPACK_CPU
+
+
 def view(argument: str, array: Array, stream: int = 0, writable: bool = False) -> _native.Array:
     """None gives a view that is left out. The caller keeps `array` alive."""
     if array is None:
@@ -66,10 +74,11 @@ def view(argument: str, array: Array, stream: int = 0, writable: bool = False) -
     if type(array) is not np.ndarray:
         if _is_tensor(array):
             return _tensor_view(argument, array, writable)
-        if isinstance(array, np.ma.MaskedArray) and (writable or np.ma.count_masked(array)):  # type: ignore[no-untyped-call,unused-ignore]
-            raise error("invalid_argument", f"{argument} is a masked array; fill it first")
+        refuse_masked(argument, array, writable)
+        if hasattr(array, "__array__") and not isinstance(array, np.ndarray) and _wraps_host_array(array):
+            refuse_masked(argument, array.__array__(), writable)
         if not hasattr(array, "__dlpack__"):
-            source = np.asarray(array) if hasattr(array, "__array__") and not writable else None
+            source = as_numpy(argument, array) if hasattr(array, "__array__") and not writable else None
         elif array.__dlpack_device__()[0] in _DLPACK_CUDA:
             # The producer orders its pending work before this stream. DLPack calls the default stream 1.
             source = array.__dlpack__(stream=stream or 1)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import functools
+import os
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -73,6 +75,24 @@ def _open_group(comm: Any, options: Mapping[str, Any]) -> _native.Group:
     return _native.Group.from_mpi(handle, read)
 
 
+class _SharedLock:
+    """A forked child gets a new lock, since the thread that held its parent's does not exist there."""
+
+    all: weakref.WeakSet[_SharedLock] = weakref.WeakSet()
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.all.add(self)
+
+    @classmethod
+    def renew_all(cls) -> None:
+        for shared in cls.all:
+            shared.lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_SharedLock.renew_all)
+
+
 class Group:
     """A set of ranks that compute together, each on one device. Collective.
 
@@ -84,12 +104,16 @@ class Group:
         self._gpu = self._native.gpu
         self._checks_calls = options.get("check_calls") != 0
         # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
-        self._lock = threading.RLock()
+        self._shared_lock = _SharedLock()
 
     def _part(self, native: _native.Group) -> Group:
         part = copy.copy(self)
         part._native = native
         return part
+
+    @property
+    def _lock(self) -> threading.RLock:
+        return self._shared_lock.lock
 
     @property
     def _group(self) -> Group:

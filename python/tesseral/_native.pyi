@@ -1,7 +1,7 @@
 # Made by nanobind.stubgen, and formatted by ruff. A test says when it is out of date.
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 def version() -> str: ...
 def mpi_version() -> str: ...
@@ -178,7 +178,7 @@ class Partition:
         """The first extent % parts parts hold one more than the rest."""
 
     @staticmethod
-    def from_counts(counts: Sequence[int]) -> Partition: ...
+    def from_counts(counts: Iterable[int]) -> Partition: ...
     @property
     def extent(self) -> int: ...
     @property

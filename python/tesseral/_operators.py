@@ -7,6 +7,7 @@ from . import _native
 from ._arrays import Array, Stream, empty, stream_for, view
 from ._errors import error
 from ._group import guarded
+from ._masks import as_numpy
 from ._native import CallKind
 from ._transforms import Transform
 
@@ -59,7 +60,7 @@ class SpectralOperators:
     @guarded(CallKind.local)
     def scale_by_degree(self, factors: Array, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """Multiplies degree l by the real number factors[l], for l from 0 to T."""
-        numbers = np.asarray(factors).astype(np.float64, casting="same_kind").tolist()
+        numbers = as_numpy("factors", factors).astype(np.float64, casting="same_kind").tolist()
         return self._scale(partial(self._native.scale_by_degree, numbers), input, out, stream)
 
     @guarded(CallKind.step)

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _native
 from ._errors import error
+from ._masks import refuse_masked
 
 Counts = Sequence[int] | None
 Setting = int | float | str | list[int]
@@ -82,6 +83,7 @@ class LossOptions(TypedDict, total=False):
 
 
 def integer(argument: str, value: Any) -> int:
+    refuse_masked(argument, value)
     try:
         number = operator.index(value)
     except TypeError:

@@ -91,7 +91,7 @@ class Request:
         self._state = (result, part, source, native)
 
     def wait(self) -> Array:
-        """Completes the collective and gives its result. All ranks wait in the same order."""
+        """Completes the collective and gives its result."""
         with self._group._lock:
             self._state[-1].wait()
         return self._state[0]

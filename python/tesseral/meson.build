@@ -21,6 +21,7 @@ package_files = [
   '_group.py',
   '_layers.py',
   '_layout.py',
+  '_masks.py',
   '_native.pyi',
   '_operators.py',
   '_options.py',

@@ -6,7 +6,8 @@
 #include <thread>
 
 #include "base/fail.hpp"
-#include "base/stopwatch.hpp"
+#include "base/process.hpp"
+#include "base/waiting.hpp"
 #include "comm/agreement.hpp"
 #include "tesseral/detail/bindings.hpp"
 #include "tesseral/info.hpp"
@@ -45,7 +46,9 @@ std::string mpi_version() {
 }
 
 Communicator::Communicator(double timeout)
-    : timeout_(timeout), maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {}
+    : timeout_(timeout),
+      fork_generation_(fork_generation()),
+      maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {}
 
 void Communicator::adopt(MPI_Comm owned) {
   handle_ = owned;
@@ -55,7 +58,8 @@ void Communicator::adopt(MPI_Comm owned) {
 }
 
 Communicator::~Communicator() {
-  if (handle_ != MPI_COMM_NULL && retired_by_ == Status::ok && mpi_is_running()) MPI_Comm_free(&handle_);
+  const bool is_usable = retired_by_ == Status::ok && fork_generation_ == fork_generation() && mpi_is_running();
+  if (handle_ != MPI_COMM_NULL && is_usable) MPI_Comm_free(&handle_);
 }
 
 std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double timeout) {
@@ -76,12 +80,16 @@ std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double ti
   return made;
 }
 
-void Communicator::check_not_retired() const {
+void Communicator::check_usable() const {
   if (retired_by_ != Status::ok) fail(retired_by_, "the group was retired by an earlier failure (", retired_by_, ")");
+  if (fork_generation_ != fork_generation())
+    fail(Status::communication, "the group belongs to the parent of this forked process; a child can only work alone");
+  if (is_asking_host_)
+    fail(Status::communication, "a signal handler used the group while another call on it was waiting for a rank");
 }
 
 MPI_Comm Communicator::handle() const {
-  check_not_retired();
+  check_usable();
   if (!mpi_is_running()) fail(Status::communication, "the group was used after MPI_Finalize");
   return handle_;
 }
@@ -105,7 +113,7 @@ void Communicator::check(int code, const char* call, const std::shared_ptr<void>
 void Communicator::wait(std::span<MPI_Request> requests, const std::shared_ptr<void>& memory) {
   // Past this, the rank that is awaited may need this core.
   constexpr double spin_seconds = 2e-5;
-  const Stopwatch clock;
+  Waiting clock;
   while (true) {
     int done = 0;
     check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall",
@@ -116,6 +124,13 @@ void Communicator::wait(std::span<MPI_Request> requests, const std::shared_ptr<v
       retire(Status::timeout, memory);
       fail(Status::timeout, "another rank did not arrive within the timeout of ", timeout_,
            " s; the group is retired, and the program should abort");
+    }
+    is_asking_host_ = true;
+    const bool is_interrupted = clock.is_interrupted();
+    is_asking_host_ = false;
+    if (is_interrupted) {
+      retire(Status::communication, memory);
+      fail(Status::communication, "the wait for another rank was interrupted; the group is retired");
     }
     if (waited > spin_seconds) std::this_thread::yield();
   }

@@ -27,15 +27,17 @@ class Communicator {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
-  void check_not_retired() const;
-  /// Throws if the communicator is retired or MPI has ended.
+  /// Throws if the communicator is retired, belongs to a parent process, or is in a call that a signal has paused.
+  void check_usable() const;
+  /// Throws likewise, and if MPI has ended.
   MPI_Comm handle() const;
 
   /// Replaces up to four values by their maxima over the ranks.
   void maximize(std::span<std::uint64_t> values);
   /// Replaces the first `count` words by their maxima or their sums over the ranks.
   void reduce(const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
-  /// Given the name of a call, it fails on all ranks if one cannot allocate. The report of a failure must go without.
+  /// Every rank's text. If `call` is given, the ranks first agree that all have the memory for the texts. Reports of
+  /// failures leave it out, since a failed agreement would need a report in turn.
   std::vector<std::string> gather_all(std::string_view own, const char* call = nullptr);
   /// Sends a shape to one rank, and returns the one from another.
   Shape pass_on(const Shape& shape, int to, int from);
@@ -44,7 +46,8 @@ class Communicator {
   std::shared_ptr<Communicator> split(int color, int key);
   std::shared_ptr<Communicator> split_by_node();
 
-  /// Waits for the requests. If they fail or time out, it retires the communicator and keeps `memory` for good.
+  /// Waits for the requests. If they fail, time out or are interrupted, it retires the communicator and keeps
+  /// `memory` for good.
   void wait(std::span<MPI_Request> requests, const std::shared_ptr<void>& memory);
   /// Throws unless `code` is MPI_SUCCESS, likewise retiring the communicator.
   void check(int code, const char* call, const std::shared_ptr<void>& memory = {});
@@ -58,6 +61,8 @@ class Communicator {
 
   MPI_Comm handle_ = MPI_COMM_NULL;
   double timeout_;
+  int fork_generation_;
+  bool is_asking_host_ = false;  ///< Whether to end a wait. Python runs its signal handlers then.
   int rank_ = 0;
   int size_ = 1;
   Status retired_by_ = Status::ok;

@@ -179,7 +179,7 @@ Request all_gather_async(const Group& group, const ConstView& part, const View& 
       state->staging.splice(state->staging.end(), idle, idle.begin());
       state->gathering.through(state->staging.front(), execution).reserve(state->gathering);
     });
-    state->gathering.through(state->staging.front(), execution).start(state->gathering);
+    state->gathering.through(state->staging.front(), execution).send_all(state->gathering);
   } catch (const Error& error) {
     // Without even the memory for a request, there is nowhere to keep the error.
     if (!state) throw;
@@ -208,7 +208,7 @@ void Request::wait() {
   const std::unique_ptr<State> state = std::move(state_);
   if (!state) return;
   if (state->failure) throw Error(*state->failure);
-  state->gathering.through(state->staging.front(), state->execution).finish(state->gathering);
+  state->gathering.through(state->staging.front(), state->execution).receive_last(state->gathering);
   state->gathering.clear_padding(state->execution);
   std::list<Staging>& idle = state_of(state->group).idle_staging;
   idle.splice(idle.begin(), state->staging);

@@ -74,7 +74,7 @@ class MpiTransport final : public Transport {
     return std::make_unique<MpiExchange>(communicator_, max_message_bytes_);
   }
   // A later call must not refill a buffer from which a late rank can still receive.
-  void check_health() override { communicator_->check_not_retired(); }
+  void check_health() override { communicator_->check_usable(); }
 
  private:
   std::shared_ptr<Communicator> communicator_;

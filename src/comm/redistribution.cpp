@@ -38,7 +38,7 @@ template <class Visit>
 Index Redistribution::for_each_receive(const Routing& routing, Index round, const Visit& visit) const {
   Index offset = 0;
   for (int peer = 0; peer < group_.size; ++peer) {
-    if (peer == group_.rank && (arrival_ == Arrival::copy || group_.size == 1)) continue;
+    if (peer == group_.rank && !sums()) continue;
     const Piece piece = routing.incoming(peer);
     const Range elements = round_of(piece, round);
     if (!elements.empty()) visit(peer, piece, elements, offset);
@@ -110,26 +110,44 @@ void Redistribution::receive_round(const Routing& routing, Index round) const {
   timer.charge(&Profile::pack);
 }
 
-void Redistribution::finish(const Routing& routing) const {
-  const DefaultFloatMode mode;
+Index Redistribution::rounds(const Routing& routing) const {
+  // Both ends of a message count their rounds from the same size, so the ranks need not agree on the number.
   Index longest = 0;
   for (int peer = 0; peer < group_.size; ++peer) {
-    if (peer != group_.rank)
+    if (peer != group_.rank || sums())
       longest = std::max({longest, routing.outgoing(peer).elements.size(), routing.incoming(peer).elements.size()});
   }
+  return ceil_div(longest, quota_);
+}
+
+void Redistribution::copy_own_piece(const Routing& routing) const {
   const Piece source = routing.outgoing(group_.rank);
   const Piece target = routing.incoming(group_.rank);
-  if (arrival_ == Arrival::sum && group_.size > 1) {
-    longest = std::max(longest, target.elements.size());
-  } else if (!target.elements.empty() && !same_piece(source, target)) {
-    // An own piece that moves is a whole view.
+  // An own piece that moves is a whole view.
+  if (!sums() && !target.elements.empty() && !same_piece(source, target))
     group_.backend->copy(source.view, writable(target.view), execution_.stream);
-  }
-  // Both ends of a message count their rounds from the same size, so the ranks need not agree on the number.
-  for (Index round = 0; round * quota_ < longest; ++round) {
+}
+
+void Redistribution::finish(const Routing& routing) const {
+  const DefaultFloatMode mode;
+  copy_own_piece(routing);
+  for (Index round = 0, count = rounds(routing); round < count; ++round) {
     if (round > 0) send_round(routing, round);
     receive_round(routing, round);
   }
+}
+
+void Redistribution::send_all(const Routing& routing) const {
+  for (Index round = 0, count = rounds(routing); round < count; ++round) {
+    if (round > 0) receive_round(routing, round - 1);
+    send_round(routing, round);
+  }
+}
+
+void Redistribution::receive_last(const Routing& routing) const {
+  const DefaultFloatMode mode;
+  copy_own_piece(routing);
+  if (const Index count = rounds(routing); count > 0) receive_round(routing, count - 1);
 }
 
 AllReduce::AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum,

@@ -84,8 +84,15 @@ class Redistribution {
     start(routing);
     finish(routing);
   }
+  // For a call that the ranks may complete in different orders. Messages match in the order in which they were started,
+  // so the first function starts them all: it completes every round but the last.
+  void send_all(const Routing& routing) const;
+  void receive_last(const Routing& routing) const;
 
  private:
+  bool sums() const { return arrival_ == Arrival::sum && group_.size > 1; }
+  Index rounds(const Routing& routing) const;
+  void copy_own_piece(const Routing& routing) const;
   Range round_of(const Piece& piece, Index round) const;
   Index padded_bytes(Range elements) const;
   template <class Visit>

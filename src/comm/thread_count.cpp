@@ -4,6 +4,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <vector>
+
+#include "base/process.hpp"
 
 namespace tesseral {
 
@@ -40,6 +43,6 @@ int fair_thread_count(const std::string& own, const std::vector<std::string>& no
   return std::clamp(static_cast<int>(share + rounding), 1, limit);
 }
 
-int openmp_thread_limit() { return std::min(omp_get_max_threads(), omp_get_thread_limit()); }
+int openmp_thread_limit() { return is_forked_child() ? 1 : std::min(omp_get_max_threads(), omp_get_thread_limit()); }
 
 }  // namespace tesseral

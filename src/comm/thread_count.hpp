@@ -12,7 +12,7 @@ std::string allowed_cpus();
 /// `limit`.
 int fair_thread_count(const std::string& own, const std::vector<std::string>& node, int limit);
 
-/// What OMP_NUM_THREADS, OMP_THREAD_LIMIT or the host allow.
+/// What OMP_NUM_THREADS, OMP_THREAD_LIMIT or the host allow. A forked child has one thread.
 int openmp_thread_limit();
 
 }  // namespace tesseral

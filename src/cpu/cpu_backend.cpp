@@ -98,6 +98,8 @@ class CpuBackend final : public Backend {
     });
   }
 
+  void prepare_layers() override { reserve_gemm_memory(); }
+
   void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream /*stream*/) override {
     cpu::gemm(a, b, c, accumulate);
   }

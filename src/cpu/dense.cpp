@@ -1,9 +1,12 @@
 #include "cpu/dense.hpp"
 
 #include <cblas.h>
+#include <sys/mman.h>
 
+#include <atomic>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "backend/block_array.hpp"
 #include "backend/matrix_form.hpp"
@@ -50,6 +53,22 @@ T logit_gradient(T logit, Index token, const LogitTerms& terms) {
 }
 
 }  // namespace
+
+// OpenBLAS maps a buffer in its first large product and keeps it. If it gets none, it tries again for ever.
+void reserve_gemm_memory() {
+  static std::atomic<bool> is_reserved = false;
+  if (is_reserved) return;
+  // Smaller products bypass the buffer.
+  constexpr Index side = 128;
+  std::vector<float> numbers(2 * side * side);
+  constexpr std::size_t buffer_bytes = std::size_t{132} << 20;
+  void* trial = mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (trial == MAP_FAILED) fail(Status::out_of_memory, "cannot map the ", buffer_bytes, " bytes that BLAS works in");
+  munmap(trial, buffer_bytes);
+  const View matrices(numbers.data(), {2, side, side});
+  gemm(matrices.select(0, 0), matrices.select(0, 0), matrices.select(0, 1), false);
+  is_reserved = true;
+}
 
 // BLAS runs on its own threads, so this is never called from inside an OpenMP region.
 void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate) {

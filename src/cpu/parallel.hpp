@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/float_mode.hpp"
@@ -9,10 +10,14 @@
 
 namespace tesseral::cpu {
 
+/// How many threads the calling thread can use, if it wants this many. No result depends on the answer.
+int usable_threads(int wanted) noexcept;
+
 /// Calls `body(index, thread)` for each index below `count`, in runs of `grain`. The body must not throw.
 template <class Body>
-void parallel_for(int threads, Index count, Index grain, const Body& body) {
-  if (threads == 1 || count <= grain) {
+void parallel_for(int wanted_threads, Index count, Index grain, const Body& body) {
+  const int threads = wanted_threads == 1 || count <= grain ? 1 : usable_threads(wanted_threads);
+  if (threads == 1) {
     for (Index index = 0; index < count; ++index) body(index, 0);
     return;
   }
@@ -26,15 +31,17 @@ void parallel_for(int threads, Index count, Index grain, const Body& body) {
 }
 
 /// Calls `body(index, next, thread)` for each index below `count`. A thread claims its `next` index early, so that it
-/// can fetch that one's data while it works. After its last, `next` is count - 1.
+/// can fetch that one's data while it works. Where that could leave another thread idle, `next` is only a guess.
 template <class Body>
 void parallel_for_ahead(int threads, Index count, const Body& body) {
-  std::atomic<Index> claimed = 0;
-  parallel_for(threads, std::min<Index>(threads, count), 1, [&](Index, int thread) {
-    for (Index index = claimed++; index < count;) {
-      const Index next = claimed++;
+  const Index workers = std::min<Index>(threads, count);
+  std::atomic<Index> claimed = workers;
+  parallel_for(threads, workers, 1, [&](Index first, int thread) {
+    for (Index index = first; index < count;) {
+      const bool claims_early = count - claimed >= workers;
+      const Index next = claims_early ? claimed++ : claimed.load();
       body(index, std::min(next, count - 1), thread);
-      index = next;
+      index = claims_early ? next : claimed++;
     }
   });
 }

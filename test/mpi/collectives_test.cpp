@@ -194,6 +194,26 @@ TEST_CASE("requests can be in flight together, with other collectives between", 
   });
 }
 
+TEST_CASE("ranks may wait for requests of many rounds in opposite orders", "[collectives]") {
+  ts::GroupOptions options = group_options();
+  options.workspace_limit = 1 << 14;
+  const ts::Group group = world(options);
+  const ts::Shape shape{Index{5000} * world_size()};
+  const ts::Sharding along{0, ts::Partition::padded(shape[0], world_size())};
+  std::vector<ts::Tensor> parts;
+  std::vector<ts::Tensor> wholes;
+  std::vector<ts::Request> requests;
+  for (int i = 0; i < 2; ++i) {
+    parts.emplace_back(ts::Shape{5000}, DType::f64, group.device());
+    wholes.emplace_back(shape, DType::f64, group.device());
+    ts::copy(data_of(i, shape).view().slice(0, Index{5000} * world_rank(), 5000), parts[i]);
+    requests.push_back(all_gather_async(group, parts[i], wholes[i], along));
+  }
+  requests[world_rank() % 2].wait();
+  requests[1 - world_rank() % 2].wait();
+  for (int i = 0; i < 2; ++i) CHECK(same_bits(wholes[i], data_of(i, shape)));
+}
+
 TEST_CASE("the gather's three gradient modes", "[two]") {
   const ts::Group group = world();
   const ts::Sharding along{0, ts::Partition::padded(2, 2)};

@@ -25,6 +25,10 @@ enum class CallKind {
 /// Every rank's shape, by rank, for a binding that allocates a call's output. Collective.
 TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
 
+/// A thread that waits for other ranks calls `check` a few times a second. If it returns true, the group is retired and
+/// the call throws Error(communication).
+TESSERAL_API void set_interrupt_check(bool (*check)());
+
 /// MPI_Comm_f2c, with an Error where that would abort.
 TESSERAL_API MPI_Comm communicator_from_fortran(int handle);
 

@@ -1,0 +1,225 @@
+"""What host programs do around a call: they fork, exit, are interrupted, and run short of address space.
+
+Each case is a function that runs in a process of its own, since the fault that it guards against is a hang or an abort.
+"""
+
+import multiprocessing
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+import tesseral as ts
+
+RANDOM = np.random.default_rng(1)
+
+
+def threaded_calls(group):
+    """One of each kind of call that starts threads. Gives a function that makes them all."""
+    mesh = ts.Mesh(group, h=1, w=1)
+    kinds = [(ts.RealSHT, ts.Grid.equiangular(65, 128)), (ts.VectorSHT, ts.Grid.octahedral(32))]
+    sht, wind = (kind(grid, 31, mesh=mesh) for kind, grid in kinds)
+    operators = ts.SpectralOperators(sht)
+    head = ts.ParallelLMHead(group, 256, 512)
+    x, u = (np.cos(np.arange(a.size)).reshape(a.shape) for a in (sht.make_grid(40), wind.make_grid(40)))
+
+    def run():
+        a = sht.analysis(x)
+        parameters = head.make_parameters("kaiming_uniform", seed=1)
+        hidden = x.reshape(-1, 256)[:600]
+        logits = head.forward(hidden, parameters)
+        return [
+            a,
+            sht.synthesis(a),
+            *wind.synthesis(*wind.analysis(u, u)),
+            operators.laplacian(a),
+            operators.power_spectrum(a),
+            ts.collectives.all_reduce(group, x),
+            head.argmax(logits),
+            *(np.round(y, 8) for y in (logits, head.backward(hidden, parameters, dy=logits)[1])),
+        ]
+
+    return run
+
+
+def in_child(work):
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0, child.exitcode
+
+
+def forks():
+    old = threaded_calls(ts.Group(threads=2))
+    expected = old()
+
+    def compare():
+        for run in (old, threaded_calls(ts.Group(threads=2))):
+            assert all(np.array_equal(a, b) for a, b in zip(run(), expected))
+
+    in_child(compare)
+    compare()
+
+
+def call_for_ever(call):
+    called = threading.Event()
+
+    def loop():
+        while True:
+            call()
+            called.set()
+
+    threading.Thread(target=loop, daemon=True).start()
+    called.wait()
+
+
+def forks_while_a_thread_is_in_a_call():
+    sht = ts.RealSHT(ts.Grid.gauss(128, 256), 127)
+    x = sht.make_grid(32) + 1
+    expected = sht.analysis(x)
+    call_for_ever(lambda: sht.analysis(x))
+    for _ in range(3):
+        in_child(lambda: np.testing.assert_array_equal(sht.analysis(x), expected))
+
+
+def exits_during_calls():
+    for _ in range(2):
+        call_for_ever(threaded_calls(ts.Group(threads=2)))
+
+
+def cap_address_space(spare):
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))
+
+
+def has_no_room_for_a_thread():
+    grid = ts.Grid.gauss(32, 64)
+    x = RANDOM.standard_normal((8, 32, 64))
+    expected = ts.RealSHT(grid, 31, threads=1).analysis(x)
+    cap_address_space(4 << 20)
+    np.testing.assert_array_equal(ts.RealSHT(grid, 31, threads=2).analysis(x), expected)
+
+
+def has_no_room_for_the_blas():
+    group, x = ts.Group(threads=1), np.ones((300, 300))
+    cap_address_space(64 << 20)
+    try:
+        layer = ts.ColumnParallelLinear(group, 300, 300)
+        assert not layer.forward(x, layer.make_parameters()).any()
+    except ts.Error as error:
+        assert error.status == "out_of_memory", error
+
+
+def waiting_calls(comm):
+    """Calls that wait for a rank. Each has a group of its own, which an interruption retires."""
+
+    def with_group(make):
+        return make(ts.Group(comm))
+
+    def transform(group):
+        sht = ts.RealSHT(ts.Grid.gauss(8, 16), 7, mesh=ts.Mesh(group, h=2, w=1))
+        return group, lambda: sht.analysis(sht.make_grid())
+
+    def layer(group):
+        row = ts.RowParallelLinear(group, 4, 4)
+        parameters = row.make_parameters()
+        return group, lambda: row.forward(np.ones((1, 2)), parameters)
+
+    def request(finish):
+        group = ts.Group(comm, check_calls=False)
+        along = ts.Sharding(0, ts.Partition.padded(2, 2))
+        return group, lambda: finish(ts.collectives.all_gather_async(group, np.ones(1), along))
+
+    spare = comm.Dup()
+    return [
+        with_group(lambda group: (group, group.barrier)),
+        with_group(lambda group: (group, lambda: ts.Mesh(group, h=2, w=1))),
+        with_group(lambda group: (group, lambda: ts.collectives.all_reduce(group, np.ones(3)))),
+        with_group(transform),
+        with_group(layer),
+        request(lambda started: started.wait()),
+        request(lambda dropped: None),
+        (None, lambda: ts.Group(spare)),
+    ]
+
+
+def is_interrupted():
+    from mpi4py import MPI
+
+    calls = waiting_calls(MPI.COMM_WORLD)
+    check = unittest.TestCase()
+    for group, call in calls if MPI.COMM_WORLD.rank == 0 else []:
+        threading.Timer(0.15, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with check.assertRaises(KeyboardInterrupt):
+            call()
+            # Python raises what a destructor could not, between two statements.
+            time.sleep(0)
+        if group is not None:
+            check.assertRaisesRegex(ts.Error, "retired", group.barrier)
+    MPI.COMM_WORLD.Barrier()
+
+
+def exits_while_waiting():
+    from mpi4py import MPI
+
+    for _, call in waiting_calls(MPI.COMM_WORLD)[:-1]:
+        if MPI.COMM_WORLD.rank == 0:
+            threading.Thread(target=call, daemon=True).start()
+    time.sleep(0.3)
+
+
+def forks_with_a_group_of_ranks():
+    from mpi4py import MPI
+
+    group = ts.Group(MPI.COMM_WORLD)
+    in_child(lambda: unittest.TestCase().assertRaisesRegex(ts.Error, "forked", group.barrier))
+    group.barrier()
+
+
+class Hosts(unittest.TestCase):
+    def succeeds(self, case, ranks=1):
+        launcher = [os.environ["TESSERAL_MPIRUN"], "--timeout", "60", "-n", str(ranks)] if ranks > 1 else []
+        # A file, because a child that hangs would hold a pipe open.
+        with tempfile.TemporaryFile("w+") as log:
+            command = [*launcher, sys.executable, __file__, case.__name__]
+            status = subprocess.run(command, stderr=log, timeout=90, check=False).returncode
+            log.seek(0)
+            self.assertEqual(status, 0, log.read())
+
+    def test_a_forked_child_gets_the_same_bits(self):
+        self.succeeds(forks)
+        self.succeeds(forks_while_a_thread_is_in_a_call)
+
+    def test_a_forked_child_is_refused_its_parents_ranks(self):
+        self.succeeds(forks_with_a_group_of_ranks, ranks=2)
+
+    def test_the_interpreter_exits_with_daemon_threads_in_calls(self):
+        for _ in range(3):
+            self.succeeds(exits_during_calls)
+
+    def test_the_interpreter_exits_with_daemon_threads_that_wait_for_a_rank(self):
+        self.succeeds(exits_while_waiting, ranks=2)
+
+    def test_ctrl_c_ends_each_wait_and_retires_the_group(self):
+        self.succeeds(is_interrupted, ranks=2)
+
+    def test_a_transform_does_without_threads_that_cannot_start(self):
+        self.succeeds(has_no_room_for_a_thread)
+
+    def test_a_layer_without_room_for_the_blas_does_not_stall(self):
+        self.succeeds(has_no_room_for_the_blas)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] and sys.argv[1].islower() and sys.argv[1] in globals():
+        globals()[sys.argv[1]]()
+    else:
+        unittest.main()
