@@ -2,7 +2,8 @@ project(
   'tesseral', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>=0.61.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  # Most of a file's compile time goes to the standard headers, so a target's files are compiled as one unit.
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'unity=on', 'unity_size=100'],
 )
 
 # GCC 12 warns of overlapping copies inside std::string where there are none (its bug 105329).
@@ -10,6 +11,8 @@ compiler = meson.get_compiler('cpp')
 if compiler.get_id() == 'gcc' and compiler.version().startswith('12')
   add_project_arguments('-Wno-restrict', language: 'cpp')
 endif
+# GCC takes a source file inside a unity build for a header.
+add_project_arguments(compiler.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
 
 fs = import('fs')
 
@@ -24,6 +27,7 @@ blas = dependency(get_option('blas'), include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 highway = dependency('libhwy', include_type: 'system')
 dl = compiler.find_library('dl', required: false)
+no_unity = ['unity=off']
 public_includes = include_directories('include')
 
 # Installed files find each other by relative paths, so the tree can be moved. A wheel has them all in one folder.

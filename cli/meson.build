@@ -47,9 +47,8 @@ cli_library = static_library(
   'files/spectrum_plot.cpp',
   'files/wind_pair.cpp',
   'validate/validate.cpp',
-  objects: cli_loops.extract_all_objects(recursive: false),
   dependencies: cli_dependencies,
   override_options: cli_text_options,
 )
-cli_dep = declare_dependency(include_directories: '.', link_with: cli_library, dependencies: cli_dependencies)
+cli_dep = declare_dependency(include_directories: '.', link_with: [cli_library, cli_loops], dependencies: cli_dependencies)
 cli_main = files('command_line.cpp', 'main.cpp')

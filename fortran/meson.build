@@ -55,6 +55,7 @@ fortran_library = shared_library(
   fortran_sources,
   link_with: library,
   dependencies: mpi_fortran,
+  override_options: no_unity,
   version: meson.project_version(),
   install: true,
   install_rpath: '$ORIGIN',

@@ -7,27 +7,27 @@ python = find_program(get_option('python') == '' ? 'python3' : get_option('pytho
 # These suites need a large download, or several whole builds.
 add_test_setup('usual', exclude_suites: ['cdo', 'packaging', 'torch'], is_default: true)
 add_test_setup('all')
+# A test that takes more than about ten seconds is also in the suite 'slow', unless no other covers its subject.
+add_test_setup('quick', exclude_suites: ['cdo', 'packaging', 'torch', 'slow'])
 
 # Test code is mostly assertions, which optimize slowly and gain nothing.
 quick_build = ['optimization=1']
 test_includes = include_directories('.')
+support_headers = declare_dependency(include_directories: test_includes, dependencies: [catch2, json])
 support = static_library(
   'test_support',
   'support/allocations.cpp',
   'support/arrays.cpp',
   'support/hurried_clock.cpp',
-  'support/runner.cpp',
   'support/transforms.cpp',
   include_directories: [test_includes, public_includes],
   dependencies: catch2,
   cpp_args: '-DTESSERAL_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
   override_options: quick_build,
 )
-support_dep = declare_dependency(
-  include_directories: test_includes,
-  link_whole: support,
-  dependencies: [catch2, json, reference_dep],
-)
+# Catch2 2 compiles its whole implementation here.
+runner = static_library('test_runner', 'support/runner.cpp', dependencies: support_headers, override_options: 'optimization=0')
+support_dep = declare_dependency(link_whole: [support, runner], dependencies: [support_headers, reference_dep])
 
 unit_tests = executable(
   'unit_tests',
@@ -38,16 +38,27 @@ unit_tests = executable(
   'unit/main.cpp',
   'unit/reference_test.cpp',
   'unit/schedule_test.cpp',
+  'unit/threads_test.cpp',
   'unit/weather_test.cpp',
   dependencies: [support_dep, internals_dep, fftw],
   override_options: quick_build,
 )
 foreach tag : ['answers', 'contracts', 'independent', 'kernels', 'large', 'layout', 'reference']
   # The large problems take many minutes under the sanitizers.
-  suites = tag == 'large' ? 'unit' : ['unit', 'sanitized']
+  suites = tag == 'large' ? ['unit', 'slow'] : ['unit', 'sanitized']
   test(tag, unit_tests, args: '[@0@]'.format(tag), suite: suites, timeout: 600)
 endforeach
 
+on_ranks_dep = declare_dependency(
+  link_whole: static_library(
+    'test_ranks',
+    'mpi/main.cpp',
+    'mpi/world.cpp',
+    dependencies: [support_headers, tesseral_dep],
+    override_options: quick_build,
+  ),
+  dependencies: [support_dep, tesseral_dep],
+)
 mpi_tests = executable(
   'mpi_tests',
   'mpi/checkpoint_test.cpp',
@@ -57,14 +68,12 @@ mpi_tests = executable(
   'mpi/layers.cpp',
   'mpi/linear_test.cpp',
   'mpi/lm_head_test.cpp',
-  'mpi/main.cpp',
   'mpi/mesh_test.cpp',
   'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
-  'mpi/world.cpp',
-  dependencies: [support_dep, tesseral_dep],
+  dependencies: on_ranks_dep,
   override_options: quick_build,
 )
 # A launch of n ranks covers every mesh of n ranks.
@@ -89,12 +98,14 @@ launches = {
 }
 foreach tag, counts : launches
   foreach ranks : counts
+    is_slow = ranks > 4 or tag in ['allocations', 'leaks', 'late-rank']
+    is_sanitized = ranks == 4 and tag not in ['allocations', 'leaks']
     test(
       '@0@ on @1@'.format(tag, ranks),
       mpirun,
       args: ['-n', ranks.to_string(), mpi_tests, ranks.to_string(), '[@0@]'.format(tag)],
-      suite: ranks == 4 and tag not in ['allocations', 'leaks'] ? ['mpi', 'sanitized'] : 'mpi',
-      is_parallel: false,
+      suite: ['mpi'] + (is_sanitized ? ['sanitized'] : []) + (is_slow ? ['slow'] : []),
+     
       timeout: 600,
     )
   endforeach
@@ -104,12 +115,11 @@ endforeach
 sample_tests = executable(
   'sample_tests',
   'mpi/samples_test.cpp',
-  objects: mpi_tests.extract_objects('mpi/main.cpp', 'mpi/world.cpp'),
-  dependencies: [support_dep, cli_dep],
+  dependencies: [on_ranks_dep, cli_dep],
   override_options: quick_build,
 )
 foreach ranks : ['1', '4', '6']
-  test('samples on ' + ranks, mpirun, args: ['-n', ranks, sample_tests, ranks], suite: 'mpi', is_parallel: false)
+  test('samples on ' + ranks, mpirun, args: ['-n', ranks, sample_tests, ranks], suite: 'mpi', timeout: 600)
 endforeach
 
 # Run by gpt2/compare.py.
@@ -126,11 +136,11 @@ program_tests = {
     'PYTHONPATH': meson.project_build_root() / 'python',
   },
   'depends': [program, corrupter, scaling_model, shallow_water],
-  'is_parallel': false,
   'timeout': 600,
 }
 foreach name : ['commands', 'file_commands', 'file_forms', 'limits', 'samples', 'scaling', 'shallow_water']
-  test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: 'cli', kwargs: program_tests)
+  suites = name in ['file_commands', 'limits', 'scaling'] ? 'cli' : ['cli', 'slow']
+  test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: suites, kwargs: program_tests)
 endforeach
 test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'cdo', kwargs: program_tests)
 
@@ -140,7 +150,7 @@ subdir('compat')
 subdir('fuzz')
 
 foreach name, ranks : example_ranks
-  test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', is_parallel: false, timeout: 600)
+  test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', timeout: 600)
 endforeach
 
 foreach name : ['docs', 'layering']

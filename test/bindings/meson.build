@@ -1,4 +1,4 @@
-on_ranks = {'suite': 'bindings', 'is_parallel': false, 'timeout': 600}
+on_ranks = {'suite': 'bindings', 'timeout': 600}
 
 c_test = executable('c_test', 'c_test.c', dependencies: [tesseral_dep, dependency('threads'), compiler.find_library('m')])
 test('C on 4', mpirun, args: ['-n', '4', c_test], kwargs: on_ranks + {'suite': ['bindings', 'sanitized']})
@@ -9,9 +9,10 @@ consumer = {
   'TESSERAL_MODULES': has_cuda ? 'libtesseral_cuda.so' : '',
 }
 if has_fortran
-  fortran_test = executable('fortran_test', 'fortran_test.f90', dependencies: tesseral_fortran_dep)
+  fortran_test = executable('fortran_test', 'fortran_test.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)
   test('Fortran on 4', mpirun, args: ['-n', '4', fortran_test], kwargs: on_ranks)
-  test('installed', python, args: ['-B', files('test_install.py')], env: consumer, kwargs: on_ranks)
+  test('Fortran forms', python, args: ['-B', files('test_fortran_forms.py')], env: consumer, kwargs: on_ranks + {'suite': ['bindings', 'slow']})
+  test('installed', python, args: ['-B', files('test_install.py')], env: consumer, kwargs: on_ranks + {'suite': ['bindings', 'slow']})
 else
   test('Fortran compiler not found', python, args: ['-c', 'raise SystemExit(77)'], suite: 'bindings')
 endif
@@ -22,8 +23,10 @@ if not has_python
 endif
 
 package = {'PYTHONPATH': meson.project_build_root() / 'python', 'PYTHONDONTWRITEBYTECODE': '1'}
-with_package = {'depends': python_module, 'is_parallel': false, 'timeout': 600}
-test('NumPy', python, args: files('test_numpy.py'), env: package, suite: 'bindings', kwargs: with_package)
+with_package = {'depends': python_module, 'timeout': 600}
+foreach name : ['numpy', 'masks', 'damaged_checkpoints', 'hosts']
+  test(name, python, args: files('test_@0@.py'.format(name)), env: package + consumer, suite: 'bindings', kwargs: with_package)
+endforeach
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
 endif

@@ -19,6 +19,8 @@ NO_CUDA = "-Dcuda=disabled"
 class Packaging(ConsumerTest):
     def setUp(self):
         super().setUp()
+        # pip builds in temporary folders, and ccache finds the main build's objects only for paths below its base.
+        self.environment |= {"TMPDIR": str(self.folder), "CCACHE_BASEDIR": str(self.folder)}
         self.call("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, "clone")
 
     def unpacked_archive(self):
@@ -45,7 +47,8 @@ class Packaging(ConsumerTest):
         for name in ("smoothing.c", "winds_with_halos.f90"):
             shutil.copy(EXAMPLES / name, self.folder)
         options = ["mpi=mpich", "mpifort=mpifort.mpich", "program=enabled", "cuda=disabled"]
-        self.call("meson", "setup", "build", "-Doptimization=1", "-Ddebug=false", *(f"-Dtesseral:{o}" for o in options))
+        quickly = "-Doptimization=1", "-Ddebug=false", "-Dunity=on", "-Dunity_size=100"
+        self.call("meson", "setup", "build", *quickly, *(f"-Dtesseral:{option}" for option in options))
         self.call("ninja", "-C", "build")
         self.environment["UCX_TLS"] = "self,sm"
         launcher = ["mpirun.mpich", "-hosts", "127.0.0.1", "-launcher", "fork", "-iface", "lo"]

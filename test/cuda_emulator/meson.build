@@ -30,9 +30,8 @@ emulator_tests = executable(
   'emulator_tests',
   'backend_test.cpp',
   'emulator_test.cpp',
-  objects: mpi_tests.extract_objects('mpi/main.cpp', 'mpi/world.cpp'),
   link_with: emulator,
-  dependencies: [support_dep, tesseral_dep, cuda_headers],
+  dependencies: [on_ranks_dep, cuda_headers],
   override_options: quick_build,
 )
 
@@ -42,10 +41,10 @@ emulated = {
   'TESSERAL_NCCL_LIBRARY': emulator.full_path(),
   'OPENBLAS_NUM_THREADS': '1',
 }
-shared = {'suite': 'cuda', 'depends': emulated_module, 'is_parallel': false, 'timeout': 900}
+shared = {'suite': 'cuda', 'depends': emulated_module, 'timeout': 900}
 
 # The conformance suite is the CPU's tests, on another device.
-test('one rank', unit_tests, args: '[answers],[reference],[independent]', env: emulated, kwargs: shared)
+test('one rank', unit_tests, args: '[answers],[reference],[independent]', env: emulated, kwargs: shared + {'suite': ['cuda', 'slow']})
 conformance = '[transform],[collectives],[layers]'
 cuda_launches = [
   ['conformance', mpi_tests, 1, conformance, {}],
@@ -63,9 +62,10 @@ cuda_launches = [
 ]
 foreach launch : cuda_launches
   ranks = launch[2].to_string()
-  test(launch[0] + ' on ' + ranks, mpirun, args: ['-n', ranks, launch[1], ranks, launch[3]], env: emulated + launch[4], kwargs: shared)
+  suites = launch[1].name() == 'mpi_tests' and launch[2] > 1 ? {'suite': ['cuda', 'slow']} : {}
+  test(launch[0] + ' on ' + ranks, mpirun, args: ['-n', ranks, launch[1], ranks, launch[3]], env: emulated + launch[4], kwargs: shared + suites)
 endforeach
 test('validate on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--suite', 'all', '--grid', 'F32'], env: emulated, kwargs: shared)
 
 # Skipped where there is no GPU.
-test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance'], suite: 'gpu', depends: cuda_module, is_parallel: false, timeout: 3600)
+test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance'], suite: 'gpu', depends: cuda_module, timeout: 3600)
