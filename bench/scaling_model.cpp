@@ -42,24 +42,31 @@ class Model {
  public:
   Model(const Settings& settings, int height, int width)
       : settings_(settings),
-        problem_(Grid::gauss(settings.nlat, settings.nlon), Spectrum::triangular(settings.truncation), DType::f32),
+        problem_(Grid::gauss(settings.nlat, settings.nlon), Spectrum::triangular(settings.truncation),
+                 {.dtype = DType::f32}),
         height_(height),
         width_(width),
-        teams_(choose_teams(problem_, height, width, settings.fields)) {}
+        teams_(choose_teams(problem_, height, width, settings.fields)),
+        grid_layout_(block_layout(problem_.grid, Partition::padded(settings.nlat, height),
+                                  Partition::padded(settings.nlon, width), 0)) {}
 
   Json report() const {
     const auto start = std::chrono::steady_clock::now();
     const Schedule first = schedule_of(0);
     const double schedule_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    const std::vector<Scaling> scalings = make_scalings(problem_, {});
+    const ByOperation<Scaling> scalings = make_scalings(problem_, {});
     const auto stages = cpu::make_stages({problem_, first, scalings}, cpu::find_kernels(""));
 
     Index largest = 0;
     for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
-    const Chunking chunking = choose_chunking(height_ * width_, field_group, [&](int slots) {
-      return std::min(stages->chunk_policy().max_fields, TransformOptions().workspace_limit / (slots * largest));
+    const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
+      return std::min(stages->chunk_policy().max_family_series, TransformOptions().workspace_limit / (slots * largest));
     });
-    const ChunkPlan chunks(settings_.fields, chunking.capacity, teams_, stages->chunk_policy());
+    const SetSize size{{.scalars = 1}, settings_.fields};
+    ChunkCutter cutter(teams_, Dealing::evenly, stages->chunk_policy());
+    cutter.start({&size, 1}, chunking.share_for(settings_.fields, teams_));
+    std::vector<std::vector<Chunk>> chunks;
+    while (!cutter.is_done()) cutter.cut(chunks.emplace_back(teams_));
 
     Json ranks = Json::array();
     for (int rank = 0; rank < height_ * width_; ++rank) {
@@ -86,23 +93,22 @@ class Model {
 
   Schedule schedule_of(int rank) const {
     const Index degrees = settings_.truncation + 1;
-    const auto padded = [&](Layout::Space space, Index rows, Index columns) {
-      return Internals::make<Layout>(space, Partition::padded(rows, height_), Partition::padded(columns, width_), rank);
-    };
-    return make_schedule(problem_, padded(Layout::Space::grid, settings_.nlat, settings_.nlon),
-                         padded(Layout::Space::coefficients, degrees, degrees), {height_, width_, teams_, rank});
+    const auto coefficients =
+        Internals::make<Layout>(Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank);
+    return make_schedule(problem_, state_of(grid_layout_), coefficients, {height_, width_, teams_, rank});
   }
 
-  Costs costs_of(const Schedule& schedule, const ChunkPlan& chunks, const Chunking& chunking) const {
+  Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks,
+                 const Chunking& chunking) const {
     Costs costs;
     const auto send = [&](const Route& route, Index fields) {
       for (const Message& message : route.grid_side) costs.bytes += message.count * fields * real_bytes;
       costs.messages += fields > 0 ? std::ssize(route.grid_side) : 0;
     };
     Index own_fields = 0;
-    for (Index index = 0; index < chunks.size(); ++index) {
+    for (const std::vector<Chunk>& by_team : chunks) {
       for (int team = 0; team < teams_; ++team) {
-        const Index fields = chunks.at(index, team).fields.size();
+        const Index fields = by_team[team].series.scalars;
         send(schedule.links[team].grid_route, fields);
         send(schedule.links[team].spectral_route, fields);
         if (team != schedule.team) continue;
@@ -142,6 +148,7 @@ class Model {
   int height_;
   int width_;
   int teams_;
+  Layout grid_layout_;
 };
 
 }  // namespace

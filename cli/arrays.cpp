@@ -51,7 +51,7 @@ Tensor collect(const Mesh& mesh, const Layout& layout, const ConstView& block, c
   const Group& group = mesh.group();
   Tensor whole;
   if (group.rank() == 0)
-    whole = Tensor(leading.value_or(block.shape().first(block.ndim() - layout.global_shape().size()))
+    whole = Tensor(leading.value_or(block.shape().first(block.ndim() - layout.block().stored.size()))
                        .concat(layout.global_shape()),
                    block.dtype(), group.device());
   gather(mesh, layout, block, whole);

@@ -49,6 +49,13 @@ class CommandBuilder {
 
   CommandBuilder& fields() {
     command_.add_flag("--winds", options_.winds, "Transform pairs of wind components, in place of scalars");
+    command_.add_flag("--step", options_.step, "Transform a model's whole step, with --fields levels")
+        ->excludes("--winds");
+    count("--block-length", "The points in a block of that step's grid arrays [32]", options_.block_length, 1);
+    choice("--ownership", "Who owns which points [blocks]", {"blocks", "equal-regions", "equal_regions"},
+           [&options = options_](const std::string& v) {
+             options.ownership = v == "blocks" ? Ownership::blocks : Ownership::equal_regions;
+           });
     choice("--layout", "How coefficients are stored [rectangular]",
            {"rectangular", "packed", "packed-by-level", "packed_by_level"},
            [&options = options_](const std::string& v) {
@@ -257,6 +264,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   if (options.command == "validate" && !options.input.empty() && options.grid)
     throw InputError("--grid cannot be used with FILE, whose grid is taken");
   if (options.winds && !options.input.empty()) throw InputError("--winds takes no FILE");
+  if (options.step && !options.input.empty()) throw InputError("--step takes no FILE");
   if (!options.output.empty() && options.grid && options.grid->is_reduced())
     throw InputError("--grid is " + to_string(*options.grid) + "; files are written on full grids");
   if (options.u != options.v ? options.u.empty() || options.v.empty() : !options.u.empty())
@@ -274,8 +282,10 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   };
   if (options.suite == "sht") refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
   if (options.suite == "linear")
-    refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields"},
-                  "with --suite linear");
+    refuse_unused(
+        {"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields", "--step", "--ownership"},
+        "with --suite linear");
+  if (!options.step) refuse_unused({"--block-length"}, "without --step");
   if (options.input.empty()) refuse_unused({"--fill"}, "without a FILE");
   return options;
 }

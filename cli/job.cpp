@@ -64,7 +64,8 @@ TransformOptions Job::transform_options(DType dtype, Index fields) const {
           .mode = options_.mode,
           .layout = options_.layout,
           .split = options_.split,
-          .expected_fields = fields};
+          .expected_fields = fields,
+          .ownership = options_.ownership};
 }
 
 void Job::together(const std::function<void()>& work) const {
@@ -121,8 +122,8 @@ std::string describe(const Transform& sht, Index fields, bool winds) {
   return std::to_string(fields) + (winds ? " wind pair" : " field") + (fields == 1 ? "" : "s") + " of " +
          name(sht.dtype()) + " on " + to_string(sht.grid()) + ", degrees 0-" +
          std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
-         (sht.coefficient_layout().is_packed() ? std::string(", ") + name(sht.options().layout) : "") + "; mesh " +
-         mesh_name(sht.mesh()) + "; " + where;
+         (sht.coefficient_layout().is_packed() ? std::string(", ") + name(sht.options().layout) : "") +
+         (sht.grid_layout().is_segmented() ? ", equal regions" : "") + "; mesh " + mesh_name(sht.mesh()) + "; " + where;
 }
 
 }  // namespace tesseral::cli

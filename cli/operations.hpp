@@ -12,16 +12,19 @@ struct Operation {
   const char* name;
   void (RealSHT::*on_scalars)(const ConstView&, const View&, const Execution&);
   void (VectorSHT::*on_winds)(const ConstView&, const ConstView&, const View&, const View&, const Execution&);
+  void (ModelSHT::*on_sets)(const std::vector<FieldSet>&, const Execution&);
   bool to_grid;
   bool of_analysis;  ///< It is analysis, or its adjoint.
 };
 
 /// Each operation is followed by its adjoint.
 inline constexpr std::array<Operation, 4> operations{{
-    {"analysis", &RealSHT::analysis, &VectorSHT::analysis, false, true},
-    {"adjoint_analysis", &RealSHT::adjoint_analysis, &VectorSHT::adjoint_analysis, true, true},
-    {"synthesis", &RealSHT::synthesis, &VectorSHT::synthesis, true, false},
-    {"adjoint_synthesis", &RealSHT::adjoint_synthesis, &VectorSHT::adjoint_synthesis, false, false},
+    {"analysis", &RealSHT::analysis, &VectorSHT::analysis, &ModelSHT::analysis, false, true},
+    {"adjoint_analysis", &RealSHT::adjoint_analysis, &VectorSHT::adjoint_analysis, &ModelSHT::adjoint_analysis, true,
+     true},
+    {"synthesis", &RealSHT::synthesis, &VectorSHT::synthesis, &ModelSHT::synthesis, true, false},
+    {"adjoint_synthesis", &RealSHT::adjoint_synthesis, &VectorSHT::adjoint_synthesis, &ModelSHT::adjoint_synthesis,
+     false, false},
 }};
 inline constexpr const Operation& analysis = operations[0];
 inline constexpr const Operation& synthesis = operations[2];
@@ -31,7 +34,11 @@ class AnyTransform {
  public:
   AnyTransform(bool winds, const Mesh& mesh, const Grid& grid, const Spectrum& spectrum,
                const TransformOptions& options) {
-    winds ? (void)winds_.emplace(mesh, grid, spectrum, options) : (void)scalars_.emplace(mesh, grid, spectrum, options);
+    if (winds) {
+      winds_.emplace(mesh, grid, spectrum, options);
+    } else {
+      scalars_.emplace(mesh, grid, spectrum, options);
+    }
   }
 
   const Transform& operator*() const { return winds_ ? static_cast<const Transform&>(*winds_) : *scalars_; }

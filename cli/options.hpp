@@ -41,7 +41,10 @@ struct Options {
   AnalysisMode mode = AnalysisMode::exact;
   Split split = Split::padded;
   SpectralLayout layout = SpectralLayout::rectangular;
+  Ownership ownership = Ownership::blocks;
   bool winds = false;
+  bool step = false;
+  std::optional<Index> block_length;
   std::string device = "cpu";
   std::string instruction_set;
   std::string suite = "sht";

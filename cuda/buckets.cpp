@@ -12,14 +12,14 @@ constexpr Index bucket_count = 6;
 constexpr Index row_multiple = 4;
 
 /// Consecutive orders from `first`, as many as fit in `limit` bytes and at least one.
-Bucket bucket_from(const TransformPlan& plan, Index first, Index most, Index limit) {
+Bucket bucket_from(const TransformPlan& plan, Family family, Index first, Index most, Index limit) {
   const Problem& problem = plan.problem;
   const Index order = plan.schedule.orders[first].order;
   // Winds of order 1 take lower functions than those of order 0.
-  const Index lowest = std::min(order, problem.function_order(order));
+  const Index lowest = std::min(order, function_order(family, order));
   Bucket bucket{
       .orders = {first, first + 1},
-      .steps = round_up(ceil_div(problem.top_degree() - lowest + 1, 2), row_multiple),
+      .steps = round_up(ceil_div(problem.top_degree(family) - lowest + 1, 2), row_multiple),
       .positions = round_up(std::max<Index>(1, std::ssize(problem.pairs) - problem.first_pair[order]), row_multiple),
       .dtype = order == 0 ? DType::f64 : problem.dtype};
   if (bucket.dtype == problem.dtype) {
@@ -31,19 +31,21 @@ Bucket bucket_from(const TransformPlan& plan, Index first, Index most, Index lim
 
 }  // namespace
 
-BucketPlan::BucketPlan(const TransformPlan& plan) {
+BucketPlan::BucketPlan(const TransformPlan& plan, Family family) {
+  const Families& families = plan.problem.families;
+  const Index limit = families.scalar && families.wind ? plan.table_limit / 2 : plan.table_limit;
   const Index orders = std::ssize(plan.schedule.orders);
   Index all = 0;
   Index largest = 0;
   for (Index first = 0; first < orders; first = buckets.back().orders.end) {
-    Bucket& bucket = buckets.emplace_back(bucket_from(plan, first, ceil_div(orders, bucket_count), plan.table_limit));
+    Bucket& bucket = buckets.emplace_back(bucket_from(plan, family, first, ceil_div(orders, bucket_count), limit));
     const Index row_bytes = bucket.matrices() * 2 * size_of(bucket.dtype);
     bucket.table_offset = std::exchange(all, all + bucket.table_bytes());
     bucket.rings_offset = std::exchange(field_bytes, field_bytes + bucket.positions * row_bytes);
     bucket.sums_offset = std::exchange(field_bytes, field_bytes + bucket.steps * row_bytes);
     largest = std::max(largest, bucket.table_bytes());
   }
-  keeps_tables = all <= plan.table_limit;
+  keeps_tables = all <= limit;
   table_bytes = keeps_tables ? all : largest;
   for (Bucket& bucket : buckets) bucket.table_offset = keeps_tables ? bucket.table_offset : 0;
 }

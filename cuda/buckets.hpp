@@ -25,7 +25,7 @@ struct Bucket {
 };
 
 struct BucketPlan {
-  explicit BucketPlan(const TransformPlan& plan);
+  BucketPlan(const TransformPlan& plan, Family family);
 
   std::vector<Bucket> buckets;
   /// When false, the tables do not fit their limit. Each bucket's is then generated before its use, at offset 0.

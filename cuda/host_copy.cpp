@@ -30,9 +30,14 @@ void copy_across(const ConstView& source, const View& target, Stream stream) {
   Tensor on_host(target.shape(), target.dtype());
   const Memory memory = allocate_device(bytes);
   const View on_device(memory.get(), target.dtype(), target.shape(), uploads ? target.device() : source.device());
-  uploads ? tesseral::copy(source, on_host) : cuda::copy(source, on_device, stream);
-  uploads ? copy_across(on_host, on_device, stream) : copy_across(on_device, on_host, stream);
-  if (uploads) cuda::copy(on_device, target, stream);
+  if (uploads) {
+    tesseral::copy(source, on_host);
+    copy_across(on_host, on_device, stream);
+    cuda::copy(on_device, target, stream);
+  } else {
+    cuda::copy(source, on_device, stream);
+    copy_across(on_device, on_host, stream);
+  }
   check(cudaStreamSynchronize(native(stream)), "cudaStreamSynchronize");
   if (!uploads) tesseral::copy(on_host, target);
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/block_array.hpp"
+#include "backend/field_array.hpp"
 #include "base/arithmetic.hpp"
 #include "runtime.hpp"
 
@@ -99,7 +99,8 @@ __device__ const Item& last_at_most(const Item* items, int count, Index wanted, 
 /// Calls `launch_it` with std::true_type for the direction to the coefficients, and otherwise std::false_type.
 template <class Launch>
 void with_direction(Direction direction, const Launch& launch_it) {
-  direction == Direction::to_coefficients ? launch_it(std::true_type()) : launch_it(std::false_type());
+  if (direction == Direction::to_coefficients) return launch_it(std::true_type());
+  launch_it(std::false_type());
 }
 
 }  // namespace tesseral::cuda

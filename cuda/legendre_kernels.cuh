@@ -44,7 +44,8 @@ struct Panels {
 
   const OrderPlace* places;
   std::byte* scratch;
-  Index fields;
+  Index fields;  ///< Of one family.
+  Index stride;  ///< The series in the Fourier and the spectral buffer.
 };
 
 /// One field of one order on one ring.
@@ -88,9 +89,9 @@ struct FoldRings {
       panels.put(place, place.rings_offset, even, 0, 0);
       return panels.put(place, place.rings_offset, odd, 0, 0);
     }
-    const Index pair = (rings - 1) / 2 - position;
-    const RingNumber<T> north(rows + place.first_row, place.row_count, pair, fourier, panels.fields, field);
-    const RingNumber<T> south(rows + place.first_row, place.row_count, rings - 1 - pair, fourier, panels.fields, field);
+    const Index pair = pair_at(position, (rings + 1) / 2);
+    const RingNumber<T> north(rows + place.first_row, place.row_count, pair, fourier, panels.stride, field);
+    const RingNumber<T> south(rows + place.first_row, place.row_count, rings - 1 - pair, fourier, panels.stride, field);
     // The equator is its own mirror image, and its odd functions are zero.
     const double weight = (place.order < resampled ? 1 : weights[pair]) * (Folds && north.real == south.real ? 0.5 : 1);
     if constexpr (Folds) {
@@ -126,7 +127,7 @@ struct ScaleDegrees {
       if (!Stores) panels.put(place, place.sums_offset, at, 0, 0);
       return;
     }
-    Pair<T>& number = numbers_of(runs, place, degree, spectral, panels.fields)[field];
+    Pair<T>& number = numbers_of(runs, place, degree, spectral, panels.stride)[field];
     const double factor = degree_factors[degree] * order_factors[place.order];
     if constexpr (Stores) {
       const Pair<double> sum = panels.get(place, place.sums_offset, at);
@@ -146,31 +147,31 @@ struct ScaleDegrees {
 };
 
 /// ScaleDegrees for winds: one thread runs the recurrence of math/winds.hpp for one order and one pair of fields.
+/// A northward derivative is a pair without its first member.
 template <class T, bool Stores>
 struct CoupleWinds {
   __device__ void operator()(Index pair, Index order, Index /*z*/) const {
     const OrderPlace& place = panels.places[order];
     const int m = place.order;
     const int lowest = m == 0 ? 1 : m - 1;
-    const int pairs = static_cast<int>(panels.fields) / 2;
     const auto sum_at = [&](int degree) {
-      return Index{(degree - lowest) % 2 * place.steps + (degree - lowest) / 2} * panels.fields + pair;
+      return Index{(degree - lowest) % 2 * place.steps + (degree - lowest) / 2} * panels.fields + first + pair;
     };
     const auto get_sum = [&](int degree) {
-      const Pair<double> u = panels.get(place, place.sums_offset, sum_at(degree));
-      const Pair<double> v = panels.get(place, place.sums_offset, sum_at(degree) + pairs);
+      const Pair<double> u = second > 0 ? panels.get(place, place.sums_offset, sum_at(degree)) : Pair<double>{0, 0};
+      const Pair<double> v = panels.get(place, place.sums_offset, sum_at(degree) + second);
       return WindPair{u.re, u.im, v.re, v.im};
     };
     const auto put_sum = [&](int degree, const WindPair& sum) {
-      panels.put(place, place.sums_offset, sum_at(degree), sum.first_re, sum.first_im);
-      panels.put(place, place.sums_offset, sum_at(degree) + pairs, sum.second_re, sum.second_im);
+      if (second > 0) panels.put(place, place.sums_offset, sum_at(degree), sum.first_re, sum.first_im);
+      panels.put(place, place.sums_offset, sum_at(degree) + second, sum.second_re, sum.second_im);
     };
     WindRecurrence state;
     if (Stores && m > 0) state.edge = get_sum(m - 1);
     for (int degree = truncation + 1; !Stores && degree < lowest + 2 * place.steps; ++degree) put_sum(degree, {});
     for (int i = 0; i <= truncation - m; ++i) {
       const int degree = Stores ? m + i : truncation - i;
-      Pair<T>* numbers = numbers_of(runs, place, degree, spectral, panels.fields) + pair;
+      Pair<T>* numbers = numbers_of(runs, place, degree, spectral, panels.stride) + first + pair;
       const WindStep& step = steps[place.first_wind_step + degree - m];
       const double factor = degree_factors[degree] * order_factors[m];
       if constexpr (Stores) {
@@ -178,10 +179,11 @@ struct CoupleWinds {
         if (degree > 0)
           value = m == 0 ? zonal_wind(step, get_sum(degree)) : state.to_coefficient(step, get_sum(degree));
         value = value.times(factor * first_factor, factor * second_factor);
-        numbers[0] = {static_cast<T>(value.first_re), static_cast<T>(value.first_im)};
-        numbers[pairs] = {static_cast<T>(value.second_re), static_cast<T>(value.second_im)};
+        if (second > 0) numbers[0] = {static_cast<T>(value.first_re), static_cast<T>(value.first_im)};
+        numbers[second] = {static_cast<T>(value.second_re), static_cast<T>(value.second_im)};
       } else if (degree > 0) {
-        const WindPair value = WindPair{numbers[0].re, numbers[0].im, numbers[pairs].re, numbers[pairs].im}.times(
+        const Pair<T> rotational = second > 0 ? numbers[0] : Pair<T>{0, 0};
+        const WindPair value = WindPair{rotational.re, rotational.im, numbers[second].re, numbers[second].im}.times(
             factor * first_factor, factor * second_factor);
         put_sum(degree, m == 0 ? zonal_wind(step, value) : state.to_sum(step, value));
       }
@@ -198,6 +200,8 @@ struct CoupleWinds {
   double second_factor;
   T* spectral;
   int truncation;
+  int first;   ///< The first series.
+  int second;  ///< The series from a pair's first member to its second. There are none for northward derivatives.
 };
 
 template <class T, bool Stores>

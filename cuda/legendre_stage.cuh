@@ -7,17 +7,22 @@
 
 namespace tesseral::cuda {
 
-/// The Legendre sums of one rank's orders.
+/// The Legendre sums of one rank's orders, for one family.
 template <class T>
 class LegendreStage {
  public:
-  LegendreStage(const TransformPlan& plan, int device, bool allow_tf32)
+  LegendreStage(const TransformPlan& plan, Family family, const Blas& blas)
       : problem_(plan.problem),
+        family_(family),
         host_scalings_(plan.scalings),
-        buckets_(plan),
-        tables_(plan, buckets_),
-        blas_(device, allow_tf32),
-        resampling_(plan, blas_) {
+        buckets_(plan, family),
+        tables_(plan, family, buckets_),
+        blas_(blas),
+        resampling_(plan, family, blas_),
+        scalings_(plan.scalings.map([](const Scaling& scaling) {
+          return DeviceScaling{DeviceTable(scaling.pair), DeviceTable(scaling.order), DeviceTable(scaling.degree),
+                               DeviceTable(scaling.winds.degree)};
+        })) {
     std::vector<OrderPlace> places;
     std::vector<FourierRow> rows;
     std::vector<DegreeRun> runs;
@@ -32,7 +37,7 @@ class LegendreStage {
                           narrow(runs.size()), narrow(own.runs.size()),
                           bucket.rings_offset + earlier * bucket.positions, bucket.sums_offset + earlier * bucket.steps,
                           bucket.dtype == DType::f64, std::ssize(wind_steps)});
-        if (problem_.components == 2) append_wind_steps(own.order, problem_.spectrum.truncation(), wind_steps);
+        if (family == Family::wind) append_wind_steps(own.order, problem_.spectrum.truncation(), wind_steps);
         rows.insert(rows.end(), own.rows.begin(), own.rows.end());
         runs.insert(runs.end(), own.runs.begin(), own.runs.end());
       }
@@ -41,48 +46,68 @@ class LegendreStage {
     rows_ = DeviceTable(rows);
     runs_ = DeviceTable(runs);
     wind_steps_ = DeviceTable(wind_steps);
-    for (const Scaling& scaling : plan.scalings)
-      scalings_.push_back({DeviceTable(scaling.pair), DeviceTable(scaling.degree), DeviceTable(scaling.order)});
   }
 
   Index bytes() const {
-    return tables_.bytes() + Blas::workspace_bytes + places_.bytes() + rows_.bytes() + runs_.bytes() +
-           wind_steps_.bytes() + resampling_.bytes();
+    return tables_.bytes() + places_.bytes() + rows_.bytes() + runs_.bytes() + wind_steps_.bytes() +
+           resampling_.bytes();
   }
   Index scratch_bytes(Index fields) const {
     return std::max(buckets_.field_bytes * fields, resampling_.scratch_bytes(fields));
   }
 
-  void transform(Direction direction, const LegendreSums& sums, T* fourier, T* spectral, std::byte* scratch,
-                 Stream stream) const {
-    if (buckets_.buckets.empty()) return;
+  void transform(const LegendreSums& sums, T* all_fourier, T* all_spectral, std::byte* scratch, Stream stream) const {
+    const FamilyColumns columns = sums.columns(family_);
+    if (buckets_.buckets.empty() || columns.count == 0) return;
+    T* const fourier = all_fourier + columns.first;
+    T* const spectral = all_spectral + 2 * columns.first;
     const Bucket& largest = buckets_.buckets.front();
     const Index orders = buckets_.buckets.back().orders.end;
-    const DeviceScaling& scaling = scalings_[sums.scaling];
-    const Scaling& factors = host_scalings_[sums.scaling];
-    const Panels<T> panels{places_.data(), scratch, sums.fields};
-    with_direction(direction, [&](auto forward) {
+    const DeviceScaling& scaling = scalings_[sums.operation];
+    const Scaling& factors = host_scalings_[sums.operation];
+    const Panels<T> panels{places_.data(), scratch, columns.count, columns.stride};
+    const Index truncation = problem_.spectrum.truncation();
+    with_direction(direction_of(sums.operation), [&](auto forward) {
+      const auto resample = [&] {
+        if (factors.resamples) resampling_.apply(fourier, columns.count, columns.stride, scratch, stream);
+      };
       const auto fold = [&] {
-        launch(stream, {sums.fields, largest.positions, orders}, Warp::row,
+        launch(stream, {columns.count, largest.positions, orders}, Warp::row,
                FoldRings<T, forward()>{panels, rows_.data(), scaling.pair.data(), fourier, problem_.grid.rings(),
                                        factors.resamples ? problem_.resampling.orders : 0});
       };
-      const auto scale = [&] {
-        if (problem_.components == 2) {
-          return launch(stream, {sums.fields / 2, orders}, Warp::row,
-                        CoupleWinds<T, forward()>{panels, runs_.data(), wind_steps_.data(), scaling.degree.data(),
-                                                  scaling.order.data(), factors.component[0], factors.component[1],
-                                                  spectral, static_cast<int>(problem_.spectrum.truncation())});
-        }
-        launch(stream, {sums.fields, 2 * largest.steps, orders}, Warp::row,
-               ScaleDegrees<T, forward()>{panels, runs_.data(), scaling.degree.data(), scaling.order.data(), spectral,
-                                          problem_.spectrum.truncation()});
+      const auto couple = [&](bool of_gradients, Index first, Index count, Index second) {
+        const std::array<double, 2>& component = (of_gradients ? factors.gradients : factors.winds).component;
+        launch(
+            stream, {count, orders}, Warp::row,
+            CoupleWinds<T, forward()>{panels, runs_.data(), wind_steps_.data(),
+                                      (of_gradients ? scaling.degree : scaling.wind_degree).data(),
+                                      scaling.order.data(), component[0], component[1], spectral,
+                                      static_cast<int>(truncation), static_cast<int>(first), static_cast<int>(second)});
       };
-      if (forward && factors.resamples) resampling_.apply(fourier, sums.fields, scratch, stream);
-      forward ? fold() : scale();
-      for (const Bucket& bucket : buckets_.buckets) multiply(forward, bucket, sums.fields, scratch, stream);
-      forward ? scale() : fold();
-      if (!forward && factors.resamples) resampling_.apply(fourier, sums.fields, scratch, stream);
+      const auto scale = [&] {
+        if (family_ == Family::wind) {
+          couple(sums.pairs_are_gradients, 0, sums.series.wind_pairs, sums.series.wind_pairs);
+          return couple(true, 2 * sums.series.wind_pairs, sums.series.northward, 0);
+        }
+        launch(stream, {columns.count, 2 * largest.steps, orders}, Warp::row,
+               ScaleDegrees<T, forward()>{panels, runs_.data(), scaling.degree.data(), scaling.order.data(), spectral,
+                                          truncation});
+      };
+      const auto multiply_all = [&] {
+        for (const Bucket& bucket : buckets_.buckets) multiply(forward, bucket, columns.count, scratch, stream);
+      };
+      if (forward) {
+        resample();
+        fold();
+        multiply_all();
+        scale();
+      } else {
+        scale();
+        multiply_all();
+        fold();
+        resample();
+      }
     });
   }
 
@@ -110,21 +135,23 @@ class LegendreStage {
 
   struct DeviceScaling {
     DeviceTable<double> pair;
-    DeviceTable<double> degree;
     DeviceTable<double> order;
+    DeviceTable<double> degree;  ///< For scalars and gradients.
+    DeviceTable<double> wind_degree;
   };
 
   const Problem& problem_;
-  const std::vector<Scaling>& host_scalings_;
+  Family family_;
+  const ByOperation<Scaling>& host_scalings_;
   BucketPlan buckets_;
   LegendreTables tables_;
-  Blas blas_;
+  const Blas& blas_;
   ResamplingStage<T> resampling_;
+  ByOperation<DeviceScaling> scalings_;
   DeviceTable<WindStep> wind_steps_;
   DeviceTable<OrderPlace> places_;
   DeviceTable<FourierRow> rows_;
   DeviceTable<DegreeRun> runs_;
-  std::vector<DeviceScaling> scalings_;
 };
 
 }  // namespace tesseral::cuda

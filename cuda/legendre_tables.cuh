@@ -65,9 +65,9 @@ struct GenerateTable {
 /// The folded Legendre functions of one rank's orders.
 class LegendreTables {
  public:
-  LegendreTables(const TransformPlan& plan, const BucketPlan& buckets)
+  LegendreTables(const TransformPlan& plan, Family family, const BucketPlan& buckets)
       : keeps_(buckets.keeps_tables), bytes_(buckets.table_bytes), memory_(allocate_device(bytes_)) {
-    upload_recurrences(plan);
+    upload_recurrences(plan, family);
     if (!keeps_) return;
     for (const Bucket& bucket : buckets.buckets) generate(bucket, nullptr);
     check(cudaStreamSynchronize(nullptr), "cudaStreamSynchronize");
@@ -85,7 +85,7 @@ class LegendreTables {
   }
 
  private:
-  void upload_recurrences(const TransformPlan& plan) {
+  void upload_recurrences(const TransformPlan& plan, Family family) {
     const Problem& problem = plan.problem;
     const Index pairs = std::ssize(problem.pairs);
     const SectoralValues sectoral(problem.pairs, problem.orders());
@@ -94,8 +94,8 @@ class LegendreTables {
     std::vector<double> scales;
     std::vector<ScaledValue> seeds;
     for (const OwnOrder& own : plan.schedule.orders) {
-      const Index order = problem.function_order(own.order);
-      const Recurrence recurrence{problem.top_degree() - order + 1, pairs - problem.first_pair[own.order],
+      const Index order = function_order(family, own.order);
+      const Recurrence recurrence{problem.top_degree(family) - order + 1, pairs - problem.first_pair[own.order],
                                   std::ssize(scales), std::ssize(seeds)};
       recurrences.push_back(recurrence);
       step_factors.resize(step_factors.size() + recurrence.degrees);
@@ -103,7 +103,7 @@ class LegendreTables {
       legendre_recurrence(order, std::span(step_factors).last(recurrence.degrees),
                           std::span(scales).last(recurrence.degrees));
       for (Index position = 0; position < recurrence.positions; ++position)
-        seeds.push_back(sectoral(order, pairs - 1 - position));
+        seeds.push_back(sectoral(order, pair_at(position, pairs)));
     }
     std::vector<SplitCosine> cosines;
     for (Index pair = pairs - 1; pair >= 0; --pair) {
@@ -125,7 +125,8 @@ class LegendreTables {
                            sources_.scales.data(), sources_.seeds.data(), sources_.cosines.data(),
                            reinterpret_cast<T*>(memory_.get() + bucket.table_offset), bucket.steps, bucket.positions});
     };
-    bucket.dtype == DType::f32 ? run(float{}) : run(double{});
+    if (bucket.dtype == DType::f32) return run(float{});
+    run(double{});
   }
 
   struct Sources {

@@ -24,8 +24,8 @@ struct FoldProfiles {
       if (Folds) *even = *odd = {0, 0};
       return;
     }
-    const RingNumber<T> north(rows + order.first_row, order.row_count, pair, fourier, fields, field);
-    const RingNumber<T> south(rows + order.first_row, order.row_count, rings - 1 - pair, fourier, fields, field);
+    const RingNumber<T> north(rows + order.first_row, order.row_count, pair, fourier, stride, field);
+    const RingNumber<T> south(rows + order.first_row, order.row_count, rings - 1 - pair, fourier, stride, field);
     if constexpr (Folds) {
       const Pair<double> n = north.get();
       const Pair<double> s = south.get();
@@ -44,19 +44,20 @@ struct FoldProfiles {
   Index rings;
   int slots;
   int fields;
+  int stride;
 };
 
 /// Resamples a rank's low orders where they lie in the Fourier buffer, by one batched float64 GEMM.
 template <class T>
 class ResamplingStage {
  public:
-  ResamplingStage(const TransformPlan& plan, const Blas& blas)
+  ResamplingStage(const TransformPlan& plan, Family family, const Blas& blas)
       : blas_(blas), rings_(plan.problem.grid.rings()), pairs_(ceil_div(rings_, 2)) {
     std::array<std::vector<ResampledOrder>, 2> by_parity;
     std::vector<FourierRow> rows;
     for (const OwnOrder& own : plan.schedule.orders) {
       if (own.order >= plan.problem.resampling.orders) break;
-      by_parity.at(plan.problem.function_order(own.order) % 2)
+      by_parity.at(function_order(family, own.order) % 2)
           .push_back({static_cast<int>(rows.size()), static_cast<int>(own.rows.size())});
       rows.insert(rows.end(), own.rows.begin(), own.rows.end());
     }
@@ -73,14 +74,14 @@ class ResamplingStage {
   Index bytes() const { return orders_.bytes() + rows_.bytes() + matrices_.bytes(); }
   Index scratch_bytes(Index fields) const { return 2 * profile_count(fields) * Index{sizeof(Pair<double>)}; }
 
-  void apply(T* fourier, Index fields, std::byte* scratch, Stream stream) const {
+  void apply(T* fourier, Index fields, Index stride, std::byte* scratch, Stream stream) const {
     if (slots_ == 0) return;
     auto* given = reinterpret_cast<Pair<double>*>(scratch);
     Pair<double>* result = given + profile_count(fields);
     const auto move = [&](auto folds, Pair<double>* profiles) {
       launch(stream, {fields, pairs_, 2 * slots_}, Warp::row,
              FoldProfiles<T, folds()>{orders_.data(), rows_.data(), fourier, profiles, rings_, static_cast<int>(slots_),
-                                      static_cast<int>(fields)});
+                                      static_cast<int>(fields), static_cast<int>(stride)});
     };
     const Index parts = 2 * slots_ * fields;
     move(std::true_type(), given);

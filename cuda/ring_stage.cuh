@@ -1,42 +1,10 @@
 #pragma once
 
+#include "grid_access.cuh"
 #include "order_access.cuh"
 #include "ring_fft.hpp"
 
 namespace tesseral::cuda {
-
-/// The threads that share one run of points. Each then finds the run's ends once, for many points.
-inline constexpr Index run_lanes = 64;
-
-template <bool Forward, class T>
-__device__ void move_run(Index lane, Index count, const StridedRow<T>& first, T* second) {
-  const T* __restrict__ from = Forward ? first.data : second;
-  T* __restrict__ to = Forward ? second : first.data;
-  for (Index point = lane; point < count; point += run_lanes)
-    to[Forward ? point : point * first.stride] = from[Forward ? point * first.stride : point];
-}
-
-/// Between the caller's block and the pieces that other ranks transform.
-template <class T, bool Packs>
-struct MovePieces {
-  __device__ void operator()(Index lane, Index row, Index field) const {
-    const Index ring = first_ring + row;
-    const RingPiece piece = last_at_most(pieces, count, ring, [](const RingPiece& one) { return one.rings.begin; });
-    if (ring >= piece.rings.end) return;
-    const Index points = piece.points.end - piece.points.begin;
-    T* packed = buffer + piece.offset * fields +
-                (field * (piece.rings.end - piece.rings.begin) + ring - piece.rings.begin) * points;
-    move_run<Packs>(lane, points, block(field, ring - block_ring), packed);
-  }
-
-  BlockArray<T> block;
-  const RingPiece* pieces;
-  int count;
-  T* buffer;
-  Index fields;
-  Index first_ring;
-  Index block_ring;
-};
 
 /// Between the pieces of the rings and the FFT's points, [field][ring][point]. The padding ring becomes zeros.
 template <class T, bool Loads>
@@ -45,29 +13,25 @@ struct MoveRings {
     const Index field = first_field + in_batch;
     T* ring = points + (in_batch * rows.padded_rings + row) * rows.length;
     if (row >= rows.rings) {
-      for (Index point = lane; point < rows.length; point += run_lanes) ring[point] = 0;
+      for (Index point = lane; point < rows.length; point += segment_lanes) ring[point] = 0;
       return;
     }
-    for (int i = 0; i < count; ++i) {
-      const RingPiece piece = pieces[i];
-      const Index size = piece.points.end - piece.points.begin;
-      const bool in_block = piece.offset == RingPiece::in_place;
-      const StridedRow<T> outside =
-          in_block ? block(field, block_row + row)
-                   : StridedRow<T>{buffer + piece.offset * fields + (field * rows.rings + row) * size, 1};
-      move_run<Loads>(lane, size, outside, ring + piece.points.begin);
+    for (Index i = rings.starts[row]; i < rings.starts[row + 1]; ++i) {
+      const SegmentPlace segment = rings.segments[i];
+      if (segment.in_place) {
+        grid.template move<Loads>(lane, segment, field, ring + segment.first);
+      } else {
+        GridAccess<T>::template copy<Loads>(lane, segment.count, grid.in_piece(segment, field), 1,
+                                            ring + segment.first);
+      }
     }
   }
 
   FftRows<T> rows;
   T* points;
-  BlockArray<T> block;
-  const RingPiece* pieces;
-  int count;
-  T* buffer;
-  Index fields;
+  GridAccess<T> grid;
+  RingSegments rings;
   Index first_field;
-  Index block_row;
 };
 
 template <class T>
@@ -117,30 +81,19 @@ class RingStage {
         padded_rings_(round_up(schedule_.rings.size(), 1 + length_ % 2)),
         batch_(fft_batch(row_bytes(1), max_fields)),
         fft_(device, plan.problem.dtype, length_, padded_rings_, batch_, RingFft::Kind::real),
-        ring_pieces_(schedule_.ring_pieces),
-        orders_(plan) {
-    for (const TeamLink& link : schedule_.links) block_pieces_.emplace_back(link.block_pieces);
-  }
+        segments_(schedule_),
+        orders_(plan),
+        lies_in_order_(rings_lie_in_order()) {}
 
-  Index bytes() const { return ring_pieces_.bytes() + orders_.bytes(); }
+  const SegmentTables<T>& segments() const { return segments_; }
+  Index bytes() const { return segments_.bytes() + orders_.bytes(); }
   Index scratch_bytes(Index fields) const {
     return row_bytes(fields) + row_bytes(std::min(fields, batch_)) + fft_.work_bytes(fields);
   }
 
-  void move_pieces(Direction direction, int team, const BlockFields& grid, T* buffer, Stream stream) const {
-    const std::vector<RingPiece>& pieces = schedule_.links[team].block_pieces;
-    if (pieces.empty()) return;
-    const Index first = pieces.front().rings.begin;
-    with_direction(direction, [&](auto packs) {
-      launch(stream, {run_lanes, pieces.back().rings.end - first, grid.series()}, Warp::row,
-             MovePieces<T, packs()>{BlockArray<T>(grid), block_pieces_[team].data(), static_cast<int>(pieces.size()),
-                                    buffer, grid.series(), first, schedule_.grid_block.offset[0]});
-    });
-  }
-
-  void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier, std::byte* scratch,
+  void transform(Direction direction, const GridFields& grid, T* pieces, T* fourier, std::byte* scratch,
                  Stream stream) const {
-    const Index fields = grid.series();
+    const Index fields = grid.size();
     const Index rings = schedule_.rings.size();
     if (rings == 0) return;
     const FftRows<T> rows{reinterpret_cast<Pair<T>*>(scratch), rings, padded_rings_, length_, bins()};
@@ -155,10 +108,8 @@ class RingStage {
       T* const points = direct != nullptr ? direct + first * rings * length_ : reinterpret_cast<T*>(copy);
       const auto move_rings = [&](auto loads) {
         if (direct != nullptr) return;
-        launch(stream, {run_lanes, loads ? padded_rings_ : rings, count}, Warp::row,
-               MoveRings<T, loads()>{rows, points, BlockArray<T>(grid), ring_pieces_.data(),
-                                     static_cast<int>(schedule_.ring_pieces.size()), pieces, fields, first,
-                                     schedule_.rings.begin - schedule_.grid_block.offset[0]});
+        launch(stream, {segment_lanes, loads ? padded_rings_ : rings, count}, Warp::row,
+               MoveRings<T, loads()>{rows, points, {grid, pieces}, segments_.of_rings(), first});
       };
       if (forward) move_rings(std::true_type());
       fft_.run(direction, count,
@@ -172,17 +123,28 @@ class RingStage {
 
  private:
   /// The caller's array, if cuFFT can use it as it is: whole rings without gaps, aligned as complex numbers.
-  T* dense_rings(const BlockFields& grid) const {
-    const std::vector<RingPiece>& pieces = schedule_.ring_pieces;
-    const Index rings = schedule_.rings.size();
-    const FieldArray<T> block(grid.views[0], grid.field_dims);
-    const bool whole = grid.components == 1 && pieces.size() == 1 && pieces[0].offset == RingPiece::in_place &&
-                       rings == schedule_.grid_block.count[0] && length_ % 2 == 0;
-    const bool even_fields =
-        block.fields.used == 0 || (block.fields.used == 1 && block.fields.strides[0] == rings * length_);
-    const bool dense = block.column_stride == 1 && block.row_stride == length_ && even_fields;
-    const bool aligned = reinterpret_cast<std::uintptr_t>(block.data) % sizeof(Pair<T>) == 0;
-    return whole && dense && aligned ? block.data + grid.fields.begin * rings * length_ : nullptr;
+  T* dense_rings(const GridFields& grid) const {
+    if (!lies_in_order_ || length_ % 2 == 1) return nullptr;
+    const Index first_point = schedule_.ring_segments.front().own_point;
+    const Index points = schedule_.rings.size() * length_;
+    T* const first = grid.arrays.front().point<T>(first_point);
+    for (Index series = 0; series < grid.size(); ++series) {
+      const GridSeries& array = grid.arrays[series];
+      const bool is_dense = array.point_stride == 1 && array.in_one_row(first_point, points);
+      if (!is_dense || array.point<T>(first_point) != first + series * points) return nullptr;
+    }
+    return reinterpret_cast<std::uintptr_t>(first) % sizeof(Pair<T>) == 0 ? first : nullptr;
+  }
+
+  /// Whether this rank owns all the rings that it transforms, one after another.
+  bool rings_lie_in_order() const {
+    const std::vector<SegmentPlace>& segments = schedule_.ring_segments;
+    for (Index i = 0; i < std::ssize(segments); ++i) {
+      const SegmentPlace& segment = segments[i];
+      if (!segment.in_place || segment.count != length_ || segment.own_point != segments[0].own_point + i * length_)
+        return false;
+    }
+    return true;
   }
 
   Index bins() const { return length_ / 2 + 1; }
@@ -195,9 +157,9 @@ class RingStage {
   Index padded_rings_;
   Index batch_;  ///< Fields in one call of cuFFT.
   RingFft fft_;
-  DeviceTable<RingPiece> ring_pieces_;
+  SegmentTables<T> segments_;
   OrderTables<T> orders_;
-  std::vector<DeviceTable<RingPiece>> block_pieces_;
+  bool lies_in_order_;
 };
 
 }  // namespace tesseral::cuda

@@ -1,4 +1,7 @@
+#include <list>
+
 #include "coefficient_stage.cuh"
+#include "eastward_stage.cuh"
 #include "legendre_stage.cuh"
 #include "reduced_ring_stage.cuh"
 #include "ring_stage.cuh"
@@ -7,44 +10,58 @@
 namespace tesseral::cuda {
 namespace {
 
-// The tables are read once for each chunk, so larger chunks are cheaper for each field.
-constexpr Index max_chunk_fields = 64;
-
 template <class T, template <class> class Rings>
 class Stages final : public TransformStages {
  public:
   Stages(const TransformPlan& plan, int device, bool allow_tf32)
       : device_(device),
-        rings_(plan, device, max_chunk_fields),
-        legendre_(plan, device, allow_tf32),
-        coefficients_(plan.schedule) {}
+        rings_(plan, device, max_summed_series),
+        eastward_(plan),
+        blas_(device, allow_tf32),
+        coefficients_(plan.schedule) {
+    for (const Family family : {Family::scalar, Family::wind}) {
+      if (plan.problem.families.has(family)) legendre_.emplace_back(plan, family, blas_);
+    }
+  }
 
-  ChunkPolicy chunk_policy() const override { return {.max_fields = max_chunk_fields, .max_singles = 0}; }
-  Index bytes() const override { return rings_.bytes() + legendre_.bytes() + coefficients_.bytes(); }
-  Index scratch_bytes(Index fields) const override {
-    return std::max(rings_.scratch_bytes(fields), legendre_.scratch_bytes(fields));
+  // The tables are read once for each chunk, so larger chunks are cheaper for each field.
+  ChunkPolicy chunk_policy() const override { return {.max_family_series = max_summed_series, .max_singles = 0}; }
+  Index bytes() const override {
+    Index total = rings_.bytes() + Blas::workspace_bytes + coefficients_.bytes();
+    for (const LegendreStage<T>& family : legendre_) total += family.bytes();
+    return total;
+  }
+  Index scratch_bytes(Index series) const override {
+    Index most = rings_.scratch_bytes(series);
+    for (const LegendreStage<T>& family : legendre_) most = std::max(most, family.scratch_bytes(series));
+    return most;
   }
   void use_scratch(std::byte* scratch) override { scratch_ = scratch; }
 
-  void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces, Stream stream) override {
+  void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream stream) override {
     const DeviceScope scope(device_);
-    rings_.move_pieces(direction, team, grid, reinterpret_cast<T*>(pieces), stream);
+    rings_.segments().move_pieces(direction, team, grid, reinterpret_cast<T*>(pieces), stream);
   }
 
-  void transform_rings(Direction direction, const BlockFields& grid, std::byte* pieces, std::byte* fourier,
+  void transform_rings(Direction direction, const GridFields& grid, std::byte* pieces, std::byte* fourier,
                        Stream stream) override {
     const DeviceScope scope(device_);
     rings_.transform(direction, grid, reinterpret_cast<T*>(pieces), reinterpret_cast<T*>(fourier), scratch_, stream);
   }
 
-  void transform_orders(Direction direction, const LegendreSums& sums, std::byte* fourier, std::byte* spectral,
-                        Stream stream) override {
+  void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed, std::byte* fourier,
+                     std::byte* derived, Stream stream) override {
     const DeviceScope scope(device_);
-    legendre_.transform(direction, sums, reinterpret_cast<T*>(fourier), reinterpret_cast<T*>(spectral), scratch_,
-                        stream);
+    eastward_.apply(direction, sources, summed, reinterpret_cast<T*>(fourier), reinterpret_cast<T*>(derived), stream);
   }
 
-  void move_coefficients(Direction direction, int team, const BlockFields& coefficients, std::byte* spectral,
+  void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream stream) override {
+    const DeviceScope scope(device_);
+    for (const LegendreStage<T>& family : legendre_)
+      family.transform(sums, reinterpret_cast<T*>(fourier), reinterpret_cast<T*>(spectral), scratch_, stream);
+  }
+
+  void move_coefficients(Direction direction, int team, const CoefficientFields& coefficients, std::byte* spectral,
                          Stream stream) override {
     const DeviceScope scope(device_);
     coefficients_.move(direction, team, coefficients, reinterpret_cast<T*>(spectral), stream);
@@ -53,7 +70,9 @@ class Stages final : public TransformStages {
  private:
   int device_;
   Rings<T> rings_;
-  LegendreStage<T> legendre_;
+  EastwardStage<T> eastward_;
+  Blas blas_;
+  std::list<LegendreStage<T>> legendre_;  ///< For each family.
   CoefficientStage<T> coefficients_;
   std::byte* scratch_ = nullptr;
 };

@@ -25,15 +25,21 @@ if not has_fortran
   subdir_done()
 endif
 
-# Fortran has no templates, so each type gets a copy of two files.
+# Fortran has no templates, so each type gets a copy of three files.
 typed_views = []
 typed_calls = []
+typed_sets = []
 foreach kind, dtype : {'real32': 0, 'real64': 1}
   foreach type, step : {'real': 0, 'complex': 2}
     typed_views += configure_file(
       input: 'tesseral_views.f90.in',
       output: 'tesseral_views_@0@_@1@.f90'.format(type, kind),
       configuration: {'TYPE': type, 'KIND': kind, 'DTYPE': dtype + step},
+    )
+    typed_sets += configure_file(
+      input: 'tesseral_sets.f90.in',
+      output: 'tesseral_sets_@0@_@1@.f90'.format(type, kind),
+      configuration: {'TYPE': type, 'KIND': kind},
     )
   endforeach
   typed_calls += configure_file(
@@ -44,9 +50,10 @@ foreach kind, dtype : {'real32': 0, 'real64': 1}
 endforeach
 # Each uses only those before it.
 fortran_sources = [
-  files('tesseral_c_functions.f90', 'tesseral_c.f90', 'tesseral_ranks.f90', 'tesseral_objects.f90'),
+  files('tesseral_c_functions.f90', 'tesseral_c.f90', 'tesseral_ranks.f90', 'tesseral_objects.f90', 'tesseral_steps.f90'),
   typed_views,
   typed_calls,
+  typed_sets,
   files('tesseral.f90'),
 ]
 

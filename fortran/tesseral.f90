@@ -6,8 +6,13 @@ module tesseral
   use tesseral_calls_real64
   use tesseral_objects
   use tesseral_ranks
+  use tesseral_sets_complex_real32
+  use tesseral_sets_complex_real64
+  use tesseral_sets_real_real32
+  use tesseral_sets_real_real64
+  use tesseral_steps
   implicit none (type, external)
-  private :: c_version, from_c_text, options_handle
+  private :: c_version, field_set_of, from_c_text, options_handle
 
   !> The values of `stat`.
   integer, parameter :: tesseral_ok = 0, tesseral_invalid_argument = 1, tesseral_shape_mismatch = 2, &

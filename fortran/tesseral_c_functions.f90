@@ -12,6 +12,13 @@ module tesseral_c_functions
     integer(c_int64_t) :: ndim = 0, shape(8) = 0, strides(8) = 0
   end type
 
+  type, bind(c) :: c_field_set
+    integer(c_int32_t) :: kind = 0, blocked = 0
+    type(c_view) :: spectra(2), values(2), eastward(2), northward, spectra_on_grid(2)
+    integer(c_int64_t) :: owner_count = 0
+    type(c_ptr) :: owners = c_null_ptr
+  end type
+
   type, bind(c) :: c_block
     integer(c_int64_t) :: ndim = 0, offset(2) = 0, count(2) = 0, stored(2) = 0, global_shape(2) = 0
   end type
@@ -171,6 +178,13 @@ module tesseral_c_functions
       integer(c_int64_t), value :: capacity
       integer(c_int64_t), intent(inout) :: found
     end function
+    integer(c_int32_t) function tesseral_transform_segments(transform, rank, capacity, segments, found) bind(c)
+      import
+      type(c_ptr), value :: transform, segments
+      integer(c_int), value :: rank
+      integer(c_int64_t), value :: capacity
+      integer(c_int64_t), intent(inout) :: found
+    end function
     integer(c_int32_t) function tesseral_transform_levels(transform, levels, rank, offset, held) bind(c)
       import
       type(c_ptr), value :: transform
@@ -273,6 +287,37 @@ module tesseral_c_functions
       integer(c_int64_t), value :: truncation
       integer(c_int32_t), value :: dtype
       type(c_ptr), intent(out) :: transform
+    end function
+    integer(c_int32_t) function tesseral_model_sht_create(mesh, grid, truncation, dtype, options, transform) bind(c)
+      import
+      type(c_ptr), value :: mesh, grid, options
+      integer(c_int64_t), value :: truncation
+      integer(c_int32_t), value :: dtype
+      type(c_ptr), intent(out) :: transform
+    end function
+    integer(c_int32_t) function tesseral_model_analysis(model, count, sets, stream) bind(c)
+      import
+      type(c_ptr), value :: model, stream
+      integer(c_int64_t), value :: count
+      type(c_field_set), intent(in) :: sets(*)
+    end function
+    integer(c_int32_t) function tesseral_model_synthesis(model, count, sets, stream) bind(c)
+      import
+      type(c_ptr), value :: model, stream
+      integer(c_int64_t), value :: count
+      type(c_field_set), intent(in) :: sets(*)
+    end function
+    integer(c_int32_t) function tesseral_model_adjoint_analysis(model, count, sets, stream) bind(c)
+      import
+      type(c_ptr), value :: model, stream
+      integer(c_int64_t), value :: count
+      type(c_field_set), intent(in) :: sets(*)
+    end function
+    integer(c_int32_t) function tesseral_model_adjoint_synthesis(model, count, sets, stream) bind(c)
+      import
+      type(c_ptr), value :: model, stream
+      integer(c_int64_t), value :: count
+      type(c_field_set), intent(in) :: sets(*)
     end function
     integer(c_int32_t) function tesseral_column_linear_create(group, in_features, out_features, dtype, options, layer) &
       bind(c)

@@ -2,13 +2,14 @@
 module tesseral_objects
   use, intrinsic :: iso_fortran_env, only: int64, real32, real64
   use tesseral_c
-  use tesseral_ranks, only: tesseral_options, tesseral_group, tesseral_mesh, options_handle
+  use tesseral_ranks, only: tesseral_options, tesseral_group, tesseral_mesh, tesseral_segment, options_handle
   implicit none (type, external)
   private
   public :: tesseral_create_grid, tesseral_create_reduced_gauss_grid, tesseral_create_octahedral_grid, &
     tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_spectral_operators, &
     tesseral_create_column_linear, tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, &
-    tesseral_query_orders, tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy
+    tesseral_query_orders, tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy, &
+    tesseral_create_model_sht, tesseral_query_segments
 
   integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
     tesseral_cell_centered = 3
@@ -164,6 +165,21 @@ contains
     call adopt(transform, made, device_of(mesh))
   end subroutine
 
+  !> `kind` is real32 or real64.
+  subroutine tesseral_create_model_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
+    type(tesseral_transform), intent(out) :: transform
+    type(tesseral_mesh), intent(in) :: mesh
+    type(tesseral_grid), intent(in) :: grid
+    integer, intent(in) :: truncation, kind
+    type(tesseral_options), intent(in), optional :: options
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    call report(tesseral_model_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+                options_handle(options), made), stat, errmsg)
+    call adopt(transform, made, device_of(mesh))
+  end subroutine
+
   type(tesseral_block) function reversed(given) result(own)
     type(c_block), intent(in) :: given
     integer :: n
@@ -212,6 +228,26 @@ contains
     if (found > 0) status = tesseral_transform_orders(handle_of(transform), asked, found, c_loc(runs), found)
     call report(status, stat, errmsg)
     orders = [(tesseral_order_run(int(runs(1, i)), int(runs(2, i)) + 1, int(runs(3, i))), i = 1, found)]
+  end subroutine
+
+  !> The points of a rank's grid arrays, in their order.
+  subroutine tesseral_query_segments(transform, segments, rank, stat, errmsg)
+    type(tesseral_transform), intent(in) :: transform
+    type(tesseral_segment), allocatable, intent(out) :: segments(:)
+    integer, intent(in), optional :: rank
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(int64), allocatable, target :: own(:, :)
+    integer(int64) :: found, i
+    integer(c_int32_t) :: status
+    integer(c_int) :: asked
+    found = 0
+    asked = integer_or(rank, c_this_rank)
+    status = tesseral_transform_segments(handle_of(transform), asked, 0_int64, c_null_ptr, found)
+    allocate (own(3, found))
+    if (found > 0) status = tesseral_transform_segments(handle_of(transform), asked, found, c_loc(own), found)
+    call report(status, stat, errmsg)
+    segments = [(tesseral_segment(int(own(1, i)) + 1, int(own(2, i)) + 1, int(own(3, i))), i = 1, found)]
   end subroutine
 
   !> Which of the levels of the coefficients a rank holds.

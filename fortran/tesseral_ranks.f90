@@ -15,8 +15,13 @@ module tesseral_ranks
   type, public, extends(c_object) :: tesseral_mesh
   end type
 
+  !> `count` neighbouring points of one ring, from its point `first` on. Both count from 1.
+  type, public :: tesseral_segment
+    integer :: ring, first, count
+  end type
+
   interface tesseral_set
-    module procedure :: set_integers, set_int64, set_logical, set_real32, set_real64, set_text
+    module procedure :: set_integers, set_segments, set_int64, set_logical, set_real32, set_real64, set_text
   end interface
   interface tesseral_create_group
     module procedure :: group_of_self, group_from_integer, group_from_f08, group_of_mesh, group_along_axis
@@ -61,8 +66,28 @@ contains
       call set_int64(options, key, int(value, int64), stat, errmsg)
       return
     end select
+    if (key == 'segments') then
+      call refuse(c_invalid_argument, 'segments must be a list of type(tesseral_segment)', stat, errmsg)
+      return
+    end if
     counts = integers_of(value)
     call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(counts, kind=c_int), counts), stat, &
+                errmsg)
+  end subroutine
+
+  subroutine set_segments(options, key, value, stat, errmsg)
+    type(tesseral_options), intent(inout) :: options
+    character(*), intent(in) :: key
+    type(tesseral_segment), intent(in) :: value(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int64_t), allocatable :: numbers(:, :)
+    integer :: i
+    allocate (numbers(3, size(value)))
+    do i = 1, size(value)
+      numbers(:, i) = [value(i)%ring - 1, value(i)%first - 1, value(i)%count]
+    end do
+    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(numbers, kind=c_int), numbers), stat, &
                 errmsg)
   end subroutine
 

@@ -4,11 +4,12 @@ fftw = dependency('fftw3', include_type: 'system')
 mpirun = find_program('mpirun', 'mpiexec')
 python = find_program(get_option('python') == '' ? 'python3' : get_option('python'))
 
+apart = {'exe_wrapper': find_program('support/own_temporary_folder')}
 # These suites need a large download, or several whole builds.
-add_test_setup('usual', exclude_suites: ['cdo', 'packaging', 'torch'], is_default: true)
-add_test_setup('all')
+add_test_setup('usual', exclude_suites: ['cdo', 'packaging', 'torch'], is_default: true, kwargs: apart)
+add_test_setup('all', kwargs: apart)
 # A test that takes more than about ten seconds is also in the suite 'slow', unless no other covers its subject.
-add_test_setup('quick', exclude_suites: ['cdo', 'packaging', 'torch', 'slow'])
+add_test_setup('quick', exclude_suites: ['cdo', 'packaging', 'torch', 'slow'], kwargs: apart)
 
 # Test code is mostly assertions, which optimize slowly and gain nothing.
 quick_build = ['optimization=1']
@@ -19,6 +20,7 @@ support = static_library(
   'support/allocations.cpp',
   'support/arrays.cpp',
   'support/hurried_clock.cpp',
+  'support/steps.cpp',
   'support/transforms.cpp',
   include_directories: [test_includes, public_includes],
   dependencies: catch2,
@@ -32,12 +34,14 @@ support_dep = declare_dependency(link_whole: [support, runner], dependencies: [s
 unit_tests = executable(
   'unit_tests',
   'unit/contracts_test.cpp',
+  'unit/ectrans_test.cpp',
   'unit/kernels_test.cpp',
   'unit/known_answers_test.cpp',
   'unit/layout_test.cpp',
   'unit/main.cpp',
   'unit/reference_test.cpp',
   'unit/schedule_test.cpp',
+  'unit/steps_test.cpp',
   'unit/threads_test.cpp',
   'unit/weather_test.cpp',
   dependencies: [support_dep, internals_dep, fftw],
@@ -71,6 +75,7 @@ mpi_tests = executable(
   'mpi/mesh_test.cpp',
   'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
+  'mpi/steps_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
   dependencies: on_ranks_dep,
@@ -94,7 +99,7 @@ launches = {
   'late-rank': [4],
   'allocations': [4],
   'leaks': [4],
-  'properties': [4, 6],
+  'properties': [4, 6, 12],
 }
 foreach tag, counts : launches
   foreach ranks : counts

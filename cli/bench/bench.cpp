@@ -31,7 +31,7 @@ bool bench(const Job& job) {
   std::string lines =
       oversubscribed ? "Oversubscribed: there are more threads than cores, so these times do not show scaling.\n" : "";
   bool passed = true;
-  if (job.options().suite != "linear") passed = bench_transform(job, report, lines);
+  if (job.options().suite != "linear") passed = (job.options().step ? bench_step : bench_transform)(job, report, lines);
   if (job.options().suite == "all") lines += '\n';
   if (job.options().suite != "sht") passed = bench_layers(job, report, lines) && passed;
   report["passed"] = passed;

@@ -30,6 +30,7 @@ class Timings {
 
 // Each suite adds to the report and to its lines, and returns whether its results were right.
 bool bench_transform(const Job& job, Json& report, std::string& lines);
+bool bench_step(const Job& job, Json& report, std::string& lines);
 bool bench_layers(const Job& job, Json& report, std::string& lines);
 
 }  // namespace tesseral::cli

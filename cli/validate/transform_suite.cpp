@@ -4,7 +4,7 @@
 #include "arrays.hpp"
 #include "files/input.hpp"
 #include "operations.hpp"
-#include "reference/direct_sums.hpp"
+#include "validate/references.hpp"
 #include "validate/suites.hpp"
 
 namespace tesseral::cli {
@@ -53,92 +53,18 @@ Tensor random_coefficients(const AnyTransform& sht, Index fields) {
   return tensor;
 }
 
-/// Whole coefficients as a packed triangle, or the reverse.
-Tensor repacked(const Transform& sht, const ConstView& given, bool packs) {
-  const Spectrum& spectrum = sht.spectrum();
-  const Layout triangle = Layout::packed(spectrum, 1, 0);
-  Tensor result(given.shape().first(2).concat(packs ? triangle.global_shape()
-                                                    : Shape{spectrum.truncation() + 1, spectrum.max_order() + 1}),
-                given.dtype());
-  for (const OrderRun& run : triangle.orders()) {
-    const auto order_of = [&](const auto& array, bool is_packed) {
-      return is_packed ? array.slice(-1, run.offset, run.count)
-                       : array.select(-1, run.order).slice(-1, run.order, run.count);
-    };
-    copy(order_of(given, !packs), order_of(result.view(), packs));
-  }
-  return result;
-}
-
 /// Splits the input, runs the operation on the transform's mesh, and gathers the result on its rank 0.
 Tensor run_whole(AnyTransform& sht, const Operation& operation, const ConstView& input, Index fields) {
   Tensor grid = sht->make_grid({sht.components(), fields});
   Tensor coefficients = sht->make_coefficients({sht.components(), fields});
-  const bool repacks = sht->coefficient_layout().is_packed() && input.present();
   if (operation.to_grid) {
-    const Tensor packed = repacks ? repacked(*sht, input, true) : Tensor();
-    distribute(sht->mesh(), sht->coefficient_layout(), repacks ? packed.view() : input, coefficients);
+    distribute_coefficients(*sht, input, coefficients);
     sht.run(operation, coefficients, grid);
     return collect(sht->mesh(), sht->grid_layout(), grid);
   }
   distribute(sht->mesh(), sht->grid_layout(), input, grid);
   sht.run(operation, grid, coefficients);
-  Tensor whole = collect(sht->mesh(), sht->coefficient_layout(), coefficients, Shape{sht.components(), fields});
-  return repacks ? repacked(*sht, whole, false) : std::move(whole);
-}
-
-reference::DirectSums direct_sums_for(const AnyTransform& sht) {
-  const Grid& grid = sht->grid();
-  const Spectrum& spectrum = sht->spectrum();
-  std::vector<Index> lengths(grid.rings());
-  for (Index ring = 0; ring < grid.rings(); ++ring) lengths[ring] = grid.ring_length(ring);
-  return reference::DirectSums({name(grid.kind()), lengths, grid.options().south_first, grid.options().first_longitude,
-                                spectrum.truncation(), spectrum.max_order(), name(spectrum.options().normalization),
-                                spectrum.options().phase,
-                                needs_resampling(*sht) && sht->options().mode == AnalysisMode::exact,
-                                sht.components() == 2, sht->options().radius});
-}
-
-/// Both ends of [0, size), the next one in, and a few between.
-std::set<Index> sample_of(Index size) {
-  return {0, std::min<Index>(1, size - 1), size / 7, size / 3, size / 2, 4 * size / 5, size - 1};
-}
-
-struct Samples {
-  std::vector<double> direct;
-  std::vector<double> computed;
-};
-
-void sample_rings(const reference::DirectSums& sums, reference::Operator which, const Grid& grid,
-                  const ConstView& input, const ConstView& output, Samples& samples) {
-  const std::vector<double> reals = reals_of(input);
-  const std::span coefficients(reinterpret_cast<const reference::Complex*>(reals.data()), reals.size() / 2);
-  const std::set<Index> rings = sample_of(grid.rings());
-  const std::vector<double> direct = sums.rings(which, coefficients, {rings.begin(), rings.end()});
-  auto next = direct.begin();
-  for (Index component = 0; component < output.shape()[0]; ++component) {
-    const std::vector<double> computed = reals_of(output.select(0, component));
-    for (const Index ring : rings) {
-      // The bound is on whole fields. A ring by a pole stands for itself alone, and each other one for a quarter of the
-      // rest.
-      const double weight =
-          ring <= 1 || ring == grid.rings() - 1 ? std::min(1.0, 4 / static_cast<double>(grid.rings())) : 1;
-      for (Index point = grid.ring_offset(ring); point < grid.ring_offset(ring + 1); ++point) {
-        samples.direct.push_back(weight * *next++);
-        samples.computed.push_back(weight * computed[point]);
-      }
-    }
-  }
-}
-
-void sample_orders(const reference::DirectSums& sums, reference::Operator which, const Grid& /*grid*/,
-                   const ConstView& input, const ConstView& output, Samples& samples) {
-  const std::vector<double> field = reals_of(input);
-  for (const Index order : sample_of(std::min(output.shape()[1], output.shape()[2]))) {
-    for (const reference::Complex value : sums.order(which, field, order))
-      samples.direct.insert(samples.direct.end(), {value.real(), value.imag()});
-    for (const double value : reals_of(output.select(2, order))) samples.computed.push_back(value);
-  }
+  return collect_coefficients(*sht, coefficients, {sht.components(), fields});
 }
 
 std::string check_name(const AnyTransform& sht, const char* name, const char* suffix = "") {
@@ -149,7 +75,7 @@ void check_direct_sums(const AnyTransform& sht, const Inputs& inputs, const std:
                        Report& report) {
   report.section("Sampled rings and orders of the first and last field, against sums in long double", "direct",
                  "distributed");
-  const reference::DirectSums sums = direct_sums_for(sht);
+  const reference::DirectSums sums = direct_sums_for(*sht, sht.components() == 2);
   for (std::size_t i = 0; i < operations.size(); ++i) {
     const Operation& operation = operations[i];
     const auto which = operation.of_analysis ? reference::Operator::analysis : reference::Operator::synthesis;
@@ -174,20 +100,13 @@ void check_adjoints(const AnyTransform& sht, const Inputs& inputs, const std::ve
   }
 }
 
-/// The CPU promises the same bits on any mesh, as long as all ranks run the same kernels.
-bool expects_same_bits(const Job& job) {
-  const std::string& own = job.world().instruction_set();
-  const bool differs = job.from_root([&] { return own; }) != own;
-  return Job::maximum(differs ? 1 : 0) == 0 && job.world().device().is_cpu();
-}
-
 }  // namespace
 
 void check_transform(const Job& job, bool winds, Report& report) {
   Inputs inputs;
   const SyntheticCase problem =
       job.options().input.empty() ? synthetic_case(job.options()) : read_fields(job, inputs.grid);
-  TransformOptions options = job.transform_options(problem.dtype, problem.fields);
+  const TransformOptions options = job.transform_options(problem.dtype, problem.fields);
   AnyTransform sht(winds, job.mesh(), problem.grid, problem.spectrum, options);
   job.on_root([&] {
     if (job.options().input.empty())
@@ -204,10 +123,7 @@ void check_transform(const Job& job, bool winds, Report& report) {
   const double tolerance = expects_same_bits(job) ? 0 : 2 * accuracy_bound(*sht);
 
   job.on_root([&] {
-    const Group alone =
-        Group::self({.threads = job.world().threads(), .instruction_set = job.world().instruction_set()});
-    options.layout = SpectralLayout::rectangular;
-    AnyTransform serial(winds, Mesh(alone, {{"h", 1}, {"w", 1}}), problem.grid, problem.spectrum, options);
+    AnyTransform serial(winds, serial_mesh(job), problem.grid, problem.spectrum, serial_options(options));
     report.subject(describe(*sht, problem.fields, winds) + "; " + name(options.split) + " split");
     report.section("Against a serial run", "serial", "distributed");
     for (std::size_t i = 0; i < operations.size(); ++i) {

@@ -6,8 +6,12 @@ namespace tesseral::cli {
 bool validate(const Job& job) {
   Report report;
   const Options& options = job.options();
-  if (options.suite != "linear") check_transform(job, options.winds, report);
-  if (options.suite == "all" && !options.winds && options.input.empty()) check_transform(job, true, report);
+  if (options.step) {
+    check_step(job, report);
+  } else if (options.suite != "linear") {
+    check_transform(job, options.winds, report);
+    if (options.suite == "all" && !options.winds && options.input.empty()) check_transform(job, true, report);
+  }
   if (job.options().suite != "sht") check_layers(job, report);
   job.print(report.json(job.world().size()), options.brief ? report.brief() : report.table());
   return job.from_root([&] { return report.passed(); });

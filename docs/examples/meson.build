@@ -7,7 +7,9 @@ endforeach
 examples += {'smoothing': executable('smoothing', 'smoothing.c', dependencies: [tesseral_dep, compiler.find_library('m')])}
 example_ranks += {'smoothing': 3}
 if has_fortran
-  examples += {'winds_with_halos': executable('winds_with_halos', 'winds_with_halos.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)}
-  example_ranks += {'winds_with_halos': 4}
+  foreach name, ranks : {'model_step': 6, 'winds_with_halos': 4}
+    examples += {name: executable(name, name + '.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)}
+    example_ranks += {name: ranks}
+  endforeach
 endif
 shallow_water = executable('shallow_water', 'shallow_water.cpp', dependencies: tesseral_dep)

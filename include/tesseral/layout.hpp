@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+
 #include "tesseral/partition.hpp"
+#include "tesseral/segments.hpp"
 #include "tesseral/spectrum.hpp"
 
 namespace tesseral {
@@ -19,6 +22,8 @@ struct OrderRun {
   Index count = 0;
 };
 
+class SegmentTable;
+
 /// How one field is divided over the ranks of an H x W mesh, as seen from one `rank` = h W + w.
 /// Transforms give their layouts.
 class TESSERAL_API Layout {
@@ -30,16 +35,21 @@ class TESSERAL_API Layout {
 
   Space space() const noexcept { return space_; }
   int ranks() const noexcept { return height_ * width_; }
-  bool is_packed() const noexcept { return partitions_.empty(); }
+  bool is_packed() const noexcept { return partitions_.empty() && space_ == Space::coefficients; }
+  /// Whether a rank's array is the [points] of any list of segments, and not a box of the whole field.
+  bool is_segmented() const noexcept { return partitions_.empty() && space_ == Space::grid; }
   bool divides_levels() const noexcept { return divides_levels_; }
   /// The shape of a whole field. A packed one has (l, m) at m (2T + 1 - m) / 2 + l.
   Shape global_shape() const;
-  /// Packed layouts have none.
+  /// Packed and segmented layouts have none.
   const Partition& partition(int dim) const;
-  /// This rank's block. A packed one has the offset 0, since orders() says what it holds.
+  /// This rank's block. A packed or segmented one has the offset 0, since orders() or segments() says what it holds.
   Block block() const { return block(rank_); }
   Block block(int rank) const;
 
+  /// The points of a grid's block, in the order of its array. Every layout of a grid has them.
+  std::vector<Segment> segments() const { return segments(rank_); }
+  std::vector<Segment> segments(int rank) const;
   /// The orders of a packed block, ascending. Who holds an order does not depend on the truncation.
   std::vector<OrderRun> orders() const { return orders(rank_); }
   std::vector<OrderRun> orders(int rank) const;
@@ -50,10 +60,10 @@ class TESSERAL_API Layout {
  private:
   friend struct Internals;
 
-  /// [lat, lon] or [l, m], with the first dimension divided over H and the second over W.
-  Layout(Space space, Partition rows, Partition columns, int rank);
-  /// The [points] of a reduced grid, divided over all ranks.
-  Layout(Partition points, int rank);
+  /// [l, m], with the first dimension divided over H and the second over W.
+  Layout(Partition degrees, Partition orders, int rank);
+  /// A grid. Its `partitions` are those of [lat, lon], that of a reduced grid's [points], or none if it is segmented.
+  Layout(std::vector<Partition> partitions, std::shared_ptr<const SegmentTable> table, int rank);
   /// Packed, with the orders dealt over H. The last leading dimension may be divided over W.
   Layout(const Spectrum& spectrum, int height, int width, int rank, bool divides_levels);
   template <class Visit>
@@ -67,6 +77,7 @@ class TESSERAL_API Layout {
   Index truncation_ = 0;
   Index top_order_ = 0;
   bool divides_levels_ = false;
+  std::shared_ptr<const SegmentTable> state_;
 };
 
 }  // namespace tesseral

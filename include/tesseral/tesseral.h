@@ -81,7 +81,7 @@ TESSERAL_API tesseral_status tesseral_options_set_integer(tesseral_options* opti
 TESSERAL_API tesseral_status tesseral_options_set_real(tesseral_options* options, const char* key, double value);
 /* Also for choices, by name. */
 TESSERAL_API tesseral_status tesseral_options_set_text(tesseral_options* options, const char* key, const char* value);
-/* For partitions: the entries that each part owns. */
+/* For partitions: the entries that each part owns. For "segments": the ring, first point and count of each in turn. */
 TESSERAL_API tesseral_status tesseral_options_set_counts(tesseral_options* options, const char* key, int parts,
                                                          const int64_t* counts);
 
@@ -162,6 +162,13 @@ typedef struct tesseral_order_run {
   int64_t count;
 } tesseral_order_run;
 
+/* `count` neighbouring points of one ring, from its point `first` on. */
+typedef struct tesseral_segment {
+  int64_t ring;
+  int64_t first;
+  int64_t count;
+} tesseral_segment;
+
 /* As a rank in a query: the caller's. */
 enum { TESSERAL_THIS_RANK = -1 };
 
@@ -180,6 +187,9 @@ TESSERAL_API tesseral_status tesseral_transform_block(const tesseral_transform* 
 /* The orders of a packed block. With `runs` null, it only counts them. */
 TESSERAL_API tesseral_status tesseral_transform_orders(const tesseral_transform* transform, int rank, int64_t capacity,
                                                        tesseral_order_run* runs, int64_t* count);
+/* The points of a grid's block, in the order of its array. With `segments` null, it only counts them. */
+TESSERAL_API tesseral_status tesseral_transform_segments(const tesseral_transform* transform, int rank,
+                                                         int64_t capacity, tesseral_segment* segments, int64_t* count);
 /* Which of `levels` levels of the coefficients a rank holds. */
 TESSERAL_API tesseral_status tesseral_transform_levels(const tesseral_transform* transform, int64_t levels, int rank,
                                                        int64_t* offset, int64_t* count);
@@ -223,6 +233,37 @@ TESSERAL_API tesseral_status tesseral_adjoint_horizontal_gradient(tesseral_trans
                                                                   const tesseral_view* eastward,
                                                                   const tesseral_view* northward,
                                                                   const tesseral_view* coefficients, void* stream);
+
+/* ---- A model's whole step ---- */
+
+typedef int32_t tesseral_set_kind;
+enum { TESSERAL_SCALARS = 0, TESSERAL_WINDS = 1 };
+
+/* Scalars or winds, as in tesseral/field_sets.hpp. Start from zeros: a view without data and dimensions is left out.
+ * Scalars use the first entry of each pair. */
+typedef struct tesseral_field_set {
+  tesseral_set_kind kind;
+  int32_t blocked;                  /* Whether the grid arrays are [blocks, ..., block length]. */
+  tesseral_view spectra[2];         /* The coefficients, or the vorticity and the divergence. */
+  tesseral_view values[2];          /* The values, or u and v. */
+  tesseral_view eastward[2];        /* Their eastward derivatives. */
+  tesseral_view northward;          /* Of scalars. */
+  tesseral_view spectra_on_grid[2]; /* Of winds. */
+  int64_t owner_count;              /* The levels, or 0 for the default owners. */
+  const int* owners;                /* The column of the mesh that holds each level's coefficients. */
+} tesseral_field_set;
+
+TESSERAL_API tesseral_status tesseral_model_sht_create(const tesseral_mesh* mesh, const tesseral_grid* grid,
+                                                       int64_t truncation, tesseral_dtype dtype,
+                                                       const tesseral_options* options, tesseral_transform** transform);
+TESSERAL_API tesseral_status tesseral_model_analysis(tesseral_transform* model, int64_t count,
+                                                     const tesseral_field_set* sets, void* stream);
+TESSERAL_API tesseral_status tesseral_model_synthesis(tesseral_transform* model, int64_t count,
+                                                      const tesseral_field_set* sets, void* stream);
+TESSERAL_API tesseral_status tesseral_model_adjoint_analysis(tesseral_transform* model, int64_t count,
+                                                             const tesseral_field_set* sets, void* stream);
+TESSERAL_API tesseral_status tesseral_model_adjoint_synthesis(tesseral_transform* model, int64_t count,
+                                                              const tesseral_field_set* sets, void* stream);
 
 /* ---- Spectral operators ---- */
 

@@ -7,6 +7,7 @@
 #include "tesseral/error.hpp"
 #include "tesseral/info.hpp"
 #include "tesseral/lm_head.hpp"
+#include "tesseral/model_sht.hpp"
 #include "tesseral/real_sht.hpp"
 #include "tesseral/scatter.hpp"
 #include "tesseral/spectral_operators.hpp"

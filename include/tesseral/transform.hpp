@@ -35,10 +35,25 @@ enum class WindBasis {
   spheroidal_toroidal = 1,  ///< The velocity potential over the radius, and minus the streamfunction over the radius.
 };
 
+/// Who owns which points of the grid, unless the ranks list their segments.
+enum class Ownership {
+  blocks = 0,         ///< [..., lat, lon] in H x W blocks. On a reduced grid, [..., points] in one run for each rank.
+  equal_regions = 1,  ///< [..., points] of the segments that equal_regions() gives.
+};
+
+/// What becomes of an order that a ring has too few points for.
+enum class ShortRings {
+  fold = 0,     ///< It folds back, so that synthesis gives true point values.
+  nyquist = 1,  ///< A ring of n points drops the orders above n / 2.
+  ectrans = 2,  ///< A ring drops the orders that ecTrans drops.
+};
+
 TESSERAL_API const char* name(AnalysisMode mode) noexcept;
 TESSERAL_API const char* name(SpectralLayout layout) noexcept;
 TESSERAL_API const char* name(InnerProduct product) noexcept;
 TESSERAL_API const char* name(WindBasis basis) noexcept;
+TESSERAL_API const char* name(Ownership ownership) noexcept;
+TESSERAL_API const char* name(ShortRings rule) noexcept;
 
 struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.
@@ -67,6 +82,11 @@ struct TransformOptions {
   Index expected_fields = 0;
   /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
   Index table_limit = Index{4} << 30;
+
+  Ownership ownership = Ownership::blocks;
+  /// This rank's points, on any grid. If one rank lists them, all do, and every point is in exactly one segment.
+  std::optional<std::vector<Segment>> segments{};
+  ShortRings short_rings = ShortRings::fold;
 };
 
 /// The bytes that a transform holds on one rank.
@@ -75,7 +95,7 @@ struct MemoryUse {
   Index workspace = 0;  ///< Allocated by the first call that needs it, and kept.
 };
 
-/// What RealSHT and VectorSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
+/// What RealSHT, VectorSHT and ModelSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
 ///
 /// A transform's operations are collective over the mesh. If any rank's views do not fit, all ranks throw the same
 /// Error and the transform stays usable. Padding and entries with m > l are ignored on input and are 0 on output.
@@ -95,18 +115,20 @@ class TESSERAL_API Transform {
   const TransformOptions& options() const;
   const Layout& grid_layout() const;
   const Layout& coefficient_layout() const;
-  /// What this rank holds after a call with `fields` fields, or pairs of wind components.
+  /// What this rank holds after a call with `fields` fields. VectorSHT counts pairs of wind components, and
+  /// ModelSHT the fields of all grid arrays.
   MemoryUse memory_use(Index fields) const;
 
  private:
   friend class RealSHT;
   friend class VectorSHT;
+  friend class ModelSHT;
   friend class SpectralOperators;
 
   struct State;
+  enum class Kind { scalars, winds, model };
 
-  Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
-            int components);
+  Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Kind kind);
   Transform(Transform&& other) noexcept;
   Transform& operator=(Transform&& other) noexcept;
   ~Transform();

@@ -60,6 +60,7 @@ void bind_grid(nb::module_& module) {
 void bind_layout(nb::module_& module) {
   nb::class_<Layout>(module, "Layout")
       .def_prop_ro("is_packed", &Layout::is_packed)
+      .def_prop_ro("is_segmented", &Layout::is_segmented)
       .def_prop_ro("divides_levels", &Layout::divides_levels)
       .def("global_shape", [](const Layout& layout) { return extents(layout.global_shape()); })
       .def("block",
@@ -72,6 +73,12 @@ void bind_layout(nb::module_& module) {
              std::vector<std::tuple<Index, Index, Index>> runs;
              for (const OrderRun& run : layout.orders(rank)) runs.emplace_back(run.order, run.offset, run.count);
              return runs;
+           })
+      .def("segments",
+           [](const Layout& layout, int rank) {
+             std::vector<std::tuple<Index, Index, Index>> all;
+             for (const Segment& one : layout.segments(rank)) all.emplace_back(one.ring, one.first, one.count);
+             return all;
            })
       .def("levels",
            [](const Layout& layout, Index count, int rank) {
@@ -90,6 +97,31 @@ void bind_layout(nb::module_& module) {
             gather(mesh, layout, block.view, whole.view, root, on(stream));
           },
           in_library);
+}
+
+/// A set's arrays in the order of its members, whether it is blocked, and its owners. Scalars have four arrays.
+using SetParts = std::tuple<std::vector<Array>, bool, std::vector<int>>;
+
+FieldSet set_of(const SetParts& parts) {
+  const auto& [a, blocked, owners] = parts;
+  if (a.size() == 4) return Scalars{a[0].view, a[1].view, a[2].view, a[3].view, blocked, owners};
+  return Winds{a[0].view, a[1].view, a[2].view,    a[3].view, a[4].view,
+               a[5].view, a[6].view, a.at(7).view, blocked,   owners};
+}
+
+void bind_model(nb::module_& module) {
+  auto model = bind_transform<ModelSHT>(module, "ModelSHT");
+  for (const auto& [name, operation] : {std::pair("analysis", &ModelSHT::analysis),
+                                        {"synthesis", &ModelSHT::synthesis},
+                                        {"adjoint_analysis", &ModelSHT::adjoint_analysis},
+                                        {"adjoint_synthesis", &ModelSHT::adjoint_synthesis}}) {
+    model.def(name, [operation = operation](ModelSHT& self, const std::vector<SetParts>& given, Stream stream) {
+      std::vector<FieldSet> sets(given.size());
+      std::ranges::transform(given, sets.begin(), set_of);
+      const InLibrary guard;
+      (self.*operation)(sets, on(stream));
+    });
+  }
 }
 
 void bind_operators(nb::module_& module) {
@@ -143,6 +175,7 @@ void bind_transforms(nb::module_& module) {
   define<View, View, View, View>(wind, "adjoint_synthesis", &VectorSHT::adjoint_synthesis);
   define<View, View, View>(wind, "horizontal_gradient", &VectorSHT::horizontal_gradient);
   define<View, View, View>(wind, "adjoint_horizontal_gradient", &VectorSHT::adjoint_horizontal_gradient);
+  bind_model(module);
   bind_operators(module);
 }
 

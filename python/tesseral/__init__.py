@@ -10,7 +10,8 @@ from ._errors import Error
 from ._grid import Grid
 from ._group import Group, Mesh
 from ._layers import ColumnParallelLinear, ParallelLinear, ParallelLMHead, Parameters, RowParallelLinear
-from ._layout import Block, Layout, OrderRun
+from ._layout import Block, Layout, OrderRun, Segment
+from ._model import ModelSHT, Scalars, Winds
 from ._native import Partition, Sharding, instruction_sets
 from ._operators import SpectralOperators
 from ._transforms import MemoryUse, RealSHT, Transform, VectorSHT
@@ -27,6 +28,7 @@ __all__ = [
     "Layout",
     "MemoryUse",
     "Mesh",
+    "ModelSHT",
     "OrderRun",
     "ParallelLMHead",
     "ParallelLinear",
@@ -34,10 +36,13 @@ __all__ = [
     "Partition",
     "RealSHT",
     "RowParallelLinear",
+    "Scalars",
+    "Segment",
     "Sharding",
     "SpectralOperators",
     "Transform",
     "VectorSHT",
+    "Winds",
     "collectives",
     "copy",
     "instruction_sets",

@@ -23,10 +23,11 @@ class Block:
 
     @property
     def slices(self) -> tuple[slice, ...]:
-        """Where its own entries are in a whole field. A part of a packed field is no slice of it, and raises."""
+        """Where its own entries are in a whole field. A packed or segmented block is no slice, and raises."""
         if not self._is_one_box:
             raise error(
-                "invalid_argument", "a packed block is no slice of the field; use the layout's orders or scatter"
+                "invalid_argument",
+                "a packed or segmented block is no slice of the field; use the layout's segments, orders or scatter",
             )
         return tuple(slice(offset, offset + count) for offset, count in zip(self.offset, self.count))
 
@@ -36,6 +37,14 @@ class OrderRun(NamedTuple):
 
     order: int
     offset: int
+    count: int  # type: ignore[assignment]
+
+
+class Segment(NamedTuple):
+    """`count` neighbouring points of one ring, from its point `first` on."""
+
+    ring: int
+    first: int
     count: int  # type: ignore[assignment]
 
 
@@ -58,7 +67,12 @@ class Layout:
     def block(self, rank: int | None = None) -> Block:
         """Here and below, the default rank is the caller's."""
         offset, count, stored = map(tuple, self._native.block(self._group.rank if rank is None else rank))
-        return Block(offset, count, stored, not self._native.is_packed or count == self.global_shape)
+        is_part_of_triangle = self._native.is_packed and count != self.global_shape
+        return Block(offset, count, stored, not is_part_of_triangle and not self._native.is_segmented)
+
+    def segments(self, rank: int | None = None) -> list[Segment]:
+        """The points of a grid's block, in the order of its array."""
+        return [Segment(*one) for one in self._native.segments(self._group.rank if rank is None else rank)]
 
     def orders(self, rank: int | None = None) -> list[OrderRun]:
         """The orders of a packed block, ascending."""
@@ -93,7 +107,7 @@ class Layout:
         source = view("whole", whole if self._group.rank == root else None, address)
         shape = self._group._native.gather_shapes(source)[root]
         if out is None:
-            out = empty(like, self._shape(shape[: -len(self._stored)]), self._dtype, self._group._gpu)
+            out = empty(like, self._shape(shape[: -len(self.global_shape)]), self._dtype, self._group._gpu)
         self._native.scatter(self._mesh._native, source, view("out", out, address, True), root, address)
         return out
 

@@ -53,6 +53,9 @@ class TransformOptions(TypedDict, total=False):
     inner_product: Literal["plain", "both_orders"]
     radius: float
     basis: Literal["vorticity_divergence", "spheroidal_toroidal"]
+    ownership: Literal["blocks", "equal_regions"]
+    segments: Sequence[Sequence[int]] | None
+    short_rings: Literal["fold", "nyquist", "ectrans"]
 
 
 class LayerOptions(TypedDict, total=False):
@@ -98,6 +101,10 @@ def _setting(key: str, value: Any) -> Setting:
         return str(value)
     if isinstance(value, bool | np.bool_):
         return int(value)
+    if key == "segments":
+        if any(np.shape(segment) != (3,) for segment in value):
+            raise error("invalid_argument", "each of the segments must be (ring, first point, count)")
+        return [integer("a number of a segment", number) for segment in value for number in segment]
     if isinstance(value, Sequence | np.ndarray):
         return [integer(f"a count of {key}", count) for count in value]
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):

@@ -32,7 +32,7 @@ class Direction(Enum):
 
 
 class Transform:
-    """What RealSHT and VectorSHT have in common: a grid and a spectrum, each divided over an H x W mesh.
+    """What all transforms have in common: a grid and a spectrum, each divided over an H x W mesh.
 
     Construction and every operation are collective over `mesh`. Without one the transform is serial, on `device`.
     An operation writes into `out` if that is given. Arrays must have the transform's dtype, or its complex form.

@@ -22,6 +22,7 @@ package_files = [
   '_layers.py',
   '_layout.py',
   '_masks.py',
+  '_model.py',
   '_native.pyi',
   '_operators.py',
   '_options.py',

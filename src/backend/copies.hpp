@@ -13,16 +13,19 @@ inline Memory upload(Backend& backend, const ConstView& numbers) {
   return memory;
 }
 
-enum class Packing { pack, unpack };
-
-/// Copies between some elements of a view, numbered row-major, and consecutive ones on the back end's device.
-inline void copy_packed(Backend& backend, Packing packing, const ConstView& view, Range elements, void* packed,
-                        Stream stream) {
-  auto* next = static_cast<std::byte*>(packed);
+/// Copies some elements of a view, numbered row-major, to consecutive ones on the back end's device.
+inline void pack(Backend& backend, const ConstView& view, Range elements, std::byte* packed, Stream stream) {
   for_each_box(view, elements, [&](const ConstView& box) {
-    const View run(next, view.dtype(), box.shape(), backend.device());
-    packing == Packing::pack ? backend.copy(box, run, stream) : backend.copy(run, writable(box), stream);
-    next += box.shape().elements() * size_of(view.dtype());
+    backend.copy(box, View(packed, view.dtype(), box.shape(), backend.device()), stream);
+    packed += box.shape().elements() * size_of(view.dtype());
+  });
+}
+
+/// The reverse.
+inline void unpack(Backend& backend, const std::byte* packed, const View& view, Range elements, Stream stream) {
+  for_each_box(view, elements, [&](const View& box) {
+    backend.copy(ConstView(packed, view.dtype(), box.shape(), backend.device()), box, stream);
+    packed += box.shape().elements() * size_of(view.dtype());
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "backend/block_array.hpp"
+#include "backend/field_array.hpp"
 
 // The spectral operators' kernels. A back end only supplies `launch(x, y, z, kernel)`, which calls `kernel` for each of
 // the three indices.

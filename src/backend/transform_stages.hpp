@@ -1,41 +1,58 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <span>
 
-#include "backend/block_array.hpp"
+#include "backend/eastward.hpp"
+#include "backend/operations.hpp"
+#include "backend/series_arrays.hpp"
 #include "backend/stream.hpp"
 #include "schedule/chunks.hpp"
 #include "schedule/schedule.hpp"
-#include "tesseral/view.hpp"
 
 namespace tesseral {
-
-/// The diagonal factors around the Legendre sums. They are all that tells an operation from the other one's adjoint.
-struct Scaling {
-  std::vector<double> pair;
-  std::vector<double> degree;
-  std::vector<double> order;
-  std::array<double, 2> component{1, 1};  ///< For the vorticity and the divergence.
-  /// Whether the problem's resampling takes the place of `pair`, on the orders that it covers.
-  bool resamples = false;
-};
 
 struct TransformPlan {
   const Problem& problem;
   const Schedule& schedule;
-  const std::vector<Scaling>& scalings;
+  const ByOperation<Scaling>& scalings;
   int threads = 1;
   Index table_limit = 0;
 };
 
-/// Every stage is a linear map, and runs either as itself or as its transpose.
-enum class Direction { to_coefficients, to_grid };
+/// Up to max_summed_series consecutive series of a chunk's grid buffer.
+struct GridFields {
+  Index size() const { return std::ssize(arrays); }
+
+  std::span<const GridSeries> arrays;
+  Index first = 0;
+  Index in_buffer = 0;  ///< The series of the whole chunk.
+};
+
+struct CoefficientFields {
+  Index size() const { return std::ssize(arrays); }
+
+  std::span<const CoefficientSeries> arrays;
+  Index call_bytes = 0;  ///< Of all the call's spectra, which tells whether they can stay in a cache.
+};
+
+/// The series of one family among those of a chunk.
+struct FamilyColumns {
+  Index first = 0;
+  Index count = 0;
+  Index stride = 0;  ///< The series of both families.
+};
 
 struct LegendreSums {
-  Index fields = 0;      ///< Counting each component.
+  FamilyColumns columns(Family family) const {
+    if (family == Family::scalar) return {0, series.scalars, series.summed()};
+    return {series.scalars, series.wind_family(), series.summed()};
+  }
+
+  Operation operation;
+  SeriesCounts series;
   bool singles = false;  ///< See Chunk.
-  int scaling = 0;       ///< An index into the plan's scalings.
+  bool pairs_are_gradients = false;
 };
 
 /// The arithmetic and the copies of one rank's transform. The schedule says where everything lies in the buffers.
@@ -52,21 +69,23 @@ class TransformStages {
   virtual ChunkPolicy chunk_policy() const = 0;
   /// The tables and scratch space held.
   virtual Index bytes() const = 0;
-  /// Device memory that a stage needs while it runs, for up to this many fields.
-  virtual Index scratch_bytes(Index /*fields*/) const { return 0; }
+  /// Device memory that a stage needs while it runs, for up to this many series.
+  virtual Index scratch_bytes(Index /*series*/) const { return 0; }
   virtual void use_scratch(std::byte* /*scratch*/) {}
 
-  /// Between the caller's grid block and the pieces that other ranks of `team` transform.
-  virtual void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces, Stream stream) = 0;
-  /// Between whole rings and their orders: F_m = sum over k of f_k exp(-i m phi_k).
-  virtual void transform_rings(Direction direction, const BlockFields& grid, std::byte* pieces, std::byte* fourier,
+  /// Between the caller's grid arrays and the pieces that other ranks of `team` transform.
+  virtual void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream stream) = 0;
+  /// Between whole rings and their orders: F_m = sum over k of f_k exp(-i m phi_k). `fourier` holds just these series.
+  virtual void transform_rings(Direction direction, const GridFields& grid, std::byte* pieces, std::byte* fourier,
                                Stream stream) = 0;
+  /// Between a Fourier buffer of `summed` series and one of their eastward derivatives.
+  virtual void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed,
+                             std::byte* fourier, std::byte* derived, Stream stream) = 0;
   /// Between the latitudes and the degrees of this rank's orders.
-  virtual void transform_orders(Direction direction, const LegendreSums& sums, std::byte* fourier, std::byte* spectral,
-                                Stream stream) = 0;
-  /// Between what `team` computes and the caller's coefficient block, whose other entries are written as zeros.
-  virtual void move_coefficients(Direction direction, int team, const BlockFields& coefficients, std::byte* spectral,
-                                 Stream stream) = 0;
+  virtual void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream stream) = 0;
+  /// Between what `team` computes and the caller's coefficient blocks, whose other entries are written as zeros.
+  virtual void move_coefficients(Direction direction, int team, const CoefficientFields& coefficients,
+                                 std::byte* spectral, Stream stream) = 0;
 };
 
 }  // namespace tesseral

@@ -18,14 +18,9 @@ AnyView slice_of(const AnyView& view, int dim, Range range) {
   return view.slice(dim, range.begin, range.size());
 }
 
-/// A view through which the library writes. The caller passed it as a View.
-inline View writable(const ConstView& view) {
-  return {const_cast<void*>(view.data()), view.dtype(), view.shape(), view.strides(), view.device()};
-}
-
 /// Covers some elements of a view, numbered row-major, with a few sub-views in that order.
-template <class Visit>
-void for_each_box(const ConstView& view, Range elements, const Visit& visit) {
+template <class AnyView, class Visit>
+void for_each_box(const AnyView& view, Range elements, const Visit& visit) {
   if (elements.empty()) return;
   if (elements.size() == view.shape().elements()) return visit(view);
   const Index inner = view.shape().elements() / view.shape()[0];

@@ -6,8 +6,16 @@ namespace tesseral {
 
 /// One of the caller's arrays, with the name that errors give it.
 struct Argument {
-  const char* name = nullptr;
+  const char* name;
   ConstView view;
+};
+
+/// The same for one that is written.
+struct Output {
+  operator Argument() const { return {name, view}; }
+
+  const char* name;
+  View view;
 };
 
 /// A dimension number from 0, given one that may count from the end.

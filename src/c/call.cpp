@@ -36,17 +36,19 @@ const Settings& settings_of(const tesseral_options* options) {
   return options != nullptr ? options->value : none;
 }
 
+View read_view(const char* argument, const tesseral_view& given) {
+  if (given.ndim < 0 || given.ndim > TESSERAL_MAX_DIMS)
+    fail(Status::invalid_argument, argument, " has ", given.ndim, " dimensions; it must have 0 to 8");
+  if (given.device != TESSERAL_CPU && given.device != TESSERAL_CUDA)
+    fail(Status::invalid_argument, argument, " has device ", given.device, "; use TESSERAL_CPU or TESSERAL_CUDA");
+  const auto ndim = static_cast<std::size_t>(given.ndim);
+  return {given.data, static_cast<DType>(given.dtype), Shape(std::span(given.shape, ndim)),
+          Shape(std::span(given.strides, ndim)), given.device == TESSERAL_CPU ? Device::cpu() : Device::cuda()};
+}
+
 View Call::view(const char* argument, const tesseral_view* given) const {
   if (given == nullptr) return {};
-  return read([&] {
-    if (given->ndim < 0 || given->ndim > TESSERAL_MAX_DIMS)
-      fail(Status::invalid_argument, argument, " has ", given->ndim, " dimensions; it must have 0 to 8");
-    if (given->device != TESSERAL_CPU && given->device != TESSERAL_CUDA)
-      fail(Status::invalid_argument, argument, " has device ", given->device, "; use TESSERAL_CPU or TESSERAL_CUDA");
-    const auto ndim = static_cast<std::size_t>(given->ndim);
-    return View(given->data, static_cast<DType>(given->dtype), Shape(std::span(given->shape, ndim)),
-                Shape(std::span(given->strides, ndim)), given->device == TESSERAL_CPU ? Device::cpu() : Device::cuda());
-  });
+  return read([&] { return read_view(argument, *given); });
 }
 
 }  // namespace tesseral::bindings

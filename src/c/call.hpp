@@ -54,6 +54,7 @@ void give(T* result, const Value& value) {
 }
 
 const Settings& settings_of(const tesseral_options* options);
+View read_view(const char* argument, const tesseral_view& given);
 
 /// The memory of a handle. It is taken before the collective constructor, so that its failure can reach all ranks.
 template <class Handle>

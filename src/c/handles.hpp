@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "base/fail.hpp"
 #include "c/settings.hpp"
 #include "tesseral/tesseral.h"
 
@@ -19,7 +20,8 @@ struct tesseral_grid {
   tesseral::Grid value;
 };
 struct tesseral_transform {
-  std::variant<tesseral::RealSHT, tesseral::VectorSHT> value;
+  std::variant<tesseral::RealSHT, tesseral::VectorSHT, tesseral::ModelSHT> value;
+  std::vector<tesseral::FieldSet> sets{};  ///< Kept between calls, so that they need not allocate.
 
   const tesseral::Transform& common() const {
     return std::visit([](const auto& transform) -> const tesseral::Transform& { return transform; }, value);
@@ -33,3 +35,18 @@ struct tesseral_linear {
   tesseral::ParallelLinear value;
 };
 // NOLINTEND(readability-identifier-naming)
+
+namespace tesseral::bindings {
+
+template <class Kind>
+Kind& transform_as(tesseral_transform& transform) {
+  if (Kind* typed = std::get_if<Kind>(&transform.value)) return *typed;
+  const auto kind_of = []<class Any>(const Any*) {
+    if (std::is_same_v<Any, ModelSHT>) return "field sets";
+    return std::is_same_v<Any, RealSHT> ? "scalars" : "winds";
+  };
+  fail(Status::invalid_argument, "these arguments need a transform of ", kind_of(static_cast<Kind*>(nullptr)),
+       ", and it is one of ", std::visit([&](const auto& given) { return kind_of(&given); }, transform.value));
+}
+
+}  // namespace tesseral::bindings

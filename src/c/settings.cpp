@@ -49,6 +49,14 @@ T convert(std::string_view key, const Setting& setting) {
     return parse_device(key, expect<std::string>(key, setting, "a name"));
   } else if constexpr (std::is_same_v<T, std::optional<Partition>>) {
     return Partition::from_counts(expect<std::vector<Index>>(key, setting, "a list of counts"));
+  } else if constexpr (std::is_same_v<T, std::optional<std::vector<Segment>>>) {
+    const char* wanted = "a list with a ring, a first point and a count for each segment";
+    const auto& numbers = expect<std::vector<Index>>(key, setting, wanted);
+    if (numbers.size() % 3 != 0) refuse(key, std::string("must be ") + wanted);
+    std::vector<Segment> segments;
+    for (std::size_t i = 0; i < numbers.size(); i += 3)
+      segments.push_back({numbers[i], numbers[i + 1], numbers[i + 2]});
+    return segments;
   } else {
     return expect<std::string>(key, setting, "a text");
   }
@@ -120,6 +128,9 @@ TransformSettings transform_settings(Index truncation, DType dtype, const Settin
   reader.read("threads", options.threads).read("workspace_limit", options.workspace_limit);
   reader.read("expected_fields", options.expected_fields).read("table_limit", options.table_limit);
   reader.read("inner_product", options.inner_product).read("radius", options.radius).read("basis", options.basis);
+  reader.read("ownership", options.ownership)
+      .read("segments", options.segments)
+      .read("short_rings", options.short_rings);
   reader.refuse_others();
   return {Spectrum::trapezoidal(truncation, max_order, meaning), options};
 }

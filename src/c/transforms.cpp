@@ -43,13 +43,7 @@ tesseral_status run(const char* name, void (Kind::*operation)(Parameters...), te
                     void* stream, const Arguments&... arguments) {
   return guarded([&] {
     const Call call(name, required("the transform", transform).common().mesh().group(), CallKind::step);
-    Kind& typed = call.read([&]() -> Kind& {
-      if (!std::holds_alternative<Kind>(transform->value)) {
-        fail(Status::invalid_argument, "these arguments need a transform of ",
-             std::is_same_v<Kind, RealSHT> ? "scalars, and it is one of winds" : "winds, and it is one of scalars");
-      }
-      return std::get<Kind>(transform->value);
-    });
+    Kind& typed = call.read([&]() -> Kind& { return transform_as<Kind>(*transform); });
     (typed.*operation)(call.view(arguments.argument, arguments.view)..., Execution{stream});
   });
 }
@@ -66,6 +60,12 @@ tesseral_status tesseral_vector_sht_create(const tesseral_mesh* mesh, const tess
                                            tesseral_dtype dtype, const tesseral_options* options,
                                            tesseral_transform** transform) {
   return create<VectorSHT>("VectorSHT", mesh, grid, truncation, dtype, options, transform);
+}
+
+tesseral_status tesseral_model_sht_create(const tesseral_mesh* mesh, const tesseral_grid* grid, int64_t truncation,
+                                          tesseral_dtype dtype, const tesseral_options* options,
+                                          tesseral_transform** transform) {
+  return create<ModelSHT>("ModelSHT", mesh, grid, truncation, dtype, options, transform);
 }
 
 void tesseral_transform_destroy(tesseral_transform* transform) { delete transform; }
@@ -93,6 +93,18 @@ tesseral_status tesseral_transform_orders(const tesseral_transform* transform, i
     if (runs == nullptr) return;
     check_at_least("capacity", capacity, std::ssize(own));
     for (const OrderRun& order : own) *runs++ = {order.order, order.offset, order.count};
+  });
+}
+
+tesseral_status tesseral_transform_segments(const tesseral_transform* transform, int rank, int64_t capacity,
+                                            tesseral_segment* segments, int64_t* count) {
+  return guarded([&] {
+    const Transform& asked = required("transform", transform).common();
+    const std::vector<Segment> own = asked.grid_layout().segments(rank_of(asked, rank));
+    give(count, own.size());
+    if (segments == nullptr) return;
+    check_at_least("capacity", capacity, std::ssize(own));
+    for (const Segment& segment : own) *segments++ = {segment.ring, segment.first, segment.count};
   });
 }
 

@@ -46,7 +46,7 @@ class DeviceMpiExchange final : public Exchange {
       arriving_ = transfers.receives;
     }
     backend_->synchronize(stream);
-    staged_ ? mpi_->start(on_host_, pinned_, stream) : mpi_->start(transfers, memory, stream);
+    mpi_->start(staged_ ? on_host_ : transfers, staged_ ? pinned_ : memory, stream);
   }
 
   void finish(Stream stream) override {

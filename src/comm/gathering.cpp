@@ -17,9 +17,12 @@ enum class Flow {
 };
 
 struct Arguments {
+  Argument part() const { return flow == Flow::gather ? input : output; }
+  Argument full() const { return flow == Flow::gather ? output : input; }
+
   Flow flow;
-  Argument part;
-  Argument full;
+  Argument input;
+  Output output;
   bool keeps_padding;  ///< Whether the full tensor is the parts end to end, and not the whole.
 };
 
@@ -28,42 +31,42 @@ class Gathering final : public Routing {
   Gathering(const Group& group, const Arguments& arguments, const Sharding& along)
       : group_(group),
         flow_(arguments.flow),
-        part_(arguments.part.view),
-        full_(arguments.full.view),
+        input_(arguments.input.view),
+        output_(arguments.output.view),
         keeps_padding_(arguments.keeps_padding),
         along_(along) {}
 
   void check(const Arguments& arguments, Terms& terms) const {
-    const bool gathers = flow_ == Flow::gather;
-    check_pair(group_, gathers ? arguments.part : arguments.full, gathers ? arguments.full : arguments.part, false,
-               terms);
-    const int dim = check_sharding(group_, along_, part_.ndim(), terms);
-    check_shape(arguments.part.name, part_, with_extent(part_.shape(), dim, along_.partition.stored(group_.rank())));
+    check_pair(group_, arguments.input, arguments.output, false, terms);
+    const Argument part = arguments.part();
+    const Argument full = arguments.full();
+    const int dim = check_sharding(group_, along_, part.view.ndim(), terms);
+    check_shape(part.name, part.view, with_extent(part.view.shape(), dim, along_.partition.stored(group_.rank())));
     const int last = group_.size() - 1;
     const Index extent = keeps_padding_ ? start_of(last) + along_.partition.stored(last) : along_.partition.extent();
-    check_shape(arguments.full.name, full_, with_extent(part_.shape(), dim, extent));
-    terms.add("the full shape", full_.shape());
+    check_shape(full.name, full.view, with_extent(part.view.shape(), dim, extent));
+    terms.add("the full shape", full.view.shape());
   }
 
   Redistribution through(Staging& staging, const Execution& execution) const {
-    return {group_, staging, part_.dtype(), flow_ == Flow::reduce_scatter ? Arrival::sum : Arrival::copy, execution};
+    return {group_, staging, input_.dtype(), flow_ == Flow::reduce_scatter ? Arrival::sum : Arrival::copy, execution};
   }
 
   Piece outgoing(int peer) const override {
     if (flow_ == Flow::slice && peer != group_.rank()) return {};
-    return flow_ == Flow::gather ? own_part() : in_full(peer);
+    return flow_ == Flow::gather ? own_part(input_) : in_full(input_, peer);
   }
 
-  Piece incoming(int peer) const override {
+  Place incoming(int peer) const override {
     if (flow_ == Flow::slice && peer != group_.rank()) return {};
-    return flow_ == Flow::gather ? in_full(peer) : own_part();
+    return flow_ == Flow::gather ? in_full(output_, peer) : own_part(output_);
   }
 
   void clear_padding(const Execution& execution) const {
-    if (flow_ != Flow::gather) return zero_padding(group_, writable(part_), along_, group_.rank(), execution);
+    if (flow_ != Flow::gather) return zero_padding(group_, output_, along_, group_.rank(), execution);
     for (int rank = 0; keeps_padding_ && rank < group_.size(); ++rank) {
-      zero_padding(group_, writable(full_).slice(along_.dim, start_of(rank), along_.partition.stored(rank)), along_,
-                   rank, execution);
+      zero_padding(group_, output_.slice(along_.dim, start_of(rank), along_.partition.stored(rank)), along_, rank,
+                   execution);
     }
   }
 
@@ -74,13 +77,19 @@ class Gathering final : public Routing {
     const bool has_padding = partition.stored(group_.size() - 1) > partition.count(group_.size() - 1);
     return keeps_padding_ && has_padding ? rank * partition.stored(0) : partition.offset(rank);
   }
-  ConstView own_part() const { return owned_entries(part_, along_, group_.rank()); }
-  ConstView in_full(int rank) const { return full_.slice(along_.dim, start_of(rank), along_.partition.count(rank)); }
+  template <class AnyView>
+  AnyView own_part(const AnyView& part) const {
+    return owned_entries(part, along_, group_.rank());
+  }
+  template <class AnyView>
+  AnyView in_full(const AnyView& full, int rank) const {
+    return full.slice(along_.dim, start_of(rank), along_.partition.count(rank));
+  }
 
   const Group& group_;
   Flow flow_;
-  ConstView part_;
-  ConstView full_;
+  ConstView input_;
+  View output_;
   bool keeps_padding_;
   const Sharding& along_;
 };
@@ -106,7 +115,7 @@ const char* name(GatherGradient mode) noexcept { return enum_name(mode, {"slice"
 
 void shard(const Group& group, const ConstView& whole, const View& part, const Sharding& along,
            const Execution& execution) {
-  run("shard", group, {Flow::slice, {"part", part}, {"whole", whole}, false}, along, execution);
+  run("shard", group, {Flow::slice, {"whole", whole}, {"part", part}, false}, along, execution);
 }
 
 void shard_backward(const Group& group, const ConstView& part_gradient, const View& whole_gradient,
@@ -123,7 +132,7 @@ void gather(const Group& group, const ConstView& part, const View& whole, const 
 void gather_backward(const Group& group, const ConstView& whole_gradient, const View& part_gradient,
                      const Sharding& along, GatherGradient mode, const Execution& execution) {
   const Flow flow = mode == GatherGradient::reduce_scatter ? Flow::reduce_scatter : Flow::slice;
-  run("gather_backward", group, {flow, {"part_gradient", part_gradient}, {"whole_gradient", whole_gradient}, false},
+  run("gather_backward", group, {flow, {"whole_gradient", whole_gradient}, {"part_gradient", part_gradient}, false},
       along, execution, mode);
   const DefaultFloatMode float_mode;
   if (mode == GatherGradient::scaled_slice)
@@ -138,13 +147,13 @@ void all_gather(const Group& group, const ConstView& part, const View& joined, c
 void all_gather_backward(const Group& group, const ConstView& joined_gradient, const View& part_gradient,
                          const Sharding& along, const Execution& execution) {
   run("all_gather_backward", group,
-      {Flow::reduce_scatter, {"part_gradient", part_gradient}, {"joined_gradient", joined_gradient}, true}, along,
+      {Flow::reduce_scatter, {"joined_gradient", joined_gradient}, {"part_gradient", part_gradient}, true}, along,
       execution);
 }
 
 void reduce_scatter(const Group& group, const ConstView& whole, const View& part, const Sharding& along,
                     const Execution& execution) {
-  run("reduce_scatter", group, {Flow::reduce_scatter, {"part", part}, {"whole", whole}, false}, along, execution);
+  run("reduce_scatter", group, {Flow::reduce_scatter, {"whole", whole}, {"part", part}, false}, along, execution);
 }
 
 void reduce_scatter_backward(const Group& group, const ConstView& part_gradient, const View& whole_gradient,

@@ -8,7 +8,7 @@
 namespace tesseral {
 namespace {
 
-void reshard(const char* call, const Group& group, const Argument& input, const Argument& output, const Sharding& from,
+void reshard(const char* call, const Group& group, const Argument& input, const Output& output, const Sharding& from,
              const Sharding& to, const Execution& execution) {
   const DefaultFloatMode float_mode;
   const int rank = group.rank();
@@ -17,7 +17,7 @@ void reshard(const char* call, const Group& group, const Argument& input, const 
         return Piece(slice_of(owned_entries(input.view, from, rank), to.dim, owned_range(to.partition, peer)));
       },
       [&](int peer) {
-        return Piece(slice_of(owned_entries(output.view, to, rank), from.dim, owned_range(from.partition, peer)));
+        return Place(slice_of(owned_entries(output.view, to, rank), from.dim, owned_range(from.partition, peer)));
       });
   const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution);
   agree_on_call(group, call, [&](Terms& terms) {
@@ -34,17 +34,17 @@ void reshard(const char* call, const Group& group, const Argument& input, const 
     redistribution.reserve(routing);
   });
   redistribution.run(routing);
-  zero_padding(group, writable(output.view), to, rank, execution);
+  zero_padding(group, output.view, to, rank, execution);
 }
 
-void rotate(const char* call, const Group& group, const Argument& input, const Argument& output, Index shift,
+void rotate(const char* call, const Group& group, const Argument& input, const Output& output, Index shift,
             const Execution& execution) {
   const DefaultFloatMode float_mode;
   const auto steps = static_cast<int>((shift % group.size() + group.size()) % group.size());
   const int next = (group.rank() + steps) % group.size();
   const int previous = (group.rank() + group.size() - steps) % group.size();
   const RoutingOf routing([&](int peer) { return peer == next ? Piece(input.view) : Piece(); },
-                          [&](int peer) { return peer == previous ? Piece(output.view) : Piece(); });
+                          [&](int peer) { return peer == previous ? Place(output.view) : Place(); });
   const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution);
   agree_on_call(group, call, [&](Terms& terms) {
     check_pair(group, input, output, false, terms);

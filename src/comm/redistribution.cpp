@@ -9,7 +9,8 @@ namespace {
 
 constexpr Index alignment = 16;
 
-bool same_piece(const Piece& a, const Piece& b) {
+template <class AnyView>
+bool same_piece(const Piece& a, const ElementsOf<AnyView>& b) {
   return a.elements.begin == b.elements.begin && a.elements.end == b.elements.end && same_elements(a.view, b.view);
 }
 
@@ -25,8 +26,8 @@ Redistribution::Redistribution(const Group& group, Staging& staging, DType dtype
       quota_(std::max(alignment, round_down(group_.options.workspace_limit / (Index{2} * group_.size), alignment)) /
              size_of(dtype)) {}
 
-Range Redistribution::round_of(const Piece& piece, Index round) const {
-  return piece.elements.intersect({piece.elements.begin + round * quota_, piece.elements.begin + (round + 1) * quota_});
+Range Redistribution::round_of(Range elements, Index round) const {
+  return elements.intersect({elements.begin + round * quota_, elements.begin + (round + 1) * quota_});
 }
 
 Index Redistribution::padded_bytes(Range elements) const {
@@ -39,9 +40,9 @@ Index Redistribution::for_each_receive(const Routing& routing, Index round, cons
   Index offset = 0;
   for (int peer = 0; peer < group_.size; ++peer) {
     if (peer == group_.rank && !sums()) continue;
-    const Piece piece = routing.incoming(peer);
-    const Range elements = round_of(piece, round);
-    if (!elements.empty()) visit(peer, piece, elements, offset);
+    const Place place = routing.incoming(peer);
+    const Range elements = round_of(place.elements, round);
+    if (!elements.empty()) visit(peer, place, elements, offset);
     offset += padded_bytes(elements);
   }
   return offset;
@@ -50,12 +51,12 @@ Index Redistribution::for_each_receive(const Routing& routing, Index round, cons
 // A piece that goes to several peers in a row is staged once. Returns the end of the buffer.
 template <class Visit>
 Index Redistribution::for_each_send(const Routing& routing, Index round, const Visit& visit) const {
-  Index end = for_each_receive(routing, round, [](int, const Piece&, Range, Index) {});
+  Index end = for_each_receive(routing, round, [](int, const Place&, Range, Index) {});
   Index offset = end;
   Piece previous;
   for (int peer = 0; peer < group_.size; ++peer) {
     const Piece piece = peer == group_.rank ? Piece() : routing.outgoing(peer);
-    const Range elements = round_of(piece, round);
+    const Range elements = round_of(piece.elements, round);
     if (elements.empty()) continue;
     const bool is_new = !same_piece(piece, previous);
     if (is_new) offset = std::exchange(end, end + padded_bytes(elements));
@@ -74,19 +75,15 @@ void Redistribution::reserve(const Routing& routing) const {
   staging_.reserve(bytes, Index{2} * group_.size, bytes + repeated);
 }
 
-void Redistribution::move(const Piece& piece, Range elements, Index offset, Packing packing) const {
-  copy_packed(*group_.backend, packing, piece.view, elements, staging_.data() + offset, execution_.stream);
-}
-
 void Redistribution::send_round(const Routing& routing, Index round) const {
   StageTimer timer(*group_.backend, execution_);
-  for_each_receive(routing, round, [&](int peer, const Piece&, Range elements, Index offset) {
+  for_each_receive(routing, round, [&](int peer, const Place&, Range elements, Index offset) {
     if (peer != group_.rank) return staging_.receive(peer, offset, elements.size() * size_of(dtype_));
     const Piece own = routing.outgoing(peer);
-    move(own, round_of(own, round), offset, Packing::pack);
+    pack(*group_.backend, own.view, round_of(own.elements, round), staging_.data() + offset, execution_.stream);
   });
   for_each_send(routing, round, [&](int peer, const Piece& piece, Range elements, Index offset, bool is_new) {
-    if (is_new) move(piece, elements, offset, Packing::pack);
+    if (is_new) pack(*group_.backend, piece.view, elements, staging_.data() + offset, execution_.stream);
     staging_.send(peer, offset, elements.size() * size_of(dtype_));
   });
   timer.charge(&Profile::pack);
@@ -98,15 +95,16 @@ void Redistribution::receive_round(const Routing& routing, Index round) const {
   StageTimer timer(*group_.backend, execution_);
   staging_.finish(execution_);
   timer.charge(&Profile::exchange);
-  Piece place;
-  for_each_receive(routing, round, [&](int, const Piece& piece, Range elements, Index offset) {
-    if (arrival_ == Arrival::copy) return move(piece, elements, offset, Packing::unpack);
+  Place sum;
+  for_each_receive(routing, round, [&](int, const Place& place, Range elements, Index offset) {
+    if (arrival_ == Arrival::copy)
+      return unpack(*group_.backend, staging_.data() + offset, place.view, elements, execution_.stream);
     const Shape flat{elements.size()};
     if (offset > 0)
       group_.backend->add(staging_.view(offset, dtype_, flat), staging_.view(0, dtype_, flat), execution_.stream);
-    place = piece;
+    sum = place;
   });
-  move(place, round_of(place, round), 0, Packing::unpack);
+  unpack(*group_.backend, staging_.data(), sum.view, round_of(sum.elements, round), execution_.stream);
   timer.charge(&Profile::pack);
 }
 
@@ -122,10 +120,10 @@ Index Redistribution::rounds(const Routing& routing) const {
 
 void Redistribution::copy_own_piece(const Routing& routing) const {
   const Piece source = routing.outgoing(group_.rank);
-  const Piece target = routing.incoming(group_.rank);
+  const Place target = routing.incoming(group_.rank);
   // An own piece that moves is a whole view.
   if (!sums() && !target.elements.empty() && !same_piece(source, target))
-    group_.backend->copy(source.view, writable(target.view), execution_.stream);
+    group_.backend->copy(source.view, target.view, execution_.stream);
 }
 
 void Redistribution::finish(const Routing& routing) const {
@@ -160,18 +158,20 @@ AllReduce::AllReduce(const Group& group, Range ranks, const ConstView& input, co
       reduce_(group, sum.dtype(), Arrival::sum, execution),
       spread_(group, sum.dtype(), Arrival::copy, execution) {}
 
-Piece AllReduce::share_of(const ConstView& view, int rank) const {
+template <class AnyView>
+ElementsOf<AnyView> AllReduce::share_of(const AnyView& view, int rank) const {
   if (!ranks_.contains(rank)) return {};
-  return in_shares_ ? Piece(view, Range{0, elements_of(view)}.share(rank - ranks_.begin, ranks_.size())) : Piece(view);
+  const Range all{0, elements_of(view)};
+  return {view, in_shares_ ? all.share(rank - ranks_.begin, ranks_.size()) : all};
 }
 
 auto AllReduce::reducing() const {
   return RoutingOf([this](int peer) { return share_of(input_, peer); },
-                   [this](int peer) { return ranks_.contains(peer) ? share_of(sum_, rank_) : Piece(); });
+                   [this](int peer) { return ranks_.contains(peer) ? share_of(sum_, rank_) : Place(); });
 }
 
 auto AllReduce::spreading() const {
-  return RoutingOf([this](int peer) { return ranks_.contains(peer) ? share_of(sum_, rank_) : Piece(); },
+  return RoutingOf([this](int peer) { return ranks_.contains(peer) ? share_of<ConstView>(sum_, rank_) : Piece(); },
                    [this](int peer) { return share_of(sum_, peer); });
 }
 

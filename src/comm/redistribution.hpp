@@ -10,20 +10,24 @@
 namespace tesseral {
 
 /// Some elements of a view, numbered row-major. The default is none.
-struct Piece {
-  Piece() = default;
-  Piece(const ConstView& all) : view(all), elements{0, elements_of(all)} {}
-  Piece(const ConstView& all, Range some) : view(all), elements(some) {}
+template <class AnyView>
+struct ElementsOf {
+  ElementsOf() = default;
+  ElementsOf(const AnyView& all) : view(all), elements{0, elements_of(all)} {}
+  ElementsOf(const AnyView& all, Range some) : view(all), elements(some) {}
 
-  ConstView view;
+  AnyView view;
   Range elements;
 };
+
+using Piece = ElementsOf<ConstView>;
+using Place = ElementsOf<View>;
 
 class Routing {
  public:
   virtual Piece outgoing(int peer) const = 0;
-  /// Written to. It has as many elements as the peer's outgoing piece.
-  virtual Piece incoming(int peer) const = 0;
+  /// It has as many elements as the peer's outgoing piece.
+  virtual Place incoming(int peer) const = 0;
 
  protected:
   Routing() = default;
@@ -39,7 +43,7 @@ class RoutingOf final : public Routing {
   RoutingOf(Outgoing outgoing, Incoming incoming) : outgoing_(std::move(outgoing)), incoming_(std::move(incoming)) {}
 
   Piece outgoing(int peer) const override { return outgoing_(peer); }
-  Piece incoming(int peer) const override { return incoming_(peer); }
+  Place incoming(int peer) const override { return incoming_(peer); }
 
  private:
   Outgoing outgoing_;
@@ -53,11 +57,11 @@ class Broadcast final : public Routing {
       : input_(group.rank() == root ? input : ConstView()), output_(output), root_(root) {}
 
   Piece outgoing(int /*peer*/) const override { return input_; }
-  Piece incoming(int peer) const override { return peer == root_ ? Piece(output_) : Piece(); }
+  Place incoming(int peer) const override { return peer == root_ ? Place(output_) : Place(); }
 
  private:
   ConstView input_;
-  ConstView output_;
+  View output_;
   int root_;
 };
 
@@ -93,13 +97,12 @@ class Redistribution {
   bool sums() const { return arrival_ == Arrival::sum && group_.size > 1; }
   Index rounds(const Routing& routing) const;
   void copy_own_piece(const Routing& routing) const;
-  Range round_of(const Piece& piece, Index round) const;
+  Range round_of(Range elements, Index round) const;
   Index padded_bytes(Range elements) const;
   template <class Visit>
   Index for_each_send(const Routing& routing, Index round, const Visit& visit) const;
   template <class Visit>
   Index for_each_receive(const Routing& routing, Index round, const Visit& visit) const;
-  void move(const Piece& piece, Range elements, Index offset, Packing packing) const;
   void send_round(const Routing& routing, Index round) const;
   void receive_round(const Routing& routing, Index round) const;
 
@@ -128,14 +131,15 @@ class AllReduce {
   }
 
  private:
-  Piece share_of(const ConstView& view, int rank) const;
+  template <class AnyView>
+  ElementsOf<AnyView> share_of(const AnyView& view, int rank) const;
   auto reducing() const;
   auto spreading() const;
 
   int rank_;
   Range ranks_;
   ConstView input_;
-  ConstView sum_;
+  View sum_;
   /// Each rank sums a share and then spreads it. For a short tensor each rank sums it all, which saves an exchange.
   bool in_shares_;
   Redistribution reduce_;

@@ -19,7 +19,7 @@ void check_root(const Group& group, int root, Terms& terms) {
   terms.add("root", root);
 }
 
-void reduce(const char* call, const Group& group, const Argument& input, const Argument& output, ReduceGradient mode,
+void reduce(const char* call, const Group& group, const Argument& input, const Output& output, ReduceGradient mode,
             const Execution& execution) {
   const DefaultFloatMode float_mode;
   std::optional<AllReduce> sum;
@@ -28,11 +28,10 @@ void reduce(const char* call, const Group& group, const Argument& input, const A
     terms.add("mode", mode);
     check_same_shape(group, input, output, terms);
     if (mode == ReduceGradient::sum)
-      sum.emplace(group, Range{0, group.size()}, input.view, writable(output.view), execution).reserve();
+      sum.emplace(group, Range{0, group.size()}, input.view, output.view, execution).reserve();
   });
   if (sum) return sum->run();
-  if (!same_elements(input.view, output.view))
-    state_of(group).backend->copy(input.view, writable(output.view), execution.stream);
+  if (!same_elements(input.view, output.view)) state_of(group).backend->copy(input.view, output.view, execution.stream);
 }
 
 }  // namespace
@@ -67,7 +66,7 @@ void broadcast_backward(const Group& group, const ConstView& output_gradient, co
   const DefaultFloatMode float_mode;
   const bool is_root = group.rank() == root;
   const RoutingOf routing([&](int peer) { return peer == root ? Piece(output_gradient) : Piece(); },
-                          [&](int) { return is_root ? Piece(input_gradient) : Piece(); });
+                          [&](int) { return is_root ? Place(input_gradient) : Place(); });
   const Redistribution redistribution(group, input_gradient.dtype(), Arrival::sum, execution);
   agree_on_call(group, "broadcast_backward", [&](Terms& terms) {
     check_root(group, root, terms);

@@ -17,7 +17,8 @@ void check_pair(const Group& group, const Argument& input, const Argument& outpu
 int check_sharding(const Group& group, const Sharding& sharding, int ndim, Terms& terms);
 
 /// A rank's part without its padding.
-inline ConstView owned_entries(const ConstView& part, const Sharding& along, int rank) {
+template <class AnyView>
+AnyView owned_entries(const AnyView& part, const Sharding& along, int rank) {
   return part.slice(along.dim, 0, along.partition.count(rank));
 }
 

@@ -8,7 +8,7 @@
 #include <limits>
 #include <vector>
 
-#include "backend/block_array.hpp"
+#include "backend/field_array.hpp"
 #include "backend/matrix_form.hpp"
 #include "cpu/rows.hpp"
 

@@ -39,13 +39,13 @@ void plan_passes(FftPlan<T>& plan, const std::vector<Index>& radices) {
     plan.passes.push_back(std::move(pass));
   }
   for (Index frequency = 0; frequency < plan.length; ++frequency) {
-    Index position = 0;
+    Index slot = 0;
     Index digits = frequency;
     for (const FftPass<T>& pass : plan.passes) {
-      position += digits % pass.radix * pass.span;
+      slot += digits % pass.radix * pass.span;
       digits /= pass.radix;
     }
-    plan.position.push_back(static_cast<std::int32_t>(position));
+    plan.slot.push_back(static_cast<std::int32_t>(slot));
   }
 }
 
@@ -62,14 +62,14 @@ void plan_bluestein(FftPlan<T>& plan, const Kernels& kernels) {
   for (Index k = 0; k < plan.length; ++k) {
     const Precise chirp = turn(k * k);
     plan.chirp.emplace_back(chirp);
-    plan.position.push_back(static_cast<std::int32_t>(k));
+    plan.slot.push_back(static_cast<std::int32_t>(k));
     for (const Index at : {k, (padded - k) % padded}) {
       work[2 * at * lanes] = static_cast<double>(chirp.real());
       work[(2 * at + 1) * lanes] = -static_cast<double>(chirp.imag());
     }
   }
   kernels.f64.fft(precise, work.data(), {});
-  for (const Index at : precise.position) {
+  for (const Index at : precise.slot) {
     plan.filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) /
                              static_cast<double>(padded));
   }
@@ -94,7 +94,7 @@ FftPlan<T>::FftPlan(Index length, const Kernels& kernels) : length(length) {
 
 template <class T>
 Index FftPlan<T>::bytes() const {
-  Index total = bytes_of(position) + bytes_of(chirp) + bytes_of(filter) + (convolution ? convolution->bytes() : 0);
+  Index total = bytes_of(slot) + bytes_of(chirp) + bytes_of(filter) + (convolution ? convolution->bytes() : 0);
   for (const FftPass<T>& pass : passes) total += bytes_of(pass.twiddles) + bytes_of(pass.roots);
   return total;
 }
@@ -117,7 +117,7 @@ RingPlan<T>::RingPlan(Index length, std::span<const Precise> shifts, const Kerne
   }
   result_slot.reserve(length);
   for (std::int32_t k = 0; k < length; ++k)
-    result_slot.push_back(packed ? 2 * fft.position[k / 2] + k % 2 : 2 * fft.position[k]);
+    result_slot.push_back(packed ? 2 * fft.slot[k / 2] + k % 2 : 2 * fft.slot[k]);
 }
 
 template <class T>

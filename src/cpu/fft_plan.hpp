@@ -35,7 +35,7 @@ struct FftPlan {
 
   Index length;
   std::vector<FftPass<T>> passes;
-  std::vector<std::int32_t> position;  ///< Where each frequency ends up.
+  std::vector<std::int32_t> slot;  ///< Where each frequency ends up.
 
   // For Bluestein's algorithm, in place of passes.
   std::unique_ptr<FftPlan> convolution;

@@ -27,6 +27,7 @@
 #include "cpu/simd/legendre_batch-inl.hpp"
 #include "cpu/simd/legendre_singles-inl.hpp"
 #include "cpu/simd/degree_rows-inl.hpp"
+#include "cpu/simd/packed-inl.hpp"
 #include "cpu/simd/winds-inl.hpp"
 #include "cpu/simd/resample-inl.hpp"
 // clang-format on
@@ -41,6 +42,8 @@ constexpr RealKernels<T> real_kernels{
     .store_orders = store_orders<T>,
     .load_orders = load_orders<T>,
     .store_rings = store_rings<T>,
+    .read_points = move_points<true, T>,
+    .write_points = move_points<false, T>,
     .batch_to_degrees = batch_to_degrees<T>,
     .batch_to_latitudes = batch_to_latitudes<T>,
     .singles_to_degrees = singles_to_degrees<T>,
@@ -51,6 +54,8 @@ constexpr RealKernels<T> real_kernels{
     .runs_to_rows = runs_to_rows<T>,
     .rows_to_runs = rows_to_runs<T>,
     .stream_row = stream_row<T>,
+    .read_packed = move_packed<true, T>,
+    .write_packed = move_packed<false, T>,
 };
 
 constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, finish_streaming};

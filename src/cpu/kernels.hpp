@@ -5,7 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "backend/block_array.hpp"
+#include "backend/series_arrays.hpp"
 #include "cpu/fft_plan.hpp"
 #include "cpu/legendre_tables.hpp"
 #include "cpu/resampling_plan.hpp"
@@ -25,16 +25,15 @@ inline constexpr Index streaming_bytes = Index{24} << 20;
 /// The most fields in one call of a Legendre kernel.
 inline constexpr Index max_chunk_fields = 32;
 
-/// The same points of the rings in one FFT batch, a ring for each lane. Spare lanes repeat the first.
+/// The whole rings of one FFT batch, a ring for each lane. Spare lanes repeat the first.
 template <class T>
 struct LaneRings {
-  std::array<StridedRow<T>, max_vector_bytes / sizeof(T)> points_of{};
+  std::array<T*, max_vector_bytes / sizeof(T)> points_of{};
   Index lanes = 0;
-  Range points;
-  bool contiguous = true;
+  Index points = 0;
 };
 
-/// Where a group of FFT batches lies in the Fourier buffer. Series s is ring s / fields of field s % fields.
+/// Where a few FFT batches lie in the Fourier buffer. Series s is ring s / fields of field s % fields.
 template <class T>
 struct LaneOrders {
   std::span<const FourierRow> rows;
@@ -72,11 +71,13 @@ struct OrderJob {
   const double* odd_weights;   ///< The same, times cos theta.
   const double* degree_factors;
   double order_factor;
-  T* fourier;
+  T* fourier;  ///< At the first of the fields, like `spectral`.
   T* spectral;
   Index fields;
+  Index fourier_stride;  ///< The series in that buffer, of which `fields` are summed.
+  Index spectral_stride;
   const LegendreScratch<T>& scratch;
-  /// The order that this thread will probably take next, and the buffer of its runs.
+  /// The order that this thread will probably take next, and the chunk's spectral buffer.
   const OwnOrder& next;
   const T* next_spectral;
 };
@@ -88,9 +89,14 @@ struct WindJob {
   const WindStep* steps;  ///< From degree m.
   const double* degree_factors;
   std::array<double, 2> factors;
-  T* sums;  ///< From degree 0, laid out like a run of the spectral buffer.
+  T* sums;  ///< From degree 0, laid out like a run of the spectral buffer. Both point at the first field.
+  Index sums_stride;
   T* spectral;
-  Index fields;  ///< Counting each component.
+  Index spectral_stride;
+  Index count;
+  /// Whether the fields are `count` first components and as many second ones. Northward derivatives are only second
+  /// ones.
+  bool has_first;
 };
 
 /// The place of a field's real (0) or imaginary (1) part among one degree's numbers in the spectral buffer. Either way
@@ -115,6 +121,14 @@ struct DegreeRows {
   const T* const* places = nullptr;  ///< [degree][field]
 };
 
+/// Some coefficients of a chunk, between the spectral buffer and packed arrays.
+template <class T>
+struct PackedStrip {
+  std::span<const CoefficientSeries> arrays;
+  T* spectral;
+  Range entries;
+};
+
 template <class T>
 struct RealKernels {
   Index lanes;
@@ -126,6 +140,9 @@ struct RealKernels {
   void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);
   void (*load_orders)(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work);
   void (*store_rings)(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings);
+  /// Between `count` points of a series, from its point `first` on, and consecutive numbers.
+  void (*read_points)(const GridSeries& series, Index first, Index count, T* to);
+  void (*write_points)(const GridSeries& series, Index first, Index count, T* from);
 
   void (*batch_to_degrees)(const OrderJob<T>& job);
   void (*batch_to_latitudes)(const OrderJob<T>& job);
@@ -141,6 +158,8 @@ struct RealKernels {
   void (*rows_to_runs)(const DegreeRows<T>& job);
   /// Writes `count` numbers and then zeros, `total` in all, past the caches. It may read a vector beyond `count`.
   void (*stream_row)(const T* from, Index count, T* to, Index total);
+  void (*read_packed)(const PackedStrip<T>& strip);
+  void (*write_packed)(const PackedStrip<T>& strip);
 };
 
 struct Kernels {

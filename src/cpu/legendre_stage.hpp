@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "backend/transform_stages.hpp"
@@ -8,82 +9,75 @@
 
 namespace tesseral::cpu {
 
-/// The Legendre sums of one rank's orders. One thread takes a whole order.
+/// The Legendre sums of one rank's orders. One thread takes a whole order, with both families.
 template <class T>
 class LegendreStage {
  public:
   LegendreStage(const TransformPlan& plan, const Kernels& kernels)
       : plan_(plan),
         kernels_(kernels.of<T>()),
-        tables_(plan.problem.pairs, plan.problem.grid.rings(), plan.problem.top_degree(), kept_orders(plan),
-                plan.problem.dtype, kernels, plan.threads),
-        ones_(std::max(plan.problem.top_degree() + 1, plan.problem.grid.rings()), 1) {
-    const Index padded = tables_.latitudes().argument.size();
-    for (const Scaling& scaling : plan.scalings) add_weights(scaling.pair);
-    add_weights(ones_);
+        scalar_tables_(make_tables(plan, Family::scalar, kernels)),
+        wind_tables_(make_tables(plan, Family::wind, kernels)),
+        latitudes_((scalar_tables_ ? scalar_tables_ : wind_tables_)->latitudes()),
+        ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.grid.rings()), 1),
+        weights_(plan.scalings.map([&](const Scaling& scaling) { return make_weights(scaling.pair); })),
+        unit_weights_(make_weights(ones_)) {
+    const Index padded = latitudes_.argument.size();
     // A 64-bit word for each field and each part, by degree, and for both parities, by position.
     constexpr Index word = 8 / sizeof(T);
-    const Index degrees = round_up(plan.problem.top_degree() + 1, tile_degrees);
+    const Index degrees = round_up(plan.problem.top_degree(Family::wind) + 1, tile_degrees);
     for (int thread = 0; thread < plan.threads; ++thread) {
       scratch_.push_back({AlignedArray<RingAddress<T>>(padded), AlignedArray<RingAddress<T>>(padded),
                           AlignedArray<T>(position_unit * 4 * max_chunk_fields * word),
                           AlignedArray<T>(degrees * 2 * max_chunk_fields * word), AlignedArray<double>(2 * degrees)});
-      if (has_winds()) wind_sums_.emplace_back(2 * (degrees + 1) * max_chunk_fields);
+      if (wind_tables_) wind_sums_.emplace_back(2 * (degrees + 1) * max_chunk_fields);
     }
     for (const OwnOrder& own : plan.schedule.orders) {
-      if (has_winds()) append_wind_steps(own.order, plan.problem.spectrum.truncation(), wind_steps_.emplace_back());
+      if (wind_tables_) append_wind_steps(own.order, plan.problem.spectrum.truncation(), wind_steps_.emplace_back());
     }
   }
 
   Index bytes() const {
     const LegendreScratch<T>& one = scratch_.front();
+    constexpr Index weight_arrays = 10;
     Index total =
-        tables_.bytes() + std::ssize(weights_) * 2 * weights_.front().even.bytes() +
+        weight_arrays * unit_weights_.even.bytes() +
         plan_.threads * (2 * one.north.bytes() + one.latitudes.bytes() + one.degrees.bytes() + one.singles.bytes());
     for (const std::vector<WindStep>& steps : wind_steps_)
       total += static_cast<Index>(steps.capacity() * sizeof(WindStep));
-    return total + (has_winds() ? plan_.threads * wind_sums_.front().bytes() : 0);
+    if (scalar_tables_) total += scalar_tables_->bytes();
+    if (wind_tables_) total += wind_tables_->bytes() + plan_.threads * wind_sums_.front().bytes();
+    return total;
   }
 
-  void transform(Direction direction, const LegendreSums& sums, T* fourier, T* spectral) const {
-    const Scaling& scaling = plan_.scalings[sums.scaling];
+  void transform(const LegendreSums& sums, T* fourier, T* spectral) const {
+    const Scaling& scaling = plan_.scalings[sums.operation];
     const std::vector<OwnOrder>& orders = plan_.schedule.orders;
     parallel_for_ahead(plan_.threads, std::ssize(orders), [&](Index index, Index next, int thread) {
       const OwnOrder& order = orders[index];
       const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
-      const Weights& weights = resampled ? weights_.back() : weights_[sums.scaling];
-      OrderJob<T> job{tables_.latitudes(),
-                      tables_[index],
-                      order.rows,
-                      order.runs,
-                      weights.even.data(),
-                      weights.odd.data(),
-                      scaling.degree.data(),
-                      scaling.order[order.order],
-                      fourier,
-                      spectral,
-                      sums.fields,
-                      scratch_[thread],
-                      orders[next],
-                      spectral};
-      // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
-      const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);
-      if (!has_winds()) return sum(direction, singles, job);
-
-      const WindJob<T> winds{order,
-                             wind_steps_[index].data(),
-                             scaling.degree.data(),
-                             scaling.component,
-                             wind_sums_[thread].data(),
-                             spectral,
-                             sums.fields};
-      const DegreeRun all{{job.table.order, job.table.order + job.table.degrees}, 2 * job.table.order};
-      job.runs = {&all, 1};
-      job.degree_factors = ones_.data();
-      job.spectral = winds.sums;
-      if (direction == Direction::to_grid) kernels_.winds_to_sums(winds);
-      sum(direction, singles, job);
-      if (direction == Direction::to_coefficients) kernels_.winds_to_coefficients(winds);
+      const Weights& weights = resampled ? unit_weights_ : weights_[sums.operation];
+      const auto job_of = [&](Family family, const LegendreTables& tables) {
+        const FamilyColumns columns = sums.columns(family);
+        return OrderJob<T>{.latitudes = latitudes_,
+                           .table = tables[index],
+                           .rows = order.rows,
+                           .runs = order.runs,
+                           .even_weights = weights.even.data(),
+                           .odd_weights = weights.odd.data(),
+                           .degree_factors = scaling.degree.data(),
+                           .order_factor = scaling.order[order.order],
+                           .fourier = fourier + columns.first,
+                           .spectral = spectral + spectral_index<T>(columns.first, 0, 0),
+                           .fields = columns.count,
+                           .fourier_stride = columns.stride,
+                           .spectral_stride = columns.stride,
+                           .scratch = scratch_[thread],
+                           .next = orders[next],
+                           .next_spectral = spectral};
+      };
+      if (sums.series.scalars > 0) sum(sums, order, job_of(Family::scalar, *scalar_tables_));
+      if (sums.series.wind_family() > 0) sum_winds(sums, index, job_of(Family::wind, *wind_tables_), thread);
     });
   }
 
@@ -93,42 +87,80 @@ class LegendreStage {
     AlignedArray<double> odd;
   };
 
-  bool has_winds() const { return plan_.problem.components == 2; }
-
-  void sum(Direction direction, bool singles, const OrderJob<T>& job) const {
-    if (direction == Direction::to_coefficients) {
+  void sum(const LegendreSums& sums, const OwnOrder& order, const OrderJob<T>& job) const {
+    // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
+    const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);
+    if (direction_of(sums.operation) == Direction::to_coefficients) {
       (singles ? kernels_.singles_to_degrees : kernels_.batch_to_degrees)(job);
     } else {
       (singles ? kernels_.singles_to_latitudes : kernels_.batch_to_latitudes)(job);
     }
   }
 
-  void add_weights(const std::vector<double>& by_pair) {
-    const Index positions = tables_.latitudes().positions;
-    const Index padded = tables_.latitudes().argument.size();
-    // Storing the south first is the same as changing the sign of cos theta.
-    const long double hemisphere = plan_.problem.grid.options().south_first ? -1 : 1;
-    const Weights& weights = weights_.emplace_back(Weights{AlignedArray<double>(padded), AlignedArray<double>(padded)});
-    for (Index position = 0; position < positions; ++position) {
-      const Index pair = positions - 1 - position;
-      weights.even[position] = by_pair[pair];
-      weights.odd[position] = static_cast<double>(hemisphere * plan_.problem.pairs[pair].cos * by_pair[pair]);
+  /// The sums go to a scratch array, and the recurrence of math/winds.hpp leads between that and the spectral buffer.
+  void sum_winds(const LegendreSums& sums, Index index, OrderJob<T> job, int thread) const {
+    const OwnOrder& order = plan_.schedule.orders[index];
+    const Scaling& scaling = plan_.scalings[sums.operation];
+    T* const spectral = job.spectral;
+    T* const scratch = wind_sums_[thread].data();
+    const auto couple = [&](void (*kernel)(const WindJob<T>&)) {
+      const auto run = [&](const WindScaling& factors, Index first, Index count, bool has_first) {
+        if (count == 0) return;
+        const Index offset = spectral_index<T>(first, 0, 0);
+        kernel({order, wind_steps_[index].data(), factors.degree.data(), factors.component, scratch + offset,
+                job.fields, spectral + offset, job.fourier_stride, count, has_first});
+      };
+      run(sums.pairs_are_gradients ? scaling.gradients : scaling.winds, 0, sums.series.wind_pairs, true);
+      run(scaling.gradients, 2 * sums.series.wind_pairs, sums.series.northward, false);
+    };
+    const DegreeRun all{{job.table.order, job.table.order + job.table.degrees}, 2 * job.table.order};
+    job.runs = {&all, 1};
+    job.degree_factors = ones_.data();
+    job.spectral = scratch;
+    job.spectral_stride = job.fields;
+    if (direction_of(sums.operation) == Direction::to_coefficients) {
+      sum(sums, order, job);
+      couple(kernels_.winds_to_coefficients);
+    } else {
+      // At T0, the functions reach a degree that has no coefficient.
+      std::fill_n(scratch + 2 * job.fields, 2 * job.fields, T{0});
+      couple(kernels_.winds_to_sums);
+      sum(sums, order, job);
     }
   }
 
-  static std::vector<KeptOrder> kept_orders(const TransformPlan& plan) {
+  Weights make_weights(const std::vector<double>& by_pair) const {
+    const Index padded = latitudes_.argument.size();
+    // Storing the south first is the same as changing the sign of cos theta.
+    const long double hemisphere = plan_.problem.grid.options().south_first ? -1 : 1;
+    Weights weights{AlignedArray<double>(padded), AlignedArray<double>(padded)};
+    for (Index position = 0; position < latitudes_.positions; ++position) {
+      const Index pair = pair_at(position, latitudes_.positions);
+      weights.even[position] = by_pair[pair];
+      weights.odd[position] = static_cast<double>(hemisphere * plan_.problem.pairs[pair].cos * by_pair[pair]);
+    }
+    return weights;
+  }
+
+  static std::optional<LegendreTables> make_tables(const TransformPlan& plan, Family family, const Kernels& kernels) {
+    const Problem& problem = plan.problem;
+    if (!problem.families.has(family)) return std::nullopt;
     std::vector<KeptOrder> kept;
     kept.reserve(plan.schedule.orders.size());
     for (const OwnOrder& own : plan.schedule.orders)
-      kept.push_back({plan.problem.function_order(own.order), plan.problem.first_pair[own.order]});
-    return kept;
+      kept.push_back({function_order(family, own.order), problem.first_pair[own.order]});
+    return std::make_optional<LegendreTables>(problem.pairs, problem.grid.rings(), problem.top_degree(family), kept,
+                                              problem.dtype, kernels, plan.threads);
   }
 
   TransformPlan plan_;
   const RealKernels<T>& kernels_;
-  LegendreTables tables_;
+  std::optional<LegendreTables> scalar_tables_;
+  std::optional<LegendreTables> wind_tables_;
+  const Latitudes& latitudes_;
   std::vector<double> ones_;
-  std::vector<Weights> weights_;  ///< For each scaling, and then for resampled orders.
+  ByOperation<Weights> weights_;
+  Weights unit_weights_;  ///< For resampled orders, which have their weights already.
   std::vector<std::vector<WindStep>> wind_steps_;
   std::vector<AlignedArray<T>> wind_sums_;
   std::vector<LegendreScratch<T>> scratch_;

@@ -41,7 +41,7 @@ Latitudes::Latitudes(const std::vector<RingPair>& pairs, Index rings, DType dtyp
   const bool shows = dtype == DType::f64 && positions >= 2 * position_unit;
   polar_from = shows ? round_down(2 * positions / 3, position_unit) : argument.size();
   for (Index position = 0; position < positions; ++position) {
-    const RingPair& pair = pairs[positions - 1 - position];
+    const RingPair& pair = pairs[pair_at(position, positions)];
     argument[position] = static_cast<double>(position < polar_from ? pair.cos * pair.cos : -pair.sin * pair.sin);
   }
 }
@@ -90,7 +90,7 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
     const SeedScratch& own = scratch[thread];
     for (Index position = 0; position < padded; ++position) {
       const ScaledValue value =
-          position < table.positions() ? sectoral(table.order, positions - 1 - position) : ScaledValue();
+          position < table.positions() ? sectoral(table.order, pair_at(position, positions)) : ScaledValue();
       own.even[position] = value.mantissa;
       own.odd[position] = 0;
       own.exponent[position] = value.exponent;

@@ -23,7 +23,8 @@ class ResamplingStage {
 
   Index bytes() const { return plan_.bytes() + transform_.threads * work_.front().bytes(); }
 
-  void apply(T* fourier, Index fields) const {
+  void apply(T* fourier, const SeriesCounts& counts) const {
+    const Index fields = counts.summed();
     const Range all{orders_.begin * fields, orders_.end * fields};
     const Index lanes = kernels_.lanes;
     parallel_for(transform_.threads, ceil_div(all.size(), lanes), 4, [&](Index batch, int thread) {
@@ -31,7 +32,8 @@ class ResamplingStage {
       std::array<Work, max_vector_bytes / sizeof(Work)> signs{};
       for (Index lane = 0; lane < series.size(); ++lane) {
         const Index order = transform_.schedule.orders[(series.begin + lane) / fields].order;
-        signs[lane] = transform_.problem.function_order(order) % 2 == 0 ? 1 : -1;
+        const Family family = (series.begin + lane) % fields < counts.scalars ? Family::scalar : Family::wind;
+        signs[lane] = function_order(family, order) % 2 == 0 ? 1 : -1;
       }
       Work* work = work_[thread].data();
       for_each_number(fourier, fields, series, work, [](const T& number, Work& lane) { lane = number; });

@@ -6,166 +6,193 @@
 
 #include "backend/transform_stages.hpp"
 #include "cpu/kernels.hpp"
-#include "cpu/rows.hpp"
+#include "cpu/parallel.hpp"
 
 namespace tesseral::cpu {
 
-/// The FFTs of one rank's rings, with one ring of one field in each vector lane.
+/// The FFTs of one rank's rings. A batch has one ring of one series in each vector lane.
 template <class T>
 class RingStage {
  public:
   RingStage(const TransformPlan& plan, const Kernels& kernels)
       : schedule_(plan.schedule),
-        grid_(plan.problem.grid),
+        longest_ring_(plan.problem.grid.longest_ring()),
         kernels_(kernels.of<T>()),
         finish_streaming_(kernels.finish_streaming),
-        threads_(plan.threads) {
-    const auto shifts = longitude_shifts(plan.problem.orders(), grid_.options().first_longitude);
+        threads_(plan.threads),
+        // An odd number of cache lines keeps the lanes' rings in different cache sets.
+        joined_stride_((ceil_div(longest_ring_, line) | 1) * line) {
+    const Grid& grid = plan.problem.grid;
+    const auto shifts = longitude_shifts(plan.problem.orders(), grid.options().first_longitude);
     Index work_size = 1;
     for (Index ring = schedule_.rings.begin; ring < schedule_.rings.end; ++ring) {
-      const Index length = grid_.ring_length(ring);
+      const Index length = grid.ring_length(ring);
       const RingPlan<T>& ring_plan = plans_.try_emplace(length, length, shifts, kernels).first->second;
-      if (runs_.empty() || runs_.back().plan != &ring_plan || starts_run(ring))
-        runs_.push_back({{ring, ring}, &ring_plan});
-      runs_.back().rings.end = ring + 1;
-      longest_run_ = std::max(longest_run_, runs_.back().rings.size());
+      if (bands_.empty() || bands_.back().plan != &ring_plan) bands_.push_back({{ring, ring}, &ring_plan});
+      bands_.back().rings.end = ring + 1;
+      tallest_band_ = std::max(tallest_band_, bands_.back().rings.size());
       work_size = std::max(work_size, ring_plan.work_size());
     }
     // A few cache lines of each order, if their FFTs fit the second-level cache.
     const auto lines =
         std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, 4));
-    group_ = static_cast<Index>(lines * cache_line / sizeof(T));
-    for (int thread = 0; thread < threads_; ++thread) work_.emplace_back(work_size * group_);
+    task_lanes_ = static_cast<Index>(lines) * line;
+    for (int thread = 0; thread < threads_; ++thread)
+      scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes)});
   }
 
   Index bytes() const {
-    Index total = threads_ * work_.front().bytes();
+    Index total = threads_ * (scratch_.front().work.bytes() + scratch_.front().joined.bytes());
     for (const auto& entry : plans_) total += entry.second.bytes();
     return total;
   }
 
-  void move_pieces(Direction direction, int team, const BlockFields& grid, T* buffer) const {
-    const BlockArray<T> block(grid);
-    for (const RingPiece& piece : schedule_.links[team].block_pieces) {
-      const Index points = piece.points.size();
-      parallel_for(threads_, grid.series() * piece.rings.size(), ceil_div(Index{1} << 15, points), [&](Index row, int) {
-        const StridedRow<T> outside =
-            in_block(block, row / piece.rings.size(), piece.rings.begin + row % piece.rings.size(), piece.points.begin);
-        T* packed = buffer + piece.offset * grid.series() + row * points;
-        if (direction == Direction::to_coefficients) {
-          copy_row(outside.data, outside.stride, packed, 1, points);
-        } else {
-          copy_row(packed, 1, outside.data, outside.stride, points);
-        }
-      });
-    }
+  void move_pieces(Direction direction, int team, const GridFields& grid, T* pieces) const {
+    const std::vector<SegmentPlace>& segments = schedule_.links[team].segments;
+    const auto move = direction == Direction::to_coefficients ? kernels_.read_points : kernels_.write_points;
+    const Index grain = ceil_div(Index{1} << 15, segments.front().count);
+    parallel_for(threads_, grid.size() * std::ssize(segments), grain, [&](Index index, int) {
+      const Index series = index / std::ssize(segments);
+      const SegmentPlace& segment = segments[index % std::ssize(segments)];
+      move(grid.arrays[series], segment.own_point, segment.count,
+           pieces + segment.in_buffer(grid.first + series, grid.in_buffer));
+    });
   }
 
-  void transform(Direction direction, const BlockFields& grid, T* pieces, T* fourier) const {
-    const Index fields = grid.series();
-    const Sources sources{BlockArray<T>(grid), pieces, fields};
-    const bool streams = schedule_.rings.size() * grid_.longest_ring() * fields * Index{sizeof(T)} >= streaming_bytes;
-    const Index groups = ceil_div(longest_run_ * fields, group_);
-    const Index grain = ceil_div(Index{1} << 17, group_ * grid_.longest_ring());
-    parallel_for(threads_, std::ssize(runs_) * groups, grain, [&](Index index, int thread) {
-      const Run& run = runs_[index / groups];
-      const Index first = run.rings.begin * fields + index % groups * group_;
-      const Range group = Range{0, run.rings.end * fields}.intersect({first, first + group_});
-      if (!group.empty())
-        transform_group(direction, *run.plan, sources, {schedule_.ring_rows, fourier, fields, group, streams},
-                        work_[thread].data());
+  void transform(Direction direction, const GridFields& grid, T* pieces, T* fourier) const {
+    const Index fields = grid.size();
+    const bool streams = schedule_.rings.size() * longest_ring_ * fields * Index{sizeof(T)} >= streaming_bytes;
+    const Index tasks = ceil_div(tallest_band_ * fields, task_lanes_);
+    const Index grain = ceil_div(Index{1} << 17, task_lanes_ * longest_ring_);
+    parallel_for(threads_, std::ssize(bands_) * tasks, grain, [&](Index index, int thread) {
+      const Band& band = bands_[index / tasks];
+      const Index first = band.rings.begin * fields + index % tasks * task_lanes_;
+      const Range lanes = Range{0, band.rings.end * fields}.intersect({first, first + task_lanes_});
+      if (lanes.empty()) return;
+      const Task task{
+          grid, pieces, *band.plan, {schedule_.ring_rows, fourier, fields, lanes, streams}, scratch_[thread]};
+      if (direction == Direction::to_coefficients) {
+        to_orders(task);
+      } else {
+        to_points(task);
+      }
       if (streams) finish_streaming_();
     });
   }
 
  private:
-  /// Rings of one length, which the pieces cut in the same places.
-  struct Run {
+  static constexpr Index line = cache_line / sizeof(T);
+
+  /// Neighbouring rings of one length.
+  struct Band {
     Range rings;
     const RingPlan<T>* plan;
   };
 
-  struct Sources {
-    BlockArray<T> block;
-    T* pieces;
-    Index fields;
+  struct Scratch {
+    AlignedArray<T> work;
+    AlignedArray<T> joined;  ///< For each lane, a ring that does not lie in one stretch of memory.
   };
 
-  bool starts_run(Index ring) const {
-    return grid_.is_reduced() && std::ranges::any_of(schedule_.ring_pieces, [&](const RingPiece& piece) {
-             return piece.points.begin > grid_.ring_offset(ring - 1) &&
-                    piece.points.begin < grid_.ring_offset(ring + 1);
-           });
-  }
+  /// A few batches that visit the Fourier buffer together.
+  struct Task {
+    Range batch_from(Index first, Index lanes) const { return orders.series.intersect({first, first + lanes}); }
+    T* work_of(Index first) const { return scratch.work.data() + (first - orders.series.begin) * plan.work_size(); }
 
-  void transform_group(Direction direction, const RingPlan<T>& plan, const Sources& sources,
-                       const LaneOrders<T>& orders, T* all_work) const {
-    const bool forward = direction == Direction::to_coefficients;
-    const Index first_point = grid_.is_reduced() ? grid_.ring_offset(orders.series.begin / orders.fields) : 0;
-    if (!forward) kernels_.load_orders(plan, orders, all_work);
-    for (Index first = orders.series.begin; first < orders.series.end; first += kernels_.lanes) {
-      T* work = all_work + (first - orders.series.begin) * plan.work_size();
-      if (!forward) kernels_.fft(plan.fft, work, {});
-      for (const RingPiece& piece : schedule_.ring_pieces) {
-        const Range points =
-            Range{0, plan.length}.intersect({piece.points.begin - first_point, piece.points.end - first_point});
-        if (points.empty()) continue;
-        const LaneRings<T> rings =
-            locate(piece, points, orders.series.intersect({first, first + kernels_.lanes}), sources);
-        forward ? kernels_.load_rings(plan, rings, work) : kernels_.store_rings(plan, work, rings);
-      }
-      if (forward)
-        kernels_.fft(plan.fft, work, orders.streams ? coming_rings(first + kernels_.lanes, sources) : LaneRings<T>{});
+    const GridFields& grid;
+    T* pieces;
+    const RingPlan<T>& plan;
+    LaneOrders<T> orders;
+    const Scratch& scratch;
+  };
+
+  void to_orders(const Task& task) const {
+    const Index lanes = kernels_.lanes;
+    for (Index first = task.orders.series.begin; first < task.orders.series.end; first += lanes) {
+      const Range batch = task.batch_from(first, lanes);
+      const LaneRings<T> rings = locate(task, batch);
+      move_joined<true>(task, batch, rings);
+      kernels_.load_rings(task.plan, rings, task.work_of(first));
+      const Range coming = Range{0, schedule_.rings.end * task.grid.size()}.intersect({batch.end, batch.end + lanes});
+      kernels_.fft(task.plan.fft, task.work_of(first),
+                   task.orders.streams && !coming.empty() ? locate(task, coming) : LaneRings<T>{});
     }
-    if (forward) kernels_.store_orders(plan, all_work, orders);
+    kernels_.store_orders(task.plan, task.scratch.work.data(), task.orders);
   }
 
-  /// The batch that starts at a series, if its rings are whole and can be fetched ahead.
-  LaneRings<T> coming_rings(Index first, const Sources& sources) const {
-    const Range series = Range{0, schedule_.rings.end * sources.fields}.intersect({first, first + kernels_.lanes});
-    if (series.empty() || grid_.is_reduced() || schedule_.ring_pieces.size() != 1) return {};
-    const LaneRings<T> rings = locate(schedule_.ring_pieces.front(), {0, grid_.longest_ring()}, series, sources);
-    return rings.contiguous ? rings : LaneRings<T>{};
+  void to_points(const Task& task) const {
+    kernels_.load_orders(task.plan, task.orders, task.scratch.work.data());
+    for (Index first = task.orders.series.begin; first < task.orders.series.end; first += kernels_.lanes) {
+      const Range batch = task.batch_from(first, kernels_.lanes);
+      const LaneRings<T> rings = locate(task, batch);
+      kernels_.fft(task.plan.fft, task.work_of(first), {});
+      kernels_.store_rings(task.plan, task.work_of(first), rings);
+      move_joined<false>(task, batch, rings);
+    }
   }
 
-  StridedRow<T> in_block(const BlockArray<T>& block, Index field, Index row, Index column) const {
-    const StridedRow<T> whole = block(field, row - schedule_.grid_block.offset[0]);
-    return {&whole[column - schedule_.grid_block.offset[1]], whole.stride};
-  }
-
-  LaneRings<T> locate(const RingPiece& piece, Range points, Range series, const Sources& sources) const {
-    LaneRings<T> rings{.lanes = series.size(), .points = points};
-    Index ring = series.begin / sources.fields;
-    Index field = series.begin % sources.fields;
-    for (Index lane = 0; lane < rings.lanes; ++lane) {
-      const Index row = grid_.is_reduced() ? 0 : ring;
-      const Index column = points.begin + (grid_.is_reduced() ? grid_.ring_offset(ring) : 0);
-      const Index packed_row = field * piece.rings.size() + row - piece.rings.begin;
-      rings.points_of[lane] = piece.offset == RingPiece::in_place
-                                  ? in_block(sources.block, field, row, column)
-                                  : StridedRow<T>{sources.pieces + piece.offset * sources.fields +
-                                                      packed_row * piece.points.size() + (column - piece.points.begin),
-                                                  1};
-      rings.contiguous = rings.contiguous && rings.points_of[lane].stride == 1;
-      if (++field == sources.fields) {
-        field = 0;
-        ++ring;
+  /// Calls `visit(lane, series, segments)` with the segments of each lane's ring.
+  template <class Visit>
+  void for_each_lane(const Task& task, Range batch, const Visit& visit) const {
+    const Index* start = schedule_.ring_starts.data() + batch.begin / task.grid.size() - schedule_.rings.begin;
+    Index series = batch.begin % task.grid.size();
+    for (Index lane = 0; lane < batch.size(); ++lane) {
+      visit(lane, series, std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]));
+      if (++series == task.grid.size()) {
+        series = 0;
+        ++start;
       }
     }
+  }
+
+  T* joined_ring(const Task& task, Index lane) const { return task.scratch.joined.data() + lane * joined_stride_; }
+
+  /// A ring is used where it lies if its points follow each other there, and is otherwise joined in the scratch space.
+  LaneRings<T> locate(const Task& task, Range batch) const {
+    LaneRings<T> rings{.lanes = batch.size(), .points = task.plan.length};
+    for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
+      const SegmentPlace& segment = segments.front();
+      const GridSeries& array = task.grid.arrays[series];
+      T*& points = rings.points_of[lane] = joined_ring(task, lane);
+      if (segments.size() > 1) return;
+      if (!segment.in_place) {
+        points = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
+      } else if (array.point_stride == 1 && array.in_one_row(segment.own_point, segment.count)) {
+        points = array.point<T>(segment.own_point);
+      }
+    });
     std::fill(rings.points_of.begin() + rings.lanes, rings.points_of.end(), rings.points_of[0]);
     return rings;
   }
 
+  template <bool Reads>
+  void move_joined(const Task& task, Range batch, const LaneRings<T>& rings) const {
+    const auto move = Reads ? kernels_.read_points : kernels_.write_points;
+    for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
+      T* joined = joined_ring(task, lane);
+      if (rings.points_of[lane] != joined) return;
+      for (const SegmentPlace& segment : segments) {
+        if (segment.in_place) {
+          move(task.grid.arrays[series], segment.own_point, segment.count, joined + segment.first);
+          continue;
+        }
+        T* piece = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
+        std::copy_n(Reads ? piece : joined + segment.first, segment.count, Reads ? joined + segment.first : piece);
+      }
+    });
+  }
+
   const Schedule& schedule_;
-  const Grid& grid_;
+  Index longest_ring_;
   const RealKernels<T>& kernels_;
   void (*finish_streaming_)();
   int threads_;
+  Index joined_stride_;
   std::map<Index, RingPlan<T>> plans_;  ///< By length.
-  std::vector<Run> runs_;
-  Index longest_run_ = 0;
-  Index group_ = 0;  ///< The series that visit the Fourier buffer together.
-  std::vector<AlignedArray<T>> work_;
+  std::vector<Band> bands_;
+  Index tallest_band_ = 0;
+  Index task_lanes_ = 0;
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace tesseral::cpu

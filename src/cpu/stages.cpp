@@ -3,7 +3,9 @@
 #include <optional>
 
 #include "cpu/coefficient_stage.hpp"
+#include "cpu/eastward_stage.hpp"
 #include "cpu/legendre_stage.hpp"
+#include "cpu/packed_stage.hpp"
 #include "cpu/resampling_stage.hpp"
 #include "cpu/ring_stage.hpp"
 
@@ -16,9 +18,14 @@ class Stages final : public TransformStages {
   Stages(const TransformPlan& plan, const Kernels& kernels)
       : scalings_(plan.scalings),
         rings_(plan, kernels),
+        eastward_(plan),
         legendre_(plan, kernels),
-        coefficients_(plan, kernels),
         max_fields_(chunk_fields(plan.problem)) {
+    if (plan.schedule.packed) {
+      packed_.emplace(plan, kernels);
+    } else {
+      rectangular_.emplace(plan, kernels);
+    }
     const auto own_below = [&](Index order) {
       return static_cast<Index>(std::ranges::count_if(plan.schedule.orders, [&](const OwnOrder& own) {
         return own.order < std::min(order, plan.problem.resampling.orders);
@@ -29,32 +36,40 @@ class Stages final : public TransformStages {
     if (!others.empty()) resampling_.emplace(plan, others, kernels);
   }
 
-  // A group of float32 fields costs as much as three and a half single ones, and a group of float64 as much as six.
+  // Eight float32 fields in a batch cost as much as three and a half single ones, and eight of float64 as six.
   ChunkPolicy chunk_policy() const override {
-    return {.max_fields = max_fields_, .max_singles = sizeof(T) == 4 ? 2 : 4};
+    return {.max_family_series = max_fields_, .max_singles = sizeof(T) == 4 ? 2 : 4};
   }
   Index bytes() const override {
-    return rings_.bytes() + legendre_.bytes() + coefficients_.bytes() +
+    return rings_.bytes() + legendre_.bytes() + (rectangular_ ? rectangular_->bytes() : 0) +
            (zonal_resampling_ ? zonal_resampling_->bytes() : 0) + (resampling_ ? resampling_->bytes() : 0);
   }
 
-  void move_grid(Direction direction, int team, const BlockFields& grid, std::byte* pieces,
-                 Stream /*stream*/) override {
+  void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream /*stream*/) override {
     rings_.move_pieces(direction, team, grid, reals(pieces));
   }
-  void transform_rings(Direction direction, const BlockFields& grid, std::byte* pieces, std::byte* fourier,
+  void transform_rings(Direction direction, const GridFields& grid, std::byte* pieces, std::byte* fourier,
                        Stream /*stream*/) override {
     rings_.transform(direction, grid, reals(pieces), reals(fourier));
   }
-  void transform_orders(Direction direction, const LegendreSums& sums, std::byte* fourier, std::byte* spectral,
-                        Stream /*stream*/) override {
+  void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed, std::byte* fourier,
+                     std::byte* derived, Stream /*stream*/) override {
+    if (direction == Direction::to_grid) {
+      eastward_.template apply<true>(sources, summed, reals(fourier), reals(derived));
+    } else {
+      eastward_.template apply<false>(sources, summed, reals(fourier), reals(derived));
+    }
+  }
+  void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream /*stream*/) override {
+    const Direction direction = direction_of(sums.operation);
     if (direction == Direction::to_coefficients) resample(sums, reals(fourier));
-    legendre_.transform(direction, sums, reals(fourier), reals(spectral));
+    legendre_.transform(sums, reals(fourier), reals(spectral));
     if (direction == Direction::to_grid) resample(sums, reals(fourier));
   }
-  void move_coefficients(Direction direction, int team, const BlockFields& coefficients, std::byte* spectral,
+  void move_coefficients(Direction direction, int team, const CoefficientFields& coefficients, std::byte* spectral,
                          Stream /*stream*/) override {
-    coefficients_.move(direction, team, coefficients, reals(spectral));
+    if (packed_) return packed_->move(direction, coefficients, reals(spectral));
+    rectangular_->move(direction, team, coefficients, reals(spectral));
   }
 
  private:
@@ -65,17 +80,19 @@ class Stages final : public TransformStages {
     return bytes <= Index{16} << 20 ? half : max_chunk_fields;
   }
   void resample(const LegendreSums& sums, T* fourier) const {
-    if (!scalings_[sums.scaling].resamples) return;
-    if (zonal_resampling_) zonal_resampling_->apply(fourier, sums.fields);
-    if (resampling_) resampling_->apply(fourier, sums.fields);
+    if (!scalings_[sums.operation].resamples) return;
+    if (zonal_resampling_) zonal_resampling_->apply(fourier, sums.series);
+    if (resampling_) resampling_->apply(fourier, sums.series);
   }
 
   static T* reals(std::byte* buffer) { return reinterpret_cast<T*>(buffer); }
 
-  const std::vector<Scaling>& scalings_;
+  const ByOperation<Scaling>& scalings_;
   RingStage<T> rings_;
+  EastwardStage<T> eastward_;
   LegendreStage<T> legendre_;
-  CoefficientStage<T> coefficients_;
+  std::optional<PackedStage<T>> packed_;
+  std::optional<CoefficientStage<T>> rectangular_;
   Index max_fields_;
   std::optional<ResamplingStage<T, double>> zonal_resampling_;  ///< Order 0 carries the mean, so it takes float64.
   std::optional<ResamplingStage<T, T>> resampling_;

@@ -11,7 +11,7 @@ class GatheredFeatures final : public Routing {
  public:
   /// `own` is this rank's run. `whole` is absent on a rank that does not want it.
   /// `wanted_by` has a '1' for each rank that does, and is empty if all do.
-  GatheredFeatures(const Group& group, const Section& section, const ConstView& own, const ConstView& whole, int dim,
+  GatheredFeatures(const Group& group, const Section& section, const ConstView& own, const View& whole, int dim,
                    std::string_view wanted_by = {})
       : rank_(group.rank()), section_(section), own_(own), whole_(whole), dim_(dim), wanted_by_(wanted_by) {}
 
@@ -19,15 +19,15 @@ class GatheredFeatures final : public Routing {
     const bool wants = wanted_by_.empty() || wanted_by_[peer] == '1';
     return wants && section_.leads(rank_) ? Piece(own_) : Piece();
   }
-  Piece incoming(int peer) const override {
-    return whole_.present() && section_.leads(peer) ? Piece(slice_of(whole_, dim_, section_.features(peer))) : Piece();
+  Place incoming(int peer) const override {
+    return whole_.present() && section_.leads(peer) ? Place(slice_of(whole_, dim_, section_.features(peer))) : Place();
   }
 
  private:
   int rank_;
   const Section& section_;
   ConstView own_;
-  ConstView whole_;
+  View whole_;
   int dim_;
   std::string_view wanted_by_;
 };

@@ -32,8 +32,8 @@ struct Softmax {
 };
 
 /// Each rank's row of `all`, [ranks, samples, summary], goes to every rank.
-auto summary_exchange(const ConstView& all, Index samples, int rank) {
-  const ConstView used = all.slice(1, 0, samples);
+auto summary_exchange(const View& all, Index samples, int rank) {
+  const View used = all.slice(1, 0, samples);
   return RoutingOf([=](int /*peer*/) { return used.select(0, rank); }, [=](int peer) { return used.select(0, peer); });
 }
 
@@ -94,7 +94,7 @@ class LogitCall {
     Index counted = 0;
     std::uint64_t hash = 0;
     for_each_batch([&](Range batch) {
-      transfer(targets, batch, buffers_.targets.data(), false);
+      read(targets, batch, buffers_.targets.data());
       for (Index i = 0; i < batch.size(); ++i) {
         const Index target = buffers_.targets[i];
         hash = mix(hash, static_cast<std::uint64_t>(target));
@@ -120,7 +120,7 @@ class LogitCall {
 
   /// After this, softmax() and the buffers' targets describe the batch.
   void summarize(Range batch) const {
-    if (targets_.present()) transfer(targets_, batch, buffers_.targets.data(), false);
+    if (targets_.present()) read(targets_, batch, buffers_.targets.data());
     const auto first_token = static_cast<double>(own_tokens().begin);
     for (Index i = 0; i < batch.size(); ++i)
       buffers_.terms[i].target = targets_.present() ? static_cast<double>(buffers_.targets[i]) - first_token : -1;
@@ -156,7 +156,7 @@ class LogitCall {
   }
 
   void write_gradient(Range batch, const View& gradient) const {
-    layer_.backend().logit_gradients({rows_of(logits_), batch}, upload_terms(batch), writable(rows_of(gradient)),
+    layer_.backend().logit_gradients({rows_of(logits_), batch}, upload_terms(batch), rows_of(gradient),
                                      execution_.stream);
     layer_.backend().synchronize(execution_.stream);
   }
@@ -165,27 +165,36 @@ class LogitCall {
     if (!layer_.design.whole_output) layer_.zero_padding(gradient, dim_, execution_.stream);
   }
 
-  /// Copies some elements of a view from or to consecutive ones on the host.
-  void transfer(const ConstView& view, Range elements, void* host, bool to_view) const {
-    Backend& backend = layer_.backend();
-    // Strides are resolved on the device, so that one plain copy crosses to the host.
-    const View on_device(buffers_.device_run.view().data(), view.dtype(), {elements.size()}, backend.device());
-    const View on_host(host, view.dtype(), {elements.size()});
-    if (to_view) backend.copy(on_host, on_device, execution_.stream);
-    copy_packed(backend, to_view ? Packing::unpack : Packing::pack, view, elements, on_device.data(),
-                execution_.stream);
-    if (!to_view) backend.copy(on_device, on_host, execution_.stream);
+  // These copy between some elements of a view and consecutive ones on the host. Strides are resolved on the device, so
+  // that one plain copy crosses to the host.
+  void read(const ConstView& view, Range elements, void* host) const {
+    const View packed = device_run(view.dtype(), elements);
+    pack(layer_.backend(), view, elements, static_cast<std::byte*>(packed.data()), execution_.stream);
+    layer_.backend().copy(packed, {host, view.dtype(), packed.shape()}, execution_.stream);
     layer_.backend().synchronize(execution_.stream);
   }
+  void write(const View& view, Range elements, const void* host) const {
+    const View packed = device_run(view.dtype(), elements);
+    layer_.backend().copy({host, view.dtype(), packed.shape()}, packed, execution_.stream);
+    unpack(layer_.backend(), static_cast<std::byte*>(packed.data()), view, elements, execution_.stream);
+    layer_.backend().synchronize(execution_.stream);
+  }
+  View device_run(DType dtype, Range elements) const {
+    return {buffers_.device_run.view().data(), dtype, {elements.size()}, layer_.backend().device()};
+  }
 
-  /// The same for the buffers' values, which stand in the layer's dtype.
-  void transfer_values(const ConstView& view, Range elements, bool to_view) const {
-    if (view.dtype() == DType::f64) return transfer(view, elements, buffers_.values.data(), to_view);
+  // The same for the buffers' values, which are float64 whatever the view's dtype.
+  void write_values(const View& view, Range elements) const {
+    if (view.dtype() == DType::f64) return write(view, elements, buffers_.values.data());
     std::array<float, batch_samples> singles{};
-    if (to_view)
-      std::transform(buffers_.values.begin(), buffers_.values.begin() + elements.size(), singles.begin(),
-                     [](double value) { return static_cast<float>(value); });
-    transfer(view, elements, singles.data(), to_view);
+    std::transform(buffers_.values.begin(), buffers_.values.begin() + elements.size(), singles.begin(),
+                   [](double value) { return static_cast<float>(value); });
+    write(view, elements, singles.data());
+  }
+  void read_values(const ConstView& view, Range elements) const {
+    if (view.dtype() == DType::f64) return read(view, elements, buffers_.values.data());
+    std::array<float, batch_samples> singles{};
+    read(view, elements, singles.data());
     std::copy_n(singles.begin(), elements.size(), buffers_.values.begin());
   }
 
@@ -197,8 +206,9 @@ class LogitCall {
   }
 
   /// Without padding, and with the tokens last.
-  ConstView rows_of(const ConstView& view) const {
-    ConstView rows = view.slice(dim_, 0, own_tokens().size());
+  template <class AnyView>
+  AnyView rows_of(const AnyView& view) const {
+    AnyView rows = view.slice(dim_, 0, own_tokens().size());
     for (int dim = dim_; dim + 1 < rows.ndim(); ++dim) rows = rows.transposed(dim, dim + 1);
     return rows;
   }
@@ -254,11 +264,11 @@ void ParallelLMHead::cross_entropy(const ConstView& logits, const ConstView& tar
         value += smoothing * (all.log_sum + (all.largest - all.sum / static_cast<double>(out_features())));
       total += value;
     }
-    if (each) call.transfer_values(loss, batch, true);
+    if (each) call.write_values(loss, batch);
   });
   if (each) return;
   buffers.values[0] = options.reduction == LossReduction::mean ? total / static_cast<double>(counted) : total;
-  call.transfer_values(loss, {0, 1}, true);
+  call.write_values(loss, {0, 1});
 }
 
 void ParallelLMHead::cross_entropy_backward(const ConstView& logits, const ConstView& targets,
@@ -280,7 +290,7 @@ void ParallelLMHead::cross_entropy_backward(const ConstView& logits, const Const
   const double share = options.reduction == LossReduction::mean ? 1 / static_cast<double>(counted) : 1;
   call.for_each_batch([&](Range batch) {
     call.summarize(batch);
-    if (loss_gradient.present()) call.transfer_values(loss_gradient, each ? batch : Range{0, 1}, false);
+    if (loss_gradient.present()) call.read_values(loss_gradient, each ? batch : Range{0, 1});
     for (Index i = 0; i < batch.size(); ++i) {
       const Softmax all = call.softmax(i);
       const double weight = share * (loss_gradient.present() ? buffers.values[each ? i : 0] : 1);
@@ -307,7 +317,7 @@ void ParallelLMHead::argmax(const ConstView& logits, const View& indices, const 
   call.for_each_batch([&](Range batch) {
     call.summarize(batch);
     for (Index i = 0; i < batch.size(); ++i) found[i] = call.softmax(i).largest_at;
-    call.transfer(indices, batch, found.data(), true);
+    call.write(indices, batch, found.data());
   });
 }
 

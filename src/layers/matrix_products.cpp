@@ -21,8 +21,8 @@ Memory upload_ones(Backend& backend) {
 
 /// Calls `visit(a, b)` with matrices [samples, features] that together cover two activations of the same samples.
 /// The samples are the longest run of dimensions that both views step through evenly.
-template <class Visit>
-void for_each_matrix(const ConstView& a, const ConstView& b, int dim, const Visit& visit) {
+template <class AnyView, class Visit>
+void for_each_matrix(const ConstView& a, const AnyView& b, int dim, const Visit& visit) {
   struct Axis {
     Index extent = 1;
     Index a_stride = 0;
@@ -52,14 +52,14 @@ void for_each_matrix(const ConstView& a, const ConstView& b, int dim, const Visi
   Index matrices = 1;
   for (int i = 1; i < count; ++i) matrices *= axes[i].extent;
   for (Index matrix = 0; matrix < matrices; ++matrix) {
-    const auto pick = [&](const ConstView& view, Index Axis::* stride) {
+    const auto pick = [&]<class Picked>(const Picked& view, Index Axis::* stride) {
       Index offset = 0;
       Index rest = matrix;
       for (int i = count - 1; i > 0; rest /= axes[i--].extent) offset += rest % axes[i].extent * (axes[i].*stride);
-      const auto* first =
-          static_cast<const std::byte*>(view.data()) + (view.shape()[dim] > 0 ? offset * size_of(view.dtype()) : 0);
-      return ConstView(first, view.dtype(), {axes[0].extent, view.shape()[dim]}, {axes[0].*stride, view.strides()[dim]},
-                       view.device());
+      using Byte = std::conditional_t<std::is_same_v<Picked, View>, std::byte, const std::byte>;
+      Byte* first = static_cast<Byte*>(view.data()) + (view.shape()[dim] > 0 ? offset * size_of(view.dtype()) : 0);
+      return Picked(first, view.dtype(), {axes[0].extent, view.shape()[dim]}, {axes[0].*stride, view.strides()[dim]},
+                    view.device());
     };
     visit(pick(a, &Axis::a_stride), pick(b, &Axis::b_stride));
   }
@@ -83,11 +83,11 @@ void MatrixProducts::multiply(const ConstView& a, const ConstView& b, const View
   const std::array<bool, 3> staged{!matrix_form(a), !matrix_form(b), !matrix_form(c)};
   // Only the sides of a staged matrix are cut to the tile.
   const auto side = [&](int first, int second) { return staged[first] || staged[second] ? tile_side : longest_side; };
-  const auto block = [](const ConstView& matrix, Range rows, Range columns) {
+  const auto block = [](const auto& matrix, Range rows, Range columns) {
     return slice_of(slice_of(matrix, 0, rows), 1, columns);
   };
-  const auto operand = [&](int index, const ConstView& part, bool read) {
-    if (!staged[index]) return writable(part);
+  const auto operand = [&]<class AnyView>(int index, const AnyView& part, bool read) -> AnyView {
+    if (!staged[index]) return part;
     if (read) backend_->copy(part, tile(index, part.shape()), stream);
     return tile(index, part.shape());
   };
@@ -99,16 +99,15 @@ void MatrixProducts::multiply(const ConstView& a, const ConstView& b, const View
         backend_->gemm(operand(0, block(a, rows, inner), true), operand(1, block(b, inner, columns), true), result,
                        accumulate || inner.begin > 0, stream);
       });
-      if (staged[2]) backend_->copy(result, writable(block(c, rows, columns)), stream);
+      if (staged[2]) backend_->copy(result, block(c, rows, columns), stream);
     });
   });
 }
 
 void MatrixProducts::apply(const ConstView& activations, const ConstView& matrix, const View& result, int dim,
                            bool accumulate, Stream stream) {
-  for_each_matrix(activations, result, dim, [&](const ConstView& in, const ConstView& out) {
-    multiply(in, matrix, writable(out), accumulate, stream);
-  });
+  for_each_matrix(activations, result, dim,
+                  [&](const ConstView& in, const View& out) { multiply(in, matrix, out, accumulate, stream); });
 }
 
 void MatrixProducts::correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate,

@@ -42,20 +42,21 @@ void generate(Backend& backend, const ShardPart& part, const Value& value) {
   std::vector<T> values(std::min(batch, elements));
   Index next = 0;
   for_each_batch(elements, batch, [&](Range some) {
-    for_each_box(part.view, some, [&](const ConstView& box) {
+    for_each_box(part.view, some, [&](const View& box) {
       for (Index i = 0; i < box.shape().elements(); ++i, ++next) {
         values[i] = static_cast<T>(
             value(part.rows.begin + next / part.columns.size(), part.columns.begin + next % part.columns.size()));
       }
-      backend.copy(ConstView(values.data(), box.shape()), writable(box), nullptr);
+      backend.copy(ConstView(values.data(), box.shape()), box, nullptr);
       backend.synchronize(nullptr);
     });
   });
 }
 
 /// Checks whole tensors, and returns the weight as [out, in].
-ConstView check_whole(const Layer& layer, const ConstParameterViews& whole, WeightOrder order,
-                      const ConstParameterViews& shard, bool may_be_on_host) {
+template <class Views>
+auto check_whole(const Layer& layer, const Views& whole, WeightOrder order, const ConstParameterViews& shard,
+                 bool may_be_on_host) {
   const LayerDesign& design = layer.design;
   const auto check = [&](const char* argument, const ConstView& view, const Shape& shape) {
     if (!view.present()) fail(Status::invalid_argument, argument, " is an empty view; it must have shape ", shape);
@@ -134,7 +135,7 @@ void ParallelLinear::gather(const ConstParameterViews& parameters, const Paramet
   const DefaultFloatMode mode;
   const Layer& layer = state_of(*this);
   const bool wants = whole.weight.present() || whole.bias.present();
-  ConstView weight;
+  View weight;
   std::string wanted_by;
   agree(group(), "gather", [&](Terms& terms) {
     wanted_by.reserve(group().size());

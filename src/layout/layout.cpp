@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.hpp"
 #include "base/view_checks.hpp"
+#include "layout/segment_table.hpp"
 
 namespace tesseral {
 
@@ -19,17 +20,22 @@ void check_ranks(int height, int width, int rank) {
 
 }  // namespace
 
-Layout::Layout(Space space, Partition rows, Partition columns, int rank)
-    : space_(space),
-      partitions_{std::move(rows), std::move(columns)},
+Layout::Layout(Partition degrees, Partition orders, int rank)
+    : space_(Space::coefficients),
+      partitions_{std::move(degrees), std::move(orders)},
       height_(partitions_[0].parts()),
       width_(partitions_[1].parts()),
       rank_(rank) {
   check_ranks(height_, width_, rank);
 }
 
-Layout::Layout(Partition points, int rank)
-    : space_(Space::grid), partitions_{std::move(points)}, height_(partitions_[0].parts()), width_(1), rank_(rank) {
+Layout::Layout(std::vector<Partition> partitions, std::shared_ptr<const SegmentTable> table, int rank)
+    : space_(Space::grid),
+      partitions_(std::move(partitions)),
+      height_(partitions_.empty() ? table->ranks() : partitions_[0].parts()),
+      width_(table->ranks() / height_),
+      rank_(rank),
+      state_(std::move(table)) {
   check_ranks(height_, width_, rank);
 }
 
@@ -48,13 +54,15 @@ Layout Layout::packed(const Spectrum& spectrum, int ranks, int rank) { return {s
 
 Shape Layout::global_shape() const {
   if (is_packed()) return {(top_order_ + 1) * (2 * truncation_ + 2 - top_order_) / 2};
-  Shape shape;
-  for (const Partition& partition : partitions_) shape.push_back(partition.extent());
-  return shape;
+  if (space_ == Space::coefficients) return {partitions_[0].extent(), partitions_[1].extent()};
+  const Grid& grid = state_->grid();
+  return grid.is_reduced() ? Shape{grid.points()} : Shape{grid.rings(), grid.longest_ring()};
 }
 
 const Partition& Layout::partition(int dim) const {
   if (is_packed()) fail(Status::invalid_argument, "the layout is packed, so it has no partition; ask for its orders()");
+  if (is_segmented())
+    fail(Status::invalid_argument, "the layout is segmented, so it has no partition; ask for its segments()");
   return partitions_[resolve_dim(dim, static_cast<int>(partitions_.size()))];
 }
 
@@ -73,8 +81,8 @@ Index Layout::deal_orders(int rank, const Visit& visit) const {
 
 Block Layout::block(int rank) const {
   check_between("rank", rank, 0, ranks() - 1);
-  if (is_packed()) {
-    const Index count = deal_orders(rank, [](const OrderRun&) {});
+  if (partitions_.empty()) {
+    const Index count = is_packed() ? deal_orders(rank, [](const OrderRun&) {}) : state_->points(rank);
     return {{0}, {count}, {count}};
   }
   Block block;
@@ -85,6 +93,12 @@ Block Layout::block(int rank) const {
     block.stored.push_back(partition.stored(part));
   }
   return block;
+}
+
+std::vector<Segment> Layout::segments(int rank) const {
+  check_between("rank", rank, 0, ranks() - 1);
+  if (space_ != Space::grid) fail(Status::invalid_argument, "the layout is one of coefficients, so it has no segments");
+  return {state_->of(rank).begin(), state_->of(rank).end()};
 }
 
 std::vector<OrderRun> Layout::orders(int rank) const {

@@ -7,7 +7,7 @@
 
 namespace tesseral {
 
-/// Where each of a schedule's buffers starts in the workspace, in reals per field.
+/// Where each of a schedule's buffers starts in the workspace, in reals per series.
 struct Buffers {
   explicit Buffers(const Schedule& schedule) {
     // The grid buffers are done with before the spectral ones are filled, and the reverse, so they share their space.

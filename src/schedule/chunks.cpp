@@ -1,43 +1,152 @@
 #include "schedule/chunks.hpp"
 
+#include <utility>
+
 namespace tesseral {
 
-Chunking choose_chunking(int ranks, Index group, const std::function<Index(int slots)>& fitting) {
+Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting) {
   // Overlap is not worth half-empty vectors.
   const Index overlapped = ranks > 1 ? fitting(2) : 0;
-  if (overlapped >= group) return {round_down(overlapped, group), 2, group};
+  if (overlapped >= vector_series) return {round_down(overlapped, vector_series), 2};
   const Index alone = std::max<Index>(1, fitting(1));
-  return {alone > group ? round_down(alone, group) : alone, 1, group};
+  return {alone > vector_series ? round_down(alone, vector_series) : alone, 1};
 }
 
-ChunkPlan::ChunkPlan(Index fields, Index capacity, int teams, const ChunkPolicy& policy, Index levels)
-    : capacity_(capacity), teams_(teams), levels_(levels) {
-  const Index rest = fields % policy.group;
-  const Index batched = rest <= policy.max_singles ? fields - rest : fields;
-  const auto cut = [&](Range range, Index unit) {
-    if (levels == 0) return Run{range, unit, ceil_div(ceil_div(range.size(), unit), capacity / unit * teams)};
-    return Run{range, 1, ceil_div(std::min(range.size(), fields / levels * ceil_div(levels, teams)), capacity)};
-  };
-  const bool whole_groups = capacity >= policy.group && batched >= policy.group * teams;
-  batched_ = cut({0, batched}, whole_groups ? policy.group : 1);
-  singles_ = cut({batched, fields}, 1);
-}
-
-Chunk ChunkPlan::at(Index index, int team) const {
-  const bool singles = index >= batched_.chunks;
-  const Run& run = singles ? singles_ : batched_;
-  if (singles) index -= batched_.chunks;
-  if (levels_ == 0) {
-    const Range units = Range{0, ceil_div(run.fields.size(), run.unit)}.share(index, run.chunks).share(team, teams_);
-    return {run.fields.intersect({run.fields.begin + units.begin * run.unit, run.fields.begin + units.end * run.unit}),
-            singles};
+void ChunkCutter::start(std::span<const SetSize> sets, Index capacity) {
+  sets_ = sets;
+  capacity_ = capacity;
+  queues_.assign(sets.size() * teams_, {});
+  sorted_levels_.clear();
+  // The single fields are the last of the call.
+  Index batched_left = -count_singles();
+  Index batched_series = sets.empty() ? 0 : batched_left * sets.back().per_field.on_grid();
+  for (const SetSize& set : sets) {
+    batched_left += set.fields;
+    batched_series += set.fields * set.per_field.on_grid();
   }
-  const Range own = Range{0, levels_}.share(team, teams_);
-  const auto own_before = [&](Index field) {
-    return field / levels_ * own.size() + own.intersect({0, field % levels_}).size();
+  Index series_before = 0;
+  for (Index set = 0; set < std::ssize(sets); ++set) {
+    const Index batched = std::min(sets[set].fields, batched_left);
+    if (sets[set].fields > 0) {
+      if (dealing_ == Dealing::by_level) {
+        deal_by_level(set, batched);
+      } else {
+        deal_evenly(set, batched, series_before, batched_series);
+      }
+    }
+    batched_left -= batched;
+    series_before += batched * sets[set].per_field.on_grid();
+  }
+}
+
+// Single fields take a chunk of their own. In a call of several kinds of fields, that would cost more than it saves.
+Index ChunkCutter::count_singles() const {
+  Index fields = 0;
+  for (const SetSize& set : sets_) {
+    if (set.per_field != sets_.front().per_field) return 0;
+    fields += set.fields;
+  }
+  if (fields == 0) return 0;
+  const SeriesCounts& per_field = sets_.front().per_field;
+  const Index widest = std::max(per_field.scalars, per_field.wind_family());
+  const Index rest = fields % (vector_series / widest);
+  return rest * widest <= policy_.max_singles ? rest : 0;
+}
+
+void ChunkCutter::deal_evenly(Index set, Index batched, Index series_before, Index batched_series) {
+  const Index per_field = sets_[set].per_field.on_grid();
+  const bool whole_vectors = capacity_ >= vector_series && batched_series >= vector_series * teams_;
+  const Index unit = whole_vectors ? vector_series : 1;
+  // A field goes to the team whose share of the series has its first one.
+  const auto fields_before = [&](Index units) {
+    return std::min(batched, ceil_div(std::max<Index>(0, units * unit - series_before), per_field));
   };
-  const Range fields{own_before(run.fields.begin), own_before(run.fields.end)};
-  return {fields.intersect({fields.begin + index * capacity_, fields.begin + (index + 1) * capacity_}), singles};
+  for (int team = 0; team < teams_; ++team) {
+    const Range units = Range{0, ceil_div(batched_series, unit)}.share(team, teams_);
+    queue(set, team) = {{fields_before(units.begin), fields_before(units.end)},
+                        Range{batched, sets_[set].fields}.share(team, teams_)};
+  }
+}
+
+void ChunkCutter::deal_by_level(Index set, Index batched) {
+  const SetSize& size = sets_[set];
+  for (int team = 0; team < teams_; ++team) {
+    Range levels = Range{0, size.levels}.share(team, teams_);
+    Index batched_levels = levels.intersect({0, batched % size.levels}).size();
+    if (!size.owners.empty()) {
+      levels.begin = std::ssize(sorted_levels_);
+      batched_levels = 0;
+      for (Index level = 0; level < size.levels; ++level) {
+        if (size.owners[level] != team) continue;
+        sorted_levels_.push_back(level);
+        batched_levels += level < batched % size.levels ? 1 : 0;
+      }
+      levels.end = std::ssize(sorted_levels_);
+    }
+    const Index own_batched = batched / size.levels * levels.size() + batched_levels;
+    queue(set, team) = {
+        {0, own_batched}, {own_batched, size.fields / size.levels * levels.size()}, levels.begin, levels.size()};
+  }
+}
+
+Index ChunkCutter::field_of(Index set, int team, Index own_field) const {
+  if (dealing_ == Dealing::evenly) return own_field;
+  const Queue& own = queue(set, team);
+  const Index place = own.first_level + own_field % own.levels;
+  return own_field / own.levels * sets_[set].levels + (sets_[set].owners.empty() ? place : sorted_levels_[place]);
+}
+
+bool ChunkCutter::has_left(Range Queue::* kind) const {
+  return std::ranges::any_of(queues_, [&](const Queue& one) { return !(one.*kind).empty(); });
+}
+
+bool ChunkCutter::is_done() const { return !has_left(&Queue::batched) && !has_left(&Queue::singles); }
+
+void ChunkCutter::cut(std::span<Chunk> by_team) {
+  const bool singles = !has_left(&Queue::batched);
+  for (int team = 0; team < teams_; ++team) {
+    cut_one(team, singles ? &Queue::singles : &Queue::batched, by_team[team]);
+    by_team[team].singles = singles;
+  }
+}
+
+void ChunkCutter::cut_one(int team, Range Queue::* kind, Chunk& chunk) {
+  chunk.parts.clear();
+  chunk.series = {};
+  for (Index set = 0; set < std::ssize(sets_); ++set) {
+    Range& left = queue(set, team).*kind;
+    const Index count = left.empty() ? 0 : fields_to_take(chunk.series, sets_[set].per_field, left.size());
+    if (count == 0) continue;
+    chunk.parts.push_back({set, {left.begin, left.begin + count}});
+    chunk.series = chunk.series.plus(sets_[set].per_field, count);
+    left.begin += count;
+  }
+}
+
+Index ChunkCutter::fields_to_take(const SeriesCounts& taken, const SeriesCounts& per_field, Index left) const {
+  const auto fits = [&](Index fields) {
+    const SeriesCounts all = taken.plus(per_field, fields);
+    return all.on_grid() <= capacity_ && all.summed() <= max_summed_series &&
+           std::max(all.scalars, all.wind_family()) <= policy_.max_family_series;
+  };
+  const auto fills_vectors = [&](Index fields) {
+    const SeriesCounts all = taken.plus(per_field, fields);
+    return all.scalars % vector_series == 0 && all.wind_family() % vector_series == 0;
+  };
+  if (left <= max_summed_series && fits(left)) return left;
+  const bool is_first = taken.on_grid() == 0;
+  Index most = first_false({1, max_summed_series + 1}, fits) - 1;
+  if (most == 0) return is_first ? 1 : 0;
+  for (Index fields = most; fields > 0 && fields > most - vector_series; --fields) {
+    if (!fills_vectors(fields)) continue;
+    most = fields;
+    break;
+  }
+  if (!is_first) return most;
+  // Chunks of nearly one size overlap best.
+  Index fields = ceil_div(left, ceil_div(left, most));
+  while (fields < most && !fills_vectors(fields)) ++fields;
+  return fields;
 }
 
 }  // namespace tesseral

@@ -1,73 +1,132 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <vector>
 
 #include "base/arithmetic.hpp"
 
+// A call's fields go through the pipeline a few at a time. Every rank cuts the same chunks for every team.
+
 namespace tesseral {
 
-/// The fields that fill a vector of the batched Legendre kernels, on the widest instruction set.
-inline constexpr Index field_group = 8;
+/// The series that fill a vector of the batched Legendre kernels, on the widest instruction set.
+inline constexpr Index vector_series = 8;
+/// The most series of one chunk that have Legendre sums. As many again may be eastward derivatives.
+inline constexpr Index max_summed_series = 64;
+
+/// The series that a field or a chunk has in the buffers, in the order in which they lie there.
+struct SeriesCounts {
+  Index wind_family() const { return 2 * wind_pairs + northward; }
+  /// Those in the Fourier buffer, in the middle exchange and in the spectral buffer.
+  Index summed() const { return scalars + wind_family(); }
+  Index on_grid() const { return summed() + eastward; }
+  /// These, and `fields` times some more.
+  SeriesCounts plus(const SeriesCounts& more, Index fields) const {
+    return {scalars + fields * more.scalars, wind_pairs + fields * more.wind_pairs, northward + fields * more.northward,
+            eastward + fields * more.eastward};
+  }
+  friend bool operator==(const SeriesCounts&, const SeriesCounts&) = default;
+
+  Index scalars = 0;
+  Index wind_pairs = 0;  ///< All u come first, and then all v.
+  Index northward = 0;
+  Index eastward = 0;  ///< They are made from the others' Fourier coefficients, and have no sums of their own.
+};
 
 /// What a back end wants of its chunks. It is the same on every rank.
 struct ChunkPolicy {
-  /// The most fields that a team takes at once.
-  Index max_fields = 0;
-  /// Up to this many fields past the last whole group go through the single-field kernels.
+  /// The most series of one family that a team takes at once.
+  Index max_family_series = 0;
+  /// Up to this many series past the last whole vector go through the kernels for single fields.
   Index max_singles = 0;
-  Index group = field_group;
+};
 
-  /// The same for fields that each take several places in the buffers.
-  ChunkPolicy for_components(int components) const {
-    return {max_fields / components, max_singles / components, group / components};
+/// How many series are in the workspace at once. It is the same on every rank.
+struct Chunking {
+  Index capacity = 1;  ///< Series that a team takes in one chunk.
+  int slots = 1;       ///< With two, one chunk's messages travel while the other chunk is computed.
+
+  /// The most that a team takes in a call of this many series, or of fewer.
+  Index share_for(Index series, int teams) const {
+    return std::min({capacity, series, round_up(ceil_div(series, teams), vector_series)});
   }
+  int slots_for(Index series, int teams) const { return series > capacity * teams ? slots : 1; }
+};
+
+/// `fitting` gives the most series for which that many slots fit the workspace of every rank.
+Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting);
+
+/// The size of one field set. Its fields are numbered row-major over its leading dimensions.
+struct SetSize {
+  SeriesCounts per_field;
+  Index fields = 0;
+  Index levels = 1;               ///< The last leading dimension.
+  std::span<const int> owners{};  ///< The team of each level, if the caller names them.
+};
+
+/// Who takes a field.
+enum class Dealing {
+  evenly,    ///< Any team can, so each takes an equal run of the call's fields.
+  by_level,  ///< Only the team that holds its level's coefficients.
+};
+
+/// Some consecutive fields among those that one team takes of one set.
+struct ChunkPart {
+  Index set = 0;
+  Range fields;
 };
 
 /// Fields that go through the pipeline together, on one team.
 struct Chunk {
-  Range fields;
+  bool empty() const { return parts.empty(); }
+
+  std::vector<ChunkPart> parts;
+  SeriesCounts series;
   /// Which kernels sum these fields. It depends on the call's field count alone, so the bits do too.
   bool singles = false;
 };
 
-/// How many fields are in the workspace at once. It is the same on every rank.
-struct Chunking {
-  Index capacity = 1;  ///< Fields that a team takes in one chunk.
-  int slots = 1;       ///< With two, one chunk's messages travel while the other chunk is computed.
-  Index group = field_group;
-
-  /// The most that a team takes in a call of this many fields, or of fewer.
-  Index share_for(Index fields, int teams) const {
-    return std::min({capacity, fields, round_up(ceil_div(fields, teams), group)});
-  }
-  int slots_for(Index fields, int teams) const { return fields > capacity * teams ? slots : 1; }
-};
-
-/// `fitting` gives the most fields for which that many slots fit the workspace of every rank.
-Chunking choose_chunking(int ranks, Index group, const std::function<Index(int slots)>& fitting);
-
-/// Cuts a call's fields into nearly equal chunks, in which no team takes more than `capacity`.
-class ChunkPlan {
+/// Deals a call's fields to the teams, and cuts each team's fields into chunks.
+class ChunkCutter {
  public:
-  /// If `levels` is not 0, it is the last leading dimension. Each team then has its share of the levels, and numbers
-  /// its fields among those.
-  ChunkPlan(Index fields, Index capacity, int teams, const ChunkPolicy& policy, Index levels = 0);
+  ChunkCutter(int teams, Dealing dealing, const ChunkPolicy& policy)
+      : teams_(teams), dealing_(dealing), policy_(policy) {}
 
-  Index size() const { return batched_.chunks + singles_.chunks; }
-  Chunk at(Index index, int team) const;
+  /// Starts on a call, whose chunks have at most `capacity` series, or one field. Only this allocates.
+  void start(std::span<const SetSize> sets, Index capacity);
+  bool is_done() const;
+  /// Cuts the next chunk of each team. A team may get an empty one. `parts` has room for max_summed_series.
+  void cut(std::span<Chunk> by_team);
+
+  /// The number in its set of one of a team's fields.
+  Index field_of(Index set, int team, Index own_field) const;
 
  private:
-  struct Run {
-    Range fields;
-    Index unit = 1;
-    Index chunks = 0;
+  /// What a team has yet to take of a set, among its own fields.
+  struct Queue {
+    Range batched;
+    Range singles;
+    Index first_level = 0;  ///< Where its levels start: in sorted_levels_ if the set has owners, and else in the set.
+    Index levels = 0;
   };
 
-  Index capacity_;
+  Queue& queue(Index set, int team) { return queues_[team * std::ssize(sets_) + set]; }
+  const Queue& queue(Index set, int team) const { return queues_[team * std::ssize(sets_) + set]; }
+  Index count_singles() const;
+  void deal_evenly(Index set, Index batched, Index series_before, Index batched_series);
+  void deal_by_level(Index set, Index batched);
+  bool has_left(Range Queue::* kind) const;
+  void cut_one(int team, Range Queue::* kind, Chunk& chunk);
+  Index fields_to_take(const SeriesCounts& taken, const SeriesCounts& per_field, Index left) const;
+
   int teams_;
-  Index levels_;
-  Run batched_;
-  Run singles_;
+  Dealing dealing_;
+  ChunkPolicy policy_;
+  Index capacity_ = 0;
+  std::span<const SetSize> sets_;
+  std::vector<Queue> queues_;
+  std::vector<Index> sorted_levels_;  ///< The levels of the sets with owners, by set and team.
 };
 
 }  // namespace tesseral

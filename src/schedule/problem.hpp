@@ -4,37 +4,58 @@
 
 #include "layout/rings.hpp"
 #include "math/resampling.hpp"
-#include "tesseral/dtype.hpp"
-#include "tesseral/layout.hpp"
-#include "tesseral/spectrum.hpp"
+#include "tesseral/transform.hpp"
 
 namespace tesseral {
 
+/// The Legendre functions that a series is summed against. Winds and northward derivatives take those of
+/// math/winds.hpp.
+enum class Family { scalar, wind };
+
+/// The families that a transform has tables for.
+struct Families {
+  bool has(Family family) const { return family == Family::scalar ? scalar : wind; }
+
+  bool scalar = true;
+  bool wind = false;
+};
+
+/// The order of the Legendre functions that an order is summed against.
+constexpr Index function_order(Family family, Index order) {
+  if (family == Family::scalar) return order;
+  return order == 0 ? 1 : order - 1;
+}
+
 /// The global transform, as every rank knows it.
 struct Problem {
-  /// `exact` resamples where the plain sum would not do.
-  Problem(const Grid& grid, const Spectrum& spectrum, DType dtype, int components = 1, bool exact = false);
+  Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families = {});
 
   /// The orders that hold coefficients.
   Index orders() const { return std::ssize(first_pair); }
-  /// The order of the Legendre functions that an order is summed against.
-  Index function_order(Index order) const { return components == 1 ? order : (order == 0 ? 1 : order - 1); }
-  /// The highest degree of those functions.
-  Index top_degree() const { return std::max<Index>(spectrum.truncation(), components - 1); }
-  /// The rings, in storage order, on which an order is above rounding.
+  /// The highest degree of a family's functions.
+  Index top_degree(Family family) const {
+    return std::max<Index>(spectrum.truncation(), family == Family::wind ? 1 : 0);
+  }
+  /// The ring pair of a ring, in either hemisphere.
+  Index pair_of(Index ring) const { return std::min(ring, grid.rings() - 1 - ring); }
+  /// The rings, in storage order, on which an order is summed.
   Range rings_of(Index order) const {
     return Range{first_pair[order], grid.rings() - first_pair[order]}.intersect({0, grid.rings()});
   }
+  bool has_poles() const { return grid.kind() == GridKind::lobatto || grid.kind() == GridKind::equiangular; }
   /// An order's multiply-adds for one real column, with a little for handling each ring.
   Index work_of(Index order) const;
 
   Grid grid;
   Spectrum spectrum;
   DType dtype;
-  int components;  ///< 2 for winds. Each is a field of its own in the buffers.
+  double radius;
+  Families families;
   Resampling resampling;
   std::vector<RingPair> pairs;
-  std::vector<Index> first_pair;  ///< For each order, the first pair on which it is above rounding.
+  std::vector<Index> highest_order;  ///< For each pair, by the rule for short rings.
+  /// For each order, the first pair that keeps it and on which it is above rounding. It never falls as the order rises.
+  std::vector<Index> first_pair;
 };
 
 }  // namespace tesseral

@@ -10,7 +10,8 @@
 namespace tesseral {
 namespace {
 
-// Rings in a cache line of float32, when there is one field. Offsets that are multiples of it suit any field count.
+// Rings in a cache line of float32, when there is one series. Offsets that are multiples of it suit any number of
+// series.
 constexpr Index alignment = 16;
 
 /// Takes `count` reals at the end of the buffer, and lists them as a message unless they stay on this rank.
@@ -23,10 +24,10 @@ Index reserve(Route& route, std::vector<Message>* messages, int peer, Index coun
 
 class Builder {
  public:
-  Builder(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+  Builder(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
           const Placement& placement)
       : problem_(problem),
-        grid_layout_(grid_layout),
+        owners_(owners),
         coefficient_layout_(coefficient_layout),
         rank_(placement.rank),
         height_(placement.height),
@@ -37,9 +38,9 @@ class Builder {
     const int teams = placement.teams;
     out_.packed = coefficient_layout.is_packed();
     assign_orders();
-    out_.grid_block = grid_block(rank);
+    assign_rings();
     out_.coefficient_block = coefficient_layout.block(rank);
-    out_.team = rank % width_ / team_width_;
+    out_.team = team_of(rank);
     out_.links.resize(teams);
     out_.rings = rings_of(member());
     for (const Index m : orders_of_[member()]) out_.orders.push_back({m, {}, {}});
@@ -48,13 +49,19 @@ class Builder {
   Schedule build() && {
     plan_grid_exchange();
     plan_fourier_exchange();
-    out_.packed ? place_packed_orders() : plan_spectral_exchange();
+    list_dropped_rows();
+    if (out_.packed) {
+      place_packed_orders();
+    } else {
+      plan_spectral_exchange();
+    }
     return std::move(out_);
   }
 
  private:
   int members() const { return height_ * team_width_; }
   int member_of(int rank) const { return rank / width_ * team_width_ + rank % width_ % team_width_; }
+  int team_of(int rank) const { return rank % width_ / team_width_; }
   int member() const { return member_of(rank_); }
   int rank_of(int team, int member) const {
     return member / team_width_ * width_ + team * team_width_ + member % team_width_;
@@ -62,8 +69,8 @@ class Builder {
 
   void assign_orders() {
     if (!out_.packed) {
-      const std::vector<int> owners = deal_orders(problem_, members());
-      for (Index m = 0; m < problem_.orders(); ++m) orders_of_[owners[m]].push_back(m);
+      const std::vector<int> takers = deal_orders(problem_, members());
+      for (Index m = 0; m < problem_.orders(); ++m) orders_of_[takers[m]].push_back(m);
       return;
     }
     for (int member = 0; member < members(); ++member) {
@@ -72,53 +79,65 @@ class Builder {
     }
   }
 
-  Block grid_block(int rank) const {
-    const Block block = grid_layout_.block(rank);
-    if (!problem_.grid.is_reduced()) return block;
-    return {{0, block.offset[0]}, {1, block.count[0]}, {1, block.stored[0]}};
-  }
-
-  Range rings_of(int member) const {
-    const Partition& rows = grid_layout_.partition(0);
-    const int h = member / team_width_;
-    if (!problem_.grid.is_reduced()) return owned_range(rows, h).share(member % team_width_, team_width_);
-    // A ring goes to the member that has its middle.
-    const Range row{rows.offset(h * width_), owned_range(rows, (h + 1) * width_ - 1).end};
-    const Range points =
-        team_width_ == width_ ? owned_range(rows, member) : row.share(member % team_width_, team_width_);
-    return {first_ring_from(points.begin), first_ring_from(points.end)};
-  }
-
-  Index first_ring_from(Index point) const {
+  // Each row of the mesh gets as many points as its ranks own, in storage order, and its members share them evenly. A
+  // ring goes to the member that has its middle. Where rows own bands of latitude, most points so stay in their row.
+  void assign_rings() {
     const Grid& grid = problem_.grid;
-    return first_false({0, grid.rings()},
-                       [&](Index ring) { return grid.ring_offset(ring) + grid.ring_length(ring) / 2 < point; });
+    Range row;
+    for (int h = 0; h < height_; ++h) {
+      row.begin = row.end;
+      for (int w = 0; w < width_; ++w) row.end += owners_.points(h * width_ + w);
+      for (int seat = 0; seat < team_width_; ++seat) {
+        const Index point = row.share(seat, team_width_).begin;
+        first_rings_.push_back(first_false({0, grid.rings()}, [&](Index ring) {
+          return grid.ring_offset(ring) + grid.ring_length(ring) / 2 < point;
+        }));
+      }
+    }
+    first_rings_.push_back(grid.rings());
+  }
+  Range rings_of(int member) const { return {first_rings_[member], first_rings_[member + 1]}; }
+
+  /// Lays out one rank's segments on some rings as one piece at the end of a buffer, and returns its points.
+  template <class Keep>
+  Index place_segments(const Route& route, int owner, Range rings, const Keep& keep) const {
+    if (owners_.rings(owner).intersect(rings).empty()) return 0;
+    SegmentPlace place{.piece_offset = route.size};
+    for (const Segment& segment : owners_.of(owner))
+      place.piece_points += rings.contains(segment.ring) ? segment.count : 0;
+    for (const Segment& segment : owners_.of(owner)) {
+      if (rings.contains(segment.ring)) {
+        place.first = segment.first;
+        place.count = segment.count;
+        keep(segment.ring, place);
+        place.piece_point += segment.count;
+      }
+      place.own_point += segment.count;
+    }
+    return place.piece_points;
   }
 
-  /// What some rings have in common with a rank's block.
-  RingPiece overlap(Range rings, const Block& block) const {
-    const Grid& grid = problem_.grid;
-    const Range rows{block.offset[0], block.offset[0] + block.count[0]};
-    const Range points{block.offset[1], block.offset[1] + block.count[1]};
-    if (!grid.is_reduced()) return {rows.intersect(rings), points, RingPiece::in_place};
-    return {rows, points.intersect({grid.ring_offset(rings.begin), grid.ring_offset(rings.end)}), RingPiece::in_place};
-  }
-
-  // Longitudes are traded for fields and rings. On a full grid this stays inside one row of the mesh.
+  // The ranks' segments are traded for whole rings of some of the fields.
   void plan_grid_exchange() {
     Route& own_route = out_.links[out_.team].grid_route;
-    const auto size_of = [](const RingPiece& piece) { return piece.rings.size() * piece.points.size(); };
+    std::vector<std::vector<SegmentPlace>> by_ring(out_.rings.size());
     for (int peer = 0; peer < height_ * width_; ++peer) {
-      if (!problem_.grid.is_reduced() && peer / width_ != rank_ / width_) continue;
-      RingPiece here = overlap(out_.rings, grid_block(peer));
-      if (peer != rank_) {
-        here.offset = reserve(own_route, &own_route.spectral_side, peer, size_of(here));
-        TeamLink& link = out_.links[peer % width_ / team_width_];
-        RingPiece there = overlap(rings_of(member_of(peer)), out_.grid_block);
-        there.offset = reserve(link.grid_route, &link.grid_route.grid_side, peer, size_of(there));
-        if (size_of(there) > 0) link.block_pieces.push_back(there);
-      }
-      if (size_of(here) > 0) out_.ring_pieces.push_back(here);
+      const Index arriving = place_segments(own_route, peer, out_.rings, [&](Index ring, SegmentPlace place) {
+        place.in_place = peer == rank_;
+        by_ring[ring - out_.rings.begin].push_back(place);
+      });
+      if (peer == rank_) continue;
+      reserve(own_route, &own_route.spectral_side, peer, arriving);
+      TeamLink& link = out_.links[team_of(peer)];
+      const Index leaving = place_segments(link.grid_route, rank_, rings_of(member_of(peer)),
+                                           [&](Index, const SegmentPlace& place) { link.segments.push_back(place); });
+      reserve(link.grid_route, &link.grid_route.grid_side, peer, leaving);
+    }
+    out_.ring_starts.push_back(0);
+    for (std::vector<SegmentPlace>& ring : by_ring) {
+      std::ranges::sort(ring, {}, &SegmentPlace::first);
+      out_.ring_segments.insert(out_.ring_segments.end(), ring.begin(), ring.end());
+      out_.ring_starts.push_back(std::ssize(out_.ring_segments));
     }
   }
 
@@ -155,6 +174,16 @@ class Builder {
       });
       if (other == member()) continue;
       place_rows(member(), other, [&](std::size_t, Index m, const FourierRow& row) { out_.ring_rows[m] = row; });
+    }
+  }
+
+  void list_dropped_rows() {
+    for (Index ring = out_.rings.begin; ring < out_.rings.end; ++ring) {
+      for (Index m = problem_.highest_order[problem_.pair_of(ring)] + 1; m < problem_.orders(); ++m) {
+        const FourierRow& row = out_.ring_rows[m];
+        if (!row.rings.contains(ring)) break;
+        out_.dropped_rows.push_back({{ring, ring + 1}, row.offset + ring - row.rings.begin, row.plane});
+      }
     }
   }
 
@@ -196,7 +225,7 @@ class Builder {
       });
       reserve(own_route, peer == rank_ ? nullptr : &own_route.grid_side, peer, computed);
       if (peer == rank_) continue;
-      TeamLink& link = out_.links[peer % width_ / team_width_];
+      TeamLink& link = out_.links[team_of(peer)];
       const Index stored =
           place_runs(link.spectral_route, member_of(peer), rank_,
                      [&](Index, Index m, const DegreeRun& run) { link.block_runs[m - own_orders.begin] = run; });
@@ -205,22 +234,24 @@ class Builder {
   }
 
   const Problem& problem_;
-  const Layout& grid_layout_;
+  const SegmentTable& owners_;
   const Layout& coefficient_layout_;
   int rank_;
   int height_;
   int width_;
   int team_width_;
   std::vector<std::vector<Index>> orders_of_;
+  std::vector<Index> first_rings_;  ///< For each member, and then the end.
   Schedule out_;
 };
 
 }  // namespace
 
-int choose_teams(const Problem& problem, int height, int width, Index expected_fields) {
+int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_series) {
   Index total_work = 0;
   for (Index m = 0; m < problem.orders(); ++m) total_work += problem.work_of(m);
-  const Index groups = ceil_div(expected_fields * problem.components, field_group);
+  constexpr Index assumed_vectors = 4;
+  const Index vectors = expected_series ? ceil_div(*expected_series, vector_series) : assumed_vectors;
   int best = 1;
   double best_time = 0;
   for (int teams = 1; teams <= width; ++teams) {
@@ -228,11 +259,10 @@ int choose_teams(const Problem& problem, int height, int width, Index expected_f
     // The busiest member has at least the mean work, and at least order 0.
     const Index members = Index{height} * (width / teams);
     const auto work = static_cast<double>(std::max(ceil_div(total_work, members), problem.work_of(0)));
-    // Without a hint, assume a few groups of fields.
-    constexpr Index assumed_groups = 4;
-    const double time = work * static_cast<double>(ceil_div(groups > 0 ? groups : assumed_groups, teams));
-    // More teams send fewer messages, which is worth a little imbalance. Unknown field counts must earn them.
-    const double tolerance = groups > 0 ? 1.08 : 0.8;
+    const double time = work * static_cast<double>(ceil_div(vectors, teams));
+    // More teams send fewer messages, which is worth a little imbalance. Without a field count, add teams only for a
+    // clear gain: a team that gets no field idles.
+    const double tolerance = expected_series ? 1.08 : 0.8;
     if (teams == 1 || time <= tolerance * best_time) {
       best = teams;
       best_time = teams == 1 ? time : std::min(best_time, time);
@@ -256,9 +286,9 @@ std::vector<int> deal_orders(const Problem& problem, int members) {
   return owners;
 }
 
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+Schedule make_schedule(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
                        const Placement& placement) {
-  return Builder(problem, grid_layout, coefficient_layout, placement).build();
+  return Builder(problem, owners, coefficient_layout, placement).build();
 }
 
 }  // namespace tesseral

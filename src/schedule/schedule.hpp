@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "base/anywhere.hpp"
+#include "layout/segment_table.hpp"
 #include "schedule/problem.hpp"
 
 // One rank's part in a transform, as plain data.
@@ -9,8 +12,8 @@
 //     grid blocks <-> whole rings <-> (FFT) <-> whole latitude columns <-> (Legendre sums) <-> coefficient blocks
 //
 // The columns of the mesh form teams, and each team takes other fields. A team's members divide the rings for the FFT,
-// and are dealt the orders for the Legendre sums. Offsets and counts are real numbers per field: a buffer for n fields
-// has everything at n times these offsets.
+// and are dealt the orders for the Legendre sums. A series is one real field in the buffers, such as u on one level.
+// Offsets and counts are real numbers per series: a buffer for n series has everything at n times these offsets.
 
 namespace tesseral {
 
@@ -28,24 +31,32 @@ struct Route {
   Index size = 0;
 };
 
-/// Some points of some rings, stored [field][ring][point]. All points of a reduced grid count as one ring here.
-struct RingPiece {
-  /// As an offset: the piece is read or written in the caller's array.
-  static constexpr Index in_place = -1;
+/// One segment of a rank, on its way between that rank's array and the FFT of its ring.
+///
+/// The segments that one rank has for another travel as one piece, [series][point].
+struct SegmentPlace {
+  /// Where a series' first point lies in the grid buffer.
+  TESSERAL_ANYWHERE Index in_buffer(Index series, Index all_series) const {
+    return piece_offset * all_series + series * piece_points + piece_point;
+  }
 
-  Range rings;
-  Range points;
-  Index offset = 0;
+  Index first = 0;  ///< On the ring.
+  Index count = 0;
+  Index own_point = 0;    ///< The number of its first point among its owner's.
+  bool in_place = false;  ///< Whether its owner computes the FFT, so that it is in no piece.
+  Index piece_offset = 0;
+  Index piece_points = 0;
+  Index piece_point = 0;
 };
 
-/// One order on some rings: real parts [ring][field] at `offset`, and imaginary parts `plane` further on.
+/// One order on some rings: real parts [ring][series] at `offset`, and imaginary parts `plane` further on.
 struct FourierRow {
   Range rings;
   Index offset = 0;
   Index plane = 0;
 };
 
-/// Some degrees of one order. Each degree takes two reals a field, arranged as the back end likes.
+/// Some degrees of one order. Each degree takes two reals a series, arranged as the back end likes.
 struct DegreeRun {
   Range degrees;
   Index offset = 0;
@@ -54,7 +65,7 @@ struct DegreeRun {
 /// How the caller's blocks on this rank reach one team.
 struct TeamLink {
   Route grid_route;
-  std::vector<RingPiece> block_pieces;  ///< The parts of the grid block whose FFTs other ranks compute.
+  std::vector<SegmentPlace> segments;  ///< This rank's, whose FFTs other ranks compute.
   Route spectral_route;
   std::vector<DegreeRun> block_runs;  ///< For each order of the coefficient block that holds coefficients.
 };
@@ -67,7 +78,6 @@ struct OwnOrder {
 };
 
 struct Schedule {
-  Block grid_block;  ///< Of two dimensions, as in RingPiece.
   Block coefficient_block;
   /// Whether the coefficient block is this rank's own orders, one after another, as in the spectral buffer.
   bool packed = false;
@@ -75,16 +85,21 @@ struct Schedule {
   int team = 0;
   std::vector<TeamLink> links;  ///< For each team.
 
-  Range rings;                         ///< The rings whose FFTs this rank computes.
-  std::vector<RingPiece> ring_pieces;  ///< Their parts, in the own team's grid buffer.
-  std::vector<FourierRow> ring_rows;   ///< For each order, where those FFTs lie in the Fourier buffer.
+  Range rings;  ///< The rings whose FFTs this rank computes.
+  /// Their segments, by ring and point, in the own team's grid buffer. A ring's start at ring_starts[ring -
+  /// rings.begin].
+  std::vector<SegmentPlace> ring_segments;
+  std::vector<Index> ring_starts;
+  std::vector<FourierRow> ring_rows;  ///< For each order, where those FFTs lie in the Fourier buffer.
+  /// The parts of ring_rows that a ring drops, although a longer ring nearer to the pole keeps them.
+  std::vector<FourierRow> dropped_rows;
   Route fourier_route;
 
   std::vector<OwnOrder> orders;  ///< Ascending.
 };
 
-/// How many teams the `width` columns of a mesh form. `expected_fields` is 0 when unknown.
-int choose_teams(const Problem& problem, int height, int width, Index expected_fields);
+/// How many teams the `width` columns of a mesh form. Without `expected_series`, it assumes a few vectors.
+int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_series);
 
 /// The member of a team of `members` that takes each order, with the work balanced.
 std::vector<int> deal_orders(const Problem& problem, int members);
@@ -98,7 +113,7 @@ struct Placement {
 };
 
 /// A packed layout has one team, or one for each column if it divides the levels.
-Schedule make_schedule(const Problem& problem, const Layout& grid_layout, const Layout& coefficient_layout,
+Schedule make_schedule(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
                        const Placement& placement);
 
 }  // namespace tesseral

@@ -6,7 +6,7 @@
 
 namespace tesseral {
 
-inline int field_dims(const Layout& layout) { return layout.global_shape().size(); }
+inline int field_dims(const Layout& layout) { return layout.block().count.size(); }
 
 /// Some entries of each field of an array.
 template <class AnyView>

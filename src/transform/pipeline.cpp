@@ -9,114 +9,186 @@
 namespace tesseral {
 namespace {
 
-/// In the order that leads to the coefficients. An exchange lies between each stage and the next.
-enum Stage : int { grid_blocks, rings, orders, coefficient_blocks, stage_count };
+/// The series of one field in the calls that options and memory_use() count in: VectorSHT counts pairs.
+Index series_per_field(const Problem& problem) { return problem.families.scalar ? 1 : 2; }
 
 Schedule schedule_for(const Mesh& mesh, const Problem& problem, const Layouts& layouts, Index expected_fields) {
   Placement placement{mesh.axes()[0].size, mesh.axes()[1].size, 1, mesh.group().rank()};
   if (layouts.coefficients.divides_levels()) placement.teams = placement.width;
-  if (!layouts.coefficients.is_packed())
-    placement.teams = choose_teams(problem, placement.height, placement.width, expected_fields);
-  return make_schedule(problem, layouts.grid, layouts.coefficients, placement);
+  if (!layouts.coefficients.is_packed()) {
+    std::optional<Index> expected_series;
+    if (expected_fields > 0) expected_series = expected_fields * series_per_field(problem);
+    placement.teams = choose_teams(problem, placement.height, placement.width, expected_series);
+  }
+  return make_schedule(problem, state_of(layouts.grid), layouts.coefficients, placement);
 }
 
 }  // namespace
 
+/// One call's way through the four stages, and the three exchanges between them.
 class Pipeline::Call {
  public:
-  Call(Pipeline& pipeline, const PipelineCall& call)
+  Call(Pipeline& pipeline, Operation operation, std::span<const SetArguments> sets, const Execution& execution)
       : pipeline_(pipeline),
         schedule_(pipeline.schedule_),
-        call_(call),
+        stages_(*pipeline.stages_),
+        offsets_(pipeline.offsets_),
+        operation_(operation),
+        direction_(direction_of(operation)),
+        sets_(sets),
+        execution_(execution),
         real_bytes_(size_of(pipeline.problem_.dtype)),
-        share_(pipeline.share_for(call.grid.fields.size())),
-        chunks_(call.grid.fields.size(), pipeline.chunking_.capacity, pipeline.teams(), pipeline.policy(), call.levels),
-        timer_(*state_of(pipeline.group_).backend, call.execution) {}
+        timer_(*state_of(pipeline.group_).backend, execution) {
+    for (const SetArguments& set : sets) {
+      set.for_each_spectrum(
+          [&](const CallArray& array) { spectra_bytes_ += elements_of(*array.view) * size_of(array.view->dtype()); });
+    }
+  }
 
   void run() {
-    const int slots = pipeline_.slots_for(call_.grid.fields.size());
-    for (Index first = 0; first < chunks_.size(); first += slots) {
-      for (int step = 0; step < stage_count; ++step) {
-        for (Index chunk = first; chunk < std::min(first + slots, chunks_.size()); ++chunk)
-          advance(step, chunk, pipeline_.slots_[chunk - first]);
+    while (fill_slots()) {
+      if (direction_ == Direction::to_coefficients) {
+        advance(&Call::move_grid, &Profile::pack, &Call::exchange_segments);
+        advance(&Call::transform_rings, &Profile::fft, &Call::exchange_orders);
+        advance(&Call::transform_orders, &Profile::legendre, &Call::exchange_coefficients);
+        advance(&Call::move_coefficients, &Profile::pack, &Call::exchange_nothing);
+      } else {
+        advance(&Call::move_coefficients, &Profile::pack, &Call::exchange_coefficients);
+        advance(&Call::transform_orders, &Profile::legendre, &Call::exchange_orders);
+        advance(&Call::transform_rings, &Profile::fft, &Call::exchange_segments);
+        advance(&Call::move_grid, &Profile::pack, &Call::exchange_nothing);
       }
     }
   }
 
  private:
-  bool to_coefficients() const { return call_.direction == Direction::to_coefficients; }
-  Index byte_offset(Index buffer) const { return buffer * share_ * real_bytes_; }
+  using Step = void (Call::*)(Slot&);
 
-  void advance(int step, Index chunk, Staging& slot) {
-    const int stage = to_coefficients() ? step : stage_count - 1 - step;
-    slot.finish(call_.execution);
-    timer_.charge(&Profile::exchange);
-    compute(stage, chunk, slot);
-    timer_.charge(stage == rings ? &Profile::fft : (stage == orders ? &Profile::legendre : &Profile::pack));
-    if (step + 1 < stage_count) send(to_coefficients() ? stage : stage - 1, chunk, slot);
+  /// Gives each slot the next chunk of every team. False if none is left.
+  bool fill_slots() {
+    for (filled_ = 0; filled_ < pipeline_.room_.slots && !pipeline_.cutter_.is_done(); ++filled_)
+      pipeline_.cutter_.cut(pipeline_.slots_[filled_].chunks);
+    return filled_ > 0;
   }
 
-  void compute(int stage, Index chunk, Staging& slot) const {
-    TransformStages& stages = *pipeline_.stages_;
-    const Buffers& offsets = pipeline_.offsets_;
-    const auto at = [&](Index buffer) { return slot.data() + byte_offset(buffer); };
-    Stream stream = call_.execution.stream;
+  /// Takes each slot through one stage. Its messages then travel while the other slot is computed.
+  void advance(Step stage, double Profile::* account, Step exchange) {
+    for (Slot& slot : std::span(pipeline_.slots_).first(filled_)) {
+      slot.buffers.finish(execution_);
+      timer_.charge(&Profile::exchange);
+      (this->*stage)(slot);
+      timer_.charge(account);
+      (this->*exchange)(slot);
+      slot.buffers.start(execution_);
+    }
+  }
+
+  /// The caller's grid arrays <-> the pieces that other ranks transform, of every team.
+  void move_grid(Slot& slot) {
     for (int team = 0; team < pipeline_.teams(); ++team) {
-      const auto [fields, singles] = chunks_.at(chunk, team);
-      const bool own = team == schedule_.team;
-      if (fields.empty()) continue;
-      if (stage == grid_blocks) {
-        stages.move_grid(call_.direction, team, grid_of(team, fields), at(offsets.grid[team]), stream);
-      } else if (stage == coefficient_blocks && (own || !schedule_.packed)) {
-        BlockFields coefficients = call_.coefficients;
-        coefficients.fields = fields;
-        stages.move_coefficients(call_.direction, team, coefficients, at(offsets.spectral[team]), stream);
-      } else if (stage == rings && own) {
-        stages.transform_rings(call_.direction, grid_of(team, fields), at(offsets.grid[team]), at(offsets.fourier),
-                               stream);
-      } else if (stage == orders && own) {
-        stages.transform_orders(call_.direction, {fields.size() * call_.grid.components, singles, call_.scaling},
-                                at(offsets.fourier), at(offsets.spectral[team]), stream);
+      if (slot.chunks[team].empty() || schedule_.links[team].segments.empty()) continue;
+      for (const GridFields& grid : pipeline_.arrays_.on_grid(sets_, slot.chunks[team], team)) {
+        if (grid.size() > 0)
+          stages_.move_grid(direction_, team, grid, at(slot, offsets_.grid[team]), execution_.stream);
       }
     }
   }
 
-  BlockFields grid_of(int team, Range fields) const {
-    BlockFields grid = call_.grid;
-    grid.fields = fields;
-    if (call_.levels == 0) return grid;
-    for (int i = 0; i < grid.components; ++i)
-      grid.views[i] =
-          slice_of(grid.views[i], -1 - grid.field_dims, Range{0, call_.levels}.share(team, pipeline_.teams()));
-    return grid;
+  /// Whole rings <-> their orders, of the own team.
+  void transform_rings(Slot& slot) {
+    const Chunk& chunk = slot.chunks[schedule_.team];
+    if (chunk.empty() || schedule_.rings.empty()) return;
+    const std::array<GridFields, 2> grid = pipeline_.arrays_.on_grid(sets_, chunk, schedule_.team);
+    const Index summed = chunk.series.summed();
+    std::byte* const pieces = at(slot, offsets_.grid[schedule_.team]);
+    std::byte* const fourier = at(slot, offsets_.fourier);
+    std::byte* const derived = fourier + summed * schedule_.fourier_route.size * real_bytes_;
+    const auto transform = [&] {
+      stages_.transform_rings(direction_, grid[0], pieces, fourier, execution_.stream);
+      if (grid[1].size() > 0) stages_.transform_rings(direction_, grid[1], pieces, derived, execution_.stream);
+    };
+    const auto differentiate = [&] {
+      if (chunk.series.eastward == 0) return;
+      stages_.differentiate(direction_, pipeline_.arrays_.eastward_sources(sets_, chunk), summed, fourier, derived,
+                            execution_.stream);
+    };
+    if (direction_ == Direction::to_coefficients) {
+      transform();
+      differentiate();
+      drop_orders(slot, summed);
+    } else {
+      drop_orders(slot, summed);
+      differentiate();
+      transform();
+    }
   }
 
-  /// Starts the exchange on the spectral side of `stage`.
-  void send(int stage, Index chunk, Staging& slot) const {
-    const Buffers& offsets = pipeline_.offsets_;
-    for (int team = 0; team < pipeline_.teams(); ++team) {
-      const Index unit = chunks_.at(chunk, team).fields.size() * call_.grid.components * real_bytes_;
-      const auto list = [&](const Route& route, Index buffer) {
-        for (const Message& message : to_coefficients() ? route.grid_side : route.spectral_side) {
-          slot.send(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
-        }
-        for (const Message& message : to_coefficients() ? route.spectral_side : route.grid_side) {
-          slot.receive(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
-        }
-      };
-      if (stage == grid_blocks) list(schedule_.links[team].grid_route, offsets.grid[team]);
-      if (stage == rings && team == schedule_.team) list(schedule_.fourier_route, offsets.fourier);
-      if (stage == orders) list(schedule_.links[team].spectral_route, offsets.spectral[team]);
+  void drop_orders(Slot& slot, Index summed) const {
+    for (const FourierRow& row : schedule_.dropped_rows) {
+      std::byte* const real = at(slot, offsets_.fourier) + row.offset * summed * real_bytes_;
+      const View both_parts(real, pipeline_.problem_.dtype, {2, row.rings.size() * summed}, {row.plane * summed, 1},
+                            pipeline_.group_.device());
+      state_of(pipeline_.group_).backend->zero(both_parts, execution_.stream);
     }
-    slot.start(call_.execution);
   }
+
+  /// Whole latitude columns <-> degrees, of the own team.
+  void transform_orders(Slot& slot) {
+    const Chunk& chunk = slot.chunks[schedule_.team];
+    if (chunk.empty()) return;
+    const bool has_gradients = sets_.front().kind == SetArguments::Kind::gradients;
+    stages_.transform_orders({operation_, chunk.series, chunk.singles, has_gradients}, at(slot, offsets_.fourier),
+                             at(slot, offsets_.spectral[schedule_.team]), execution_.stream);
+  }
+
+  /// Whole orders <-> the caller's spectra. A packed array holds only what the own team computes.
+  void move_coefficients(Slot& slot) {
+    for (int team = 0; team < pipeline_.teams(); ++team) {
+      if (slot.chunks[team].empty() || (schedule_.packed && team != schedule_.team)) continue;
+      const CoefficientFields spectra{pipeline_.arrays_.coefficients(sets_, slot.chunks[team], direction_),
+                                      spectra_bytes_};
+      stages_.move_coefficients(direction_, team, spectra, at(slot, offsets_.spectral[team]), execution_.stream);
+    }
+  }
+
+  void exchange_segments(Slot& slot) {
+    for (int team = 0; team < pipeline_.teams(); ++team)
+      list_messages(slot, schedule_.links[team].grid_route, offsets_.grid[team], slot.chunks[team].series.on_grid());
+  }
+  void exchange_orders(Slot& slot) {
+    list_messages(slot, schedule_.fourier_route, offsets_.fourier, slot.chunks[schedule_.team].series.summed());
+  }
+  void exchange_coefficients(Slot& slot) {
+    for (int team = 0; team < pipeline_.teams(); ++team) {
+      list_messages(slot, schedule_.links[team].spectral_route, offsets_.spectral[team],
+                    slot.chunks[team].series.summed());
+    }
+  }
+  void exchange_nothing(Slot& /*slot*/) {}
+
+  void list_messages(Slot& slot, const Route& route, Index buffer, Index series) const {
+    const bool to_coefficients = direction_ == Direction::to_coefficients;
+    const Index unit = series * real_bytes_;
+    for (const Message& message : to_coefficients ? route.grid_side : route.spectral_side)
+      slot.buffers.send(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
+    for (const Message& message : to_coefficients ? route.spectral_side : route.grid_side)
+      slot.buffers.receive(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
+  }
+
+  Index byte_offset(Index buffer) const { return buffer * pipeline_.room_.series * real_bytes_; }
+  std::byte* at(Slot& slot, Index buffer) const { return slot.buffers.data() + byte_offset(buffer); }
 
   Pipeline& pipeline_;
   const Schedule& schedule_;
-  const PipelineCall& call_;
+  TransformStages& stages_;
+  const Buffers& offsets_;
+  Operation operation_;
+  Direction direction_;
+  std::span<const SetArguments> sets_;
+  const Execution& execution_;
   Index real_bytes_;
-  Index share_;
-  ChunkPlan chunks_;
+  Index spectra_bytes_ = 0;
+  int filled_ = 0;
   StageTimer timer_;
 };
 
@@ -128,42 +200,66 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       stages_(state_of(group_).backend->plan_transform({problem_, schedule_, scalings_,
                                                         options.threads > 0 ? options.threads : group_.threads(),
                                                         options.table_limit})),
+      policy_(stages_->chunk_policy()),
       offsets_(schedule_),
-      equal_teams_(layouts.coefficients.divides_levels() ? 1 : teams()),
-      slots_{Staging(state_of(group_).backend, state_of(group_).transport),
-             Staging(state_of(group_).backend, state_of(group_).transport)},
+      dealing_(layouts.coefficients.divides_levels() ? Dealing::by_level : Dealing::evenly),
+      cutter_(teams(), dealing_, policy_),
+      arrays_(cutter_, layouts.grid.block(), layouts.coefficients.block()),
+      slots_{make_slot(), make_slot()},
       scratch_(state_of(group_).backend, nullptr) {}
 
+Pipeline::Slot Pipeline::make_slot() const {
+  Slot slot{Staging(state_of(group_).backend, state_of(group_).transport), std::vector<Chunk>(teams())};
+  for (Chunk& chunk : slot.chunks) chunk.parts.reserve(max_summed_series);
+  return slot;
+}
+
 void Pipeline::fit_chunks(Index workspace_limit) {
-  const Index most = policy().max_fields;
+  // A chunk of a model's step can fill both families, and have eastward derivatives besides.
+  const bool mixes = problem_.families.scalar && problem_.families.wind;
+  const Index most = std::min(policy_.max_family_series * (mixes ? 3 : 1), 2 * max_summed_series);
   const auto fitting_everywhere = [&](int slots) {
-    const Index fitting =
-        first_false({1, most + 1},
-                    [&](Index fields) {
-                      const Index share = fields * problem_.components;
-                      return slots * slot_bytes(share) + stages_->scratch_bytes(share) <= workspace_limit;
-                    }) -
-        1;
-    return most - group_maximum(group_, most - fitting);
+    const auto fits = [&](Index series) {
+      return slots * slot_bytes(series) + scratch_bytes(series) <= workspace_limit;
+    };
+    return most - group_maximum(group_, most + 1 - first_false({1, most + 1}, fits));
   };
   // By reference, since an allocation here could fail on one rank alone.
-  chunking_ = choose_chunking(group_.size(), policy().group, std::cref(fitting_everywhere));
+  chunking_ = choose_chunking(group_.size(), std::cref(fitting_everywhere));
+}
+
+Pipeline::Room Pipeline::room_for(Index series, Index largest_field) const {
+  // All levels of a call may be with one team.
+  const int equal_teams = dealing_ == Dealing::evenly ? teams() : 1;
+  const Chunking of_one_family{std::min(chunking_.capacity, policy_.max_family_series), chunking_.slots};
+  return {std::max(chunking_.share_for(series, equal_teams), std::min(series, largest_field)),
+          of_one_family.slots_for(series, equal_teams)};
 }
 
 MemoryUse Pipeline::memory_use(Index fields) const {
-  const Index share = share_for(fields);
-  return {.tables = stages_->bytes(),
-          .workspace = slots_for(fields) * slot_bytes(share) + stages_->scratch_bytes(share)};
+  const Index per_field = series_per_field(problem_);
+  const Room room = room_for(std::min(fields, Index{1} << 58) * per_field, per_field);
+  return {.tables = stages_->bytes(), .workspace = room.slots * slot_bytes(room.series) + scratch_bytes(room.series)};
 }
 
-void Pipeline::reserve(Index fields) {
-  const Index share = share_for(fields);
-  for (int slot = 0; slot < slots_for(fields); ++slot)
-    slots_[slot].reserve(slot_bytes(share), Index{2} * group_.size(), slot_bytes(share));
-  scratch_.reserve(stages_->scratch_bytes(share), 0, 0);
+void Pipeline::prepare(std::span<const SetSize> sizes) {
+  Index series = 0;
+  Index largest_field = 0;
+  for (const SetSize& size : sizes) {
+    series += size.fields * size.per_field.on_grid();
+    check_between("the number of fields", series, 0, Index{1} << 60, Status::limit_exceeded);
+    largest_field = std::max(largest_field, size.per_field.on_grid());
+  }
+  room_ = room_for(series, largest_field);
+  cutter_.start(sizes, room_.series);
+  for (int slot = 0; slot < room_.slots; ++slot)
+    slots_[slot].buffers.reserve(slot_bytes(room_.series), Index{2} * group_.size(), slot_bytes(room_.series));
+  scratch_.reserve(scratch_bytes(room_.series), 0, 0);
   stages_->use_scratch(scratch_.data());
 }
 
-void Pipeline::run(const PipelineCall& call) { Call(*this, call).run(); }
+void Pipeline::run(Operation operation, std::span<const SetArguments> sets, const Execution& execution) {
+  if (!cutter_.is_done()) Call(*this, operation, sets, execution).run();
+}
 
 }  // namespace tesseral

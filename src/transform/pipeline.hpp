@@ -7,19 +7,10 @@
 #include "comm/group_state.hpp"
 #include "schedule/buffers.hpp"
 #include "tesseral/transform.hpp"
+#include "transform/chunk_arrays.hpp"
 #include "transform/setup.hpp"
 
 namespace tesseral {
-
-/// One call's arguments. Of the two sides, the one that the direction leads to is written.
-struct PipelineCall {
-  Direction direction;
-  int scaling;
-  BlockFields grid;  ///< All fields of the call.
-  BlockFields coefficients;
-  Index levels;  ///< The last leading dimension if the layout divides it, and otherwise 0.
-  const Execution& execution;
-};
 
 /// Runs one rank's stages and exchanges, in either direction, on any back end.
 class Pipeline {
@@ -35,32 +26,47 @@ class Pipeline {
   void fit_chunks(Index workspace_limit);
 
   MemoryUse memory_use(Index fields) const;
-  /// Allocates all that a call of this many fields needs.
-  void reserve(Index fields);
-  void run(const PipelineCall& call);
+  /// Allocates all that a call on sets of these sizes needs. They stay alive until run() returns.
+  void prepare(std::span<const SetSize> sizes);
+  /// Makes the call that was prepared.
+  void run(Operation operation, std::span<const SetArguments> sets, const Execution& execution);
 
  private:
   class Call;
 
+  /// The workspace of one chunk of each team.
+  struct Slot {
+    Staging buffers;
+    std::vector<Chunk> chunks;  ///< By team.
+  };
+  /// How much of the workspace a call uses.
+  struct Room {
+    Index series = 0;  ///< The most of a team in one chunk.
+    int slots = 1;
+  };
+
   int teams() const { return static_cast<int>(schedule_.links.size()); }
-  ChunkPolicy policy() const { return stages_->chunk_policy().for_components(problem_.components); }
-  /// The most fields of a team in one chunk, counting each component.
-  Index share_for(Index fields) const { return problem_.components * chunking_.share_for(fields, equal_teams_); }
-  int slots_for(Index fields) const { return chunking_.slots_for(fields, equal_teams_); }
-  Index slot_bytes(Index share) const {
-    return share == 0 ? 0 : share * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
+  Slot make_slot() const;
+  Room room_for(Index series, Index largest_field) const;
+  Index slot_bytes(Index series) const {
+    return series == 0 ? 0 : series * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
   }
+  Index scratch_bytes(Index series) const { return stages_->scratch_bytes(std::min(series, max_summed_series)); }
 
   Group group_;
   Problem problem_;
   Schedule schedule_;
-  std::vector<Scaling> scalings_;
+  ByOperation<Scaling> scalings_;
   std::unique_ptr<TransformStages> stages_;
+  ChunkPolicy policy_;
   Buffers offsets_;
+  Dealing dealing_;
   Chunking chunking_;
-  int equal_teams_;  ///< The teams that are sure to get equal shares. Divided levels may all be with one.
-  std::array<Staging, 2> slots_;
+  ChunkCutter cutter_;
+  ChunkArrays arrays_;
+  std::array<Slot, 2> slots_;
   Staging scratch_;
+  Room room_;  ///< Of the prepared call.
 };
 
 }  // namespace tesseral

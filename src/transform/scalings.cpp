@@ -35,17 +35,26 @@ Scaling scalar_scaling(const Problem& problem, bool of_analysis) {
 
 /// The recurrence of math/winds.hpp gives l (l + 1) times the streamfunction and the velocity potential on the unit
 /// sphere, and its transpose takes those two to the winds.
-void scale_winds(Scaling& scaling, Operation operation, const TransformOptions& options) {
-  const bool of_analysis = operation == Operation::analysis;
+WindScaling wind_scaling(std::vector<double> degree, bool of_analysis, const TransformOptions& options) {
   const bool potentials = options.basis == WindBasis::spheroidal_toroidal;
-  if (operation == Operation::horizontal_gradient) {
-    scaling.component = {0, 1 / options.radius};
-    return;
-  }
+  for (Index l = 1; of_analysis == potentials && l < std::ssize(degree); ++l)
+    degree[l] /= static_cast<double>(l * (l + 1));
   const double factor = of_analysis ? -1 / options.radius : -options.radius;
-  scaling.component = potentials ? std::array{-1.0, 1.0} : std::array{factor, factor};
-  if (of_analysis != potentials) return;
-  for (Index l = 1; l < std::ssize(scaling.degree); ++l) scaling.degree[l] /= static_cast<double>(l * (l + 1));
+  return {std::move(degree), potentials ? std::array{-1.0, 1.0} : std::array{factor, factor}};
+}
+
+Scaling scaling_of(const Problem& problem, bool of_analysis, const TransformOptions& options) {
+  Scaling scaling = scalar_scaling(problem, of_analysis);
+  scaling.winds = wind_scaling(scaling.degree, of_analysis, options);
+  scaling.gradients = {scaling.degree, {0, 1 / options.radius}};
+  return scaling;
+}
+
+/// `order_weight` is what the inner product that counts both orders does to the orders above 0.
+Scaling adjoint_of(Scaling scaling, double order_weight, const TransformOptions& options) {
+  for (Index m = 1; options.inner_product == InnerProduct::both_orders && m < std::ssize(scaling.order); ++m)
+    scaling.order[m] *= order_weight;
+  return scaling;
 }
 
 }  // namespace
@@ -55,19 +64,13 @@ long double normalization_factor(Normalization normalization, Index degree) {
   return std::sqrt((normalization == Normalization::schmidt ? static_cast<long double>(2 * degree + 1) : 1) / (4 * pi));
 }
 
-std::vector<Scaling> make_scalings(const Problem& problem, const TransformOptions& options) {
-  std::vector<Scaling> scalings;
-  for (const Operation operation : {Operation::analysis, Operation::synthesis, Operation::horizontal_gradient}) {
-    if (operation == Operation::horizontal_gradient && problem.components == 1) break;
-    Scaling scaling = scalar_scaling(problem, operation == Operation::analysis);
-    if (problem.components == 2) scale_winds(scaling, operation, options);
-    scalings.push_back(scaling);
-    if (options.inner_product == InnerProduct::both_orders) {
-      for (Index m = 1; m < problem.orders(); ++m) scaling.order[m] *= operation == Operation::analysis ? 2 : 0.5;
-    }
-    scalings.push_back(std::move(scaling));
-  }
-  return scalings;
+ByOperation<Scaling> make_scalings(const Problem& problem, const TransformOptions& options) {
+  const Scaling analysis = scaling_of(problem, true, options);
+  const Scaling synthesis = scaling_of(problem, false, options);
+  return {.analysis = analysis,
+          .adjoint_analysis = adjoint_of(analysis, 2, options),
+          .synthesis = synthesis,
+          .adjoint_synthesis = adjoint_of(synthesis, 0.5, options)};
 }
 
 }  // namespace tesseral

@@ -3,30 +3,37 @@
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/redistribution.hpp"
+#include "layout/segment_table.hpp"
 #include "transform/blocks.hpp"
 
 namespace tesseral {
 namespace {
 
 /// Between whole fields on the root and the ranks' blocks. Only owned entries travel.
+///
+/// A block that is no box of the whole field is a list of runs, orders or segments, and a round moves one of each rank.
 class RootRouting final : public Routing {
  public:
-  RootRouting(const Group& group, const Layout& layout, const ConstView& whole, const ConstView& block, int root,
+  RootRouting(const Group& group, const Layout& layout, const ConstView& source, const View& target, int root,
               bool scatters)
-      : group_(group), layout_(layout), whole_(whole), block_(block), root_(root), scatters_(scatters) {}
+      : group_(group),
+        layout_(layout),
+        source_(source),
+        target_(target),
+        whole_(scatters ? source : target),
+        block_(scatters ? target : source),
+        root_(root),
+        scatters_(scatters) {}
 
-  Piece outgoing(int peer) const override { return scatters_ ? in_whole(peer) : in_block(peer); }
-  Piece incoming(int peer) const override { return scatters_ ? in_block(peer) : in_whole(peer); }
+  Piece outgoing(int peer) const override { return scatters_ ? in_whole(source_, peer) : in_block(source_, peer); }
+  Place incoming(int peer) const override { return scatters_ ? in_block(target_, peer) : in_whole(target_, peer); }
 
   void run(const char* call, const Execution& execution) {
     const Redistribution copies(group_, block_.dtype(), Arrival::copy, execution);
     const auto prepare = [&](Terms& terms) {
       check(terms);
-      for (int rank = 0; layout_.is_packed() && rank < group_.size(); ++rank) {
-        orders_.push_back(layout_.orders(rank));
-        rounds_ = std::max(rounds_, std::ssize(orders_.back()));
-      }
-      copies.reserve(*this);
+      list_runs();
+      for (round_ = 0; round_ < rounds_; ++round_) copies.reserve(*this);
     };
     // Only the root knows how many levels there are, so the arrays are checked after it has told the others.
     agree_on_call(group_, call, [&](Terms& terms) {
@@ -42,20 +49,54 @@ class RootRouting final : public Routing {
   }
 
  private:
-  Piece in_whole(int peer) const {
-    if (group_.rank() != root_) return {};
-    if (!layout_.is_packed()) return box_of(whole_, layout_.block(peer).offset, layout_.block(peer).count);
-    if (round_ >= std::ssize(orders_[peer])) return {};
-    const OrderRun& run = orders_[peer][round_];
-    const ConstView order = whole_.slice(-1, run.order * (2 * run.count + run.order + 1) / 2, run.count);
-    const Block levels = layout_.levels(levels_, peer);
-    return layout_.divides_levels() ? order.slice(-2, levels.offset[0], levels.count[0]) : order;
+  struct Run {
+    Index row;  ///< The ring, if whole fields have two dimensions.
+    Index in_whole;
+    Index in_block;
+    Index count;
+  };
+
+  bool is_box() const { return !layout_.is_packed() && !layout_.is_segmented(); }
+
+  void list_runs() {
+    if (is_box()) return;
+    runs_.resize(group_.size());
+    for (int rank = 0; rank < group_.size(); ++rank) {
+      if (rank != group_.rank() && group_.rank() != root_) continue;
+      if (layout_.is_packed()) {
+        for (const OrderRun& run : layout_.orders(rank))
+          runs_[rank].push_back({0, run.order * (2 * run.count + run.order + 1) / 2, run.offset, run.count});
+      } else {
+        const SegmentTable& table = state_of(layout_);
+        Index taken = 0;
+        for (const Segment& segment : table.of(rank)) {
+          const Index before = layout_.global_shape().size() == 1 ? table.grid().ring_offset(segment.ring) : 0;
+          runs_[rank].push_back({segment.ring, before + segment.first, taken, segment.count});
+          taken += segment.count;
+        }
+      }
+      rounds_ = std::max(rounds_, std::ssize(runs_[rank]));
+    }
   }
-  Piece in_block(int peer) const {
+
+  template <class AnyView>
+  ElementsOf<AnyView> in_whole(const AnyView& whole, int peer) const {
+    if (group_.rank() != root_) return {};
+    if (is_box()) return box_of(whole, layout_.block(peer).offset, layout_.block(peer).count);
+    if (round_ >= std::ssize(runs_[peer])) return {};
+    const Run& run = runs_[peer][round_];
+    const AnyView part = whole.slice(-1, run.in_whole, run.count);
+    if (layout_.global_shape().size() == 2) return part.select(-2, run.row);
+    const Block levels = layout_.levels(levels_, peer);
+    return layout_.divides_levels() ? part.slice(-2, levels.offset[0], levels.count[0]) : part;
+  }
+  template <class AnyView>
+  ElementsOf<AnyView> in_block(const AnyView& block, int peer) const {
     if (peer != root_) return {};
-    if (!layout_.is_packed()) return owned_part(block_, layout_.block(group_.rank()));
-    const std::vector<OrderRun>& own = orders_[group_.rank()];
-    return round_ < std::ssize(own) ? block_.slice(-1, own[round_].offset, own[round_].count) : Piece();
+    if (is_box()) return owned_part(block, layout_.block(group_.rank()));
+    const std::vector<Run>& own = runs_[group_.rank()];
+    if (round_ >= std::ssize(own)) return {};
+    return block.slice(-1, own[round_].in_block, own[round_].count);
   }
 
   void check(Terms& terms) const {
@@ -80,20 +121,21 @@ class RootRouting final : public Routing {
     terms.add("the leading dimensions", leading);
     terms.add("the layout's shape", layout_.global_shape());
     Shape counts{layout_.divides_levels() ? layout_.levels(group_.size(), 0).count[0] : 0};
-    for (int dim = 0; !layout_.is_packed() && dim < stored.size(); ++dim)
-      counts.push_back(fingerprint(layout_.partition(dim)));
+    for (int dim = 0; is_box() && dim < stored.size(); ++dim) counts.push_back(fingerprint(layout_.partition(dim)));
+    if (layout_.is_segmented()) counts.push_back(state_of(layout_).fingerprint());
     terms.add("the layout's counts, by their hash", counts);
   }
 
   const Group& group_;
   const Layout& layout_;
+  const ConstView& source_;
+  const View& target_;
   const ConstView& whole_;
   const ConstView& block_;
   int root_;
   bool scatters_;
   Index levels_ = 0;
-  // A packed layout moves one order of each rank in a round.
-  std::vector<std::vector<OrderRun>> orders_;
+  std::vector<std::vector<Run>> runs_;  ///< By rank. Only the root lists those of the others.
   Index rounds_ = 1;
   Index round_ = 0;
 };
@@ -122,7 +164,7 @@ void scatter(const Mesh& mesh, const Layout& layout, const ConstView& whole, con
 
 void gather(const Mesh& mesh, const Layout& layout, const ConstView& block, const View& whole, int root,
             const Execution& execution) {
-  RootRouting(mesh.group(), layout, whole, block, root, false).run("gather", execution);
+  RootRouting(mesh.group(), layout, block, whole, root, false).run("gather", execution);
   if (mesh.group().rank() == root)
     zero_above_diagonal(*state_of(mesh.group()).backend, layout, whole, {0, 0}, execution.stream);
 }

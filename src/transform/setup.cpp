@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "layout/partitions.hpp"
+#include "transform/listed_segments.hpp"
 
 namespace tesseral {
 namespace {
@@ -31,28 +32,38 @@ Partition choose_partition(const char* argument, const std::optional<Partition>&
   return partition;
 }
 
-Layout divide_grid(const Mesh& mesh, const Grid& grid, const TransformOptions& options, Terms& terms) {
+/// There is none yet if the ranks list their segments.
+std::optional<Layout> divide_grid(const Mesh& mesh, const Grid& grid, const TransformOptions& options, Terms& terms) {
   const int rank = mesh.group().rank();
+  if (options.segments || options.ownership != Ownership::blocks) {
+    if (options.latitudes || options.longitudes || options.points ||
+        (options.segments && options.ownership != Ownership::blocks))
+      fail(Status::invalid_argument, "the grid is divided twice; give only one of segments, ownership, and the counts ",
+           "of latitudes, longitudes or points");
+    if (options.segments) {
+      check_segments(grid, *options.segments);
+      return std::nullopt;
+    }
+    SegmentTable table(grid);
+    for (const std::vector<Segment>& region : equal_regions(grid, mesh.group().size())) table.add_rank(region);
+    return segmented_layout(std::move(table), rank);
+  }
   if (grid.is_reduced()) {
     if (options.latitudes || options.longitudes)
       fail(Status::invalid_argument, "latitudes or longitudes is given, and the grid is ", grid,
            "; a reduced grid takes points");
-    std::uint64_t lengths = 0;
-    for (Index ring = 0; ring < grid.rings(); ++ring)
-      lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
-    terms.add("the ring lengths, by their hash", lengths);
-    return Internals::make<Layout>(
-        choose_partition("points", options.points, Split::balanced, grid.points(), mesh.group().size(), terms), rank);
+    return run_layout(
+        grid, choose_partition("points", options.points, Split::balanced, grid.points(), mesh.group().size(), terms),
+        rank);
   }
   if (options.points)
     fail(Status::invalid_argument, "points is given, and the grid is ", grid,
          "; a full grid takes latitudes and longitudes");
-  return Internals::make<Layout>(
-      Layout::Space::grid,
-      choose_partition("latitudes", options.latitudes, options.split, grid.rings(), mesh.axes()[0].size, terms),
-      choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(), mesh.axes()[1].size,
-                       terms),
-      rank);
+  const Partition latitudes =
+      choose_partition("latitudes", options.latitudes, options.split, grid.rings(), mesh.axes()[0].size, terms);
+  const Partition longitudes = choose_partition("longitudes", options.longitudes, options.split, grid.longest_ring(),
+                                                mesh.axes()[1].size, terms);
+  return block_layout(grid, latitudes, longitudes, rank);
 }
 
 Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const TransformOptions& options, Terms& terms) {
@@ -61,7 +72,6 @@ Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const Transfo
   const int width = mesh.axes()[1].size;
   if (options.layout == SpectralLayout::rectangular) {
     return Internals::make<Layout>(
-        Layout::Space::coefficients,
         choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, height, terms),
         choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, width, terms), rank);
   }
@@ -72,17 +82,9 @@ Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const Transfo
                                                   : Internals::make<Layout>(spectrum, height, width, rank, true);
 }
 
-}  // namespace
-
-const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature"}); }
-const char* name(SpectralLayout layout) noexcept {
-  return enum_name(layout, {"rectangular", "packed", "packed_by_level"});
-}
-const char* name(InnerProduct product) noexcept { return enum_name(product, {"plain", "both_orders"}); }
-const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity_divergence", "spheroidal_toroidal"}); }
-
-Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
-                        Terms& terms) {
+/// Also lists the arguments that the ranks must share.
+void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
+                     Terms& terms) {
   if (mesh.axes().size() == 2 && (mesh.axes()[0].name == "w" || mesh.axes()[1].name == "h"))
     fail(Status::invalid_argument, "the mesh's axes are ", mesh.axes()[0].name, " and ", mesh.axes()[1].name,
          "; the first divides latitudes, so put h before w, or take submesh({h, w})");
@@ -96,6 +98,8 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   check_enum("layout", options.layout);
   check_enum("inner_product", options.inner_product);
   check_enum("basis", options.basis);
+  check_enum("ownership", options.ownership);
+  check_enum("short_rings", options.short_rings);
   if (!std::isfinite(options.radius) || options.radius <= 0)
     fail(Status::invalid_argument, "radius is ", options.radius, "; it must be positive and finite");
   check_between("threads", options.threads, 0, max_threads);
@@ -123,7 +127,40 @@ Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spec
   terms.add("inner_product", options.inner_product);
   terms.add("radius", options.radius);
   terms.add("basis", options.basis);
-  return {divide_grid(mesh, grid, options, terms), divide_spectrum(mesh, spectrum, options, terms)};
+  terms.add("ownership", options.ownership);
+  terms.add("whether segments is given", options.segments.has_value());
+  terms.add("short_rings", options.short_rings);
+  std::uint64_t lengths = 0;
+  for (Index ring = 0; ring < grid.rings(); ++ring)
+    lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
+  terms.add("the ring lengths, by their hash", lengths);
+}
+
+}  // namespace
+
+const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature"}); }
+const char* name(SpectralLayout layout) noexcept {
+  return enum_name(layout, {"rectangular", "packed", "packed_by_level"});
+}
+const char* name(InnerProduct product) noexcept { return enum_name(product, {"plain", "both_orders"}); }
+const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity_divergence", "spheroidal_toroidal"}); }
+const char* name(Ownership ownership) noexcept { return enum_name(ownership, {"blocks", "equal_regions"}); }
+const char* name(ShortRings rule) noexcept { return enum_name(rule, {"fold", "nyquist", "ectrans"}); }
+
+Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, const Spectrum& spectrum,
+                         const TransformOptions& options, Index& identity) {
+  std::optional<Layout> on_grid;
+  std::optional<Layout> in_spectrum;
+  std::uint64_t hash = 0;
+  agree(mesh.group(), call, [&](Terms& terms) {
+    check_transform(mesh, grid, spectrum, options, terms);
+    on_grid = divide_grid(mesh, grid, options, terms);
+    in_spectrum = divide_spectrum(mesh, spectrum, options, terms);
+    hash = terms.hash();
+  });
+  if (!on_grid) on_grid = gather_segments(call, mesh.group(), grid, *options.segments);
+  identity = static_cast<Index>(mix(hash, static_cast<std::uint64_t>(state_of(*on_grid).fingerprint())) >> 1);
+  return {std::move(*on_grid), std::move(*in_spectrum)};
 }
 
 }  // namespace tesseral

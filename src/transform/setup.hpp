@@ -10,8 +10,9 @@ struct Layouts {
   Layout coefficients;
 };
 
-/// Checks a transform's arguments, lists those that the ranks must share, and divides both spaces over the mesh.
-Layouts check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
-                        Terms& terms);
+/// Checks a transform's arguments with the other ranks, and divides both spaces over the mesh. `identity` becomes a
+/// hash of the arguments. Collective.
+Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, const Spectrum& spectrum,
+                         const TransformOptions& options, Index& identity);
 
 }  // namespace tesseral

@@ -230,8 +230,8 @@ void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, cons
         });
   };
   if (!divergence.present()) return reduce({{"vorticity", vorticity}});
-  vorticity.present() ? reduce({{"vorticity", vorticity}, {"divergence", divergence}})
-                      : reduce({{"divergence", divergence}});
+  if (!vorticity.present()) return reduce({{"divergence", divergence}});
+  reduce({{"vorticity", vorticity}, {"divergence", divergence}});
 }
 
 void SpectralOperators::norm(const ConstView& coefficients, const View& norms, const Execution& execution) {

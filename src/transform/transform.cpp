@@ -1,92 +1,49 @@
-#include "base/boxes.hpp"
 #include "base/float_mode.hpp"
 #include "base/hash.hpp"
-#include "base/view_checks.hpp"
 #include "comm/stage_timer.hpp"
 #include "transform/blocks.hpp"
 #include "transform/transform_state.hpp"
 
 namespace tesseral {
 
-Shape Transform::State::check(Direction direction, const Arguments& grid, const Arguments& coefficients) const {
-  const Shape field = layouts.grid.block().stored;
-  check_argument(mesh.group(), grid[0].name, grid[0].view, options.dtype);
-  const Shape leading = check_trailing_shape(grid[0].name, grid[0].view, field);
-  const auto check_one = [&](const Argument& argument, DType dtype, const Shape& shape) {
-    if (argument.name == nullptr) return;
-    check_argument(mesh.group(), argument.name, argument.view, dtype);
-    check_shape(argument.name, argument.view, shape);
-  };
-  check_one(grid[1], options.dtype, grid[0].view.shape());
-  for (const Argument& argument : coefficients)
-    check_one(argument, complex_of(options.dtype),
-              own_leading(layouts.coefficients, leading).concat(layouts.coefficients.block().stored));
-  for (const Argument& output : direction == Direction::to_grid ? grid : coefficients) {
-    if (output.name == nullptr) continue;
-    check_writable(output.name, output.view);
-    for (const Argument* other : {&grid[0], &grid[1], &coefficients[0], &coefficients[1]}) {
-      if (other != &output && other->name != nullptr)
-        check_disjoint(output.name, output.view, other->name, other->view);
-    }
-  }
-  return leading;
-}
-
-void Transform::State::run(Operation operation, const Arguments& grid, const Arguments& coefficients,
+void Transform::State::run(const char* call, Operation operation, std::span<const SetArguments> sets,
                            const Execution& execution) {
-  constexpr Direction up = Direction::to_coefficients;
-  constexpr Direction down = Direction::to_grid;
-  constexpr std::array<std::pair<const char*, Direction>, 6> operations{{{"analysis", up},
-                                                                         {"adjoint_analysis", down},
-                                                                         {"synthesis", down},
-                                                                         {"adjoint_synthesis", up},
-                                                                         {"horizontal_gradient", down},
-                                                                         {"adjoint_horizontal_gradient", up}}};
-  const auto scaling = static_cast<int>(operation);
-  const Direction direction = operations.at(scaling).second;
-
   const DefaultFloatMode mode;
   Backend& backend = *state_of(mesh.group()).backend;
   StageTimer timer(backend, execution);
-  Shape leading;
-  agree_on_call(mesh.group(), operations.at(scaling).first, [&](Terms& terms) {
-    leading = check(direction, grid, coefficients);
-    terms.add("the leading dimensions", leading);
+  agree_on_call(mesh.group(), call, [&](Terms& terms) {
+    pipeline.prepare(checker.check(operation, sets, terms));
     terms.add("which transform they call", identity);
-    pipeline.reserve(leading.elements());
   });
   timer.charge(&Profile::check);
 
-  const int components = pipeline.problem().components;
-  const auto fields_of = [&](const Arguments& side, const Layout& layout) {
-    return BlockFields{{side[0].view, side[1].view}, components, field_dims(layout), {0, leading.elements()}};
-  };
-  pipeline.run({direction, scaling, fields_of(grid, layouts.grid), fields_of(coefficients, layouts.coefficients),
-                layouts.coefficients.divides_levels() ? leading[-1] : 0, execution});
-  for (int i = 0; i < components && direction == down; ++i)
-    zero_padding(backend, writable(grid[i].view), layouts.grid.block(), execution.stream);
+  pipeline.run(operation, sets, execution);
+  if (direction_of(operation) != Direction::to_grid || grid_block.stored == grid_block.count) return;
+  for (const SetArguments& set : sets) {
+    set.for_each_grid_array([&](const CallArray& array) {
+      if (!set.blocked) zero_padding(backend, *array.writable, grid_block, execution.stream);
+    });
+  }
 }
 
 Transform::Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options,
-                     int components) {
+                     Kind kind) {
   const DefaultFloatMode mode;
-  const char* call = components == 1 ? "RealSHT" : "VectorSHT";
-  std::optional<Layouts> layouts;
+  const Families families{.scalar = kind != Kind::winds, .wind = kind != Kind::scalars};
+  const char* call = "ModelSHT";
+  if (kind != Kind::model) call = kind == Kind::scalars ? "RealSHT" : "VectorSHT";
   Index identity = 0;
+  Layouts layouts = agree_on_layouts(call, mesh, grid, spectrum, options, identity);
   agree(mesh.group(), call, [&](Terms& terms) {
-    layouts = check_transform(mesh, grid, spectrum, options, terms);
-    identity = static_cast<Index>(terms.hash() >> 1);
-  });
-  agree(mesh.group(), call, [&](Terms& terms) {
-    state_ = std::make_unique<State>(
-        mesh, layouts.value(), Problem(grid, spectrum, options.dtype, components, options.mode == AnalysisMode::exact),
-        options);
+    state_ =
+        std::make_unique<State>(mesh, std::move(layouts), Problem(grid, spectrum, options, families), options, kind);
     state_->identity = identity;
-    // Message sizes follow from the cut-off, which ranks with different math libraries could place differently.
+    // Message sizes follow from these, which ranks with different math libraries could compute differently.
     std::uint64_t cutoff = 0;
     for (const Index pair : state_->pipeline.problem().first_pair)
       cutoff = mix(cutoff, static_cast<std::uint64_t>(pair));
     terms.add("the polar cut-off", cutoff);
+    terms.add("the ranks' segments, by their hash", state_of(state_->layouts.grid).fingerprint());
   });
   state_->pipeline.fit_chunks(options.workspace_limit);
 }

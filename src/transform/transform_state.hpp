@@ -1,30 +1,35 @@
 #pragma once
 
-#include <array>
+#include <utility>
 
-#include "base/view_checks.hpp"
 #include "transform/pipeline.hpp"
-#include "transform/scalings.hpp"
+#include "transform/set_checks.hpp"
 
 namespace tesseral {
 
-/// One without a name is a component that the operation does not have.
-using Arguments = std::array<Argument, 2>;
-
 struct Transform::State {
-  State(const Mesh& mesh, const Layouts& layouts, Problem problem, const TransformOptions& options)
-      : mesh(mesh), layouts(layouts), options(options), pipeline(mesh, std::move(problem), layouts, options) {}
+  State(const Mesh& ranks, Layouts divided, Problem problem, const TransformOptions& given, Kind kind)
+      : mesh(ranks),
+        layouts(std::move(divided)),
+        options(given),
+        grid_block(layouts.grid.block()),
+        pipeline(mesh, std::move(problem), layouts, options),
+        checker(mesh, pipeline.problem(), layouts, options.basis, kind == Kind::model) {}
 
-  /// Checks the arguments with the other ranks, and runs the pipeline.
-  void run(Operation operation, const Arguments& grid, const Arguments& coefficients, const Execution& execution);
-  /// Returns the grid's leading dimensions.
-  Shape check(Direction direction, const Arguments& grid, const Arguments& coefficients) const;
+  /// The one way into the pipeline. It first checks the sets, together with the other ranks.
+  void run(const char* call, Operation operation, std::span<const SetArguments> sets, const Execution& execution);
+  void run(const char* call, Operation operation, const SetArguments& set, const Execution& execution) {
+    run(call, operation, {&set, 1}, execution);
+  }
 
   Mesh mesh;
   Layouts layouts;
   TransformOptions options;
+  Block grid_block;
   Pipeline pipeline;
-  Index identity = 0;  ///< A hash of the constructor's arguments.
+  SetChecker checker;
+  std::vector<SetArguments> model_sets;  ///< Kept between ModelSHT's calls, so that they need not allocate.
+  Index identity = 0;                    ///< A hash of the constructor's arguments.
 };
 
 }  // namespace tesseral

@@ -12,17 +12,6 @@ TruncationChange::TruncationChange(const Group& group, const Layout& from, const
       stream_(execution.stream),
       copies_(group, input.dtype(), Arrival::copy, execution) {}
 
-Piece TruncationChange::common(const ConstView& array, const Block& own, const Block& other) {
-  ConstView part = array;
-  for (int dim = -2; dim < 0; ++dim) {
-    const Index first = other.offset[dim] - own.offset[dim];
-    const Range shared = Range{0, own.count[dim]}.intersect({first, first + other.count[dim]});
-    if (shared.empty()) return {};
-    part = slice_of(part, dim, shared);
-  }
-  return part;
-}
-
 void TruncationChange::reserve() const {
   if (!from_.is_packed()) copies_.reserve(*this);
 }

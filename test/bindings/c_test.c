@@ -219,6 +219,51 @@ static void local_faults_are_errors(void) {
   tesseral_transform_destroy(NULL);
 }
 
+/* f = sin(lat) + cos(lat) cos(lon) on the unit sphere. Each rank owns two rings, the southern one first. */
+static void a_step_on_listed_segments_gives_known_derivatives(void) {
+  enum { length = 12, blocks = 3, untouched = 99 };
+  const int64_t segments[] = {nlat - 1 - rank, 0, nlon, rank, 0, nlon};
+  tesseral_options* options = with_text("layout", "packed_by_level");
+  OK(tesseral_options_set_counts(options, "segments", 6, segments));
+  OK(tesseral_options_set_real(options, "radius", 1));
+  tesseral_transform* model;
+  OK(tesseral_model_sht_create(mesh, grid, degrees - 1, TESSERAL_F64, options, &model));
+  tesseral_segment listed[2];
+  int64_t count;
+  OK(tesseral_transform_segments(model, 3, 2, listed, &count));
+  CHECK(count == 2 && listed[0].ring == 4 && listed[1].ring == 3 && listed[1].count == nlon);
+
+  double fields[3][blocks * length], spectrum[2 * 10];
+  for (int i = 0; i < blocks * length; ++i) {
+    const double lat = radians(latitude[i < nlon ? segments[0] : rank]), lon = radians(longitude[i % nlon]);
+    fields[0][i] = i < 2 * nlon ? sin(lat) + cos(lat) * cos(lon) : NAN;
+    fields[1][i] = fields[2][i] = untouched;
+  }
+  tesseral_block modes;
+  OK(tesseral_transform_block(model, TESSERAL_SPACE_COEFFICIENTS, TESSERAL_THIS_RANK, &modes));
+  const int owner = 1;
+  tesseral_field_set set = {.kind = TESSERAL_SCALARS, .blocked = 1, .owner_count = 1, .owners = &owner};
+  if (rank % 2 == owner) set.spectra[0] = VIEW(spectrum, TESSERAL_F64, 2 * modes.count[0], 1);
+  set.values[0] = VIEW(fields[0], TESSERAL_F64, blocks, 1, length);
+  OK(tesseral_model_analysis(model, 1, &set, NULL));
+  set.eastward[0] = VIEW(fields[1], TESSERAL_F64, blocks, 1, length);
+  set.northward = VIEW(fields[2], TESSERAL_F64, blocks, 1, length);
+  OK(tesseral_model_synthesis(model, 1, &set, NULL));
+  for (int i = 0; i < blocks * length; ++i) {
+    const double lat = radians(latitude[i < nlon ? segments[0] : rank]), lon = radians(longitude[i % nlon]);
+    CHECK(fabs(fields[1][i] - (i < 2 * nlon ? -sin(lon) : untouched)) < 1e-13);
+    CHECK(fabs(fields[2][i] - (i < 2 * nlon ? cos(lat) - sin(lat) * cos(lon) : untouched)) < 1e-13);
+  }
+  OK(tesseral_model_adjoint_synthesis(model, 1, &set, NULL));
+  FAILS(tesseral_model_adjoint_analysis(model, 1, &set, NULL), TESSERAL_INVALID_ARGUMENT, "only synthesis");
+  FAILS(tesseral_model_synthesis(model, 1, rank == 2 ? NULL : &set, NULL), TESSERAL_INVALID_ARGUMENT, "rank 2: sets");
+  FAILS(tesseral_analysis(model, &set.values[0], &set.spectra[0], NULL), TESSERAL_INVALID_ARGUMENT, "field sets");
+  set.kind = rank == 1 ? TESSERAL_WINDS : TESSERAL_SCALARS;
+  FAILS(tesseral_model_synthesis(model, 1, &set, NULL), TESSERAL_INVALID_ARGUMENT, "only scalars");
+  tesseral_transform_destroy(model);
+  tesseral_options_destroy(options);
+}
+
 int main(int argc, char** argv) {
   local_faults_are_errors();
   MPI_Init(&argc, &argv);
@@ -235,6 +280,7 @@ int main(int argc, char** argv) {
 
   scalars_have_their_known_coefficients();
   packed_winds_have_their_known_coefficients();
+  a_step_on_listed_segments_gives_known_derivatives();
   a_column_and_a_row_layer_give_the_dense_products();
   one_ranks_fault_fails_all_and_the_next_call_works();
 

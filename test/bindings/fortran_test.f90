@@ -29,6 +29,7 @@ program fortran_test
   call scalars()
   call sections()
   call packed_winds()
+  call segments()
   call layers()
   call feature_dimension()
   call faults()
@@ -183,6 +184,24 @@ contains
     call check(abs(3 * energy(1, levels) - 1) < 1e-13_real64, 'rotational energy')
     call tesseral_destroy(operators)
     call tesseral_destroy(wind)
+  end subroutine
+
+  subroutine segments()
+    type(tesseral_options) :: options
+    type(tesseral_transform) :: sht
+    type(tesseral_segment), allocatable :: found(:)
+    real(real64) :: whole(16, 8), own(32)
+    integer :: i
+    whole = reshape([(i, i=1, 128)], [16, 8])
+    call tesseral_set(options, 'segments', [tesseral_segment(8 - rank, 1, 16), tesseral_segment(rank + 1, 9, 8), &
+                                            tesseral_segment(rank + 1, 1, 8)])
+    call tesseral_create_real_sht(sht, mesh, grid, 3, real64, options)
+    call tesseral_query_segments(sht, found, rank=1)
+    call check(all(found%ring == [7, 2, 2]) .and. all(found%first == [1, 9, 1]), 'segments count from 1')
+    call tesseral_scatter(sht, whole, own)
+    call check(all(nint(own) == nint([whole(:, 8 - rank), whole(9:, rank + 1), whole(:8, rank + 1)])), 'their points')
+    call tesseral_destroy(sht)
+    call tesseral_destroy(options)
   end subroutine
 
   subroutine layers()

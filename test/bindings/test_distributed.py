@@ -36,6 +36,38 @@ class Transforms(unittest.TestCase):
                 assert_array_equal(whole, serial.analysis(x) if RANK == 2 else None)
                 assert_array_equal(back, serial.synthesis(whole) if RANK == 2 else None)
 
+    def test_a_step_in_a_models_arrays_equals_the_separate_transforms(self):
+        grid, levels, owners = ts.Grid.gauss(8, 16), 3, [1, 0, 1]
+        segments = np.array([(7 - RANK, 0, 16), (RANK, 5, 11), ((RANK + 1) % 4, 0, 5)])
+        model = ts.ModelSHT(grid, 6, mesh=MESH, layout="packed_by_level", segments=segments, radius=1)
+        self.assertEqual(model.grid_layout.segments(), [ts.Segment(*segment) for segment in segments])
+        self.assertRaisesRegex(ValueError, "segmented", lambda: model.grid_layout.block().slices)
+        whole = RANDOM.normal(size=(3, levels, 8, 16))
+        # The 32 points of a rank, in blocks of 5: [block, variable, level, point].
+        arrays = np.full((7, 6, levels, 5), np.nan)
+        points = np.pad(model.grid_layout.scatter(whole), [(0, 0), (0, 0), (0, 3)], constant_values=np.nan)
+        arrays[:, :3] = np.moveaxis(points.reshape(3, levels, 7, 5), 2, 0)
+        reals = 2 * model.coefficient_layout.block().count[0]
+        spectra = np.empty((3, reals, owners.count(MESH.coordinate("w"))))
+        u, v, t, vorticity, t_x, t_y = np.moveaxis(arrays, 1, 0)
+        winds = ts.Winds(spectra[0], spectra[1], u, v, blocked=True, owners=owners)
+        scalars = ts.Scalars(spectra[2], t, blocked=True, owners=owners)
+        model.analysis([winds, scalars])
+        winds.grid_vorticity, scalars.eastward, scalars.northward = vorticity, t_x, t_y
+        model.synthesis([winds, scalars])
+
+        sht, wind = ts.RealSHT(grid, 6), ts.VectorSHT(grid, 6, radius=1)
+        a, (curl, divergence) = sht.analysis(whole[2]), wind.analysis(whole[0], whole[1])
+        expected = [*wind.synthesis(curl, divergence), sht.synthesis(a), sht.synthesis(curl)]
+        expected = model.grid_layout.scatter(np.array([*expected, *wind.horizontal_gradient(a)]))
+        found = np.moveaxis(arrays, 0, 2).reshape(6, levels, 35)
+        assert_allclose(found[..., :32], expected, atol=1e-13)
+        self.assertTrue(np.isnan(found[..., 32:]).all())
+        scalars.values = t.astype(np.float32) if RANK == 3 else t
+        self.assertRaisesRegex(TypeError, "rank 3: set 1: values", model.synthesis, [winds, scalars])
+        self.assertRaisesRegex(TypeError, "rank 1: sets must be", model.synthesis, winds if RANK == 1 else [winds])
+        self.assertRaisesRegex(ValueError, "ring, first point", ts.RealSHT, grid, 6, mesh=MESH, segments=[(0, 16)])
+
     def test_blocks_follow_the_callers_counts(self):
         sht = ts.RealSHT(ts.Grid.gauss(8, 16), 5, mesh=ts.Mesh(COMM, h=4, w=1), latitudes=np.array([3, 0, 1, 4]))
         self.assertEqual(sht.grid_layout.block(3).slices, (slice(4, 8), slice(0, 16)))

@@ -86,6 +86,13 @@ create_reduced_gauss_grid(reduced, {lengths}); call note_ring_lengths()
 create_mesh(other_mesh, group, ['h', 'w'], {ones})
 set(options, 'latitudes', {rings}); call tesseral_create_real_sht(other, mesh, grid, 4, wp, options)
 """
+# A set points at its arrays, so the compiler takes only those that it need not copy.
+SET_CALLS = """
+synthesis(model, [tesseral_winds({a}, {b}, {U}, {V})])
+analysis(model, [tesseral_scalars({A}, {u}), tesseral_scalars({B}, {v})])
+adjoint_synthesis(model, [tesseral_winds({A}, {B}, {u}, {v}, {u}, {v}, {v}, {u})])
+"""
+COPIED_FORMS = ("expression", "reshaped", "vector_subscript")
 
 
 class Form(NamedTuple):
@@ -127,7 +134,7 @@ def form_of(form, name, array):
         return plain._replace(declaration=declared("0:{n} - 1"))
     if form == "allocated_by_assignment":
         filled = f"{name} = reshape([{array.type} ::], {list(array.shape)}, [{array.type} :: 0])"
-        return plain._replace(declaration=f"{array.type}, allocatable :: {name}({each(':')})", setup=filled)
+        return plain._replace(declaration=f"{array.type}, allocatable, target :: {name}({each(':')})", setup=filled)
     if form == "backward_section":
         section = f"{name}({each('{last}:2:-2')})"
         return Form(declared("{wide}"), section, (name,), section)
@@ -190,7 +197,7 @@ def calls_source():
     for form in FORMS:
         actuals = {key: f.actual for key, f in forms_of(form).items()}
         lines += [f"subroutine with_{form}()", f"use {form}_arrays", "call prepare()"]
-        for call in CALLS.strip().splitlines():
+        for call in (CALLS + ("" if form in COPIED_FORMS else SET_CALLS)).replace("\n\n", "\n").strip().splitlines():
             lines += [f'called = "{call}"', f"call tesseral_{call.format(**actuals)}", "call collect()"]
         lines.append("end subroutine")
     return "\n".join(lines)
@@ -200,6 +207,14 @@ class Forms(ConsumerTest):
     def test_no_call_with_arrays_is_left_out(self):
         calls = (ROOT / "fortran/tesseral_calls.f90.in").read_text()
         self.assertLessEqual(set(re.findall(r"interface tesseral_(\w+)", calls)), set(re.findall(r"(\w+)\(", CALLS)))
+
+    def test_a_set_of_an_expression_does_not_compile(self):
+        modules = next((BUILD / "fortran").glob("libtesseral_fortran.so*.p"))
+        for actual, status in (("x", 0), ("2 * x", 1), ("x([1, 2])", 1), ("without_target", 1)):
+            lines = "use tesseral", "real, target :: a(2), x(2)", "real :: without_target(2)"
+            lines += "type(tesseral_field_set) :: set", f"set = tesseral_scalars(a, {actual})", "end"
+            (self.folder / "set.f90").write_text("\n".join(lines))
+            self.call("mpifort", f"-I{modules}", "-fsyntax-only", "set.f90", status=status)
 
     def test_each_form_gives_the_bits_of_a_plain_array(self):
         # At -O0 the module is compiled from its source too, as users of another compiler do.

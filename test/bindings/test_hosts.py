@@ -27,17 +27,21 @@ def threaded_calls(group):
     mesh = ts.Mesh(group, h=1, w=1)
     kinds = [(ts.RealSHT, ts.Grid.equiangular(65, 128)), (ts.VectorSHT, ts.Grid.octahedral(32))]
     sht, wind = (kind(grid, 31, mesh=mesh) for kind, grid in kinds)
+    model = ts.ModelSHT(sht.grid, 31, mesh=mesh)
     operators = ts.SpectralOperators(sht)
     head = ts.ParallelLMHead(group, 256, 512)
     x, u = (np.cos(np.arange(a.size)).reshape(a.shape) for a in (sht.make_grid(40), wind.make_grid(40)))
 
     def run():
         a = sht.analysis(x)
+        step = model.make_grid(3, 40)
+        model.synthesis([ts.Scalars(a, *step)])
         parameters = head.make_parameters("kaiming_uniform", seed=1)
         hidden = x.reshape(-1, 256)[:600]
         logits = head.forward(hidden, parameters)
         return [
             a,
+            step,
             sht.synthesis(a),
             *wind.synthesis(*wind.analysis(u, u)),
             operators.laplacian(a),

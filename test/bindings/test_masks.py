@@ -47,6 +47,8 @@ def calls(folder):
         *((call, [x, x]) for call in (wind.analysis, wind.adjoint_synthesis, wind.adjoint_horizontal_gradient)),
         *((call, [a, a]) for call in (wind.synthesis, wind.adjoint_analysis, operators.kinetic_energy_spectrum)),
         *((getattr(operators, n), [a]) for n in ("laplacian", "inverse_laplacian", "power_spectrum", "norm")),
+        (lambda a: ts.ModelSHT(grid, 3).synthesis([ts.Scalars(a, sht.make_grid())]), [a]),
+        (lambda u, v: ts.ModelSHT(grid, 3).analysis([ts.Winds(a.copy(), a.copy(), u, v)]), [x, x]),
         (operators.scale_by_degree, [np.ones(4), a]),
         (lambda a: operators.change_truncation(a, operators), [a]),
         (sht.grid_layout.scatter, [x]),

@@ -37,6 +37,23 @@ class Validate(ProgramTest):
         result = run("validate", "--suite", "linear", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
         self.assertEqual(result.returncode, 1, result.stdout)
 
+    def test_a_whole_step_is_checked_in_a_models_arrays(self):
+        for options, ranks in [
+            (["--grid", "O16", "--ownership", "equal-regions", "--layout", "packed-by-level", "--block-length", 7], 6),
+            (["--grid", "equiangular:19x36", "--dtype", "f64", "--fields", 3], 4),
+        ]:
+            checks = {
+                check["name"]: check for check in self.succeed("validate", "--step", *options, ranks=ranks)["checks"]
+            }
+            self.assertEqual(checks["step_northward"]["max"], 0)
+            self.assertTrue(0 < checks["step_gradient_direct"]["rel"] < 1e-6)
+        result = run("validate", "--step", "--grid", "O8", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
+        self.assertEqual(result.returncode, 1, result.stdout)
+        self.refuse(["validate", "--block-length", 8], "without --step")
+
+    def test_equal_regions_serve_the_plain_transforms_too(self):
+        self.succeed("validate", "--suite", "all", "--grid", "F8", "--ownership", "equal-regions", ranks=5)
+
     def test_a_real_file_passes(self):
         report = self.succeed("validate", SAMPLES / "cdf/uv300.nc", "--var", "U", "--mesh", "2x3", ranks=6)
         self.assertTrue(report["passed"])
@@ -76,6 +93,11 @@ class Validate(ProgramTest):
 
 
 class Others(ProgramTest):
+    def test_bench_times_a_step_in_both_forms(self):
+        report = self.succeed("bench", "--step", "--grid", "O16", "--layout", "packed", "--repeats", 2, ranks=2)
+        both = [report[f"{form}synthesis_ms"] + report[f"{form}analysis_ms"] for form in ("", "dense_")]
+        self.assertAlmostEqual(report["over_dense"], both[0] / both[1])
+
     def test_bench_reports_times_and_checks_its_result(self):
         report = self.succeed("bench", "--grid", "cell-centered:32x64", "--fields", 3, "--repeats", 3, ranks=2)
         self.assertEqual((report["ranks"], report["mesh"], report["passed"]), (2, "2x1", True))

@@ -54,6 +54,7 @@ cuda_launches = [
   ['conformance over MPI', mpi_tests, 6, conformance, {'TESSERAL_EMULATED_GPUS': '2'}],
   ['weather', mpi_tests, 1, '[weather]', {}],
   ['weather over NCCL', mpi_tests, 4, '[weather]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
+  ['random steps', mpi_tests, 2, '[steps]', {'TESSERAL_DRAWS': '40'}],
   ['counts', emulator_tests, 1, '[counts]', {}],
   ['counts', emulator_tests, 4, '[counts]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['device', emulator_tests, 4, '[device]', {}],
@@ -66,6 +67,8 @@ foreach launch : cuda_launches
   test(launch[0] + ' on ' + ranks, mpirun, args: ['-n', ranks, launch[1], ranks, launch[3]], env: emulated + launch[4], kwargs: shared + suites)
 endforeach
 test('validate on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--suite', 'all', '--grid', 'F32'], env: emulated, kwargs: shared)
+
+test('a step on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--step', '--grid', 'O12', '--ownership', 'equal-regions'], env: emulated, kwargs: shared)
 
 # Skipped where there is no GPU.
 test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance'], suite: 'gpu', depends: cuda_module, timeout: 3600)

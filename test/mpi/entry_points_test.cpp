@@ -39,6 +39,10 @@ struct Scene {
 
   const ts::Sharding& along() { return option(rows, columns); }
   ts::ParameterViews shard_of(ts::Parameters& parameters) { return {bad(parameters.weight), parameters.bias}; }
+  const std::vector<ts::FieldSet>& step() {
+    std::get<ts::Winds>(sets[0]).v = bad(grid(1));
+    return sets;
+  }
   ts::View grid(int index) { return grids.view().select(0, index); }
   ts::View modes(int index) { return spectra.view().select(0, index); }
 
@@ -55,6 +59,12 @@ struct Scene {
   ts::SpectralOperators target{wind};
   ts::Tensor grids = sht.make_grid({2, 3});
   ts::Tensor spectra = sht.make_coefficients({2, 3});
+  ts::ModelSHT model{mesh, sphere, spectrum, {.threads = 1}};
+  std::vector<ts::FieldSet> sets{ts::Winds{modes(0), modes(1), grid(0), grid(1)}};
+  ts::TransformOptions listed{.threads = 1, .segments = equal_regions(sphere, 4)[world_rank()]};
+  ts::TransformOptions misplaced{.threads = 1, .segments = {{{8, 0, 1}}}};
+  ts::RealSHT regional{mesh, sphere, spectrum, {.threads = 1, .ownership = ts::Ownership::equal_regions}};
+  ts::Tensor region = regional.make_grid({3});
   ts::Tensor orders = packed.make_coefficients({3});
   ts::Tensor all_orders{{3, 36}, DType::c128};
   ts::Tensor field{{3, 8, 16}, DType::f64};
@@ -119,6 +129,10 @@ const std::vector<EntryPoint>& entry_points() {
         ENTRY(s.wind.adjoint_synthesis(s.grid(0), s.grid(1), s.modes(0), s.bad(s.modes(1)))),
         ENTRY(s.wind.horizontal_gradient(s.bad(s.modes(0)), s.grid(0), s.grid(1))),
         ENTRY(s.wind.adjoint_horizontal_gradient(s.grid(0), s.grid(1), s.bad(s.modes(0)))),
+        ENTRY(ts::ModelSHT(s.mesh, s.sphere, s.spectrum, s.option(s.listed, s.misplaced))),
+        ENTRY(s.model.analysis(s.step())), ENTRY(s.model.synthesis(s.step())),
+        ENTRY(s.model.adjoint_analysis(s.step())), ENTRY(s.model.adjoint_synthesis(s.step())),
+        ENTRY(gather(s.mesh, s.regional.grid_layout(), s.bad(s.region), s.field)),
         ENTRY(scatter(s.mesh, s.sht.grid_layout(), s.bad(s.field), s.grid(0), s.option(2, 0))),
         ENTRY(gather(s.mesh, s.sht.grid_layout(), s.bad(s.grid(0)), s.field, s.option(0, 9))),
         ENTRY(scatter(s.mesh, s.packed.coefficient_layout(), s.all_orders, s.bad(s.orders))),

@@ -1,5 +1,7 @@
 #include "mpi/world.hpp"
 
+#include <map>
+
 namespace test {
 
 int world_rank() {
@@ -49,19 +51,42 @@ bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected) 
   return relative_error(numbers(actual), numbers(expected)) <= bound(single ? DType::f32 : DType::f64);
 }
 
-ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device) {
+ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device,
+                    const std::optional<std::vector<Index>>& levels) {
   const ts::Block block = layout.block();
-  const int dims = layout.is_packed() ? 2 : block.stored.size();
+  const int dims = layout.is_packed() ? 2 : layout.global_shape().size();
   ts::ConstView source = whole;
-  if (layout.divides_levels()) {
-    const ts::Block levels = layout.levels(whole.shape()[-3]);
-    source = whole.slice(-3, levels.offset[0], levels.count[0]);
+  ts::Tensor picked;
+  if (levels) {
+    picked = ts::Tensor(whole.slice(-3, 0, std::ssize(*levels)).shape(), whole.dtype());
+    for (Index i = 0; i < std::ssize(*levels); ++i)
+      ts::copy(whole.select(-3, (*levels)[i]), picked.view().select(-3, i));
+    source = picked.view();
+  } else if (layout.divides_levels()) {
+    const ts::Block dealt = layout.levels(whole.shape()[-3]);
+    source = whole.slice(-3, dealt.offset[0], dealt.count[0]);
   }
   ts::Tensor own = filled(padding, source.shape().first(whole.ndim() - dims).concat(block.stored), whole.dtype());
   ts::View target = own.view();
   if (layout.is_packed()) {
     for (const ts::OrderRun& run : layout.orders())
       ts::copy(source.select(-1, run.order).slice(-1, run.order, run.count), target.slice(-1, run.offset, run.count));
+    return ts::Tensor::copy_of(own, device);
+  }
+  if (layout.is_segmented()) {
+    // Rings of a reduced grid start where the segments of all ranks say.
+    std::map<Index, Index> lengths;
+    for (int rank = 0; rank < layout.ranks(); ++rank) {
+      for (const ts::Segment& segment : layout.segments(rank)) lengths[segment.ring] += segment.count;
+    }
+    Index taken = 0;
+    for (const ts::Segment& segment : layout.segments()) {
+      Index before = 0;
+      for (Index ring = 0; dims == 1 && ring < segment.ring; ++ring) before += lengths[ring];
+      const ts::ConstView ring = dims == 2 ? source.select(-2, segment.ring) : source;
+      ts::copy(ring.slice(-1, before + segment.first, segment.count), target.slice(-1, taken, segment.count));
+      taken += segment.count;
+    }
     return ts::Tensor::copy_of(own, device);
   }
   for (int dim = -dims; dim < 0; ++dim) {

@@ -29,8 +29,10 @@ bool same_on_all_ranks(const std::string& text);
 bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected);
 
 /// This rank's block of whole fields that every rank has, cut out by hand, with `padding` in the padding.
-/// Whole coefficients are [..., l, m] for a packed layout too.
-ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device);
+/// Whole coefficients are [..., l, m] for a packed layout too. `levels` replaces those that the layout deals to this
+/// rank.
+ts::Tensor block_of(const ts::ConstView& whole, const ts::Layout& layout, double padding, ts::Device device,
+                    const std::optional<std::vector<Index>>& levels = {});
 
 /// Uneven on purpose, with an empty part where there are three or more.
 ts::Partition lopsided(Index extent, int parts);

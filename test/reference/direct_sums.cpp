@@ -175,6 +175,7 @@ std::vector<DirectSums::Number> DirectSums::wave(Operator which, int64_t m, int6
   const Number start = std::polar<Real>(which == Operator::analysis ? 1 / static_cast<Real>(length) : 1,
                                         static_cast<Real>(m) * setup_.first_longitude * pi / 180);
   std::vector<Number> values(length);
+  if (setup_.drops_past_nyquist && 2 * m > length) return values;
   for (int64_t k = 0; k < length; ++k) values[k] = start * circle[m * k % length];
   return values;
 }

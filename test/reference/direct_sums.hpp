@@ -29,6 +29,8 @@ struct Setup {
   bool interpolates = false;
   bool winds = false;
   double radius = 1;
+  /// A ring of n points has nothing of the orders above n / 2.
+  bool drops_past_nyquist = false;
 };
 
 /// The operation, or the one whose adjoint is meant.

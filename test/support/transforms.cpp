@@ -36,7 +36,7 @@ void run(ts::VectorSHT& sht, Op op, const ts::ConstView& input, const ts::View& 
 template <class Sht>
 ts::Tensor apply(Sht& sht, Op op, const ts::ConstView& input, Index levels) {
   const ts::Device device = sht.mesh().group().device();
-  ts::Shape leading = input.shape().first(input.ndim() - input_layout(sht, op).global_shape().size());
+  ts::Shape leading = input.shape().first(input.ndim() - input_layout(sht, op).block().stored.size());
   if (levels > 0) leading[-1] = output_layout(sht, op).levels(levels).count[0];
   ts::Tensor output = filled(nan, leading.concat(output_layout(sht, op).block().stored), output_dtype(sht, op), device);
   if (input.device().kind() == device.kind()) {
@@ -63,6 +63,7 @@ reference::DirectSums direct_sums(const ts::Transform& sht, bool winds) {
   setup.interpolates =
       regular && sht.options().mode == ts::AnalysisMode::exact && sht.spectrum().truncation() > (grid.rings() - 1) / 2;
   setup.winds = winds;
+  setup.drops_past_nyquist = sht.options().short_rings == ts::ShortRings::nyquist;
   setup.radius = sht.options().radius;
   setup.south_first = sht.grid().options().south_first;
   setup.first_longitude = sht.grid().options().first_longitude;

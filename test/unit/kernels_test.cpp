@@ -57,8 +57,8 @@ void check_ring_fft(const cpu::Kernels& all, Index length, const FftwResult& fft
   std::vector<T> given(fftw.spectrum.begin(), fftw.spectrum.end());
   std::vector<T> work(plan.work_size() * kernels.lanes, static_cast<T>(test::nan));
   for (Index first = 0; first < most_lanes; first += kernels.lanes) {
-    cpu::LaneRings<T> rings{.lanes = kernels.lanes, .points = {0, length}};
-    for (Index lane = 0; lane < kernels.lanes; ++lane) rings.points_of[lane] = {&points[(first + lane) * length], 1};
+    cpu::LaneRings<T> rings{.lanes = kernels.lanes, .points = length};
+    for (Index lane = 0; lane < kernels.lanes; ++lane) rings.points_of[lane] = &points[(first + lane) * length];
     kernels.load_rings(plan, rings, work.data());
     kernels.fft(plan.fft, work.data(), rings);
     kernels.store_orders(plan, work.data(), {rows, spectrum.data(), 1, {first, first + kernels.lanes}});
@@ -95,9 +95,22 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
       const ts::OwnOrder order{m, {{{0, 2}, 0, 2}}, {{{m, degree + 1}, 2 * m}}};
       spectral[2 * degree] = 1;
       Numbers fourier(4);
-      const cpu::OrderJob<double> job{
-          tables.latitudes(), tables[i],       order.rows, order.runs, ones.data(), cosines.data(), ones.data(), 1,
-          fourier.data(),     spectral.data(), 1,          scratch,    order,       spectral.data()};
+      const cpu::OrderJob<double> job{tables.latitudes(),
+                                      tables[i],
+                                      order.rows,
+                                      order.runs,
+                                      ones.data(),
+                                      cosines.data(),
+                                      ones.data(),
+                                      1,
+                                      fourier.data(),
+                                      spectral.data(),
+                                      1,
+                                      1,
+                                      1,
+                                      scratch,
+                                      order,
+                                      spectral.data()};
       (singles ? kernels.f64.singles_to_latitudes : kernels.f64.batch_to_latitudes)(job);
       sum += (m == 0 ? 1 : 2) * fourier[0] * fourier[0];
     }

@@ -14,42 +14,79 @@ namespace {
 std::vector<ts::Schedule> all_schedules(const ts::Problem& problem, int height, int width, int teams) {
   std::vector<ts::Schedule> schedules;
   const Index degrees = problem.spectrum.truncation() + 1;
+  const ts::Layout grid = block_layout(problem.grid, ts::Partition::padded(problem.grid.rings(), height),
+                                       ts::Partition::padded(problem.grid.longest_ring(), width), 0);
   for (int rank = 0; rank < height * width; ++rank) {
-    const auto grid =
-        ts::Internals::make<ts::Layout>(ts::Layout::Space::grid, ts::Partition::padded(problem.grid.rings(), height),
-                                        ts::Partition::padded(problem.grid.longest_ring(), width), rank);
-    const auto coefficients =
-        ts::Internals::make<ts::Layout>(ts::Layout::Space::coefficients, ts::Partition::padded(degrees, height),
-                                        ts::Partition::padded(degrees, width), rank);
-    schedules.push_back(make_schedule(problem, grid, coefficients, {height, width, teams, rank}));
+    const auto coefficients = ts::Internals::make<ts::Layout>(ts::Partition::padded(degrees, height),
+                                                              ts::Partition::padded(degrees, width), rank);
+    schedules.push_back(make_schedule(problem, state_of(grid), coefficients, {height, width, teams, rank}));
   }
   return schedules;
 }
 
+/// Cuts all chunks, and gives how often each field of each set was in one. `check` sees each chunk and field.
+template <class Check>
+std::vector<std::vector<int>> count_fields(std::span<const ts::SetSize> sets, int teams, ts::Dealing dealing,
+                                           Index capacity, const Check& check) {
+  std::vector<std::vector<int>> counts;
+  for (const ts::SetSize& set : sets) counts.emplace_back(set.fields);
+  ts::ChunkCutter cutter(teams, dealing, {32, 2});
+  cutter.start(sets, capacity);
+  for (std::vector<ts::Chunk> chunks(teams); !cutter.is_done();) {
+    cutter.cut(chunks);
+    for (int team = 0; team < teams; ++team) {
+      for (const ts::ChunkPart& part : chunks[team].parts) {
+        for (Index own = part.fields.begin; own < part.fields.end; ++own) {
+          const Index field = cutter.field_of(part.set, team, own);
+          ++counts[part.set].at(field);
+          check(chunks[team], team, sets[part.set], field);
+        }
+      }
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
-TEST_CASE("chunks cover every field once, within the capacity", "[layout]") {
+TEST_CASE("chunks cover every field once, and the same fields are single on any mesh", "[layout]") {
   for (const int teams : {1, 2, 3}) {
     for (const Index capacity : {1, 5, 8, 32}) {
       for (Index fields = 0; fields < 140; ++fields) {
-        const ts::ChunkPlan plan(fields, capacity, teams, {32, 2});
-        Index next = 0;
-        for (Index index = 0; index < plan.size() * teams; ++index) {
-          const auto [share, singles] = plan.at(index / teams, static_cast<int>(index % teams));
-          if (share.empty()) continue;
-          REQUIRE(share.begin == next);
-          REQUIRE(share.size() <= ts::Chunking{capacity}.share_for(fields, teams));
-          REQUIRE(singles == (fields % 8 <= 2 && share.begin >= fields / 8 * 8));
-          next = share.end;
+        const ts::SetSize set{{.scalars = 1}, fields, fields % 2 == 0 ? fields / 2 : fields};
+        for (const ts::Dealing dealing : {ts::Dealing::evenly, ts::Dealing::by_level}) {
+          bool holds = true;
+          const auto counts =
+              count_fields({&set, 1}, teams, dealing, capacity, [&](auto& chunk, int, auto&, Index field) {
+                holds = holds && chunk.series.on_grid() <= capacity &&
+                        chunk.singles == (fields % 8 <= 2 && field >= fields / 8 * 8);
+              });
+          REQUIRE(holds);
+          REQUIRE(counts[0] == std::vector<int>(fields, 1));
         }
-        REQUIRE(next == fields);
       }
     }
   }
 }
 
+TEST_CASE("a step's chunks stay within every limit, and each level goes to its owner", "[layout]") {
+  const std::vector<int> owners{2, 0, 2, 2, 1, 0, 2};
+  const std::vector<ts::SetSize> sets{{{.scalars = 2, .wind_pairs = 1, .eastward = 2}, 70, 7, owners},
+                                      {{.scalars = 1, .northward = 1, .eastward = 1}, 140, 7, owners},
+                                      {{.scalars = 1}, 1, 1, std::span(owners).first(1)}};
+  for (const Index capacity : {6, 11, 40, 96}) {
+    const auto counts =
+        count_fields(sets, 3, ts::Dealing::by_level, capacity, [&](auto& chunk, int team, auto& set, Index field) {
+          REQUIRE(set.owners[field % set.levels] == team);
+          REQUIRE(chunk.series.on_grid() <= capacity);
+          REQUIRE(std::max(chunk.series.scalars, chunk.series.wind_family()) <= 32);
+        });
+    for (std::size_t set = 0; set < sets.size(); ++set) CHECK(counts[set] == std::vector<int>(sets[set].fields, 1));
+  }
+}
+
 TEST_CASE("every message has a receiver of its size, and the Legendre work is even", "[layout]") {
-  const ts::Problem problem(ts::Grid::gauss(181, 360), ts::Spectrum::triangular(179), DType::f32);
+  const ts::Problem problem(ts::Grid::gauss(181, 360), ts::Spectrum::triangular(179), {.dtype = DType::f32});
   for (const int teams : {1, 2, 4}) {
     const std::vector<ts::Schedule> schedules = all_schedules(problem, 3, 4, teams);
     std::map<std::array<int, 4>, Index> balance;
@@ -78,15 +115,12 @@ TEST_CASE("every message has a receiver of its size, and the Legendre work is ev
 }
 
 TEST_CASE("the sizes of 2,069 fields of 721 x 1440 are exact past 32 bits", "[layout]") {
-  const ts::Problem problem(ts::Grid::lobatto(721, 1440), ts::Spectrum::triangular(719), DType::f32);
+  const ts::Problem problem(ts::Grid::lobatto(721, 1440), ts::Spectrum::triangular(719), {.dtype = DType::f32});
   CHECK(ts::Shape{2069, 721, 1440}.elements() == 2'148'118'560);
-  // With no limit on the chunk, two ranks trade half of the grid's points at once.
-  const ts::ChunkPlan chunks(2069, 4096, 1, {4096, 0});
-  REQUIRE(chunks.size() == 1);
+  // Two ranks trade half of the grid's points.
   Index bytes = 0;
   for (const ts::Schedule& schedule : all_schedules(problem, 1, 2, 1)) {
-    for (const ts::Message& message : schedule.links[0].grid_route.grid_side)
-      bytes += message.count * chunks.at(0, 0).fields.size() * 4;
+    for (const ts::Message& message : schedule.links[0].grid_route.grid_side) bytes += message.count * 2069 * 4;
   }
   CHECK(bytes == 4'296'237'120);
 }

@@ -76,7 +76,11 @@ HWY_INLINE void squares_to_runs(const DegreeRows<T>& job, const SpectralWords& w
     for (Index i = 0; i < double_lanes; ++i) {
       if (words.of[i] == nullptr) continue;
       double* target = words.of[i] + field;
-      job.streams ? stream(square[i], target) : store_first(square[i], Tag<double>(), target, job.fields - field);
+      if (job.streams) {
+        stream(square[i], target);
+      } else {
+        store_first(square[i], Tag<double>(), target, job.fields - field);
+      }
     }
   }
 }
@@ -87,7 +91,11 @@ HWY_INLINE void move_degree_rows(const DegreeRows<T>& shared_job) {
   for (Index first = 0; first < std::ssize(job.runs) * coefficient_words<T>; first += double_lanes) {
     for (Index l = job.degrees.begin, row = 0; l < job.degrees.end; ++l, row += job.fields) {
       const SpectralWords words = locate_words(job, first, l);
-      ToRows ? squares_to_rows(job, words, row, first) : squares_to_runs(job, words, row, first);
+      if constexpr (ToRows) {
+        squares_to_rows(job, words, row, first);
+      } else {
+        squares_to_runs(job, words, row, first);
+      }
     }
   }
 }
@@ -127,12 +135,14 @@ void stream_row(const T* from, Index count, T* to, Index total) {
 
 template <class T>
 void runs_to_rows(const DegreeRows<T>& job) {
-  job.fields == 1 ? move_one_field<true>(job) : move_degree_rows<true>(job);
+  if (job.fields == 1) return move_one_field<true>(job);
+  move_degree_rows<true>(job);
 }
 
 template <class T>
 void rows_to_runs(const DegreeRows<T>& job) {
-  job.fields == 1 ? move_one_field<false>(job) : move_degree_rows<false>(job);
+  if (job.fields == 1) return move_one_field<false>(job);
+  move_degree_rows<false>(job);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

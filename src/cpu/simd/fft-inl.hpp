@@ -84,8 +84,8 @@ class RingLookahead {
   HWY_INLINE void fetch() {
     if (at_ >= end_) {
       if (lane_ >= rings_->lanes) return;
-      at_ = rings_->points_of[lane_++].data;
-      end_ = at_ + rings_->points.size();
+      at_ = rings_->points_of[lane_++];
+      end_ = at_ + rings_->points;
     }
     constexpr Index count = Lines * cache_line / Index{sizeof(T)};
     prefetch<Cache::second>(at_, count);
@@ -200,11 +200,10 @@ void fft(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming) {
   run_passes<T>(inner.passes, work, inner.length, lookahead);
   // Reversing the frequencies makes the second forward transform an inverse one.
   for (Index k = 0; k < inner.length; ++k) {
-    (ComplexVector<T>::at(work, inner.position[k]) * plan.filter[k]).put(product, k == 0 ? 0 : inner.length - k);
+    (ComplexVector<T>::at(work, inner.slot[k]) * plan.filter[k]).put(product, k == 0 ? 0 : inner.length - k);
   }
   run_passes<T>(inner.passes, product, inner.length, lookahead);
-  for (Index k = 0; k < plan.length; ++k)
-    (ComplexVector<T>::at(product, inner.position[k]) * plan.chirp[k]).put(work, k);
+  for (Index k = 0; k < plan.length; ++k) (ComplexVector<T>::at(product, inner.slot[k]) * plan.chirp[k]).put(work, k);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

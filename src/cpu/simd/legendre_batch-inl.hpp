@@ -49,8 +49,8 @@ class Lookahead {
 
  private:
   HWY_INLINE void enter(const T* buffer, Index offset, Index count) {
-    at_ = reinterpret_cast<const char*>(buffer + offset * job_.fields);
-    left_ = count * job_.fields * Index{sizeof(T)};
+    at_ = reinterpret_cast<const char*>(buffer + offset * job_.fourier_stride);
+    left_ = count * job_.fourier_stride * Index{sizeof(T)};
   }
 
   const OrderJob<T>& job_;
@@ -102,6 +102,8 @@ HWY_NOINLINE void multiply_add(const T* functions, const T* panel, Index steps, 
 template <class T>
 class RingWords {
  public:
+  using Half = hn::Half<Tag<T>>;
+
   HWY_INLINE RingWords() {
     for (Index lane = 0; lane < lanes<T>; ++lane) {
       zip_[lane] = static_cast<Lane>(lane / 2 + lane % 2 * (lanes<T> / 2));
@@ -142,6 +144,12 @@ class RingWords {
     return hn::TableLookupLanes(halves, hn::SetTableIndices(Tag<T>(), zip_));
   }
 
+  HWY_INLINE void unzip(Vector<T> words, T* first, T* second, Index count) const {
+    const Vector<T> halves = hn::TableLookupLanes(words, hn::SetTableIndices(Tag<T>(), unzip_));
+    store_first(hn::LowerHalf(Half(), halves), Half(), first, count);
+    store_first(hn::UpperHalf(Half(), halves), Half(), second, count);
+  }
+
   static HWY_INLINE ComplexVector<T> weigh(ComplexVector<T> value, Vector<T> weight) {
     return {hn::Mul(value.re, weight), hn::Mul(value.im, weight)};
   }
@@ -157,16 +165,9 @@ class RingWords {
 
  private:
   using Lane = hwy::MakeSigned<T>;
-  using Half = hn::Half<Tag<T>>;
 
   HWY_INLINE Vector<T> zip(const T* first, const T* second) const {
     return zip(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)));
-  }
-
-  HWY_INLINE void unzip(Vector<T> words, T* first, T* second, Index count) const {
-    const Vector<T> halves = hn::TableLookupLanes(words, hn::SetTableIndices(Tag<T>(), unzip_));
-    store_first(hn::LowerHalf(Half(), halves), Half(), first, count);
-    store_first(hn::UpperHalf(Half(), halves), Half(), second, count);
   }
 
   Lane zip_[lanes<T>];
@@ -227,13 +228,13 @@ void unfold_rings(const OrderJob<T>& job, Range positions, const T* panels, Inde
 template <class T, class Visit>
 HWY_INLINE void for_each_degree(const OrderJob<T>& job, const Visit& visit) {
   const Index order = job.table.order;
-  const Index fields = job.fields;
+  const Index stride = job.spectral_stride;
   const double* scale = job.table.scale;
   const double* degree_factors = job.degree_factors;
   const double order_factor = job.order_factor;
   for (const DegreeRun& run : job.runs) {
-    T* numbers = job.spectral + run.offset * fields;
-    for (Index l = run.degrees.begin, end = run.degrees.end; l < end; ++l, numbers += 2 * fields) {
+    T* numbers = job.spectral + run.offset * stride;
+    for (Index l = run.degrees.begin, end = run.degrees.end; l < end; ++l, numbers += 2 * stride) {
       visit(l - order, scale[l - order] * degree_factors[l] * order_factor, numbers);
     }
   }
@@ -242,6 +243,7 @@ HWY_INLINE void for_each_degree(const OrderJob<T>& job, const Visit& visit) {
 template <class T>
 void store_degrees(const OrderJob<T>& job, const T* panels, Index panel_size) {
   const Index fields = job.fields;
+  const Index stride = job.spectral_stride;
   for_each_degree(job, [=](Index i, double factor, T* numbers) HWY_ATTR {
     const T* panel = panels;
     for (Index field = 0; field < fields; field += vector_fields, panel += panel_size) {
@@ -249,7 +251,7 @@ void store_degrees(const OrderJob<T>& job, const T* panels, Index panel_size) {
       const Vector<T> scale = splat(static_cast<T>(factor));
       if constexpr (word_positions<T> == 1) {
         store_first(hn::Mul(sum.re, scale), Tag<T>(), numbers + field, fields - field);
-        store_first(hn::Mul(sum.im, scale), Tag<T>(), numbers + fields + field, fields - field);
+        store_first(hn::Mul(sum.im, scale), Tag<T>(), numbers + stride + field, fields - field);
       } else {
         // Adds the two halves of each word, leaving (real, imaginary) in it.
         const Vector<T> pairs =
@@ -263,11 +265,12 @@ void store_degrees(const OrderJob<T>& job, const T* panels, Index panel_size) {
 template <class T>
 void load_degrees(const OrderJob<T>& job, T* panels, Index panel_size) {
   const Index fields = job.fields;
+  const Index stride = job.spectral_stride;
   for_each_degree(job, [=](Index i, double factor, const T* numbers) HWY_ATTR {
     T* panel = panels;
     for (Index field = 0; field < fields; field += vector_fields, panel += panel_size) {
       if constexpr (word_positions<T> == 1) {
-        (ComplexVector<T>{load(numbers + field), load(numbers + fields + field)} * factor).put(panel, i);
+        (ComplexVector<T>{load(numbers + field), load(numbers + stride + field)} * factor).put(panel, i);
       } else {
         const Vector<T> pairs = hn::Mul(load(numbers + 2 * field), splat(static_cast<T>(factor)));
         ComplexVector<T>{hn::DupEven(pairs), hn::DupOdd(pairs)}.put(panel, i);

@@ -49,7 +49,11 @@ class SingleBlock {
         plant(tile, group);
         const Index next = table_.active[tile] < group.end ? tile + 1 : table_.tiles;
         const Range steps{tile * tile_steps, std::min(next * tile_steps, ceil_div(table_.degrees, 2))};
-        polar_ ? run_degrees<true>(begin, steps, terms) : run_degrees<false>(begin, steps, terms);
+        if (polar_) {
+          run_degrees<true>(begin, steps, terms);
+        } else {
+          run_degrees<false>(begin, steps, terms);
+        }
         tile = next;
       }
     }
@@ -220,7 +224,7 @@ void singles_to_degrees(const OrderJob<T>& job) {
     split_double_steps(table, sums);
     for_each_degree(job, [&](Index i, double factor, T* numbers) HWY_ATTR {
       for (Index part = 0; part < 2; ++part)
-        numbers[spectral_index<T>(field, part, job.fields)] = static_cast<T>(sums[2 * i + part] * factor);
+        numbers[spectral_index<T>(field, part, job.spectral_stride)] = static_cast<T>(sums[2 * i + part] * factor);
     });
   }
 }
@@ -235,7 +239,7 @@ void singles_to_latitudes(const OrderJob<T>& job) {
     std::fill(sums + 2 * table.degrees, sums + 2 * table.tiles * tile_degrees, 0.0);
     for_each_degree(job, [&](Index i, double factor, const T* numbers) HWY_ATTR {
       for (Index part = 0; part < 2; ++part)
-        sums[2 * i + part] = numbers[spectral_index<T>(field, part, job.fields)] * factor;
+        sums[2 * i + part] = numbers[spectral_index<T>(field, part, job.spectral_stride)] * factor;
     });
     join_double_steps(table, sums);
     for (Index begin = 0; begin < table.positions();) {

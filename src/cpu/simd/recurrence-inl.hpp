@@ -165,7 +165,7 @@ inline void grow_seeds(const Latitudes& latitudes, const OrderTable& table, cons
 template <class T>
 void locate_rings(const OrderJob<T>& job, T* spare) {
   const Index positions = job.latitudes.positions;
-  const Index fields = job.fields;
+  const Index fields = job.fourier_stride;
   RingAddress<T>* north = job.scratch.north.data();
   RingAddress<T>* south = job.scratch.south.data();
   // The equator has no mirror image, and the last word of float32 may lack its second position.

@@ -11,7 +11,7 @@ void shift_half_step(const ResamplingPlan<T>& plan, T* source, T* target) {
   // Reversing the frequencies makes the second forward transform an inverse one.
   for (Index k = 0; k < circle; ++k) {
     const std::complex<T> phase = Forward ? plan.half_step[k] : std::conj(plan.half_step[k]);
-    (ComplexVector<T>::at(source, plan.fft.position[k]) * phase).put(target, k == 0 ? 0 : circle - k);
+    (ComplexVector<T>::at(source, plan.fft.slot[k]) * phase).put(target, k == 0 ? 0 : circle - k);
   }
   fft(plan.fft, target, {});
 }
@@ -37,10 +37,10 @@ void resample(const ResamplingPlan<T>& plan, const T* signs, T* work) {
   }
   shift_half_step<true>(plan, first, second);
   for (Index k = 0; k < circle; ++k)
-    (ComplexVector<T>::at(second, plan.fft.position[k]) * plan.midpoint_weights[k]).put(first, k);
+    (ComplexVector<T>::at(second, plan.fft.slot[k]) * plan.midpoint_weights[k]).put(first, k);
   shift_half_step<false>(plan, first, second);
   for (Index ring = 0; ring < plan.rings; ++ring) {
-    const ComplexVector<T> sum = ComplexVector<T>::at(second, plan.fft.position[ring])
+    const ComplexVector<T> sum = ComplexVector<T>::at(second, plan.fft.slot[ring])
                                      .plus(plan.node_weights[ring], ComplexVector<T>::at(work, ring));
     (is_pole(ring) ? at_pole(sum * T{0.5}) : sum).put(work, ring);
   }

@@ -5,14 +5,13 @@ namespace tesseral::cpu::HWY_NAMESPACE {
 
 template <class T>
 void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
-  const Index points = rings.points.size();
+  const Index points = rings.points;
   // An odd ring is not packed, and gets imaginary parts of zero.
   const Index step = (plan.length % 2 == 0 ? 1 : 2) * lanes<T>;
-  T* first = work + rings.points.begin * step;
-  if (plan.length % 2 == 1) std::fill_n(first, points * step, T{0});
-  if (!rings.contiguous || points < lanes<T>) {
+  if (plan.length % 2 == 1) std::fill_n(work, points * step, T{0});
+  if (points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
-      for (Index lane = 0; lane < lanes<T>; ++lane) first[k * step + lane] = rings.points_of[lane][k];
+      for (Index lane = 0; lane < lanes<T>; ++lane) work[k * step + lane] = rings.points_of[lane][k];
     }
     return;
   }
@@ -21,18 +20,18 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
     const Index k = std::min(next, points - lanes<T>);
     Vector<T> square[lanes<T>];
     TESSERAL_UNROLL
-    for (Index lane = 0; lane < lanes<T>; ++lane) square[lane] = load(rings.points_of[lane].data + k);
+    for (Index lane = 0; lane < lanes<T>; ++lane) square[lane] = load(rings.points_of[lane] + k);
     transpose<T>(square);
     TESSERAL_UNROLL
-    for (Index i = 0; i < lanes<T>; ++i) store(square[i], first + (k + i) * step);
+    for (Index i = 0; i < lanes<T>; ++i) store(square[i], work + (k + i) * step);
   }
 }
 
 template <class T>
 void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings) {
-  const Index points = rings.points.size();
-  const std::int32_t* slots = plan.result_slot.data() + rings.points.begin;
-  if (!rings.contiguous || points < lanes<T>) {
+  const Index points = rings.points;
+  const std::int32_t* slots = plan.result_slot.data();
+  if (points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
       for (Index lane = 0; lane < rings.lanes; ++lane) rings.points_of[lane][k] = work[slots[k] * lanes<T> + lane];
     }
@@ -46,11 +45,38 @@ void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rin
     transpose<T>(square);
     // The spare lanes are overwritten by the first.
     TESSERAL_UNROLL
-    for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.points_of[lane].data + k);
+    for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.points_of[lane] + k);
   }
 }
 
-/// The series of a group that keep an order, counted from the group's first, and where they lie.
+template <bool Reads, class T>
+void move_points(const GridSeries& given, Index first, Index count, T* packed) {
+  const GridSeries series = given;
+  // A block of a model's array is short, and far from the next.
+  constexpr Index points_ahead = 512 / Index{sizeof(T)};
+  const Index ahead = (points_ahead + series.row_length - 1) / series.row_length * series.row_stride;
+  T* row = series.row<T>(first / series.row_length);
+  for (Index column = first % series.row_length; count > 0; column = 0, row += series.row_stride) {
+    const Index part = std::min(count, series.row_length - column);
+    T* points = row + column * series.point_stride;
+    if (series.point_stride == 1 && part >= lanes<T>) {
+      prefetch<Cache::first>(row + ahead, std::min(series.row_length, points_ahead));
+      for (Index next = 0; next < part; next += lanes<T>) {
+        const Index k = std::min(next, part - lanes<T>);
+        store(load(Reads ? points + k : packed + k), Reads ? packed + k : points + k);
+      }
+    } else {
+      for (Index k = 0; k < part; ++k) {
+        T& point = points[k * series.point_stride];
+        (Reads ? packed[k] : point) = Reads ? point : packed[k];
+      }
+    }
+    packed += part;
+    count -= part;
+  }
+}
+
+/// The series of some batches that keep an order, counted from the first of them, and where they lie.
 template <class T>
 struct KeptSeries {
   HWY_INLINE KeptSeries(const LaneOrders<T>& orders, Index order) {
@@ -77,8 +103,12 @@ struct KeptSeries {
     const Range part = series.intersect({first, first + lanes<T>});
     const Index at = part.begin - series.begin;
     if (HWY_LIKELY(part.size() == lanes<T>)) {
-      streams ? stream(value.re, real + at) : store(value.re, real + at);
-      return streams ? stream(value.im, imaginary + at) : store(value.im, imaginary + at);
+      if (streams) {
+        stream(value.re, real + at);
+        return stream(value.im, imaginary + at);
+      }
+      store(value.re, real + at);
+      return store(value.im, imaginary + at);
     }
     T all[2 * lanes<T>];
     value.put(all, 0);
@@ -102,9 +132,9 @@ HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
 }
 
 template <class T>
-void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& group) {
-  const LaneOrders<T> orders = group;
-  const std::int32_t* position = plan.fft.position.data();
+void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& given) {
+  const LaneOrders<T> orders = given;
+  const std::int32_t* slot = plan.fft.slot.data();
   const OrderFormula<T>* formulas = plan.formulas.data();
   const Index work_size = plan.work_size();
   for (Index m = 0; m < std::ssize(orders.rows); ++m) {
@@ -115,8 +145,8 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
                          kept.series.begin % lanes<T> == 0;
     if (!streams) prefetch_order(orders, m);
     const OrderFormula<T> formula = formulas[m];
-    const Index bin = position[formula.bin];
-    const Index mirror = position[formula.mirror];
+    const Index bin = slot[formula.bin];
+    const Index mirror = slot[formula.mirror];
     for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
       const T* bins = work + first * work_size;
       ComplexVector<T> value = (ComplexVector<T>::at(bins, bin) * formula.direct)
@@ -129,8 +159,8 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
 
 /// The transpose of store_orders(), with the bins reversed so that the forward FFT that follows runs backward.
 template <class T>
-void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& group, T* work) {
-  const LaneOrders<T> orders = group;
+void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
+  const LaneOrders<T> orders = given;
   const OrderFormula<T>* formulas = plan.formulas.data();
   const Index work_size = plan.work_size();
   // The low orders that every series keeps are the first to reach their two bins, which therefore need no clearing.

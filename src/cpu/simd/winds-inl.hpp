@@ -10,7 +10,7 @@ namespace tesseral::cpu::HWY_NAMESPACE {
 using FloatLanes [[gnu::vector_size(sizeof(Vector<float>))]] = float;
 using DoubleLanes [[gnu::vector_size(sizeof(Vector<double>))]] = double;
 
-/// Some consecutive pairs among one degree's numbers in the spectral buffer.
+/// A vector of a job's pairs among one degree's numbers, in a buffer of `stride` series.
 template <class T>
 class WindNumbers {
  public:
@@ -18,26 +18,31 @@ class WindNumbers {
   using Pair = WindPairOf<Lanes, T>;
   using Recurrence = WindRecurrenceOf<Lanes, T>;
 
-  HWY_INLINE WindNumbers(Index fields, Index first_pair)
-      : fields_(fields), first_(first_pair), count_(fields / 2 - first_pair) {}
+  HWY_INLINE WindNumbers(const WindJob<T>& job, Index stride, Index first_pair)
+      : stride_(stride),
+        first_(first_pair),
+        second_(first_pair + (job.has_first ? job.count : 0)),
+        count_(job.count - first_pair) {}
 
+  template <bool HasFirst>
   HWY_INLINE Pair get(const T* numbers) const {
     Pair value;
-    get(numbers, first_, value.first_re, value.first_im);
-    get(numbers, first_ + fields_ / 2, value.second_re, value.second_im);
+    if constexpr (HasFirst) get(numbers, first_, value.first_re, value.first_im);
+    get(numbers, second_, value.second_re, value.second_im);
     return value;
   }
 
+  template <bool HasFirst>
   HWY_INLINE void set(T* numbers, const Pair& value) const {
-    set(numbers, first_, value.first_re, value.first_im);
-    set(numbers, first_ + fields_ / 2, value.second_re, value.second_im);
+    if constexpr (HasFirst) set(numbers, first_, value.first_re, value.first_im);
+    set(numbers, second_, value.second_re, value.second_im);
   }
 
  private:
   HWY_INLINE void get(const T* numbers, Index field, Lanes& re, Lanes& im) const {
     ComplexVector<T> value;
     if constexpr (std::is_same_v<T, double>) {
-      value = {load(numbers + field), load(numbers + fields_ + field)};
+      value = {load(numbers + field), load(numbers + stride_ + field)};
     } else {
       const Vector<T> low = load(numbers + 2 * field);
       const Vector<T> high = count_ > vector_fields ? load(numbers + 2 * field + lanes<T>) : low;
@@ -51,7 +56,7 @@ class WindNumbers {
     const ComplexVector<T> value{load(reinterpret_cast<const T*>(&re)), load(reinterpret_cast<const T*>(&im))};
     if constexpr (std::is_same_v<T, double>) {
       store_first(value.re, Tag<T>(), numbers + field, count_);
-      store_first(value.im, Tag<T>(), numbers + fields_ + field, count_);
+      store_first(value.im, Tag<T>(), numbers + stride_ + field, count_);
     } else {
       const Vector<T> low = words_.zip(hn::ConcatLowerLower(Tag<T>(), value.im, value.re));
       const Vector<T> high = words_.zip(hn::ConcatUpperUpper(Tag<T>(), value.im, value.re));
@@ -61,75 +66,93 @@ class WindNumbers {
   }
 
   RingWords<T> words_;
-  Index fields_;
+  Index stride_;
   Index first_;
+  Index second_;
   Index count_;
 };
 
+template <class T>
+HWY_INLINE void set_real(T* numbers, Index field, Index stride, double value) {
+  numbers[spectral_index<T>(field, 0, stride)] = static_cast<T>(value);
+  numbers[spectral_index<T>(field, 1, stride)] = 0;
+}
+
 template <bool ToCoefficients, class T>
 HWY_INLINE void couple_zonal_winds(const WindJob<T>& job) {
-  const Index pairs = job.fields / 2;
+  const Index to_stride = ToCoefficients ? job.spectral_stride : job.sums_stride;
+  const Index second = job.has_first ? job.count : 0;
   for (const DegreeRun& run : job.order.runs) {
     for (Index l = run.degrees.begin; l < run.degrees.end; ++l) {
-      T* sums = job.sums + 2 * l * job.fields;
-      T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.fields;
-      const T* from = ToCoefficients ? sums : coefficients;
-      T* to = ToCoefficients ? coefficients : sums;
-      std::fill_n(to, 2 * job.fields, T{0});
-      for (Index pair = 0; l > 0 && pair < pairs; ++pair) {
-        const Index first = spectral_index<T>(pair, 0, job.fields);
-        const Index second = spectral_index<T>(pairs + pair, 0, job.fields);
-        const WindPair given = WindPair{from[first], 0, from[second], 0}.times(job.factors[0] * job.degree_factors[l],
-                                                                               job.factors[1] * job.degree_factors[l]);
-        const WindPair result = zonal_wind(job.steps[l], given);
-        to[first] = static_cast<T>(result.first_re);
-        to[second] = static_cast<T>(result.second_re);
+      T* sums = job.sums + 2 * l * job.sums_stride;
+      T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.spectral_stride;
+      const auto real_part = [&](Index field) {
+        return (ToCoefficients ? sums : coefficients)[spectral_index<T>(field, 0, 0)];
+      };
+      for (Index pair = 0; pair < job.count; ++pair) {
+        WindPair result;
+        if (l > 0) {
+          const WindPair given{real_part(pair), 0, real_part(second + pair), 0};
+          result = zonal_wind(job.steps[l], given.times(job.factors[0] * job.degree_factors[l],
+                                                        job.factors[1] * job.degree_factors[l]));
+        }
+        if (job.has_first) set_real(ToCoefficients ? coefficients : sums, pair, to_stride, result.first_re);
+        set_real(ToCoefficients ? coefficients : sums, second + pair, to_stride, result.second_re);
       }
     }
   }
 }
 
-template <bool ToCoefficients, class T>
+template <bool ToCoefficients, bool HasFirst, class T>
 HWY_INLINE void couple_winds(const WindJob<T>& shared_job) {
   const WindJob<T> job = shared_job;
   const Index order = job.order.order;
   const Index runs = std::ssize(job.order.runs);
-  constexpr Index degrees_ahead = ToCoefficients ? 12 : -12;
-  T* edge = job.sums + 2 * (order - 1) * job.fields;
-  for (Index pair = 0; 2 * pair < job.fields; pair += lanes<T>) {
-    const WindNumbers<T> numbers(job.fields, pair);
+  const Index ahead = 2 * (ToCoefficients ? 12 : -12) * job.spectral_stride;
+  T* edge = job.sums + 2 * (order - 1) * job.sums_stride;
+  for (Index pair = 0; pair < job.count; pair += lanes<T>) {
+    const WindNumbers<T> in_sums(job, job.sums_stride, pair);
+    const WindNumbers<T> in_spectral(job, job.spectral_stride, pair);
     typename WindNumbers<T>::Recurrence state;
-    if constexpr (ToCoefficients) state.edge = numbers.get(edge);
+    if constexpr (ToCoefficients) state.edge = in_sums.template get<HasFirst>(edge);
     for (Index r = 0; r < runs; ++r) {
       const DegreeRun run = job.order.runs[ToCoefficients ? r : runs - 1 - r];
       for (Index i = 0; i < run.degrees.size(); ++i) {
         const Index l = ToCoefficients ? run.degrees.begin + i : run.degrees.end - 1 - i;
-        T* sums = job.sums + 2 * l * job.fields;
-        T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.fields;
+        T* sums = job.sums + 2 * l * job.sums_stride;
+        T* coefficients = job.spectral + (run.offset + 2 * (l - run.degrees.begin)) * job.spectral_stride;
+        const WindStep& step = job.steps[l - order];
         const double first = job.factors[0] * job.degree_factors[l];
         const double second = job.factors[1] * job.degree_factors[l];
-        if (pair == 0) prefetch<Cache::first>(coefficients + 2 * degrees_ahead * job.fields, 2 * job.fields);
+        if (pair == 0) prefetch<Cache::first>(coefficients + ahead, 2 * job.spectral_stride);
         if constexpr (ToCoefficients) {
-          numbers.set(coefficients, state.to_coefficient(job.steps[l - order], numbers.get(sums)).times(first, second));
+          const auto given = in_sums.template get<HasFirst>(sums);
+          in_spectral.template set<HasFirst>(coefficients, state.to_coefficient(step, given).times(first, second));
         } else {
-          numbers.set(sums, state.to_sum(job.steps[l - order], numbers.get(coefficients).times(first, second)));
+          const auto given = in_spectral.template get<HasFirst>(coefficients);
+          in_sums.template set<HasFirst>(sums, state.to_sum(step, given.times(first, second)));
         }
       }
     }
-    if constexpr (!ToCoefficients) numbers.set(edge, state.edge);
+    if constexpr (!ToCoefficients) in_sums.template set<HasFirst>(edge, state.edge);
   }
+}
+
+template <bool ToCoefficients, class T>
+HWY_INLINE void couple_order(const WindJob<T>& job) {
+  if (job.order.order == 0) return couple_zonal_winds<ToCoefficients>(job);
+  if (job.has_first) return couple_winds<ToCoefficients, true>(job);
+  couple_winds<ToCoefficients, false>(job);
 }
 
 template <class T>
 HWY_FLATTEN void winds_to_coefficients(const WindJob<T>& job) {
-  job.order.order == 0 ? couple_zonal_winds<true>(job) : couple_winds<true>(job);
+  couple_order<true>(job);
 }
 
 template <class T>
 HWY_FLATTEN void winds_to_sums(const WindJob<T>& job) {
-  // At T0, the functions reach a degree that has no coefficient.
-  std::fill_n(job.sums + 2 * job.fields, 2 * job.fields, T{0});
-  job.order.order == 0 ? couple_zonal_winds<false>(job) : couple_winds<false>(job);
+  couple_order<false>(job);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "base/anywhere.hpp"
 #include "base/arithmetic.hpp"
 #include "tesseral/view.hpp"
@@ -9,22 +7,6 @@
 // The caller's arrays, as the kernels of both back ends address them.
 
 namespace tesseral {
-
-/// Some fields of the caller's block, numbered row-major over its leading dimensions.
-struct BlockFields {
-  /// In the buffers, the fields of the second component follow those of the first.
-  Index series() const { return components * fields.size(); }
-  /// Of all fields in the views, and not just these.
-  Index bytes() const {
-    return components * views[components - 1].shape().elements() * size_of(views[components - 1].dtype());
-  }
-
-  /// Written when the direction leads to them. Absent coefficients are read as zeros, and not written.
-  std::array<ConstView, 2> views;
-  int components = 1;
-  int field_dims = 2;
-  Range fields;
-};
 
 /// Maps a row-major number over some dimensions to an offset.
 struct Indexer {
@@ -95,24 +77,6 @@ struct FieldArray {
   Indexer fields;
   Index row_stride = 0;
   Index column_stride = 0;
-};
-
-/// BlockFields as [series][row][column].
-template <class T>
-struct BlockArray {
-  explicit BlockArray(const BlockFields& block)
-      : components{{block.views[0], block.field_dims}, {block.views[1], block.field_dims}},
-        first_field(block.fields.begin),
-        fields(block.fields.size()) {}
-
-  TESSERAL_ANYWHERE StridedRow<T> operator()(Index series, Index row) const {
-    return series < fields ? components[0](first_field + series, row)
-                           : components[1](first_field + series - fields, row);
-  }
-
-  FieldArray<T> components[2];
-  Index first_field;
-  Index fields;
 };
 
 }  // namespace tesseral

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <vector>
+
+#include "base/anywhere.hpp"
+#include "schedule/schedule.hpp"
+
+// The eastward derivative of order m on a ring is i m F_m / (radius cos(latitude)). On a pole, only order 1 has one,
+// and it is the northward derivative turned by a quarter.
+
+namespace tesseral {
+
+/// The series of the Fourier buffer that an eastward derivative is made from.
+struct EastwardSource {
+  int values = 0;
+  int northward = 0;  ///< Read only on a pole.
+};
+
+struct EastwardRing {
+  double factor = 0;  ///< 1 / (radius cos(latitude)), or on a pole the sign of the turn.
+  bool is_pole = false;
+};
+
+/// For each ring whose FFT this rank computes.
+inline std::vector<EastwardRing> eastward_rings(const Problem& problem, Range rings) {
+  std::vector<EastwardRing> factors;
+  for (Index ring = rings.begin; ring < rings.end; ++ring) {
+    const Index pair = problem.pair_of(ring);
+    const bool is_north = (ring == pair) != problem.grid.options().south_first;
+    if (pair == 0 && problem.has_poles()) {
+      factors.push_back({is_north ? -1.0 : 1.0, true});
+    } else {
+      factors.push_back({static_cast<double>(1 / (problem.radius * problem.pairs[pair].sin)), false});
+    }
+  }
+  return factors;
+}
+
+/// One order on one ring. The derivatives have a Fourier buffer of their own, with the same rows.
+template <class T>
+class EastwardOrder {
+ public:
+  TESSERAL_ANYWHERE EastwardOrder(const FourierRow& row, Index order, Index ring, const EastwardRing& factors,
+                                  T* fourier, Index summed, T* derived, Index derivatives)
+      : from_(fourier + (row.offset + ring - row.rings.begin) * summed),
+        to_(derived + (row.offset + ring - row.rings.begin) * derivatives),
+        from_plane_(row.plane * summed),
+        to_plane_(row.plane * derivatives),
+        factor_(static_cast<T>(factors.factor * static_cast<double>(factors.is_pole && order != 1 ? 0 : order))),
+        is_pole_(factors.is_pole) {}
+
+  /// Towards the grid it writes the derivative. The transpose adds to the source.
+  template <bool ToGrid>
+  TESSERAL_ANYWHERE void apply(Index derivative, const EastwardSource& source) const {
+    T* real = from_ + (is_pole_ ? source.northward : source.values);
+    if constexpr (ToGrid) {
+      to_[derivative] = -factor_ * real[from_plane_];
+      to_[to_plane_ + derivative] = factor_ * real[0];
+    } else {
+      real[0] += factor_ * to_[to_plane_ + derivative];
+      real[from_plane_] -= factor_ * to_[derivative];
+    }
+  }
+
+ private:
+  T* from_;
+  T* to_;
+  Index from_plane_;
+  Index to_plane_;
+  T factor_;
+  bool is_pole_;
+};
+
+}  // namespace tesseral

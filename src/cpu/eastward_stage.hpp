@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "backend/transform_stages.hpp"
+#include "cpu/parallel.hpp"
+
+namespace tesseral::cpu {
+
+/// Eastward derivatives on one rank's rings. One thread takes a whole order.
+template <class T>
+class EastwardStage {
+ public:
+  explicit EastwardStage(const TransformPlan& plan)
+      : schedule_(plan.schedule), threads_(plan.threads), rings_(eastward_rings(plan.problem, plan.schedule.rings)) {}
+
+  template <bool ToGrid>
+  void apply(std::span<const EastwardSource> sources, Index summed, T* fourier, T* derived) const {
+    const Index grain = ceil_div(Index{1} << 14, schedule_.rings.size() * std::ssize(sources));
+    parallel_for(threads_, std::ssize(schedule_.ring_rows), grain, [&](Index m, int) {
+      const FourierRow& row = schedule_.ring_rows[m];
+      for (Index ring = row.rings.begin; ring < row.rings.end; ++ring) {
+        const EastwardOrder<T> order(row, m, ring, rings_[ring - schedule_.rings.begin], fourier, summed, derived,
+                                     std::ssize(sources));
+        for (Index i = 0; i < std::ssize(sources); ++i) order.template apply<ToGrid>(i, sources[i]);
+      }
+    });
+  }
+
+ private:
+  const Schedule& schedule_;
+  int threads_;
+  std::vector<EastwardRing> rings_;
+};
+
+}  // namespace tesseral::cpu

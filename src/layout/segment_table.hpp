@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "base/arithmetic.hpp"
+#include "tesseral/layout.hpp"
+
+namespace tesseral {
+
+/// Which points of a grid each rank owns. It is all that a schedule knows of how the grid is divided.
+class SegmentTable {
+ public:
+  explicit SegmentTable(Grid grid) : grid_(std::move(grid)) {}
+
+  /// Adds the next rank.
+  void add_rank(std::span<const Segment> segments);
+
+  const Grid& grid() const { return grid_; }
+  int ranks() const { return static_cast<int>(ranks_.size()); }
+  std::span<const Segment> of(int rank) const {
+    return std::span(segments_).subspan(ranks_[rank].segments.begin, ranks_[rank].segments.size());
+  }
+  Index points(int rank) const { return ranks_[rank].points; }
+  /// From the first to the last ring on which a rank has a point.
+  Range rings(int rank) const { return ranks_[rank].rings; }
+  /// A number that differs between different tables.
+  Index fingerprint() const { return static_cast<Index>(hash_ >> 1); }
+
+ private:
+  struct Owner {
+    Range segments;
+    Range rings;
+    Index points = 0;
+  };
+
+  Grid grid_;
+  std::vector<Segment> segments_;
+  std::vector<Owner> ranks_;
+  std::uint64_t hash_ = 0;
+};
+
+/// Refuses a segment that is not on the grid.
+void check_segments(const Grid& grid, std::span<const Segment> segments);
+/// Refuses a table that leaves a point out, or has one twice.
+void check_cover(const SegmentTable& table);
+
+/// The H x W blocks of a full grid.
+Layout block_layout(const Grid& grid, const Partition& latitudes, const Partition& longitudes, int rank);
+/// One run of a reduced grid's points for each rank.
+Layout run_layout(const Grid& grid, const Partition& points, int rank);
+Layout segmented_layout(SegmentTable table, int rank);
+
+}  // namespace tesseral
