@@ -56,8 +56,9 @@ contains
     if (status == 0) return
     message = from_c_text(tesseral_error_text())
     if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
-    if (index(message, 'null pointer') > 0) message = message//' (as is a pointer to a component whose elements'// &
-      ' do not lie a whole number of elements apart; pass the component itself)'
+    if (index(message, 'null pointer') > 0) message = message//' (in Fortran this also stands for a pointer to a'// &
+      ' component with an odd spacing; and in a field set, for a component of an array, a vector subscript, or'// &
+      ' lower bounds that are all 0, for which the section x(:, :) will do)'
     call refuse(status, message, stat, errmsg)
   end subroutine
 

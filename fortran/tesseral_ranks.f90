@@ -87,8 +87,8 @@ contains
     do i = 1, size(value)
       numbers(:, i) = [value(i)%ring - 1, value(i)%first - 1, value(i)%count]
     end do
-    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(numbers, kind=c_int), numbers), stat, &
-                errmsg)
+    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(numbers, kind=c_int), numbers), &
+                stat, errmsg)
   end subroutine
 
   subroutine set_int64(options, key, value, stat, errmsg)

@@ -13,11 +13,11 @@ program model_step
   type(tesseral_block) :: points, modes
   type(tesseral_field_set) :: state(3), with_derivatives(3)
   ! Spectra are (level, 2 x coefficient, variable), and grid arrays (nproma, level, variable, block).
-  real(wp), allocatable, target :: spvd(:, :, :), sptq(:, :, :), spsp(:, :)
+  real(wp), allocatable, target :: vorticity(:, :), divergence(:, :), sptq(:, :, :), spsp(:, :)
   real(wp), allocatable, target :: wind(:, :, :, :), tq(:, :, :, :), sp(:, :, :)
   real(wp), allocatable :: before(:, :, :)
   real(wp) :: error
-  integer :: owners(levels), rank, ranks, column, columns, blocks, held, i
+  integer :: owners(levels), rank, ranks, column, columns, blocks, held, reals, i
 
   call MPI_Init()
   call tesseral_create_group(world, MPI_COMM_WORLD)
@@ -35,15 +35,16 @@ program model_step
   owners = [(mod(i - 1, columns), i=1, levels)]
   held = count(owners == column)
   blocks = (points%count(1) + nproma - 1) / nproma
-  allocate (spvd(held, 2 * modes%count(1), 2), sptq(held, 2 * modes%count(1), 2))
-  allocate (spsp(merge(1, 0, column == columns - 1), 2 * modes%count(1)))
+  reals = 2 * modes%count(1)
+  allocate (vorticity(held, reals), divergence(held, reals), sptq(held, reals, 2))
+  allocate (spsp(merge(1, 0, column == columns - 1), reals))
   allocate (wind(nproma, levels, 6, blocks), tq(nproma, levels, 6, blocks), sp(nproma, 3, blocks))
 
-  state = [tesseral_winds(spvd(:, :, 1), spvd(:, :, 2), wind(:, :, 1, :), wind(:, :, 2, :), blocked=.true., owners=owners), &
+  state = [tesseral_winds(vorticity, divergence, wind(:, :, 1, :), wind(:, :, 2, :), blocked=.true., owners=owners), &
            tesseral_scalars(sptq, tq(:, :, 1:2, :), blocked=.true., owners=owners), &
            tesseral_scalars(spsp, sp(:, 1:1, :), blocked=.true., owners=[columns - 1])]
   with_derivatives = [ &
-    tesseral_winds(spvd(:, :, 1), spvd(:, :, 2), u=wind(:, :, 1, :), v=wind(:, :, 2, :), &
+    tesseral_winds(vorticity, divergence, u=wind(:, :, 1, :), v=wind(:, :, 2, :), &
                    grid_vorticity=wind(:, :, 3, :), grid_divergence=wind(:, :, 4, :), &
                    u_eastward=wind(:, :, 5, :), v_eastward=wind(:, :, 6, :), blocked=.true., owners=owners), &
     tesseral_scalars(sptq, tq(:, :, 1:2, :), tq(:, :, 3:4, :), tq(:, :, 5:6, :), blocked=.true., owners=owners), &

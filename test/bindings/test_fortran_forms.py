@@ -92,7 +92,8 @@ synthesis(model, [tesseral_winds({a}, {b}, {U}, {V})])
 analysis(model, [tesseral_scalars({A}, {u}), tesseral_scalars({B}, {v})])
 adjoint_synthesis(model, [tesseral_winds({A}, {B}, {u}, {v}, {u}, {v}, {v}, {u})])
 """
-COPIED_FORMS = ("expression", "reshaped", "vector_subscript")
+EXPRESSIONS = ("expression", "reshaped")
+REFUSED_IN_SETS = ("vector_subscript", "component", "pointer_to_component", "other_bounds")
 
 
 class Form(NamedTuple):
@@ -128,7 +129,7 @@ def form_of(form, name, array):
         )
     if form == "pointer_with_other_bounds":
         return Form(
-            declared("{wide}") + pointer, inner, (name,), f"to_{name}", f"to_{name}({each('-{n}:')}) => {inner}"
+            declared("{wide}") + pointer, inner, (name,), f"to_{name}", f"to_{name}({each('-{wide}:')}) => {inner}"
         )
     if form == "other_bounds":
         return plain._replace(declaration=declared("0:{n} - 1"))
@@ -197,8 +198,12 @@ def calls_source():
     for form in FORMS:
         actuals = {key: f.actual for key, f in forms_of(form).items()}
         lines += [f"subroutine with_{form}()", f"use {form}_arrays", "call prepare()"]
-        for call in (CALLS + ("" if form in COPIED_FORMS else SET_CALLS)).replace("\n\n", "\n").strip().splitlines():
-            lines += [f'called = "{call}"', f"call tesseral_{call.format(**actuals)}", "call collect()"]
+        calls = CALLS.strip().splitlines()
+        for call in SET_CALLS.strip().splitlines() if form not in EXPRESSIONS else []:
+            calls.append(f"{call[:-1]}, stat=stat); call expect_refusal()" if form in REFUSED_IN_SETS else call)
+        for call in calls:
+            lines += [f'called = "{call}"', f"call tesseral_{call.format(**actuals)}"]
+            lines += [] if "expect_refusal" in call else ["call collect()"]
         lines.append("end subroutine")
     return "\n".join(lines)
 
@@ -210,7 +215,7 @@ class Forms(ConsumerTest):
 
     def test_a_set_of_an_expression_does_not_compile(self):
         modules = next((BUILD / "fortran").glob("libtesseral_fortran.so*.p"))
-        for actual, status in (("x", 0), ("2 * x", 1), ("x([1, 2])", 1), ("without_target", 1)):
+        for actual, status in (("x", 0), ("2 * x", 1), ("without_target", 1)):
             lines = "use tesseral", "real, target :: a(2), x(2)", "real :: without_target(2)"
             lines += "type(tesseral_field_set) :: set", f"set = tesseral_scalars(a, {actual})", "end"
             (self.folder / "set.f90").write_text("\n".join(lines))

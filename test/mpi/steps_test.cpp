@@ -242,8 +242,8 @@ TEST_CASE("whole fields are scattered to segments and gathered from them", "[wea
                           {.segments = draw_segments(draw, grid, mesh.group())});
     const ts::Tensor whole = noise(ts::Shape{3}.concat(sht.grid_layout().global_shape()), DType::f64, 1);
     ts::Tensor own = sht.make_grid({3});
-    ts::Tensor joined(whole.shape(), DType::f64, test_device());
-    scatter(mesh, sht.grid_layout(), ts::Tensor::copy_of(whole, test_device()), own, world_size() - 1);
+    ts::Tensor joined(whole.shape(), DType::f64, mesh.group().device());
+    scatter(mesh, sht.grid_layout(), ts::Tensor::copy_of(whole, joined.device()), own, world_size() - 1);
     CHECK(same_bits(own, block_of(whole, sht.grid_layout(), 0, {})));
     gather(mesh, sht.grid_layout(), own, joined);
     CHECK((world_rank() != 0 || same_bits(joined, whole)));
