@@ -31,6 +31,9 @@ class Case:
     def grid(self) -> str:
         return f"O{self.nlat // 2}" if self.kind == "octahedral" else f"{self.kind} {self.nlat} x {self.nlon}"
 
+    def points(self) -> int:
+        return self.nlat * (self.nlat + 18 if self.kind == "octahedral" else self.nlon)
+
     def needs(self) -> set[str]:
         """What a peer must have, beyond the plain sum of scalars on a full grid."""
         resampling = self.kind == "equiangular" and 2 * self.truncation >= self.nlat
@@ -95,14 +98,18 @@ def run_rounds(ours: list[Contestant], peers: list[Contestant], rounds: int, rep
 
 
 def time_calls(call: Callable[[], object], repeats: int, prepare: Callable[[], object] = lambda: None) -> list[float]:
-    """Milliseconds of each call, after one that warms the caches. `prepare` is not timed."""
-    times = []
-    for _ in range(repeats + 1):
+    """Milliseconds of each call. `prepare` is not timed. A first call warms the caches, unless it is long."""
+    times: list[float] = []
+    is_warm = False
+    while len(times) < repeats:
         prepare()
         start = time.perf_counter()
         call()
-        times.append(1e3 * (time.perf_counter() - start))
-    return times[1:]
+        milliseconds = 1e3 * (time.perf_counter() - start)
+        if is_warm or milliseconds > 100:
+            times.append(milliseconds)
+        is_warm = True
+    return times
 
 
 def check_round_trip(library: str, dtype: str, error: float) -> None:

@@ -56,6 +56,10 @@ class CommandBuilder {
            [&options = options_](const std::string& v) {
              options.ownership = v == "blocks" ? Ownership::blocks : Ownership::equal_regions;
            });
+    choice("--legendre", "How the CPU takes the Legendre sums [direct]", {"direct", "butterfly"},
+           [&options = options_](const std::string& v) {
+             options.legendre = v == "direct" ? LegendreMethod::direct : LegendreMethod::butterfly;
+           });
     choice("--layout", "How coefficients are stored [rectangular]",
            {"rectangular", "packed", "packed-by-level", "packed_by_level"},
            [&options = options_](const std::string& v) {
@@ -282,9 +286,9 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   };
   if (options.suite == "sht") refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
   if (options.suite == "linear")
-    refuse_unused(
-        {"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields", "--step", "--ownership"},
-        "with --suite linear");
+    refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields", "--step",
+                   "--ownership", "--legendre"},
+                  "with --suite linear");
   if (!options.step) refuse_unused({"--block-length"}, "without --step");
   if (options.input.empty()) refuse_unused({"--fill"}, "without a FILE");
   return options;

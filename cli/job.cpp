@@ -65,7 +65,8 @@ TransformOptions Job::transform_options(DType dtype, Index fields) const {
           .layout = options_.layout,
           .split = options_.split,
           .expected_fields = fields,
-          .ownership = options_.ownership};
+          .ownership = options_.ownership,
+          .legendre = options_.legendre};
 }
 
 void Job::together(const std::function<void()>& work) const {
@@ -123,7 +124,9 @@ std::string describe(const Transform& sht, Index fields, bool winds) {
          name(sht.dtype()) + " on " + to_string(sht.grid()) + ", degrees 0-" +
          std::to_string(sht.spectrum().truncation()) + ", orders 0-" + std::to_string(sht.spectrum().max_order()) +
          (sht.coefficient_layout().is_packed() ? std::string(", ") + name(sht.options().layout) : "") +
-         (sht.grid_layout().is_segmented() ? ", equal regions" : "") + "; mesh " + mesh_name(sht.mesh()) + "; " + where;
+         (sht.grid_layout().is_segmented() ? ", equal regions" : "") +
+         (sht.options().legendre == LegendreMethod::butterfly ? ", butterfly" : "") + "; mesh " +
+         mesh_name(sht.mesh()) + "; " + where;
 }
 
 }  // namespace tesseral::cli

@@ -42,6 +42,7 @@ struct Options {
   Split split = Split::padded;
   SpectralLayout layout = SpectralLayout::rectangular;
   Ownership ownership = Ownership::blocks;
+  LegendreMethod legendre = LegendreMethod::direct;
   bool winds = false;
   bool step = false;
   std::optional<Index> block_length;

@@ -53,12 +53,14 @@ library_parts = {
   ),
   'cpu': files(
     'cpu/aligned_array.cpp',
+    'cpu/butterfly.cpp',
     'cpu/cpu_backend.cpp',
     'cpu/dense.cpp',
     'cpu/fft_plan.cpp',
     'cpu/legendre_tables.cpp',
     'cpu/parallel.cpp',
     'cpu/stages.cpp',
+    'cpu/stored_functions.cpp',
   ),
   'layers': files(
     'layers/checkpoint.cpp',

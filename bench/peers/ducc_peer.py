@@ -40,6 +40,10 @@ def contestant(case: Case, dtype: str) -> Contestant:
         for source, target in zip(fields.reshape(case.fields, components, case.nlat, -1), found):
             ducc0.sht.analysis_2d(map=source, alm=target, geometry=geometry, **shared)
 
+    # The first touch of an array's pages is not its work.
+    fields.fill(0)
+    found.fill(0)
+
     def measure(repeats: int) -> Samples:
         samples = {"synthesis": time_calls(synthesis, repeats), "analysis": time_calls(analysis, repeats)}
         check_round_trip("ducc0", dtype, float(np.linalg.norm(found - given) / np.linalg.norm(given)))

@@ -1,6 +1,9 @@
 """SHTns, through its C interface. The Python one has no batches, and copies the input of an analysis."""
 
 import ctypes
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
 from importlib.util import find_spec
 
@@ -17,6 +20,7 @@ ALLOW_PADDING = 256 * 256
 POLAR_THRESHOLD = 1e-10  # Its default.
 
 
+@cache
 def load() -> ctypes.CDLL:
     spec = find_spec("_shtns")
     library = ctypes.CDLL(spec.origin if spec else "libshtns.so")
@@ -33,13 +37,20 @@ def aligned_rows(rows: int, length: int) -> NDArray[np.float64]:
     return memory[skip : skip + rows * padded].reshape(rows, padded)
 
 
-def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> Contestant:
+@cache
+def tuned_plan(case: Case, batch: int, padding: bool) -> tuple[ctypes.c_void_p, int]:
+    """The plan, and the numbers in one of its grid arrays."""
+    library = load()
     plan = ctypes.c_void_p(library.shtns_create(case.truncation, case.truncation, 1, 0))
     if batch > 1:
         library.shtns_set_many(plan, batch, ctypes.c_long(0))
     grid = TUNED_GAUSS if case.kind == "gauss" else REGULAR_WITH_POLES
     flags = grid | THETA_CONTIGUOUS | (0 if case.winds else SCALAR_ONLY) | (ALLOW_PADDING if padding else 0)
-    points = library.shtns_set_grid(plan, flags, ctypes.c_double(POLAR_THRESHOLD), case.nlat, case.nlon)
+    return plan, library.shtns_set_grid(plan, flags, ctypes.c_double(POLAR_THRESHOLD), case.nlat, case.nlon)
+
+
+def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> Contestant:
+    plan, points = tuned_plan(replace(case, title="", fields=0), batch, padding)
     count = (case.truncation + 1) * (case.truncation + 2) // 2
     components = 2 if case.winds else 1
     arrays = components * case.fields // batch
@@ -51,17 +62,19 @@ def contestant(library: ctypes.CDLL, case: Case, batch: int, padding: bool) -> C
     given[:, : 2 * count * batch] = random.reshape(arrays, -1)
     rows = [[row.ctypes.data_as(ctypes.c_void_p) for row in array] for array in (given, fields, found)]
 
-    def transform(name: str, source: int) -> None:
-        for first in range(0, arrays, components):
-            getattr(library, name)(
-                plan, *rows[source][first : first + components], *rows[source + 1][first : first + components]
-            )
+    def calls(name: str, source: int) -> Callable[[], object]:
+        """All that Python can do beforehand is done here, since a small transform takes microseconds."""
+        each = [
+            partial(getattr(library, name), plan, *rows[source][part], *rows[source + 1][part])
+            for part in (slice(first, first + components) for first in range(0, arrays, components))
+        ]
+        return each[0] if len(each) == 1 else lambda: [call() for call in each]
 
-    def synthesis() -> None:
-        transform("SHsphtor_to_spat" if case.winds else "SH_to_spat", 0)
-
-    def analysis() -> None:
-        transform("spat_to_SHsphtor" if case.winds else "spat_to_SH", 1)
+    synthesis = calls("SHsphtor_to_spat" if case.winds else "SH_to_spat", 0)
+    analysis = calls("spat_to_SHsphtor" if case.winds else "spat_to_SH", 1)
+    # The first touch of an array's pages is not its work.
+    synthesis()
+    analysis()
 
     def measure(repeats: int) -> Samples:
         # Its analysis overwrites the fields.

@@ -48,12 +48,19 @@ enum class ShortRings {
   ectrans = 2,  ///< A ring drops the orders that ecTrans drops.
 };
 
+/// How the CPU takes the Legendre sums. A GPU always takes them directly.
+enum class LegendreMethod {
+  direct = 0,     ///< Every term, with little set-up and memory.
+  butterfly = 1,  ///< Fewer terms, from large tables. It pays for many fields at high resolution.
+};
+
 TESSERAL_API const char* name(AnalysisMode mode) noexcept;
 TESSERAL_API const char* name(SpectralLayout layout) noexcept;
 TESSERAL_API const char* name(InnerProduct product) noexcept;
 TESSERAL_API const char* name(WindBasis basis) noexcept;
 TESSERAL_API const char* name(Ownership ownership) noexcept;
 TESSERAL_API const char* name(ShortRings rule) noexcept;
+TESSERAL_API const char* name(LegendreMethod method) noexcept;
 
 struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.
@@ -81,12 +88,14 @@ struct TransformOptions {
   /// fields and send fewer messages. It changes the speed and never the result.
   Index expected_fields = 0;
   /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
+  /// The butterfly's tables on all ranks together stay within about as many, and the remaining orders are direct.
   Index table_limit = Index{4} << 30;
 
   Ownership ownership = Ownership::blocks;
   /// This rank's points, on any grid. If one rank lists them, all do, and every point is in exactly one segment.
   std::optional<std::vector<Segment>> segments{};
   ShortRings short_rings = ShortRings::fold;
+  LegendreMethod legendre = LegendreMethod::direct;
 };
 
 /// The bytes that a transform holds on one rank.

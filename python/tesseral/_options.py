@@ -56,6 +56,7 @@ class TransformOptions(TypedDict, total=False):
     ownership: Literal["blocks", "equal_regions"]
     segments: Sequence[Sequence[int]] | None
     short_rings: Literal["fold", "nyquist", "ectrans"]
+    legendre: Literal["direct", "butterfly"]
 
 
 class LayerOptions(TypedDict, total=False):

@@ -18,6 +18,7 @@ struct TransformPlan {
   const ByOperation<Scaling>& scalings;
   int threads = 1;
   Index table_limit = 0;
+  LegendreMethod legendre = LegendreMethod::direct;
 };
 
 /// Up to max_summed_series consecutive series of a chunk's grid buffer.
@@ -51,7 +52,7 @@ struct LegendreSums {
 
   Operation operation;
   SeriesCounts series;
-  bool singles = false;  ///< See Chunk.
+  Index singles = 0;  ///< See Chunk.
   bool pairs_are_gradients = false;
 };
 

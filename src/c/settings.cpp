@@ -131,7 +131,7 @@ TransformSettings transform_settings(Index truncation, DType dtype, const Settin
   reader.read("ownership", options.ownership)
       .read("segments", options.segments)
       .read("short_rings", options.short_rings);
-  reader.refuse_others();
+  reader.read("legendre", options.legendre).refuse_others();
   return {Spectrum::trapezoidal(truncation, max_order, meaning), options};
 }
 

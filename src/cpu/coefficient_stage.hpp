@@ -10,7 +10,7 @@
 namespace tesseral::cpu {
 
 /// Transposes between the spectral buffer, [order][degree][field], and a rectangular [field][degree][order].
-/// It takes a few rows at a time, and writes them through a scratch array, so that they reach memory whole.
+/// It takes a few rows at a time. Those of a large array are written through scratch rows, to reach memory whole.
 template <class T>
 class CoefficientStage {
  public:
@@ -23,10 +23,13 @@ class CoefficientStage {
     // An odd number of cache lines keeps the rows in different cache sets.
     constexpr Index line = max_vector_bytes / sizeof(T);
     row_stride_ = (ceil_div(2 * std::ssize(schedule_.links.front().block_runs), line) | 1) * line;
-    for (int thread = 0; thread < threads_; ++thread) rows_.emplace_back(scratch_rows * row_stride_ + line);
+    for (int thread = 0; thread < threads_; ++thread) {
+      Scratch& own = scratch_.emplace_back(Scratch{AlignedArray<T>(scratch_rows * row_stride_ + line), {}});
+      for (Index row = 0; row < scratch_rows; ++row) own.rows[row] = own.numbers.data() + row * row_stride_;
+    }
   }
 
-  Index bytes() const { return threads_ * rows_.front().bytes(); }
+  Index bytes() const { return threads_ * scratch_.front().numbers.bytes(); }
 
   void move(Direction direction, int team, const CoefficientFields& coefficients, T* spectral) const {
     const Block& block = schedule_.coefficient_block;
@@ -36,18 +39,24 @@ class CoefficientStage {
     const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
     const bool streams = direction == Direction::to_coefficients ? coefficients.call_bytes >= streaming_bytes
                                                                  : streams_to(spectral, fields);
+    const bool is_far = block.count.elements() * fields * Index{sizeof(T)} >= fetching_bytes;
     parallel_for(threads_, block.stored[1] > 0 ? ceil_div(rows, step) : 0, grain, [&](Index index, int thread) {
       const Range local = Range{0, rows}.intersect({index * step, (index + 1) * step});
       const Range degrees{block.offset[0] + local.begin, block.offset[0] + local.end};
       const auto orders =
           static_cast<std::size_t>(orders_of(std::min(degrees.end, block.offset[0] + block.count[0]) - 1));
-      const DegreeRows<T> job{std::span(schedule_.links[team].block_runs).first(orders),
-                              spectral,
-                              fields,
-                              degrees,
-                              rows_[thread].data(),
-                              row_stride_,
-                              streams && direction == Direction::to_grid};
+      std::array<T*, scratch_rows> places;
+      const bool streams_to_buffer = streams && direction == Direction::to_grid;
+      DegreeRows<T> job{.runs = std::span(schedule_.links[team].block_runs).first(orders),
+                        .spectral = spectral,
+                        .fields = fields,
+                        .degrees = degrees,
+                        .streams = streams_to_buffer,
+                        .fetches = is_far && !streams_to_buffer,
+                        .places = places.data(),
+                        .staged = scratch_[thread].rows.data()};
+      if (locate_rows(degrees, coefficients.arrays, places) && (direction == Direction::to_grid || !streams))
+        job.orders_in_place = round_down(block.count[1], fields > 1 ? vector_fields_ : 1);
       if (direction == Direction::to_coefficients) {
         write_rows(job, coefficients.arrays, streams);
       } else {
@@ -60,6 +69,11 @@ class CoefficientStage {
  private:
   using Arrays = std::span<const CoefficientSeries>;
   static constexpr Index scratch_rows = 2 * max_summed_series;
+
+  struct Scratch {
+    AlignedArray<T> numbers;
+    std::array<T*, scratch_rows> rows;
+  };
 
   bool streams_to(const T* spectral, Index fields) const {
     const bool whole_lines = vector_fields_ * 8 == cache_line && fields % vector_fields_ == 0 &&
@@ -75,53 +89,55 @@ class CoefficientStage {
     return std::clamp<Index>(degree + 1 - block.offset[1], 0, std::ssize(schedule_.links.front().block_runs));
   }
 
-  /// Calls `visit(index, degree, array, row, staged)` for each of the caller's rows, and its place in the scratch
-  /// array.
+  /// Finds the caller's rows, and says whether all are arrays of complex numbers that get nothing added.
+  bool locate_rows(Range degrees, Arrays arrays, std::array<T*, scratch_rows>& places) const {
+    bool are_plain = true;
+    const Index first_row = degrees.begin - schedule_.coefficient_block.offset[0];
+    for (Index field = 0; field < std::ssize(arrays); ++field) {
+      const CoefficientSeries& array = arrays[field];
+      are_plain = are_plain && array.data != nullptr && array.is_dense() && array.twin == CoefficientSeries::no_twin;
+      for (Index row = 0; row < degrees.size(); ++row)
+        places[row * std::ssize(arrays) + field] =
+            array.data != nullptr ? array.real_part<T>(first_row + row, 0) : nullptr;
+    }
+    return are_plain;
+  }
+
+  /// Calls `visit(array, row, staged, orders)` for each of the caller's rows, with the orders that pass through
+  /// `staged`.
   template <class Visit>
   void visit_rows(const DegreeRows<T>& job, Arrays arrays, const Visit& visit) const {
-    for (Index field = 0; field < job.fields; ++field) {
-      const CoefficientSeries& array = arrays[field];
-      for (Index l = job.degrees.begin; l < job.degrees.end; ++l) {
-        const Index index = (l - job.degrees.begin) * job.fields + field;
-        T* row = array.data != nullptr ? array.real_part<T>(l - schedule_.coefficient_block.offset[0], 0) : nullptr;
-        visit(index, l, array, row, job.rows + index * row_stride_);
-      }
+    for (Index l = job.degrees.begin, index = 0; l < job.degrees.end; ++l) {
+      const Range orders{std::min(job.orders_in_place, orders_of(l)), orders_of(l)};
+      for (Index field = 0; field < job.fields; ++field, ++index)
+        visit(arrays[field], job.places[index], job.staged[index], orders);
     }
   }
 
   void write_rows(const DegreeRows<T>& job, Arrays arrays, bool streams) const {
     const Index stored = schedule_.coefficient_block.stored[1];
     kernels_.runs_to_rows(job);
-    visit_rows(job, arrays, [&](Index, Index l, const CoefficientSeries& array, T* row, T* staged) {
+    visit_rows(job, arrays, [&](const CoefficientSeries& array, T* row, T* staged, Range orders) {
       if (row == nullptr) return;
-      const Index orders = orders_of(l);
       if (array.twin != CoefficientSeries::no_twin) {
         const T* twin = staged + (array.twin - (&array - arrays.data())) * row_stride_;
-        for (Index i = 0; i < 2 * orders; ++i) staged[i] += twin[i];
+        for (Index i = 0; i < 2 * orders.end; ++i) staged[i] += twin[i];
       }
       if (array.is_dense()) {
-        if (streams) return kernels_.stream_row(staged, 2 * orders, row, 2 * stored);
-        copy_row(staged, 1, row, 1, 2 * orders);
-        return zero_row(row + 2 * orders, 1, 2 * (stored - orders));
+        if (streams) return kernels_.stream_row(staged, 2 * orders.end, row, 2 * stored);
+        if (!orders.empty()) copy_row(staged + 2 * orders.begin, 1, row + 2 * orders.begin, 1, 2 * orders.size());
+        return zero_row(row + 2 * orders.end, 1, 2 * (stored - orders.end));
       }
       for (const Index part : {0, 1}) {
         T* first = row + part * array.imaginary;
-        copy_row(staged + part, 2, first, array.column_stride, orders);
-        zero_row(first + orders * array.column_stride, array.column_stride, stored - orders);
+        copy_row(staged + part, 2, first, array.column_stride, orders.end);
+        zero_row(first + orders.end * array.column_stride, array.column_stride, stored - orders.end);
       }
     });
   }
 
-  void read_rows(DegreeRows<T> job, Arrays arrays) const {
-    std::array<const T*, scratch_rows> places;
-    job.places = places.data();
-    job.orders_in_place = job.fields > 1 ? round_down(schedule_.coefficient_block.count[1], vector_fields_) : 0;
-    visit_rows(job, arrays, [&](Index index, Index, const CoefficientSeries& array, const T* row, const T*) {
-      places[index] = row;
-      if (row == nullptr || !array.is_dense()) job.orders_in_place = 0;
-    });
-    visit_rows(job, arrays, [&](Index, Index l, const CoefficientSeries& array, const T* row, T* staged) {
-      const Range orders = Range{0, orders_of(l)}.intersect({job.orders_in_place, orders_of(l)});
+  void read_rows(const DegreeRows<T>& job, Arrays arrays) const {
+    const auto stage = [&](const CoefficientSeries& array, const T* row, T* staged, Range orders) {
       if (orders.empty()) return;
       staged += 2 * orders.begin;
       if (row == nullptr) return zero_row(staged, 1, 2 * orders.size());
@@ -129,7 +145,8 @@ class CoefficientStage {
       if (array.is_dense()) return copy_row(row, 1, staged, 1, 2 * orders.size());
       for (const Index part : {0, 1})
         copy_row(row + part * array.imaginary, array.column_stride, staged + part, 2, orders.size());
-    });
+    };
+    if (job.orders_in_place < std::ssize(job.runs)) visit_rows(job, arrays, stage);
     kernels_.rows_to_runs(job);
   }
 
@@ -139,7 +156,7 @@ class CoefficientStage {
   int threads_;
   Index vector_fields_;  ///< Fields in a vector.
   Index row_stride_ = 0;
-  std::vector<AlignedArray<T>> rows_;
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace tesseral::cpu

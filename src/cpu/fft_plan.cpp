@@ -1,8 +1,9 @@
 #include "cpu/fft_plan.hpp"
 
+#include <optional>
+
 #include "cpu/aligned_array.hpp"
 #include "cpu/kernels.hpp"
-#include "math/fft_lengths.hpp"
 #include "math/roots_of_unity.hpp"
 
 namespace tesseral::cpu {
@@ -25,16 +26,61 @@ std::vector<Index> radices_of(Index length) {
   return radices;
 }
 
+/// Cycles for each point of a pass, roughly, as measured with AVX2.
+double direct_cost(Index radix) {
+  constexpr std::array<double, 9> fixed{0, 0, 3, 4.3, 4.5, 6, 0, 0, 6.5};
+  if (radix <= 5 || radix == 8) return fixed.at(radix);
+  if (radix > max_direct_radix) return HUGE_VAL;
+  return 5 + 1.1 * static_cast<double>(round_up(radix / 2, direct_outputs));
+}
+
+/// The length of the cheapest convolution for a prime, or nothing if the direct sum is cheaper.
+std::optional<Index> choose_convolution(Index prime) {
+  std::optional<Index> best;
+  double best_cost = direct_cost(prime);
+  const auto consider = [&](Index length) {
+    double cost = 5;
+    for (const Index radix : radices_of(length)) cost += 2 * direct_cost(radix);
+    cost = 3 + cost * static_cast<double>(length) / static_cast<double>(prime);
+    if (cost >= best_cost) return;
+    best = length;
+    best_cost = cost;
+  };
+  consider(prime - 1);
+  for (Index length = round_up(2 * prime - 3, 8); length < 3 * prime; length += 8) consider(length);
+  return best;
+}
+
 template <class T>
-void plan_passes(FftPlan<T>& plan, const std::vector<Index>& radices) {
+std::vector<T> waves_of(Index prime) {
+  const RootsOfUnity turn(prime);
+  std::vector<T> waves;
+  for (Index first = 1; 2 * first < prime; first += direct_outputs) {
+    for (Index k = 1; 2 * k < prime; ++k) {
+      for (Index q = first; q < first + direct_outputs; ++q) waves.push_back(static_cast<T>(turn(k * q).real()));
+      for (Index q = first; q < first + direct_outputs; ++q) waves.push_back(static_cast<T>(-turn(k * q).imag()));
+    }
+  }
+  return waves;
+}
+
+/// Without `kernels`, which make Rader's filters, every prime is a direct sum.
+template <class T>
+void plan_passes(FftPlan<T>& plan, const Kernels* kernels) {
   const RootsOfUnity turn(plan.length);
   Index block = plan.length;
-  for (const Index radix : radices) {
-    FftPass<T> pass{radix, block / radix, {}, {}};
-    for (Index j = 0; j < pass.span; ++j) {
+  for (const Index radix : radices_of(plan.length)) {
+    FftPass<T> pass{radix, block / radix, {}, {}, {}};
+    for (Index j = 0; pass.span > 1 && j < pass.span; ++j) {
       for (Index q = 1; q < radix; ++q) pass.twiddles.emplace_back(turn(j * q * (plan.length / block)));
     }
-    for (Index k = 0; k < radix; ++k) pass.roots.emplace_back(turn((radix - k) * (plan.length / radix)));
+    const bool is_large_prime = radix > 5 && radix != 8;
+    if (const auto padded = is_large_prime && kernels != nullptr ? choose_convolution(radix) : std::nullopt) {
+      pass.rader = std::make_shared<const RaderPlan<T>>(radix, *padded, *kernels);
+      plan.scratch_size = std::max(plan.scratch_size, 2 * *padded);
+    } else if (is_large_prime) {
+      pass.waves = waves_of<T>(radix);
+    }
     block = pass.span;
     plan.passes.push_back(std::move(pass));
   }
@@ -49,29 +95,14 @@ void plan_passes(FftPlan<T>& plan, const std::vector<Index>& radices) {
   }
 }
 
-// jk = (j^2 + k^2 - (k - j)^2) / 2 turns the transform into a convolution with a chirp.
-template <class T>
-void plan_bluestein(FftPlan<T>& plan, const Kernels& kernels) {
-  const Index padded = smooth_length_from(2 * plan.length - 1);
-  plan.convolution = std::make_unique<FftPlan<T>>(padded, kernels);
-
-  const FftPlan<double> precise(padded, kernels);
-  const Index lanes = kernels.f64.lanes;
-  const AlignedArray<double> work(2 * padded * lanes);
-  const RootsOfUnity turn(2 * plan.length);
-  for (Index k = 0; k < plan.length; ++k) {
-    const Precise chirp = turn(k * k);
-    plan.chirp.emplace_back(chirp);
-    plan.slot.push_back(static_cast<std::int32_t>(k));
-    for (const Index at : {k, (padded - k) % padded}) {
-      work[2 * at * lanes] = static_cast<double>(chirp.real());
-      work[(2 * at + 1) * lanes] = -static_cast<double>(chirp.imag());
-    }
-  }
-  kernels.f64.fft(precise, work.data(), {});
-  for (const Index at : precise.slot) {
-    plan.filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) /
-                             static_cast<double>(padded));
+/// Those of the first number whose powers reach every nonzero remainder, up to the one that is 1 again.
+std::vector<std::int32_t> generator_powers(Index prime) {
+  for (Index generator = 2;; ++generator) {
+    std::vector<std::int32_t> powers{1};
+    do {
+      powers.push_back(static_cast<std::int32_t>(powers.back() * generator % prime));
+    } while (powers.back() != 1);
+    if (std::ssize(powers) == prime) return powers;
   }
 }
 
@@ -84,19 +115,42 @@ Index bytes_of(const std::vector<T>& values) {
 
 template <class T>
 FftPlan<T>::FftPlan(Index length, const Kernels& kernels) : length(length) {
-  const std::vector<Index> radices = radices_of(length);
-  if (radices.empty() || radices.back() <= max_radix) {
-    plan_passes(*this, radices);
-  } else {
-    plan_bluestein(*this, kernels);
-  }
+  plan_passes(*this, &kernels);
+}
+
+template <class T>
+FftPlan<T>::FftPlan(Index length) : length(length) {
+  plan_passes(*this, nullptr);
 }
 
 template <class T>
 Index FftPlan<T>::bytes() const {
-  Index total = bytes_of(slot) + bytes_of(chirp) + bytes_of(filter) + (convolution ? convolution->bytes() : 0);
-  for (const FftPass<T>& pass : passes) total += bytes_of(pass.twiddles) + bytes_of(pass.roots);
+  Index total = bytes_of(slot);
+  for (const FftPass<T>& pass : passes) {
+    total += bytes_of(pass.twiddles) + bytes_of(pass.waves);
+    if (pass.rader)
+      total += pass.rader->convolution.bytes() + bytes_of(pass.rader->powers) + bytes_of(pass.rader->filter);
+  }
   return total;
+}
+
+template <class T>
+RaderPlan<T>::RaderPlan(Index prime, Index padded, const Kernels& kernels)
+    : convolution(padded), powers(generator_powers(prime)) {
+  const FftPlan<double> precise(padded);
+  const Index lanes = kernels.f64.lanes;
+  const AlignedArray<double> work(2 * padded * lanes);
+  const RootsOfUnity turn(prime);
+  // Tap k is the root to the power g^-k, for negative k too.
+  for (Index k = 2 - prime; k < prime - 1; ++k) {
+    const Precise root = turn(powers[(prime - 1 - k) % (prime - 1)]);
+    const Index at = (k + padded) % padded;
+    work[2 * at * lanes] = static_cast<double>(root.real());
+    work[(2 * at + 1) * lanes] = static_cast<double>(root.imag());
+  }
+  kernels.f64.fft(precise, work.data(), {});
+  for (const Index at : precise.slot)
+    filter.emplace_back(std::complex(work[2 * at * lanes], work[(2 * at + 1) * lanes]) / static_cast<double>(padded));
 }
 
 template <class T>

@@ -12,8 +12,13 @@ namespace tesseral::cpu {
 
 struct Kernels;
 
-/// Lengths with a larger prime factor go through Bluestein's convolution, which is cheaper from about here on.
-inline constexpr Index max_radix = 89;
+/// The largest prime whose pass may be a direct sum.
+inline constexpr Index max_direct_radix = 127;
+/// The pairs of outputs that such a sum holds in registers.
+inline constexpr Index direct_outputs = 3;
+
+template <class T>
+struct RaderPlan;
 
 /// One decimation-in-frequency pass over blocks of radix x span points.
 template <class T>
@@ -21,26 +26,37 @@ struct FftPass {
   Index radix = 0;
   Index span = 0;
   std::vector<std::complex<T>> twiddles;  ///< [span][radix - 1]
-  std::vector<std::complex<T>> roots;     ///< exp(2 pi i k / radix), for the general odd butterfly.
+  /// For a direct sum of a prime above 5: [block of outputs][pair of inputs][cosine, sine][output of the block].
+  std::vector<T> waves;
+  std::shared_ptr<const RaderPlan<T>> rader;  ///< In its place, where that is cheaper.
 };
 
 /// A forward complex FFT, in place, whose result is left in a scrambled order.
 template <class T>
 struct FftPlan {
   FftPlan(Index length, const Kernels& kernels);
+  /// With direct sums for all primes.
+  explicit FftPlan(Index length);
 
   /// Complex numbers of work space for each lane.
-  Index work_size() const { return convolution ? 2 * convolution->length : length; }
+  Index work_size() const { return length + scratch_size; }
   Index bytes() const;
 
   Index length;
+  Index scratch_size = 0;
   std::vector<FftPass<T>> passes;
   std::vector<std::int32_t> slot;  ///< Where each frequency ends up.
+};
 
-  // For Bluestein's algorithm, in place of passes.
-  std::unique_ptr<FftPlan> convolution;
-  std::vector<std::complex<T>> chirp;
-  std::vector<std::complex<T>> filter;  ///< The spectrum of the conjugate chirp, over the convolution's length.
+/// Rader's algorithm: numbered by the powers of a generator g, the transform of a prime p is a cyclic convolution of
+/// length p - 1. Zeros pad it where that length has no fast FFT.
+template <class T>
+struct RaderPlan {
+  RaderPlan(Index prime, Index padded, const Kernels& kernels);
+
+  FftPlan<T> convolution;
+  std::vector<std::int32_t> powers;     ///< g^k modulo p, for k from 0 to p - 1.
+  std::vector<std::complex<T>> filter;  ///< The spectrum of the roots of unity, over the convolution's length.
 };
 
 /// F_m = direct Z[bin] + mirrored conj(Z[mirror]), where Z is the complex FFT of the ring.

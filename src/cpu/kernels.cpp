@@ -25,7 +25,11 @@
 #include "cpu/simd/rings-inl.hpp"
 #include "cpu/simd/recurrence-inl.hpp"
 #include "cpu/simd/legendre_batch-inl.hpp"
+#include "cpu/simd/single_field-inl.hpp"
 #include "cpu/simd/legendre_singles-inl.hpp"
+#include "cpu/simd/legendre_stored-inl.hpp"
+#include "cpu/simd/legendre_butterfly-inl.hpp"
+#include "cpu/simd/factorize-inl.hpp"
 #include "cpu/simd/degree_rows-inl.hpp"
 #include "cpu/simd/packed-inl.hpp"
 #include "cpu/simd/winds-inl.hpp"
@@ -48,6 +52,10 @@ constexpr RealKernels<T> real_kernels{
     .batch_to_latitudes = batch_to_latitudes<T>,
     .singles_to_degrees = singles_to_degrees<T>,
     .singles_to_latitudes = singles_to_latitudes<T>,
+    .stored_to_degrees = stored_to_degrees<T>,
+    .stored_to_latitudes = stored_to_latitudes<T>,
+    .butterfly_to_degrees = butterfly_to_degrees<T>,
+    .butterfly_to_latitudes = butterfly_to_latitudes<T>,
     .winds_to_coefficients = winds_to_coefficients<T>,
     .winds_to_sums = winds_to_sums<T>,
     .resample = resample<T>,
@@ -58,7 +66,8 @@ constexpr RealKernels<T> real_kernels{
     .write_packed = move_packed<false, T>,
 };
 
-constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, finish_streaming};
+constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, tabulate,
+                          pivoted_qr,          finish_streaming};
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 

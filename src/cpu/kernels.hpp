@@ -6,9 +6,11 @@
 #include <type_traits>
 
 #include "backend/series_arrays.hpp"
+#include "cpu/butterfly.hpp"
 #include "cpu/fft_plan.hpp"
 #include "cpu/legendre_tables.hpp"
 #include "cpu/resampling_plan.hpp"
+#include "cpu/stored_functions.hpp"
 #include "math/winds.hpp"
 #include "schedule/schedule.hpp"
 
@@ -22,8 +24,31 @@ inline constexpr Index cache_line = 64;
 /// An array of this many bytes does not stay in the last cache, so reading its lines before writing them is waste.
 inline constexpr Index streaming_bytes = Index{24} << 20;
 
+/// Below this many bytes an array is near enough that fetching it ahead only costs time.
+inline constexpr Index fetching_bytes = Index{1} << 20;
+
 /// The most fields in one call of a Legendre kernel.
 inline constexpr Index max_chunk_fields = 32;
+
+/// The most positions, and the most steps, of stored functions.
+inline constexpr Index max_stored_outputs = 256;
+
+/// The rows of a butterfly's product that are held in registers.
+inline constexpr Index product_rows = 6;
+/// The rows that one panel of a butterfly's work space takes. Some spare ones keep the panels in different cache sets.
+constexpr Index panel_rows(Index rows) { return round_up(rows, 64) + 13; }
+
+/// A QR factorization with column pivoting, in place, that stops where all remaining columns are negligible.
+struct QrJob {
+  double* columns;  ///< [count][length], padded with zeros to a multiple of qr_length_unit.
+  Index length;
+  Index count;
+  double negligible_square;
+  double* triangle;      ///< [step][column], with a 1 at each step's pivot.
+  double* norms;         ///< [count], for its own use.
+  std::int32_t* pivots;  ///< The columns in the order in which they were taken, and then the others.
+};
+inline constexpr Index qr_length_unit = 16;
 
 /// The whole rings of one FFT batch, a ring for each lane. Spare lanes repeat the first.
 template <class T>
@@ -41,6 +66,7 @@ struct LaneOrders {
   Index fields = 0;
   Range series;
   bool streams = false;  ///< Whether stores of whole cache lines go past the caches.
+  bool fetches = false;  ///< Whether the buffer is too large to be in the second-level cache.
 };
 
 /// Where a ring's first field lies in the Fourier buffer.
@@ -50,14 +76,36 @@ struct RingAddress {
   T* imaginary = nullptr;
 };
 
+/// The numbers in each plane of a single field. The spare ones keep the planes in different cache sets.
+inline Index single_plane(const Latitudes& latitudes) { return latitudes.argument.size() + 24; }
+
 /// One thread's space for the Legendre kernels.
 template <class T>
 struct LegendreScratch {
+  LegendreScratch(const Latitudes& of, Index padded_degrees)
+      : north(of.argument.size()),
+        south(of.argument.size()),
+        latitudes(position_unit * 4 * chunk_numbers),
+        degrees(padded_degrees * 2 * chunk_numbers),
+        single_rings(4 * single_plane(of)),
+        single_planes(4 * single_plane(of)),
+        single_degrees(2 * (padded_degrees + 3)) {}
+
+  Index bytes() const {
+    return north.bytes() + south.bytes() + latitudes.bytes() + degrees.bytes() + single_rings.bytes() +
+           single_planes.bytes() + single_degrees.bytes();
+  }
+
+  /// A 64-bit word for each field.
+  static constexpr Index chunk_numbers = max_chunk_fields * 8 / sizeof(T);
+
   AlignedArray<RingAddress<T>> north;  ///< By position.
   AlignedArray<RingAddress<T>> south;
   AlignedArray<T> latitudes;     ///< A block of folded rings.
   AlignedArray<T> degrees;       ///< One order's coefficients, for a chunk.
-  AlignedArray<double> singles;  ///< The same for one field.
+  AlignedArray<T> single_rings;  ///< One field's rings, the same folded, and its coefficients.
+  AlignedArray<double> single_planes;
+  AlignedArray<double> single_degrees;
 };
 
 /// The Legendre sums of one order, for one chunk.
@@ -113,12 +161,13 @@ struct DegreeRows {
   T* spectral = nullptr;
   Index fields = 0;
   Range degrees;
-  T* rows = nullptr;  ///< [degree][field][row_stride]
-  Index row_stride = 0;
   bool streams = false;  ///< Whether stores to the buffer go past the caches. They are then whole, aligned lines.
-  /// Towards the buffer, the first orders of each row may be read where they lie. They fill whole vectors.
+  bool fetches = false;  ///< Whether the buffer is fetched ahead.
+  /// The first orders of each row are used where they lie, and the others in scratch rows. With several fields, the
+  /// first fill whole vectors.
   Index orders_in_place = 0;
-  const T* const* places = nullptr;  ///< [degree][field]
+  T* const* places = nullptr;  ///< [degree][field], like `staged`.
+  T* const* staged = nullptr;
 };
 
 /// Some coefficients of a chunk, between the spectral buffer and packed arrays.
@@ -148,6 +197,11 @@ struct RealKernels {
   void (*batch_to_latitudes)(const OrderJob<T>& job);
   void (*singles_to_degrees)(const OrderJob<T>& job);
   void (*singles_to_latitudes)(const OrderJob<T>& job);
+  void (*stored_to_degrees)(const OrderJob<T>& job, const StoredFunctions<T>& stored);
+  void (*stored_to_latitudes)(const OrderJob<T>& job, const StoredFunctions<T>& stored);
+  /// `work` has room for four numbers of every field in each of panel_rows().
+  void (*butterfly_to_degrees)(const OrderJob<T>& job, const Butterfly<T>& butterfly, T* work);
+  void (*butterfly_to_latitudes)(const OrderJob<T>& job, const Butterfly<T>& butterfly, T* work);
 
   void (*winds_to_coefficients)(const WindJob<T>& job);
   void (*winds_to_sums)(const WindJob<T>& job);
@@ -167,6 +221,10 @@ struct Kernels {
   RealKernels<double> f64;
   /// Runs the recurrence from the sectoral values to each position's first tile, and stores the table's seeds.
   void (*grow_seeds)(const Latitudes& latitudes, const OrderTable& table, const SeedScratch& scratch);
+  /// Writes what the recurrence gives above rounding into values[degree][stride].
+  void (*tabulate)(const Latitudes& latitudes, const OrderTable& table, double* values, Index stride);
+  /// Returns the rank.
+  Index (*pivoted_qr)(const QrJob& job);
   /// Orders the stores that went past the caches before all later ones.
   void (*finish_streaming)();
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backend/transform_stages.hpp"
-#include "cpu/kernels.hpp"
+#include "cpu/family_sums.hpp"
 #include "cpu/parallel.hpp"
 
 namespace tesseral::cpu {
@@ -22,14 +22,11 @@ class LegendreStage {
         ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.grid.rings()), 1),
         weights_(plan.scalings.map([&](const Scaling& scaling) { return make_weights(scaling.pair); })),
         unit_weights_(make_weights(ones_)) {
-    const Index padded = latitudes_.argument.size();
-    // A 64-bit word for each field and each part, by degree, and for both parities, by position.
-    constexpr Index word = 8 / sizeof(T);
     const Index degrees = round_up(plan.problem.top_degree(Family::wind) + 1, tile_degrees);
     for (int thread = 0; thread < plan.threads; ++thread) {
-      scratch_.push_back({AlignedArray<RingAddress<T>>(padded), AlignedArray<RingAddress<T>>(padded),
-                          AlignedArray<T>(position_unit * 4 * max_chunk_fields * word),
-                          AlignedArray<T>(degrees * 2 * max_chunk_fields * word), AlignedArray<double>(2 * degrees)});
+      scratch_.emplace_back(latitudes_, degrees);
+      butterfly_work_.emplace_back(
+          std::max(scalar_tables_ ? scalar_tables_->work_size() : 0, wind_tables_ ? wind_tables_->work_size() : 0));
       if (wind_tables_) wind_sums_.emplace_back(2 * (degrees + 1) * max_chunk_fields);
     }
     for (const OwnOrder& own : plan.schedule.orders) {
@@ -38,11 +35,9 @@ class LegendreStage {
   }
 
   Index bytes() const {
-    const LegendreScratch<T>& one = scratch_.front();
     constexpr Index weight_arrays = 10;
-    Index total =
-        weight_arrays * unit_weights_.even.bytes() +
-        plan_.threads * (2 * one.north.bytes() + one.latitudes.bytes() + one.degrees.bytes() + one.singles.bytes());
+    Index total = weight_arrays * unit_weights_.even.bytes() +
+                  plan_.threads * (scratch_.front().bytes() + butterfly_work_.front().bytes());
     for (const std::vector<WindStep>& steps : wind_steps_)
       total += static_cast<Index>(steps.capacity() * sizeof(WindStep));
     if (scalar_tables_) total += scalar_tables_->bytes();
@@ -57,10 +52,10 @@ class LegendreStage {
       const OwnOrder& order = orders[index];
       const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
       const Weights& weights = resampled ? unit_weights_ : weights_[sums.operation];
-      const auto job_of = [&](Family family, const LegendreTables& tables) {
+      const auto job_of = [&](Family family, const FamilySums<T>& tables) {
         const FamilyColumns columns = sums.columns(family);
         return OrderJob<T>{.latitudes = latitudes_,
-                           .table = tables[index],
+                           .table = tables.table(index),
                            .rows = order.rows,
                            .runs = order.runs,
                            .even_weights = weights.even.data(),
@@ -76,7 +71,9 @@ class LegendreStage {
                            .next = orders[next],
                            .next_spectral = spectral};
       };
-      if (sums.series.scalars > 0) sum(sums, order, job_of(Family::scalar, *scalar_tables_));
+      if (sums.series.scalars > 0)
+        scalar_tables_->sum(direction_of(sums.operation), index, sums.singles, job_of(Family::scalar, *scalar_tables_),
+                            butterfly_work_[thread].data());
       if (sums.series.wind_family() > 0) sum_winds(sums, index, job_of(Family::wind, *wind_tables_), thread);
     });
   }
@@ -86,16 +83,6 @@ class LegendreStage {
     AlignedArray<double> even;
     AlignedArray<double> odd;
   };
-
-  void sum(const LegendreSums& sums, const OwnOrder& order, const OrderJob<T>& job) const {
-    // The single-field kernels sum in float64, which keeps the global mean of a float32 field.
-    const bool singles = sums.singles || (sizeof(T) == 4 && order.order == 0);
-    if (direction_of(sums.operation) == Direction::to_coefficients) {
-      (singles ? kernels_.singles_to_degrees : kernels_.batch_to_degrees)(job);
-    } else {
-      (singles ? kernels_.singles_to_latitudes : kernels_.batch_to_latitudes)(job);
-    }
-  }
 
   /// The sums go to a scratch array, and the recurrence of math/winds.hpp leads between that and the spectral buffer.
   void sum_winds(const LegendreSums& sums, Index index, OrderJob<T> job, int thread) const {
@@ -119,50 +106,44 @@ class LegendreStage {
     job.spectral = scratch;
     job.spectral_stride = job.fields;
     if (direction_of(sums.operation) == Direction::to_coefficients) {
-      sum(sums, order, job);
+      wind_tables_->sum(Direction::to_coefficients, index, sums.singles, job, butterfly_work_[thread].data());
       couple(kernels_.winds_to_coefficients);
     } else {
       // At T0, the functions reach a degree that has no coefficient.
       std::fill_n(scratch + 2 * job.fields, 2 * job.fields, T{0});
       couple(kernels_.winds_to_sums);
-      sum(sums, order, job);
+      wind_tables_->sum(Direction::to_grid, index, sums.singles, job, butterfly_work_[thread].data());
     }
   }
 
   Weights make_weights(const std::vector<double>& by_pair) const {
     const Index padded = latitudes_.argument.size();
-    // Storing the south first is the same as changing the sign of cos theta.
-    const long double hemisphere = plan_.problem.grid.options().south_first ? -1 : 1;
+    const std::vector<double> cosines = signed_cosines(plan_.problem);
     Weights weights{AlignedArray<double>(padded), AlignedArray<double>(padded)};
     for (Index position = 0; position < latitudes_.positions; ++position) {
       const Index pair = pair_at(position, latitudes_.positions);
       weights.even[position] = by_pair[pair];
-      weights.odd[position] = static_cast<double>(hemisphere * plan_.problem.pairs[pair].cos * by_pair[pair]);
+      weights.odd[position] = cosines[position] * by_pair[pair];
     }
     return weights;
   }
 
-  static std::optional<LegendreTables> make_tables(const TransformPlan& plan, Family family, const Kernels& kernels) {
-    const Problem& problem = plan.problem;
-    if (!problem.families.has(family)) return std::nullopt;
-    std::vector<KeptOrder> kept;
-    kept.reserve(plan.schedule.orders.size());
-    for (const OwnOrder& own : plan.schedule.orders)
-      kept.push_back({function_order(family, own.order), problem.first_pair[own.order]});
-    return std::make_optional<LegendreTables>(problem.pairs, problem.grid.rings(), problem.top_degree(family), kept,
-                                              problem.dtype, kernels, plan.threads);
+  static std::optional<FamilySums<T>> make_tables(const TransformPlan& plan, Family family, const Kernels& kernels) {
+    if (!plan.problem.families.has(family)) return std::nullopt;
+    return std::make_optional<FamilySums<T>>(plan, family, kernels);
   }
 
   TransformPlan plan_;
   const RealKernels<T>& kernels_;
-  std::optional<LegendreTables> scalar_tables_;
-  std::optional<LegendreTables> wind_tables_;
+  std::optional<FamilySums<T>> scalar_tables_;
+  std::optional<FamilySums<T>> wind_tables_;
   const Latitudes& latitudes_;
   std::vector<double> ones_;
   ByOperation<Weights> weights_;
   Weights unit_weights_;  ///< For resampled orders, which have their weights already.
   std::vector<std::vector<WindStep>> wind_steps_;
   std::vector<AlignedArray<T>> wind_sums_;
+  std::vector<AlignedArray<T>> butterfly_work_;
   std::vector<LegendreScratch<T>> scratch_;
 };
 

@@ -18,11 +18,12 @@ void fill_double_steps(const OrderTable& table) {
     const double ratio = table.step[2 * k + 2] / table.step[2 * k];
     const double next = ratio * previous;
     const double shrink = size / next;
-    table.double_steps[k] = {table.step[2 * k + 2] * table.step[2 * k + 1] * shrink, -(ratio + 1) * shrink, size};
+    table.double_steps[k] = {table.step[2 * k + 2] * table.step[2 * k + 1] * shrink, -(ratio + 1) * shrink, size,
+                             1 / table.step[2 * k]};
     previous = size;
     size = next;
   }
-  table.double_steps[steps - 1] = {0, 0, size};
+  table.double_steps[steps - 1] = {0, 0, size, 1 / table.step[2 * (steps - 1)]};
 }
 
 void fill_active(const OrderTable& table, const PolarCutoff& cutoff, Index pairs, Index first_kept) {

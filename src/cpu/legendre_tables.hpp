@@ -7,7 +7,7 @@
 #include "cpu/aligned_array.hpp"
 #include "math/quadrature.hpp"
 
-// The Legendre functions are never stored. The kernels regenerate them in float64, a tile of degrees at a time.
+// The recurrence that makes the Legendre functions in float64, a tile of degrees at a time.
 //
 // In the terms of legendre_recurrence(), E_k = Q_2k and O_k = Q_(2k+1) / x depend on x^2 alone:
 //
@@ -41,6 +41,7 @@ struct DoubleStep {
   double slope = 0;
   double offset = 0;
   double size = 0;
+  double to_even = 0;  ///< 1 / step[2k]
 };
 
 /// The state (E_k, O_(k-1)) of a position at the start of its first tile.

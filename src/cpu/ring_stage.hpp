@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "backend/transform_stages.hpp"
@@ -33,16 +34,26 @@ class RingStage {
       tallest_band_ = std::max(tallest_band_, bands_.back().rings.size());
       work_size = std::max(work_size, ring_plan.work_size());
     }
+    for (Band& band : bands_) {
+      const Index mirror = grid.rings() - 1 - band.rings.begin;
+      const auto found = std::ranges::lower_bound(bands_, mirror, {}, [](const Band& one) { return one.rings.begin; });
+      const bool is_mirrored = found != bands_.end() && found->rings.begin == mirror && found->rings.size() == 1;
+      if (band.rings.size() == 1 && is_mirrored && mirror != band.rings.begin) band.mirror = mirror;
+    }
+    for (Index m = 0; m < plan.problem.orders(); ++m) paired_rows_.push_back({{0, 1}, 2 * m, 1});
     // A few cache lines of each order, if their FFTs fit the second-level cache.
     const auto lines =
         std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, 4));
     task_lanes_ = static_cast<Index>(lines) * line;
-    for (int thread = 0; thread < threads_; ++thread)
-      scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes)});
+    for (int thread = 0; thread < threads_; ++thread) {
+      scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes),
+                          AlignedArray<T>(2 * plan.problem.orders() * kernels_.lanes)});
+    }
   }
 
   Index bytes() const {
-    Index total = threads_ * (scratch_.front().work.bytes() + scratch_.front().joined.bytes());
+    Index total =
+        threads_ * (scratch_.front().work.bytes() + scratch_.front().joined.bytes() + scratch_.front().paired.bytes());
     for (const auto& entry : plans_) total += entry.second.bytes();
     return total;
   }
@@ -61,16 +72,25 @@ class RingStage {
 
   void transform(Direction direction, const GridFields& grid, T* pieces, T* fourier) const {
     const Index fields = grid.size();
-    const bool streams = schedule_.rings.size() * longest_ring_ * fields * Index{sizeof(T)} >= streaming_bytes;
+    const Index bytes = schedule_.rings.size() * longest_ring_ * fields * Index{sizeof(T)};
+    const bool streams = bytes >= streaming_bytes;
     const Index tasks = ceil_div(tallest_band_ * fields, task_lanes_);
     const Index grain = ceil_div(Index{1} << 17, task_lanes_ * longest_ring_);
     parallel_for(threads_, std::ssize(bands_) * tasks, grain, [&](Index index, int thread) {
       const Band& band = bands_[index / tasks];
+      if (band.mirror && 2 * fields <= kernels_.lanes) {
+        if (*band.mirror > band.rings.begin && index % tasks == 0)
+          transform_pair(direction, grid, pieces, fourier, band, scratch_[thread]);
+        return;
+      }
       const Index first = band.rings.begin * fields + index % tasks * task_lanes_;
       const Range lanes = Range{0, band.rings.end * fields}.intersect({first, first + task_lanes_});
       if (lanes.empty()) return;
-      const Task task{
-          grid, pieces, *band.plan, {schedule_.ring_rows, fourier, fields, lanes, streams}, scratch_[thread]};
+      const Task task{grid,
+                      pieces,
+                      *band.plan,
+                      {schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes},
+                      scratch_[thread]};
       if (direction == Direction::to_coefficients) {
         to_orders(task);
       } else {
@@ -87,11 +107,14 @@ class RingStage {
   struct Band {
     Range rings;
     const RingPlan<T>* plan;
+    std::optional<Index> mirror{};  ///< Of a band of one ring, if this rank has that ring as such a band too.
   };
 
   struct Scratch {
     AlignedArray<T> work;
     AlignedArray<T> joined;  ///< For each lane, a ring that does not lie in one stretch of memory.
+    AlignedArray<T>
+        paired;  ///< The orders of a ring and its mirror image, as a Fourier buffer with one vector of series.
   };
 
   /// A few batches that visit the Fourier buffer together.
@@ -104,6 +127,7 @@ class RingStage {
     const RingPlan<T>& plan;
     LaneOrders<T> orders;
     const Scratch& scratch;
+    Index ring_step = 1;  ///< From one ring of a batch to the next.
   };
 
   void to_orders(const Task& task) const {
@@ -131,6 +155,47 @@ class RingStage {
     }
   }
 
+  /// A reduced grid has only two rings of most lengths. With few series, one batch takes both.
+  void transform_pair(Direction direction, const GridFields& grid, T* pieces, T* fourier, const Band& band,
+                      const Scratch& scratch) const {
+    const Index fields = grid.size();
+    const Index north = band.rings.begin;
+    const Index lanes = kernels_.lanes;
+    const std::span<const FourierRow> rows = schedule_.ring_rows;
+    const Index kept = first_false({0, std::ssize(rows)}, [&](Index m) { return rows[m].rings.contains(north); });
+    const LaneOrders<T> orders{std::span(paired_rows_).first(kept), scratch.paired.data(), lanes, {0, lanes}};
+    const Task task{grid, pieces, *band.plan, orders, scratch, *band.mirror - north};
+    const auto for_each_number = [&](const auto& visit) {
+      T* paired = scratch.paired.data();
+      for (Index m = 0; m < kept; ++m, paired += 2 * lanes) {
+        T* real = fourier + (rows[m].offset + north - rows[m].rings.begin) * fields;
+        for (Index field = 0; field < fields; ++field) {
+          for (const Index part : {0, 1}) {
+            T* number = real + part * rows[m].plane * fields + field;
+            visit(number[0], paired[part * lanes + field]);
+            visit(number[task.ring_step * fields], paired[part * lanes + fields + field]);
+          }
+        }
+      }
+    };
+    const Range batch{north * fields, (north + 2) * fields};
+    const LaneRings<T> rings = locate(task, batch);
+    T* work = scratch.work.data();
+    if (direction == Direction::to_coefficients) {
+      move_joined<true>(task, batch, rings);
+      kernels_.load_rings(task.plan, rings, work);
+      kernels_.fft(task.plan.fft, work, {});
+      kernels_.store_orders(task.plan, work, orders);
+      for_each_number([](T& number, const T& lane) { number = lane; });
+    } else {
+      for_each_number([](const T& number, T& lane) { lane = number; });
+      kernels_.load_orders(task.plan, orders, work);
+      kernels_.fft(task.plan.fft, work, {});
+      kernels_.store_rings(task.plan, work, rings);
+      move_joined<false>(task, batch, rings);
+    }
+  }
+
   /// Calls `visit(lane, series, segments)` with the segments of each lane's ring.
   template <class Visit>
   void for_each_lane(const Task& task, Range batch, const Visit& visit) const {
@@ -140,7 +205,7 @@ class RingStage {
       visit(lane, series, std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]));
       if (++series == task.grid.size()) {
         series = 0;
-        ++start;
+        if (lane + 1 < batch.size()) start += task.ring_step;
       }
     }
   }
@@ -190,6 +255,7 @@ class RingStage {
   Index joined_stride_;
   std::map<Index, RingPlan<T>> plans_;  ///< By length.
   std::vector<Band> bands_;
+  std::vector<FourierRow> paired_rows_;
   Index tallest_band_ = 0;
   Index task_lanes_ = 0;
   std::vector<Scratch> scratch_;

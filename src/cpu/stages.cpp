@@ -20,7 +20,8 @@ class Stages final : public TransformStages {
         rings_(plan, kernels),
         eastward_(plan),
         legendre_(plan, kernels),
-        max_fields_(chunk_fields(plan.problem)) {
+        max_fields_(chunk_fields(plan.problem)),
+        max_singles_(sizeof(T) == 8 || FamilySums<T>::stores_for_singles(plan.problem) ? 4 : 2) {
     if (plan.schedule.packed) {
       packed_.emplace(plan, kernels);
     } else {
@@ -36,10 +37,7 @@ class Stages final : public TransformStages {
     if (!others.empty()) resampling_.emplace(plan, others, kernels);
   }
 
-  // Eight float32 fields in a batch cost as much as three and a half single ones, and eight of float64 as six.
-  ChunkPolicy chunk_policy() const override {
-    return {.max_family_series = max_fields_, .max_singles = sizeof(T) == 4 ? 2 : 4};
-  }
+  ChunkPolicy chunk_policy() const override { return {.max_family_series = max_fields_, .max_singles = max_singles_}; }
   Index bytes() const override {
     return rings_.bytes() + legendre_.bytes() + (rectangular_ ? rectangular_->bytes() : 0) +
            (zonal_resampling_ ? zonal_resampling_->bytes() : 0) + (resampling_ ? resampling_->bytes() : 0);
@@ -94,6 +92,9 @@ class Stages final : public TransformStages {
   std::optional<PackedStage<T>> packed_;
   std::optional<CoefficientStage<T>> rectangular_;
   Index max_fields_;
+  /// A vector of float32 fields costs as much as three single ones by the recurrence. It is the same on every
+  /// processor.
+  Index max_singles_;
   std::optional<ResamplingStage<T, double>> zonal_resampling_;  ///< Order 0 carries the mean, so it takes float64.
   std::optional<ResamplingStage<T, T>> resampling_;
 };

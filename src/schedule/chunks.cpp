@@ -3,6 +3,11 @@
 #include <utility>
 
 namespace tesseral {
+namespace {
+
+Index widest_family(const SeriesCounts& series) { return std::max(series.scalars, series.wind_family()); }
+
+}  // namespace
 
 Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting) {
   // Overlap is not worth half-empty vectors.
@@ -18,7 +23,9 @@ void ChunkCutter::start(std::span<const SetSize> sets, Index capacity) {
   queues_.assign(sets.size() * teams_, {});
   sorted_levels_.clear();
   // The single fields are the last of the call.
-  Index batched_left = -count_singles();
+  const Index singles = count_singles();
+  single_series_ = singles > 0 ? singles * widest_family(sets.front().per_field) : 0;
+  Index batched_left = -singles;
   Index batched_series = sets.empty() ? 0 : batched_left * sets.back().per_field.on_grid();
   for (const SetSize& set : sets) {
     batched_left += set.fields;
@@ -47,8 +54,7 @@ Index ChunkCutter::count_singles() const {
     fields += set.fields;
   }
   if (fields == 0) return 0;
-  const SeriesCounts& per_field = sets_.front().per_field;
-  const Index widest = std::max(per_field.scalars, per_field.wind_family());
+  const Index widest = widest_family(sets_.front().per_field);
   const Index rest = fields % (vector_series / widest);
   return rest * widest <= policy_.max_singles ? rest : 0;
 }
@@ -106,7 +112,7 @@ void ChunkCutter::cut(std::span<Chunk> by_team) {
   const bool singles = !has_left(&Queue::batched);
   for (int team = 0; team < teams_; ++team) {
     cut_one(team, singles ? &Queue::singles : &Queue::batched, by_team[team]);
-    by_team[team].singles = singles;
+    by_team[team].singles = singles ? single_series_ : 0;
   }
 }
 
@@ -127,7 +133,7 @@ Index ChunkCutter::fields_to_take(const SeriesCounts& taken, const SeriesCounts&
   const auto fits = [&](Index fields) {
     const SeriesCounts all = taken.plus(per_field, fields);
     return all.on_grid() <= capacity_ && all.summed() <= max_summed_series &&
-           std::max(all.scalars, all.wind_family()) <= policy_.max_family_series;
+           widest_family(all) <= policy_.max_family_series;
   };
   const auto fills_vectors = [&](Index fields) {
     const SeriesCounts all = taken.plus(per_field, fields);

@@ -83,8 +83,9 @@ struct Chunk {
 
   std::vector<ChunkPart> parts;
   SeriesCounts series;
-  /// Which kernels sum these fields. It depends on the call's field count alone, so the bits do too.
-  bool singles = false;
+  /// If these fields are singles, how many series of one family those of the whole call have, and otherwise none. It
+  /// chooses the kernels, and depends on the call's field count alone, so the bits do too.
+  Index singles = 0;
 };
 
 /// Deals a call's fields to the teams, and cuts each team's fields into chunks.
@@ -124,6 +125,7 @@ class ChunkCutter {
   Dealing dealing_;
   ChunkPolicy policy_;
   Index capacity_ = 0;
+  Index single_series_ = 0;
   std::span<const SetSize> sets_;
   std::vector<Queue> queues_;
   std::vector<Index> sorted_levels_;  ///< The levels of the sets with owners, by set and team.

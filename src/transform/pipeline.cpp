@@ -199,7 +199,7 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       scalings_(make_scalings(problem_, options)),
       stages_(state_of(group_).backend->plan_transform({problem_, schedule_, scalings_,
                                                         options.threads > 0 ? options.threads : group_.threads(),
-                                                        options.table_limit})),
+                                                        options.table_limit, options.legendre})),
       policy_(stages_->chunk_policy()),
       offsets_(schedule_),
       dealing_(layouts.coefficients.divides_levels() ? Dealing::by_level : Dealing::evenly),

@@ -100,6 +100,7 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   check_enum("basis", options.basis);
   check_enum("ownership", options.ownership);
   check_enum("short_rings", options.short_rings);
+  check_enum("legendre", options.legendre);
   if (!std::isfinite(options.radius) || options.radius <= 0)
     fail(Status::invalid_argument, "radius is ", options.radius, "; it must be positive and finite");
   check_between("threads", options.threads, 0, max_threads);
@@ -130,6 +131,8 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   terms.add("ownership", options.ownership);
   terms.add("whether segments is given", options.segments.has_value());
   terms.add("short_rings", options.short_rings);
+  terms.add("legendre", options.legendre);
+  if (options.legendre == LegendreMethod::butterfly) terms.add("table_limit", options.table_limit);
   std::uint64_t lengths = 0;
   for (Index ring = 0; ring < grid.rings(); ++ring)
     lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
@@ -146,6 +149,7 @@ const char* name(InnerProduct product) noexcept { return enum_name(product, {"pl
 const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity_divergence", "spheroidal_toroidal"}); }
 const char* name(Ownership ownership) noexcept { return enum_name(ownership, {"blocks", "equal_regions"}); }
 const char* name(ShortRings rule) noexcept { return enum_name(rule, {"fold", "nyquist", "ectrans"}); }
+const char* name(LegendreMethod method) noexcept { return enum_name(method, {"direct", "butterfly"}); }
 
 Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, const Spectrum& spectrum,
                          const TransformOptions& options, Index& identity) {

@@ -59,7 +59,7 @@ TEST_CASE("chunks cover every field once, and the same fields are single on any 
           const auto counts =
               count_fields({&set, 1}, teams, dealing, capacity, [&](auto& chunk, int, auto&, Index field) {
                 holds = holds && chunk.series.on_grid() <= capacity &&
-                        chunk.singles == (fields % 8 <= 2 && field >= fields / 8 * 8);
+                        chunk.singles == (fields % 8 <= 2 && field >= fields / 8 * 8 ? fields % 8 : 0);
               });
           REQUIRE(holds);
           REQUIRE(counts[0] == std::vector<int>(fields, 1));

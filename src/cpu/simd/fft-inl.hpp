@@ -99,66 +99,126 @@ class RingLookahead {
   Index lane_ = 0;
 };
 
+/// `twiddles` are those of outputs 1 and above.
+template <Index Radix, bool HasTwiddles, class T>
+HWY_INLINE void fixed_column(T* column, Index span, const std::complex<T>* twiddles, RingLookahead<T>& lookahead) {
+  ComplexVector<T> x[Radix];
+  TESSERAL_UNROLL
+  for (Index q = 0; q < Radix; ++q) x[q] = ComplexVector<T>::at(column, q * span);
+  butterfly(x);
+  TESSERAL_UNROLL
+  for (Index q = 0; q < Radix; ++q) (HasTwiddles && q > 0 ? x[q] * twiddles[q - 1] : x[q]).put(column, q * span);
+  lookahead.template fetch<(Radix + 1) / 2>();
+}
+
 template <Index Radix, class T>
 void fixed_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>& shared) {
   RingLookahead<T> lookahead = shared;
+  constexpr Index point = 2 * lanes<T>;
   const Index span = pass.span;
   const std::complex<T>* twiddles = pass.twiddles.data();
-  for (Index block = 0; block < points; block += Radix * span) {
-    for (Index j = 0; j < span; ++j) {
-      ComplexVector<T> x[Radix];
-      TESSERAL_UNROLL
-      for (Index q = 0; q < Radix; ++q) x[q] = ComplexVector<T>::at(data, block + j + q * span);
-      butterfly(x);
-      if (span > 1) {
-        TESSERAL_UNROLL
-        for (Index q = 1; q < Radix; ++q) x[q] = x[q] * twiddles[j * (Radix - 1) + q - 1];
-      }
-      TESSERAL_UNROLL
-      for (Index q = 0; q < Radix; ++q) x[q].put(data, block + j + q * span);
-      lookahead.template fetch<(Radix + 1) / 2>();
-    }
+  T* const end = data + points * point;
+  if (span == 1) {
+    for (; data < end; data += Radix * point) fixed_column<Radix, false>(data, 1, twiddles, lookahead);
+  }
+  for (; data < end; data += Radix * span * point) {
+    fixed_column<Radix, false>(data, span, twiddles, lookahead);
+    for (Index j = 1; j < span; ++j)
+      fixed_column<Radix, true>(data + j * point, span, twiddles + j * (Radix - 1), lookahead);
   }
   shared = lookahead;
 }
 
-/// Any odd radix, by direct sums over the mirrored pairs of inputs.
+/// Stores output q, from 1 on, of the column that starts `j` points into a block.
 template <class T>
-void odd_pass(const FftPass<T>& pass, T* data, Index points) {
+HWY_INLINE void put_output(const FftPass<T>& pass, ComplexVector<T> value, T* column, Index j, Index q) {
+  if (pass.span > 1) value = value * pass.twiddles[j * (pass.radix - 1) + q - 1];
+  value.put(column, q * pass.span);
+}
+
+/// A prime radix, by direct sums over the mirrored pairs of inputs.
+template <class T>
+void direct_pass(const FftPass<T>& pass, T* data, Index points) {
   const Index radix = pass.radix;
   const Index span = pass.span;
-  ComplexVector<T> sums[max_radix / 2 + 1];
-  ComplexVector<T> differences[max_radix / 2 + 1];
+  const Index half = radix / 2;
+  ComplexVector<T> folded[max_direct_radix];
   for (Index block = 0; block < points; block += radix * span) {
     for (Index j = 0; j < span; ++j) {
       T* column = data + 2 * (block + j) * lanes<T>;
       const auto first = ComplexVector<T>::at(column, 0);
       ComplexVector<T> total = first;
-      for (Index k = 1; 2 * k < radix; ++k) {
-        const auto low = ComplexVector<T>::at(column, k * span);
-        const auto high = ComplexVector<T>::at(column, (radix - k) * span);
-        sums[k] = low + high;
-        differences[k] = low - high;
-        total = total + sums[k];
+      for (Index k = 0; k < half; ++k) {
+        const auto low = ComplexVector<T>::at(column, (k + 1) * span);
+        const auto high = ComplexVector<T>::at(column, (radix - 1 - k) * span);
+        folded[2 * k] = low + high;
+        folded[2 * k + 1] = low - high;
+        total = total + folded[2 * k];
       }
       total.put(column, 0);
-      const std::complex<T>* twiddles = pass.twiddles.data() + j * (radix - 1);
-      for (Index q = 1; 2 * q < radix; ++q) {
-        ComplexVector<T> middle = first;
-        ComplexVector<T> across{zeros<T>(), zeros<T>()};
-        for (Index k = 1, angle = q; 2 * k < radix; ++k, angle += angle + q < radix ? q : q - radix) {
-          middle = middle.plus(pass.roots[angle].real(), sums[k]);
-          across = across.plus(pass.roots[angle].imag(), differences[k]);
+      const T* wave = pass.waves.data();
+      for (Index output = 1; output <= half; output += direct_outputs) {
+        ComplexVector<T> middle[direct_outputs];
+        ComplexVector<T> across[direct_outputs];
+        TESSERAL_UNROLL
+        for (Index i = 0; i < direct_outputs; ++i) {
+          middle[i] = first;
+          across[i] = {zeros<T>(), zeros<T>()};
         }
-        (middle.minus_i(across) * twiddles[q - 1]).put(column, q * span);
-        (middle.plus_i(across) * twiddles[radix - q - 1]).put(column, (radix - q) * span);
+        Index k = 0;
+        do {
+          TESSERAL_UNROLL
+          for (Index i = 0; i < direct_outputs; ++i) middle[i] = middle[i].plus(wave[i], folded[2 * k]);
+          TESSERAL_UNROLL
+          for (Index i = 0; i < direct_outputs; ++i)
+            across[i] = across[i].plus(wave[direct_outputs + i], folded[2 * k + 1]);
+          wave += 2 * direct_outputs;
+        } while (++k < half);
+        TESSERAL_UNROLL
+        for (Index i = 0; i < direct_outputs; ++i) {
+          if (output + i > half) break;
+          put_output(pass, middle[i].minus_i(across[i]), column, j, output + i);
+          put_output(pass, middle[i].plus_i(across[i]), column, j, radix - output - i);
+        }
       }
     }
   }
 }
 
 template <class T>
-void run_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>& lookahead) {
+void run_passes(std::span<const FftPass<T>> passes, T* data, Index points, T* scratch, RingLookahead<T>& lookahead);
+
+template <class T>
+void rader_pass(const FftPass<T>& pass, T* data, Index points, T* scratch, RingLookahead<T>& lookahead) {
+  const RaderPlan<T>& rader = *pass.rader;
+  const Index padded = rader.convolution.length;
+  const std::int32_t* slot = rader.convolution.slot.data();
+  const std::int32_t* powers = rader.powers.data();
+  const std::complex<T>* filter = rader.filter.data();
+  const Index cycle = pass.radix - 1;
+  const Index span = pass.span;
+  T* product = scratch + 2 * padded * lanes<T>;
+  for (Index block = 0; block < points; block += pass.radix * span) {
+    for (Index j = 0; j < span; ++j) {
+      T* column = data + 2 * (block + j) * lanes<T>;
+      for (Index k = 0; k < cycle; ++k) ComplexVector<T>::at(column, powers[k] * span).put(scratch, k);
+      for (Index k = cycle; k < padded; ++k) ComplexVector<T>{zeros<T>(), zeros<T>()}.put(scratch, k);
+      run_passes<T>(rader.convolution.passes, scratch, padded, nullptr, lookahead);
+      const auto first = ComplexVector<T>::at(column, 0);
+      const auto others = ComplexVector<T>::at(scratch, 0);
+      (first + others).put(column, 0);
+      (first + others * filter[0]).put(product, 0);
+      // Reversing the frequencies makes the second forward transform an inverse one.
+      for (Index k = 1; k < padded; ++k) (ComplexVector<T>::at(scratch, slot[k]) * filter[k]).put(product, padded - k);
+      run_passes<T>(rader.convolution.passes, product, padded, nullptr, lookahead);
+      for (Index k = 0; k < cycle; ++k)
+        put_output(pass, ComplexVector<T>::at(product, slot[k]), column, j, powers[cycle - k]);
+    }
+  }
+}
+
+template <class T>
+void run_pass(const FftPass<T>& pass, T* data, Index points, T* scratch, RingLookahead<T>& lookahead) {
   switch (pass.radix) {
     case 2:
       return fixed_pass<2>(pass, data, points, lookahead);
@@ -171,39 +231,29 @@ void run_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>& l
     case 8:
       return fixed_pass<8>(pass, data, points, lookahead);
     default:
-      return odd_pass(pass, data, points);
+      if (pass.rader) return rader_pass(pass, data, points, scratch, lookahead);
+      return direct_pass(pass, data, points);
   }
 }
 
 /// Depth first, until a block fits in the first-level cache.
 template <class T>
-void run_passes(std::span<const FftPass<T>> passes, T* data, Index points, RingLookahead<T>& lookahead) {
+void run_passes(std::span<const FftPass<T>> passes, T* data, Index points, T* scratch, RingLookahead<T>& lookahead) {
   constexpr Index cached_points = (Index{24} << 10) / (2 * sizeof(Vector<T>));
   if (points <= cached_points || passes.size() == 1) {
-    for (const FftPass<T>& pass : passes) run_pass(pass, data, points, lookahead);
+    for (const FftPass<T>& pass : passes) run_pass(pass, data, points, scratch, lookahead);
     return;
   }
-  run_pass(passes[0], data, points, lookahead);
+  run_pass(passes[0], data, points, scratch, lookahead);
   const Index span = passes[0].span;
   for (Index block = 0; block < points; block += span)
-    run_passes(passes.subspan(1), data + 2 * block * lanes<T>, span, lookahead);
+    run_passes(passes.subspan(1), data + 2 * block * lanes<T>, span, scratch, lookahead);
 }
 
 template <class T>
 void fft(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming) {
   RingLookahead<T> lookahead(coming);
-  if (!plan.convolution) return run_passes<T>(plan.passes, work, plan.length, lookahead);
-  const FftPlan<T>& inner = *plan.convolution;
-  T* product = work + 2 * inner.length * lanes<T>;
-  for (Index k = 0; k < plan.length; ++k) (ComplexVector<T>::at(work, k) * plan.chirp[k]).put(work, k);
-  std::fill(work + 2 * plan.length * lanes<T>, product, T{0});
-  run_passes<T>(inner.passes, work, inner.length, lookahead);
-  // Reversing the frequencies makes the second forward transform an inverse one.
-  for (Index k = 0; k < inner.length; ++k) {
-    (ComplexVector<T>::at(work, inner.slot[k]) * plan.filter[k]).put(product, k == 0 ? 0 : inner.length - k);
-  }
-  run_passes<T>(inner.passes, product, inner.length, lookahead);
-  for (Index k = 0; k < plan.length; ++k) (ComplexVector<T>::at(product, inner.slot[k]) * plan.chirp[k]).put(work, k);
+  run_passes<T>(plan.passes, work, plan.length, work + 2 * plan.length * lanes<T>, lookahead);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -174,6 +174,40 @@ class RingWords {
   Lane unzip_[lanes<T>];
 };
 
+/// Moves between one degree's numbers in a spectral buffer of `stride` series, and vectors with a field in each lane.
+/// `count` is the number of fields from `field` on.
+template <class T>
+class SpectralLanes {
+ public:
+  HWY_INLINE explicit SpectralLanes(Index stride) : stride_(stride) {}
+
+  HWY_INLINE ComplexVector<T> get(const T* numbers, Index field, Index count) const {
+    if constexpr (std::is_same_v<T, double>) {
+      return {load(numbers + field), load(numbers + stride_ + field)};
+    } else {
+      const Vector<T> low = load(numbers + 2 * field);
+      const Vector<T> high = count > vector_fields ? load(numbers + 2 * field + lanes<T>) : low;
+      return {hn::ConcatEven(Tag<T>(), high, low), hn::ConcatOdd(Tag<T>(), high, low)};
+    }
+  }
+
+  HWY_INLINE void set(ComplexVector<T> value, T* numbers, Index field, Index count) const {
+    if constexpr (std::is_same_v<T, double>) {
+      store_first(value.re, Tag<T>(), numbers + field, count);
+      store_first(value.im, Tag<T>(), numbers + stride_ + field, count);
+    } else {
+      const Vector<T> low = words_.zip(hn::ConcatLowerLower(Tag<T>(), value.im, value.re));
+      const Vector<T> high = words_.zip(hn::ConcatUpperUpper(Tag<T>(), value.im, value.re));
+      store_first(low, Tag<T>(), numbers + 2 * field, 2 * count);
+      if (count > vector_fields) store_first(high, Tag<T>(), numbers + 2 * field + lanes<T>, 2 * count - lanes<T>);
+    }
+  }
+
+ private:
+  RingWords<T> words_;
+  Index stride_;
+};
+
 /// Rings to panels of `panel_size` numbers, one for each vector of fields.
 template <class T>
 void fold_rings(const OrderJob<T>& job, Range positions, T* panels, Index panel_size) {

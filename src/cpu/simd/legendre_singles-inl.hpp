@@ -1,8 +1,6 @@
 // The Legendre sums of one field at a time, in float64, with vectors across latitudes.
 //
-// Here the recurrence is a large part of the work, so it takes double steps. Only the U_k are generated, and
-// E_k = (O_k + O_(k-1)) / step[2k] is applied to the coefficients. That cancellation is too costly for float32 sums.
-// Each step has four sums: even real, even imaginary, odd real, odd imaginary.
+// Here the recurrence is a large part of the work, so it takes double steps.
 
 HWY_BEFORE_NAMESPACE();
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -13,19 +11,22 @@ constexpr Index single_steps = registers == 32 ? 6 : 2;
 /// Towards the latitudes, they hold the sums of this many vectors of positions.
 constexpr Index single_vectors = registers / 8;
 
-/// One order's sweep over the degrees on a block of positions, with their four folded values.
+/// One order's sweep over the degrees on a block of positions.
 class SingleBlock {
  public:
-  /// The block that starts at `begin`.
-  HWY_INLINE SingleBlock(const Latitudes& latitudes, const OrderTable& table, Index begin)
-      : table_(table), argument_(latitudes.argument.data() + begin), polar_(begin >= latitudes.polar_from) {
+  /// The block that starts at `begin`. Its part of the planes is all that it reads or writes.
+  HWY_INLINE SingleBlock(const Latitudes& latitudes, const OrderTable& table, Index begin, double* planes)
+      : table_(table),
+        argument_(latitudes.argument.data() + begin),
+        planes_(planes + begin),
+        plane_stride_(single_plane(latitudes)),
+        polar_(begin >= latitudes.polar_from) {
     const Index limit = polar_ ? table.positions() : std::min(table.positions(), latitudes.polar_from);
     positions_ = {begin, std::min(begin + single_block_size, limit)};
-    std::fill_n(numbers_, round_up(positions_.size(), single_vectors * double_lanes) * rows, 0.0);
+    std::fill_n(state_, 2 * round_up(positions_.size(), single_vectors * double_lanes), 0.0);
   }
 
   HWY_INLINE Range positions() const { return positions_; }
-  HWY_INLINE double& value(Index position, Index which) { return at(position, 2 + which); }
 
   /// Adds the block's part to sums[step][4].
   HWY_INLINE void sum_positions(double* sums) {
@@ -39,7 +40,7 @@ class SingleBlock {
     }
   }
 
-  /// Adds terms[step][4] to the values.
+  /// Sums terms[step][4] into the planes.
   HWY_INLINE void sum_degrees(const double* terms) {
     Index first_tile = 0;
     for (Index begin = positions_.begin; begin < positions_.end; begin += single_vectors * double_lanes) {
@@ -50,9 +51,9 @@ class SingleBlock {
         const Index next = table_.active[tile] < group.end ? tile + 1 : table_.tiles;
         const Range steps{tile * tile_steps, std::min(next * tile_steps, ceil_div(table_.degrees, 2))};
         if (polar_) {
-          run_degrees<true>(begin, steps, terms);
+          run_degrees<true>(begin - positions_.begin, steps, terms, tile == first_tile);
         } else {
-          run_degrees<false>(begin, steps, terms);
+          run_degrees<false>(begin - positions_.begin, steps, terms, tile == first_tile);
         }
         tile = next;
       }
@@ -60,12 +61,10 @@ class SingleBlock {
   }
 
  private:
-  // For each vector of positions: U_k, U_(k-1), and the four values.
-  static constexpr Index rows = 6;
-
+  /// Row 0 is U_k, and row 1 is U_(k-1).
   HWY_INLINE double& at(Index position, Index row) {
     const auto local = static_cast<std::size_t>(position - positions_.begin);
-    return numbers_[(local / double_lanes * rows + row) * double_lanes + local % double_lanes];
+    return state_[(local / double_lanes * 2 + row) * double_lanes + local % double_lanes];
   }
 
   HWY_INLINE void plant(Index tile, Range among) {
@@ -82,12 +81,17 @@ class SingleBlock {
   }
 
   template <bool Polar>
-  HWY_NOINLINE void run_degrees(Index position, Range steps, const double* terms) {
-    double* numbers = &at(position, 0);
-    const double* argument = argument_ + (position - positions_.begin);
+  HWY_NOINLINE void run_degrees(Index first, Range steps, const double* terms, bool starts) {
+    double* state = state_ + 2 * first;
+    const double* argument = argument_ + first;
+    const auto place = [&, planes = planes_ + first, stride = plane_stride_](Index v, Index row) {
+      return row < 2 ? state + (2 * v + row) * double_lanes : planes + (row - 2) * stride + v * double_lanes;
+    };
+    constexpr Index rows = 6;
     Vector<double> held[single_vectors][rows];
     TESSERAL_UNROLL
-    for (Index i = 0; i < single_vectors * rows; ++i) held[i / rows][i % rows] = load(numbers + i * double_lanes);
+    for (Index i = 0; i < single_vectors * rows; ++i)
+      held[i / rows][i % rows] = starts && i % rows >= 2 ? zeros<double>() : load(place(i / rows, i % rows));
     const DoubleStep* double_steps = table_.double_steps;
     const auto advance = [&](Index step, Index current) HWY_ATTR {
       const DoubleStep& factors = double_steps[step];
@@ -105,13 +109,13 @@ class SingleBlock {
         held[v][1 - current] = hn::MulSub(factor, held[v][current], held[v][1 - current]);
       }
     };
-    // A tile has an even number of steps, and terms of zero past the last degree.
+    // A tile has an even number of steps, and so have the terms.
     for (Index step = steps.begin; step < steps.end; step += 2) {
       advance(step, 0);
       advance(step + 1, 1);
     }
     TESSERAL_UNROLL
-    for (Index i = 0; i < single_vectors * rows; ++i) store(held[i / rows][i % rows], numbers + i * double_lanes);
+    for (Index i = 0; i < single_vectors * rows; ++i) store(held[i / rows][i % rows], place(i / rows, i % rows));
   }
 
   HWY_NOINLINE void run_positions(const DoubleStep* steps, Index active, double* sums) {
@@ -126,14 +130,17 @@ class SingleBlock {
     TESSERAL_UNROLL
     for (Vector<double>& sum : held) sum = zeros<double>();
 
-    double* numbers = numbers_;
-    for (const double *x = argument_, *end = x + active; x < end; x += double_lanes, numbers += rows * double_lanes) {
+    double* state = state_;
+    const double* planes = planes_;
+    const Index stride = plane_stride_;
+    for (const double *x = argument_, *end = x + active; x < end;
+         x += double_lanes, state += 2 * double_lanes, planes += double_lanes) {
       const Vector<double> argument = load(x);
-      Vector<double> current = load(numbers);
-      Vector<double> previous = load(numbers + double_lanes);
+      Vector<double> current = load(state);
+      Vector<double> previous = load(state + double_lanes);
       Vector<double> values[4];
       TESSERAL_UNROLL
-      for (Index i = 0; i < 4; ++i) values[i] = load(numbers + (2 + i) * double_lanes);
+      for (Index i = 0; i < 4; ++i) values[i] = load(planes + i * stride);
       TESSERAL_UNROLL
       for (Index k = 0; k < single_steps; ++k) {
         TESSERAL_UNROLL
@@ -143,13 +150,25 @@ class SingleBlock {
         previous = current;
         current = next;
       }
-      store(current, numbers);
-      store(previous, numbers + double_lanes);
+      store(current, state);
+      store(previous, state + double_lanes);
     }
     add_across_lanes(held, sums);
   }
 
   static HWY_INLINE void add_across_lanes(Vector<double> (&held)[4 * single_steps], double* sums) {
+#if HWY_TARGET == HWY_AVX2
+    TESSERAL_UNROLL
+    for (Index k = 0; k < single_steps; ++k) {
+      const auto pairs = [&](Index i) HWY_ATTR {
+        return hn::Add(hn::InterleaveLower(Tag<double>(), held[i], held[i + 1]),
+                       hn::InterleaveUpper(Tag<double>(), held[i], held[i + 1]));
+      };
+      const Vector<double> even = pairs(4 * k);
+      const Vector<double> odd = pairs(4 * k + 2);
+      held[k] = hn::Add(hn::ConcatLowerUpper(Tag<double>(), odd, even), hn::ConcatUpperLower(Tag<double>(), odd, even));
+    }
+#else
     TESSERAL_UNROLL
     for (Index width = 2; width <= double_lanes; width *= 2) {
       TESSERAL_UNROLL
@@ -159,104 +178,52 @@ class SingleBlock {
                           hn::ConcatOdd(Tag<double>(), held[2 * i + 1], held[2 * i]));
       }
     }
+#endif
     TESSERAL_UNROLL
     for (Index i = 0; i < 4 * single_steps / double_lanes; ++i)
       store(hn::Add(load(sums + i * double_lanes), held[i]), sums + i * double_lanes);
   }
 
-  HWY_ALIGN double numbers_[rows * single_block_size];
+  HWY_ALIGN double state_[2 * single_block_size];
   const OrderTable& table_;
   const double* argument_;
+  double* planes_;
+  Index plane_stride_;
   bool polar_;
   Range positions_;
 };
 
-/// From sums against the U_k to sums against the E_k and O_k.
-HWY_INLINE void split_double_steps(const OrderTable& table, double* sums) {
-  double below[2] = {0, 0};
-  for (Index k = 0; 2 * k < table.degrees; ++k, sums += 4) {
-    const double inverse = 1 / table.step[2 * k];
-    for (Index part = 0; part < 2; ++part) {
-      const double here = sums[part] * table.double_steps[k].size;
-      sums[part] = (here + below[part]) * inverse;
-      sums[2 + part] *= table.double_steps[k].size;
-      below[part] = here;
-    }
-  }
-}
-
-/// The transpose of split_double_steps().
-HWY_INLINE void join_double_steps(const OrderTable& table, double* sums) {
-  double above[2] = {0, 0};
-  for (Index k = (table.degrees - 1) / 2; k >= 0; --k) {
-    const double inverse = 1 / table.step[2 * k];
-    for (Index part = 0; part < 2; ++part) {
-      const double here = sums[4 * k + part] * inverse;
-      sums[4 * k + part] = (here + above[part]) * table.double_steps[k].size;
-      sums[4 * k + 2 + part] *= table.double_steps[k].size;
-      above[part] = here;
-    }
-  }
-}
-
 template <class T>
 void singles_to_degrees(const OrderJob<T>& job) {
   const OrderTable& table = job.table;
-  double* sums = job.scratch.singles.data();
-  T nothing[max_chunk_fields] = {};
-  locate_rings(job, nothing);
+  double* sums = job.scratch.single_degrees.data();
+  double* planes = job.scratch.single_planes.data();
+  const SingleRings<double, T> rings(job, single_plane(job.latitudes));
   for (Index field = 0; field < job.fields; ++field) {
+    rings.fold(field, planes);
     std::fill_n(sums, 2 * table.tiles * tile_degrees, 0.0);
     for (Index begin = 0; begin < table.positions();) {
-      SingleBlock block(job.latitudes, table, begin);
-      for (Index at = begin; at < block.positions().end; ++at) {
-        const RingAddress<T> north = job.scratch.north[at];
-        const RingAddress<T> south = job.scratch.south[at];
-        const double values[4] = {north.real[field], north.imaginary[field], south.real[field], south.imaginary[field]};
-        for (Index part = 0; part < 2; ++part) {
-          block.value(at, part) = (values[part] + values[2 + part]) * job.even_weights[at];
-          block.value(at, 2 + part) = (values[part] - values[2 + part]) * job.odd_weights[at];
-        }
-      }
+      SingleBlock block(job.latitudes, table, begin, planes);
       block.sum_positions(sums);
       begin = block.positions().end;
     }
-    split_double_steps(table, sums);
-    for_each_degree(job, [&](Index i, double factor, T* numbers) HWY_ATTR {
-      for (Index part = 0; part < 2; ++part)
-        numbers[spectral_index<T>(field, part, job.spectral_stride)] = static_cast<T>(sums[2 * i + part] * factor);
-    });
+    store_single_degrees(job, field, sums);
   }
 }
 
 template <class T>
 void singles_to_latitudes(const OrderJob<T>& job) {
-  const OrderTable& table = job.table;
-  double* sums = job.scratch.singles.data();
-  T discarded[max_chunk_fields];
-  locate_rings(job, discarded);
+  double* terms = job.scratch.single_degrees.data();
+  double* planes = job.scratch.single_planes.data();
+  const SingleRings<double, T> rings(job, single_plane(job.latitudes));
   for (Index field = 0; field < job.fields; ++field) {
-    std::fill(sums + 2 * table.degrees, sums + 2 * table.tiles * tile_degrees, 0.0);
-    for_each_degree(job, [&](Index i, double factor, const T* numbers) HWY_ATTR {
-      for (Index part = 0; part < 2; ++part)
-        sums[2 * i + part] = numbers[spectral_index<T>(field, part, job.spectral_stride)] * factor;
-    });
-    join_double_steps(table, sums);
-    for (Index begin = 0; begin < table.positions();) {
-      SingleBlock block(job.latitudes, table, begin);
-      block.sum_degrees(sums);
-      for (Index at = begin; at < block.positions().end; ++at) {
-        const RingAddress<T> north = job.scratch.north[at];
-        const RingAddress<T> south = job.scratch.south[at];
-        for (Index part = 0; part < 2; ++part) {
-          const double even = block.value(at, part) * job.even_weights[at];
-          const double odd = block.value(at, 2 + part) * job.odd_weights[at];
-          (part == 0 ? north.real : north.imaginary)[field] = static_cast<T>(even + odd);
-          (part == 0 ? south.real : south.imaginary)[field] = static_cast<T>(even - odd);
-        }
-      }
+    load_single_degrees(job, field, terms);
+    for (Index begin = 0; begin < job.table.positions();) {
+      SingleBlock block(job.latitudes, job.table, begin, planes);
+      block.sum_degrees(terms);
       begin = block.positions().end;
     }
+    rings.unfold(field, planes);
   }
 }
 

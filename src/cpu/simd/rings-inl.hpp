@@ -92,28 +92,42 @@ struct KeptSeries {
   HWY_INLINE ComplexVector<T> read(Index first) const {
     const Range part = series.intersect({first, first + lanes<T>});
     const Index at = part.begin - series.begin;
-    if (HWY_LIKELY(part.size() == lanes<T>)) return {load(real + at), load(imaginary + at)};
-    T all[2 * lanes<T>] = {};
-    std::copy_n(real + at, part.size(), all + (part.begin - first));
-    std::copy_n(imaginary + at, part.size(), all + lanes<T> + (part.begin - first));
-    return ComplexVector<T>::at(all, 0);
+    if (part.begin == first) {
+      const auto is_kept = hn::FirstN(Tag<T>(), part.size());
+      return {hn::IfThenElseZero(is_kept, load(real + at)), hn::IfThenElseZero(is_kept, load(imaginary + at))};
+    }
+    // The row starts inside the vector, and what lies before it may be outside the buffer.
+    const auto is_kept = hn::AndNot(hn::FirstN(Tag<T>(), part.begin - first), hn::FirstN(Tag<T>(), part.end - first));
+    const auto up = lanes_from(first - part.begin);
+    return {hn::IfThenElseZero(is_kept, hn::TableLookupLanes(load(real), up)),
+            hn::IfThenElseZero(is_kept, hn::TableLookupLanes(load(imaginary), up))};
   }
 
-  HWY_INLINE void write(ComplexVector<T> value, Index first, bool streams) const {
+  /// The whole vectors among them.
+  HWY_INLINE Range vectors() const { return {(series.begin + lanes<T> - 1) & -lanes<T>, series.end & -lanes<T>}; }
+
+  /// Calls `visit(first)` for the vectors at either end that are only partly kept.
+  template <class Visit>
+  HWY_INLINE void for_each_edge(const Visit& visit) const {
+    const Range whole = vectors();
+    if (HWY_UNLIKELY(series.begin < whole.begin)) visit(whole.begin - lanes<T>);
+    if (HWY_UNLIKELY(whole.end < series.end && whole.end >= whole.begin)) visit(whole.end);
+  }
+
+  HWY_INLINE void write(ComplexVector<T> value, Index first) const {
     const Range part = series.intersect({first, first + lanes<T>});
     const Index at = part.begin - series.begin;
-    if (HWY_LIKELY(part.size() == lanes<T>)) {
-      if (streams) {
-        stream(value.re, real + at);
-        return stream(value.im, imaginary + at);
-      }
-      store(value.re, real + at);
-      return store(value.im, imaginary + at);
-    }
-    T all[2 * lanes<T>];
-    value.put(all, 0);
-    std::copy_n(all + (part.begin - first), part.size(), real + at);
-    std::copy_n(all + lanes<T> + (part.begin - first), part.size(), imaginary + at);
+    const auto down = lanes_from(part.begin - first);
+    store_first(hn::TableLookupLanes(value.re, down), Tag<T>(), real + at, part.size());
+    store_first(hn::TableLookupLanes(value.im, down), Tag<T>(), imaginary + at, part.size());
+  }
+
+  /// Lane i takes lane i + offset, around the end.
+  static HWY_INLINE auto lanes_from(Index offset) {
+    using Lane = hwy::MakeSigned<T>;
+    const Tag<Lane> tag;
+    return hn::IndicesFromVec(Tag<T>(),
+                              hn::And(hn::Iota(tag, static_cast<Lane>(offset)), hn::Set(tag, Lane{lanes<T> - 1})));
   }
 
   Range series;
@@ -125,7 +139,7 @@ struct KeptSeries {
 template <class T>
 HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
   constexpr Index distance = 16;
-  if (order + distance >= std::ssize(orders.rows)) return;
+  if (!orders.fetches || order + distance >= std::ssize(orders.rows)) return;
   const KeptSeries<T> ahead(orders, order + distance);
   prefetch<Cache::second>(ahead.real, ahead.series.size());
   prefetch<Cache::second>(ahead.imaginary, ahead.series.size());
@@ -147,13 +161,30 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
     const OrderFormula<T> formula = formulas[m];
     const Index bin = slot[formula.bin];
     const Index mirror = slot[formula.mirror];
-    for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
+    const auto order_of = [&](Index first) HWY_ATTR {
       const T* bins = work + first * work_size;
       ComplexVector<T> value = (ComplexVector<T>::at(bins, bin) * formula.direct)
                                    .plus_conjugate(formula.mirrored, ComplexVector<T>::at(bins, mirror));
       if (m == 0) value.im = zeros<T>();
-      kept.write(value, first, streams);
+      return value;
+    };
+    const Range whole = kept.vectors();
+    T* real = kept.real - kept.series.begin;
+    T* imaginary = kept.imaginary - kept.series.begin;
+    if (streams) {
+      for (Index first = whole.begin; first < whole.end; first += lanes<T>) {
+        const ComplexVector<T> value = order_of(first);
+        stream(value.re, real + first);
+        stream(value.im, imaginary + first);
+      }
+    } else {
+      for (Index first = whole.begin; first < whole.end; first += lanes<T>) {
+        const ComplexVector<T> value = order_of(first);
+        store(value.re, real + first);
+        store(value.im, imaginary + first);
+      }
     }
+    kept.for_each_edge([&](Index first) HWY_ATTR { kept.write(order_of(first), first); });
   }
 }
 
@@ -163,30 +194,52 @@ void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
   const LaneOrders<T> orders = given;
   const OrderFormula<T>* formulas = plan.formulas.data();
   const Index work_size = plan.work_size();
-  // The low orders that every series keeps are the first to reach their two bins, which therefore need no clearing.
+  // The orders below half the length are the first to reach their two bins, which therefore need no clearing.
   const Index bin_count = plan.fft.length;
-  const Range overwriting{
-      1, first_false({1, std::clamp<Index>(std::ssize(orders.rows), 1, (bin_count + 1) / 2)},
-                     [&](Index m) HWY_ATTR { return KeptSeries<T>(orders, m).series.size() == orders.series.size(); })};
+  const Range overwriting{1, std::clamp<Index>(std::ssize(orders.rows), 1, (bin_count + 1) / 2)};
   const ComplexVector<T> zero{zeros<T>(), zeros<T>()};
-  for (Index first = 0; first < orders.series.size(); first += lanes<T>) {
-    zero.put(work + first * work_size, 0);
-    for (Index bin = overwriting.end; bin <= bin_count - overwriting.end; ++bin)
-      zero.put(work + first * work_size, bin);
+  const auto clear = [&](Index first, Index bin) HWY_ATTR { zero.put(work + first * work_size, bin); };
+  const Index lane_count = orders.series.size();
+  for (Index first = 0; first < lane_count; first += lanes<T>) {
+    clear(first, 0);
+    for (Index bin = overwriting.end; bin <= bin_count - overwriting.end; ++bin) clear(first, bin);
   }
-  for (Index m = 0; m < std::ssize(orders.rows); ++m) {
+  Index m = 0;
+  for (; m < std::ssize(orders.rows); ++m) {
     const KeptSeries<T> kept(orders, m);
-    if (kept.series.empty()) return;
+    if (kept.series.empty()) break;
     prefetch_order(orders, m);
     const OrderFormula<T> formula = formulas[m];
-    for (Index first = kept.series.begin & -lanes<T>; first < kept.series.end; first += lanes<T>) {
+    const auto spread = [&](auto overwrites, ComplexVector<T> value, Index first) HWY_ATTR {
       T* bins = work + first * work_size;
-      ComplexVector<T> value = kept.read(first);
-      if (m == 0) value.im = zeros<T>();
-      const auto before = [&](Index bin)
-                              HWY_ATTR { return overwriting.contains(m) ? zero : ComplexVector<T>::at(bins, bin); };
+      if (!overwrites && m == 0) value.im = zeros<T>();
+      const auto before = [&](Index bin) HWY_ATTR { return overwrites ? zero : ComplexVector<T>::at(bins, bin); };
       before(formula.mirror).plus_by_conjugate(formula.direct, value).put(bins, formula.mirror);
       before(formula.bin).plus_conjugate(formula.mirrored, value).put(bins, formula.bin);
+    };
+    const auto spread_all = [&](auto overwrites) HWY_ATTR {
+      const T* real = kept.real - kept.series.begin;
+      const T* imaginary = kept.imaginary - kept.series.begin;
+      for (Index first = kept.vectors().begin, end = kept.vectors().end; first < end; first += lanes<T>)
+        spread(overwrites, {load(real + first), load(imaginary + first)}, first);
+      kept.for_each_edge([&](Index first) HWY_ATTR { spread(overwrites, kept.read(first), first); });
+    };
+    if (!overwriting.contains(m)) {
+      spread_all(std::false_type());
+      continue;
+    }
+    spread_all(std::true_type());
+    if (HWY_LIKELY(kept.series.size() == lane_count)) continue;
+    for (Index first = 0; first < lane_count; first += lanes<T>) {
+      if (first + lanes<T> > kept.series.begin && first < kept.series.end) continue;
+      clear(first, formula.mirror);
+      clear(first, formula.bin);
+    }
+  }
+  for (m = std::max<Index>(m, 1); m < overwriting.end; ++m) {
+    for (Index first = 0; first < lane_count; first += lanes<T>) {
+      clear(first, m);
+      clear(first, bin_count - m);
     }
   }
 }

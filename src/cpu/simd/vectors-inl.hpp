@@ -70,20 +70,43 @@ HWY_INLINE void store_first(hn::Vec<D> value, D tag, hn::TFromD<D>* to, Index co
 #if HWY_TARGET == HWY_AVX3
   hn::BlendedStore(value, hn::FirstN(tag, count), tag, to);
 #else
-  // Elsewhere a blended store may rewrite the other lanes, which can belong to another thread.
-  hn::TFromD<D> all[hn::MaxLanes(D())];
-  hn::StoreU(value, tag, all);
-  for (Index lane = 0; lane < count; ++lane) to[lane] = all[lane];
+  // Elsewhere a blended store is slow, or rewrites the other lanes, which can belong to another thread.
+  if constexpr (hn::MaxLanes(D()) > 1) {
+    const hn::Half<D> half;
+    constexpr auto size = static_cast<Index>(hn::MaxLanes(D()) / 2);
+    store_first(hn::LowerHalf(half, value), half, to, count);
+    if (count > size) store_first(hn::UpperHalf(half, value), half, to + size, count - size);
+  }
 #endif
 }
 
-/// Transposes a square of lanes, by as many perfect unshuffles as the lane index has bits.
+/// Transposes a square of lanes.
 template <class T>
 HWY_INLINE void transpose(Vector<T> (&rows)[lanes<T>]) {
   constexpr Index half = lanes<T> / 2;
+  Vector<T> next[lanes<T>];
+#if HWY_TARGET == HWY_AVX2
+  // Shuffles across a vector's halves are slow here, so each quarter of the square is transposed where it lies.
+  TESSERAL_UNROLL
+  for (Index bit = 1; bit < half; bit *= 2) {
+    TESSERAL_UNROLL
+    for (Index i = 0; i < half; ++i) {
+      const Index row = i + i / (half / 2) * (half / 2);
+      next[2 * i] = hn::InterleaveLower(Tag<T>(), rows[row], rows[row + half / 2]);
+      next[2 * i + 1] = hn::InterleaveUpper(Tag<T>(), rows[row], rows[row + half / 2]);
+    }
+    TESSERAL_UNROLL
+    for (Index i = 0; i < lanes<T>; ++i) rows[i] = next[i];
+  }
+  TESSERAL_UNROLL
+  for (Index i = 0; i < half; ++i) {
+    rows[i] = hn::ConcatLowerLower(Tag<T>(), next[half + i], next[i]);
+    rows[half + i] = hn::ConcatUpperUpper(Tag<T>(), next[half + i], next[i]);
+  }
+#else
+  // As many perfect unshuffles as the lane index has bits.
   TESSERAL_UNROLL
   for (Index bit = 1; bit < lanes<T>; bit *= 2) {
-    Vector<T> next[lanes<T>];
     TESSERAL_UNROLL
     for (Index i = 0; i < half; ++i) {
       next[i] = hn::ConcatEven(Tag<T>(), rows[2 * i + 1], rows[2 * i]);
@@ -92,6 +115,7 @@ HWY_INLINE void transpose(Vector<T> (&rows)[lanes<T>]) {
     TESSERAL_UNROLL
     for (Index i = 0; i < lanes<T>; ++i) rows[i] = next[i];
   }
+#endif
 }
 
 /// A complex number in each lane. In memory, the real vector is followed by the imaginary one.

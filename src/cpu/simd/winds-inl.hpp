@@ -19,7 +19,7 @@ class WindNumbers {
   using Recurrence = WindRecurrenceOf<Lanes, T>;
 
   HWY_INLINE WindNumbers(const WindJob<T>& job, Index stride, Index first_pair)
-      : stride_(stride),
+      : lanes_(stride),
         first_(first_pair),
         second_(first_pair + (job.has_first ? job.count : 0)),
         count_(job.count - first_pair) {}
@@ -40,33 +40,16 @@ class WindNumbers {
 
  private:
   HWY_INLINE void get(const T* numbers, Index field, Lanes& re, Lanes& im) const {
-    ComplexVector<T> value;
-    if constexpr (std::is_same_v<T, double>) {
-      value = {load(numbers + field), load(numbers + stride_ + field)};
-    } else {
-      const Vector<T> low = load(numbers + 2 * field);
-      const Vector<T> high = count_ > vector_fields ? load(numbers + 2 * field + lanes<T>) : low;
-      value = {hn::ConcatEven(Tag<T>(), high, low), hn::ConcatOdd(Tag<T>(), high, low)};
-    }
+    const ComplexVector<T> value = lanes_.get(numbers, field, count_);
     std::memcpy(&re, &value.re, sizeof(re));
     std::memcpy(&im, &value.im, sizeof(im));
   }
 
   HWY_INLINE void set(T* numbers, Index field, const Lanes& re, const Lanes& im) const {
-    const ComplexVector<T> value{load(reinterpret_cast<const T*>(&re)), load(reinterpret_cast<const T*>(&im))};
-    if constexpr (std::is_same_v<T, double>) {
-      store_first(value.re, Tag<T>(), numbers + field, count_);
-      store_first(value.im, Tag<T>(), numbers + stride_ + field, count_);
-    } else {
-      const Vector<T> low = words_.zip(hn::ConcatLowerLower(Tag<T>(), value.im, value.re));
-      const Vector<T> high = words_.zip(hn::ConcatUpperUpper(Tag<T>(), value.im, value.re));
-      store_first(low, Tag<T>(), numbers + 2 * field, 2 * count_);
-      if (count_ > vector_fields) store_first(high, Tag<T>(), numbers + 2 * field + lanes<T>, 2 * count_ - lanes<T>);
-    }
+    lanes_.set({load(reinterpret_cast<const T*>(&re)), load(reinterpret_cast<const T*>(&im))}, numbers, field, count_);
   }
 
-  RingWords<T> words_;
-  Index stride_;
+  SpectralLanes<T> lanes_;
   Index first_;
   Index second_;
   Index count_;
