@@ -33,6 +33,7 @@ support_dep = declare_dependency(link_whole: [support, runner], dependencies: [s
 
 unit_tests = executable(
   'unit_tests',
+  'unit/butterfly_test.cpp',
   'unit/contracts_test.cpp',
   'unit/ectrans_test.cpp',
   'unit/kernels_test.cpp',
@@ -47,7 +48,7 @@ unit_tests = executable(
   dependencies: [support_dep, internals_dep, fftw],
   override_options: quick_build,
 )
-foreach tag : ['answers', 'contracts', 'independent', 'kernels', 'large', 'layout', 'reference']
+foreach tag : ['answers', 'butterfly', 'contracts', 'independent', 'kernels', 'large', 'layout', 'reference']
   # The large problems take many minutes under the sanitizers.
   suites = tag == 'large' ? ['unit', 'slow'] : ['unit', 'sanitized']
   test(tag, unit_tests, args: '[@0@]'.format(tag), suite: suites, timeout: 600)
@@ -110,7 +111,6 @@ foreach tag, counts : launches
       mpirun,
       args: ['-n', ranks.to_string(), mpi_tests, ranks.to_string(), '[@0@]'.format(tag)],
       suite: ['mpi'] + (is_sanitized ? ['sanitized'] : []) + (is_slow ? ['slow'] : []),
-     
       timeout: 600,
     )
   endforeach

@@ -88,7 +88,7 @@ struct TransformOptions {
   /// fields and send fewer messages. It changes the speed and never the result.
   Index expected_fields = 0;
   /// On a GPU, Legendre tables of more bytes than this on a rank are not kept, and each call generates them in pieces.
-  /// The butterfly's tables on all ranks together stay within about as many, and the remaining orders are direct.
+  /// On the CPU, the stored functions of all ranks together stay within about as many, and the rest are regenerated.
   Index table_limit = Index{4} << 30;
 
   Ownership ownership = Ownership::blocks;

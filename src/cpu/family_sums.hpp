@@ -32,8 +32,9 @@ class FamilySums {
                 kept_orders(plan, family), plan.problem.dtype, kernels, plan.threads),
         stored_(orders_.size()),
         butterflies_(orders_.size()) {
-    const bool stores_singles = stores_for_singles(plan.problem);
-    const bool stores_batches = function_count(plan.problem) * Index{sizeof(T)} <= max_batch_bytes;
+    const bool stores_singles =
+        is_small(plan.problem) && most_bytes_a_function * function_count(plan.problem) <= plan.table_limit;
+    const bool stores_batches = stores_singles && function_count(plan.problem) * Index{sizeof(T)} <= max_batch_bytes;
     const Index butterfly_orders = plan.legendre == LegendreMethod::butterfly ? count_butterfly_orders(plan) : 0;
     const std::vector<double> cosines = signed_cosines(plan.problem);
     std::atomic<bool> lacks_memory = false;
@@ -55,7 +56,8 @@ class FamilySums {
     if (lacks_memory) fail(Status::out_of_memory, "cannot allocate the tables of the Legendre sums");
   }
 
-  static bool stores_for_singles(const Problem& problem) {
+  /// Whether its functions are worth storing.
+  static bool is_small(const Problem& problem) {
     const Index outputs = std::max(std::ssize(problem.pairs), problem.spectrum.truncation() / 2 + 1);
     return outputs <= max_stored_outputs && function_count(problem) <= max_single_functions;
   }
@@ -82,8 +84,8 @@ class FamilySums {
 
   /// `call_singles` is as in Chunk.
   void sum(Direction direction, Index index, Index call_singles, const OrderJob<T>& job, T* work) const {
-    // More than half a vector of fields is cheaper as a batch.
-    const bool singles = call_singles > 0 && 2 * call_singles <= kernels_.lanes;
+    // A whole vector of fields is cheaper as a batch.
+    const bool singles = call_singles > 0 && call_singles < kernels_.lanes;
     const bool to_degrees = direction == Direction::to_coefficients;
     if (singles && stored_[index])
       return (to_degrees ? kernels_.stored_to_degrees : kernels_.stored_to_latitudes)(job, *stored_[index]);
@@ -100,6 +102,7 @@ class FamilySums {
   // a single float32 field would pay for it in float64.
   static constexpr Index max_batch_bytes = Index{2} << 20;
   static constexpr Index max_single_functions = sizeof(T) == 4 ? 4'500'000 : 2'000'000;
+  static constexpr Index most_bytes_a_function = 32;  ///< For both directions, both families and batches.
 
   /// The recurrence for single fields sums in float64, which keeps the global mean of a float32 field.
   bool sums_in_float64(Index index) const { return sizeof(T) == 4 && orders_[index].order == 0; }

@@ -21,7 +21,7 @@ class Stages final : public TransformStages {
         eastward_(plan),
         legendre_(plan, kernels),
         max_fields_(chunk_fields(plan.problem)),
-        max_singles_(sizeof(T) == 8 || FamilySums<T>::stores_for_singles(plan.problem) ? 4 : 2) {
+        max_singles_(sizeof(T) == 8 || FamilySums<T>::is_small(plan.problem) ? 4 : 2) {
     if (plan.schedule.packed) {
       packed_.emplace(plan, kernels);
     } else {
@@ -92,8 +92,8 @@ class Stages final : public TransformStages {
   std::optional<PackedStage<T>> packed_;
   std::optional<CoefficientStage<T>> rectangular_;
   Index max_fields_;
-  /// A vector of float32 fields costs as much as three single ones by the recurrence. It is the same on every
-  /// processor.
+  /// A vector of float32 fields costs as much as three single ones by the recurrence. All ranks must agree on it, so it
+  /// depends on the problem alone.
   Index max_singles_;
   std::optional<ResamplingStage<T, double>> zonal_resampling_;  ///< Order 0 carries the mean, so it takes float64.
   std::optional<ResamplingStage<T, T>> resampling_;

@@ -48,6 +48,8 @@ inline ts::TransformOptions draw_options(Draw& draw, const ts::Mesh& mesh, const
                                .threads = draw.one_in(10) ? 2 : 1,
                                .workspace_limit = draw.one_in(3) ? draw.size(0, 200'000) : Index{1} << 28,
                                .expected_fields = draw.one_in(2) ? 0 : draw.size(1, 100)};
+  if (draw.one_in(3)) options.table_limit = 0;
+  if (draw.one_in(3)) options.legendre = ts::LegendreMethod::butterfly;
   if (draw.one_in(3)) options.short_rings = draw.one_in(2) ? ts::ShortRings::nyquist : ts::ShortRings::ectrans;
   if (draw.one_in(3)) {
     options.segments = draw_segments(draw, grid, mesh.group());
@@ -117,10 +119,15 @@ struct DrawnProblem {
 
   template <class Sht>
   Sht alone() const {
-    return {
-        grid,
-        spectrum,
-        {.dtype = options.dtype, .mode = options.mode, .radius = 1, .threads = 1, .short_rings = options.short_rings}};
+    return {grid,
+            spectrum,
+            {.dtype = options.dtype,
+             .mode = options.mode,
+             .radius = 1,
+             .threads = 1,
+             .table_limit = options.table_limit,
+             .short_rings = options.short_rings,
+             .legendre = options.legendre}};
   }
 
   ts::Grid grid;

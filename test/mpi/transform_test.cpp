@@ -165,3 +165,23 @@ TEST_CASE("a rank's tables and workspace fall as ranks are added, and later call
   const std::size_t later = allocation_count() - before;
   CHECK(later == 0);
 }
+
+TEST_CASE("the butterfly gives the serial bits, also where its limit leaves some orders direct", "[transform]") {
+  for_each_mesh([](const ts::Mesh& mesh) {
+    for (const Index limit : {Index{1} << 20, Index{1} << 30}) {
+      const ts::TransformOptions options{
+          .dtype = DType::f32, .threads = 1, .table_limit = limit, .legendre = ts::LegendreMethod::butterfly};
+      ts::RealSHT sht(mesh, ts::Grid::gauss(480, 16), ts::Spectrum::trapezoidal(479, 7), options);
+      check_serial_bits(sht, {9});
+    }
+  });
+}
+
+TEST_CASE("ranks that disagree on the butterfly fail together", "[two]") {
+  const auto make = [](const ts::TransformOptions& options) {
+    return ts::RealSHT(mesh_of({2, 1}), ts::Grid::gauss(8, 16), ts::Spectrum::triangular(7), options);
+  };
+  CHECK_REFUSED_TOGETHER(make({.legendre = static_cast<ts::LegendreMethod>(world_rank())}), ranks_disagree, "legendre");
+  CHECK_REFUSED_TOGETHER(make({.table_limit = world_rank(), .legendre = ts::LegendreMethod::butterfly}), ranks_disagree,
+                         "table_limit");
+}

@@ -108,7 +108,12 @@ ts::Partition lopsided(Index extent, int parts) {
 template <class Sht>
 void check_serial_bits(Sht& sht, const ts::Shape& fields) {
   const ts::Device device = sht.mesh().group().device();
-  Sht alone(sht.grid(), sht.spectrum(), {.dtype = sht.dtype(), .mode = sht.options().mode, .threads = 1});
+  Sht alone(sht.grid(), sht.spectrum(),
+            {.dtype = sht.dtype(),
+             .mode = sht.options().mode,
+             .threads = 1,
+             .table_limit = sht.options().table_limit,
+             .legendre = sht.options().legendre});
   const Index levels = sht.coefficient_layout().divides_levels() ? fields[-1] : 0;
   for (const Op op : all_ops) {
     CAPTURE(op, to_string(fields));

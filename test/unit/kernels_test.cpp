@@ -76,10 +76,7 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
   const ts::PolarCutoff cutoff(pairs, DType::f64);
   const Index padded = 2 * cpu::position_unit;
   const Index degrees = ts::round_up(degree + 1, cpu::tile_degrees);
-  const cpu::LegendreScratch<double> scratch{
-      cpu::AlignedArray<cpu::RingAddress<double>>(padded), cpu::AlignedArray<cpu::RingAddress<double>>(padded),
-      cpu::AlignedArray<double>(32 * padded), cpu::AlignedArray<double>(16 * degrees),
-      cpu::AlignedArray<double>(2 * degrees)};
+  const cpu::LegendreScratch<double> scratch(cpu::Latitudes(pairs, 2, DType::f64), degrees);
   const Numbers ones(degrees + padded, 1);
   const Numbers cosines(padded, static_cast<double>(pairs[0].cos));
   Numbers spectral(2 * degrees + 16);
@@ -124,6 +121,8 @@ TEST_CASE("the ring FFT matches FFTW at every length to 600, and at longer ones"
   std::vector<Index> lengths(600);
   std::iota(lengths.begin(), lengths.end(), 1);
   lengths.insert(lengths.end(), {1021, 1280, 1440, 2187, 2310, 4096, 5132, 7921, 8192, 15625, 65521, 65536});
+  // Two large primes, and primes whose convolutions are padded or have large primes themselves.
+  lengths.insert(lengths.end(), {Index{2} * 131 * 137, Index{37} * 41, Index{4} * 719, Index{2} * 1439, 2879});
   for (const Index length : lengths) {
     const FftwResult fftw = run_fftw(length);
     for (const std::string& target : ts::instruction_sets()) {
