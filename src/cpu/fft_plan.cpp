@@ -28,8 +28,8 @@ std::vector<Index> radices_of(Index length) {
 
 /// Cycles for each point of a pass, roughly, as measured with AVX2.
 double direct_cost(Index radix) {
-  constexpr std::array<double, 9> fixed{0, 0, 3, 4.3, 4.5, 6, 0, 0, 6.5};
-  if (radix <= 5 || radix == 8) return fixed.at(radix);
+  constexpr std::array<double, 9> fixed{0, 0, 3, 4.3, 4.5, 6, 0, 7, 6.5};
+  if (radix <= 8) return fixed.at(radix);
   if (radix > max_direct_radix) return HUGE_VAL;
   return 5 + 1.1 * static_cast<double>(round_up(radix / 2, direct_outputs));
 }
@@ -74,7 +74,7 @@ void plan_passes(FftPlan<T>& plan, const Kernels* kernels) {
     for (Index j = 0; pass.span > 1 && j < pass.span; ++j) {
       for (Index q = 1; q < radix; ++q) pass.twiddles.emplace_back(turn(j * q * (plan.length / block)));
     }
-    const bool is_large_prime = radix > 5 && radix != 8;
+    const bool is_large_prime = radix > 8;
     if (const auto padded = is_large_prime && kernels != nullptr ? choose_convolution(radix) : std::nullopt) {
       pass.rader = std::make_shared<const RaderPlan<T>>(radix, *padded, *kernels);
       plan.scratch_size = std::max(plan.scratch_size, 2 * *padded);

@@ -26,7 +26,7 @@ struct FftPass {
   Index radix = 0;
   Index span = 0;
   std::vector<std::complex<T>> twiddles;  ///< [span][radix - 1]
-  /// For a direct sum of a prime above 5: [block of outputs][pair of inputs][cosine, sine][output of the block].
+  /// For a direct sum of a prime above 7: [block of outputs][pair of inputs][cosine, sine][output of the block].
   std::vector<T> waves;
   std::shared_ptr<const RaderPlan<T>> rader;  ///< In its place, where that is cheaper.
 };

@@ -73,7 +73,7 @@ class RingStage {
   void transform(Direction direction, const GridFields& grid, T* pieces, T* fourier) const {
     const Index fields = grid.size();
     const Index bytes = schedule_.rings.size() * longest_ring_ * fields * Index{sizeof(T)};
-    const bool streams = bytes >= streaming_bytes;
+    const bool is_far = bytes >= streaming_bytes;
     const Index tasks = ceil_div(tallest_band_ * fields, task_lanes_);
     const Index grain = ceil_div(Index{1} << 17, task_lanes_ * longest_ring_);
     parallel_for(threads_, std::ssize(bands_) * tasks, grain, [&](Index index, int thread) {
@@ -86,11 +86,10 @@ class RingStage {
       const Index first = band.rings.begin * fields + index % tasks * task_lanes_;
       const Range lanes = Range{0, band.rings.end * fields}.intersect({first, first + task_lanes_});
       if (lanes.empty()) return;
-      const Task task{grid,
-                      pieces,
-                      *band.plan,
-                      {schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes},
-                      scratch_[thread]};
+      // A reduced grid's rings give each order too few neighbouring lines for streaming to pay.
+      const bool streams = is_far && band.rings.size() > 2;
+      const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes};
+      const Task task{grid, pieces, *band.plan, orders, scratch_[thread], is_far};
       if (direction == Direction::to_coefficients) {
         to_orders(task);
       } else {
@@ -127,6 +126,7 @@ class RingStage {
     const RingPlan<T>& plan;
     LaneOrders<T> orders;
     const Scratch& scratch;
+    bool is_far = false;  ///< Whether the rings come from memory, and so are fetched during the FFTs before theirs.
     Index ring_step = 1;  ///< From one ring of a batch to the next.
   };
 
@@ -139,7 +139,7 @@ class RingStage {
       kernels_.load_rings(task.plan, rings, task.work_of(first));
       const Range coming = Range{0, schedule_.rings.end * task.grid.size()}.intersect({batch.end, batch.end + lanes});
       kernels_.fft(task.plan.fft, task.work_of(first),
-                   task.orders.streams && !coming.empty() ? locate(task, coming) : LaneRings<T>{});
+                   task.is_far && !coming.empty() ? locate(task, coming) : LaneRings<T>{});
     }
     kernels_.store_orders(task.plan, task.scratch.work.data(), task.orders);
   }
@@ -164,7 +164,7 @@ class RingStage {
     const std::span<const FourierRow> rows = schedule_.ring_rows;
     const Index kept = first_false({0, std::ssize(rows)}, [&](Index m) { return rows[m].rings.contains(north); });
     const LaneOrders<T> orders{std::span(paired_rows_).first(kept), scratch.paired.data(), lanes, {0, lanes}};
-    const Task task{grid, pieces, *band.plan, orders, scratch, *band.mirror - north};
+    const Task task{grid, pieces, *band.plan, orders, scratch, false, *band.mirror - north};
     const auto for_each_number = [&](const auto& visit) {
       T* paired = scratch.paired.data();
       for (Index m = 0; m < kept; ++m, paired += 2 * lanes) {

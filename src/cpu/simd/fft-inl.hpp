@@ -55,6 +55,30 @@ HWY_INLINE void butterfly(ComplexVector<T> (&x)[5]) {
 }
 
 template <class T>
+HWY_INLINE void butterfly(ComplexVector<T> (&x)[7]) {
+  // By the multiple of a seventh of a turn.
+  constexpr long double cosines[] = {1, 0.62348980185873353053L, -0.22252093395631440429L, -0.90096886790241912624L};
+  constexpr long double sines[] = {0, 0.78183148246802980871L, 0.97492791218182360702L, 0.43388373911755812048L};
+  const ComplexVector<T> first = x[0];
+  const ComplexVector<T> sums[3] = {x[1] + x[6], x[2] + x[5], x[3] + x[4]};
+  const ComplexVector<T> differences[3] = {x[1] - x[6], x[2] - x[5], x[3] - x[4]};
+  x[0] = (first + sums[0]) + (sums[1] + sums[2]);
+  TESSERAL_UNROLL
+  for (Index q = 1; q <= 3; ++q) {
+    ComplexVector<T> middle = first.plus(static_cast<T>(cosines[q]), sums[0]);
+    ComplexVector<T> across = differences[0] * static_cast<T>(sines[q]);
+    TESSERAL_UNROLL
+    for (Index k = 2; k <= 3; ++k) {
+      const Index turn = k * q % 7;
+      middle = middle.plus(static_cast<T>(cosines[std::min(turn, 7 - turn)]), sums[k - 1]);
+      across = across.plus(static_cast<T>(turn <= 3 ? sines[turn] : -sines[7 - turn]), differences[k - 1]);
+    }
+    x[q] = middle.minus_i(across);
+    x[7 - q] = middle.plus_i(across);
+  }
+}
+
+template <class T>
 HWY_INLINE void butterfly(ComplexVector<T> (&x)[8]) {
   constexpr auto diagonal = static_cast<T>(0.70710678118654752440L);
   ComplexVector<T> even[4] = {x[0], x[2], x[4], x[6]};
@@ -129,12 +153,23 @@ void fixed_pass(const FftPass<T>& pass, T* data, Index points, RingLookahead<T>&
   shared = lookahead;
 }
 
-/// Stores output q, from 1 on, of the column that starts `j` points into a block.
+/// Where the outputs of a prime's pass go, for the column that starts `j` points into a block.
 template <class T>
-HWY_INLINE void put_output(const FftPass<T>& pass, ComplexVector<T> value, T* column, Index j, Index q) {
-  if (pass.span > 1) value = value * pass.twiddles[j * (pass.radix - 1) + q - 1];
-  value.put(column, q * pass.span);
-}
+class ColumnOutputs {
+ public:
+  HWY_INLINE ColumnOutputs(const FftPass<T>& pass, T* column, Index j)
+      : column_(column), span_(pass.span), twiddles_(j > 0 ? pass.twiddles.data() + j * (pass.radix - 1) : nullptr) {}
+
+  /// From q = 1 on.
+  HWY_INLINE void put(ComplexVector<T> value, Index q) const {
+    (twiddles_ != nullptr ? value * twiddles_[q - 1] : value).put(column_, q * span_);
+  }
+
+ private:
+  T* column_;
+  Index span_;
+  const std::complex<T>* twiddles_;
+};
 
 /// A prime radix, by direct sums over the mirrored pairs of inputs.
 template <class T>
@@ -156,6 +191,7 @@ void direct_pass(const FftPass<T>& pass, T* data, Index points) {
         total = total + folded[2 * k];
       }
       total.put(column, 0);
+      const ColumnOutputs<T> outputs(pass, column, j);
       const T* wave = pass.waves.data();
       for (Index output = 1; output <= half; output += direct_outputs) {
         ComplexVector<T> middle[direct_outputs];
@@ -177,8 +213,8 @@ void direct_pass(const FftPass<T>& pass, T* data, Index points) {
         TESSERAL_UNROLL
         for (Index i = 0; i < direct_outputs; ++i) {
           if (output + i > half) break;
-          put_output(pass, middle[i].minus_i(across[i]), column, j, output + i);
-          put_output(pass, middle[i].plus_i(across[i]), column, j, radix - output - i);
+          outputs.put(middle[i].minus_i(across[i]), output + i);
+          outputs.put(middle[i].plus_i(across[i]), radix - output - i);
         }
       }
     }
@@ -211,8 +247,8 @@ void rader_pass(const FftPass<T>& pass, T* data, Index points, T* scratch, RingL
       // Reversing the frequencies makes the second forward transform an inverse one.
       for (Index k = 1; k < padded; ++k) (ComplexVector<T>::at(scratch, slot[k]) * filter[k]).put(product, padded - k);
       run_passes<T>(rader.convolution.passes, product, padded, nullptr, lookahead);
-      for (Index k = 0; k < cycle; ++k)
-        put_output(pass, ComplexVector<T>::at(product, slot[k]), column, j, powers[cycle - k]);
+      const ColumnOutputs<T> outputs(pass, column, j);
+      for (Index k = 0; k < cycle; ++k) outputs.put(ComplexVector<T>::at(product, slot[k]), powers[cycle - k]);
     }
   }
 }
@@ -228,6 +264,8 @@ void run_pass(const FftPass<T>& pass, T* data, Index points, T* scratch, RingLoo
       return fixed_pass<4>(pass, data, points, lookahead);
     case 5:
       return fixed_pass<5>(pass, data, points, lookahead);
+    case 7:
+      return fixed_pass<7>(pass, data, points, lookahead);
     case 8:
       return fixed_pass<8>(pass, data, points, lookahead);
     default:

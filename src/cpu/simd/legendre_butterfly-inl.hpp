@@ -88,15 +88,15 @@ template <bool ToDegrees, class T>
 class ProductRunner {
  public:
   HWY_INLINE ProductRunner(const Panels<T>& panels, Index parity, Lookahead<T>& lookahead)
-      : first_panel_(panels(parity, 0)),
-        panels_(panels),
-        lookahead_(lookahead),
-        pace_((ToDegrees ? -product_rows : product_rows) * Index{sizeof(T)} / panels.count) {}
+      : first_panel_(panels(parity, 0)), panels_(panels), lookahead_(lookahead) {}
 
   HWY_INLINE void run(const ProductList<T>& list) {
     const Index count = std::ssize(list.products);
     const T* matrix = list.matrices.data() + (ToDegrees ? list.matrices.size() : 0);
     const ListedRow* listed = list.listed_rows.data() + (ToDegrees ? list.listed_rows.size() : 0);
+    const char* start = reinterpret_cast<const char*>(matrix);
+    fetched_ = start + fetch_distance;
+    prefetch<Cache::second>(std::min(start, fetched_), std::abs(fetch_distance));
     for (Index i = 0; i < count; ++i) {
       const Product product = list.products[ToDegrees ? count - 1 - i : i];
       const Index numbers = Index{product.outputs} * product.inputs;
@@ -110,13 +110,16 @@ class ProductRunner {
   }
 
  private:
-  static constexpr Index fetch_distance = 8 << 10;
+  /// In bytes. The transpose takes the products from the last, and its first tile touches all of a matrix.
+  static constexpr Index fetch_distance = ToDegrees ? -(28 << 10) : 8 << 10;
 
   HWY_INLINE void run_product(const Product& product, const T* matrix, const ListedRow* listed) {
     const ListedRow* skeleton = product.has_skeleton ? listed + product.inputs : nullptr;
-    // The transpose takes the products from the last, so it fetches backward from the start of this matrix.
-    fetched_ = reinterpret_cast<const char*>(matrix) + (ToDegrees ? 0 : fetch_distance);
     Index left = ToDegrees ? product.inputs : product.outputs;
+    const Index terms = ceil_div(left, product_rows) * (ToDegrees ? product.outputs : product.inputs) * panels_.count;
+    const char* goal =
+        reinterpret_cast<const char*>(matrix + (ToDegrees ? 0 : product.outputs * product.inputs)) + fetch_distance;
+    pace_ = terms > 0 ? static_cast<std::int32_t>(goal - fetched_) / static_cast<std::int32_t>(terms) : 0;
     for (Index first = 0; left > 0;) {
       // Fewer than four rows would wait for their own sums.
       const Index rows = left <= product_rows ? left : (left < product_rows + 4 ? (left + 1) / 2 : product_rows);
@@ -164,7 +167,7 @@ class ProductRunner {
   T* first_panel_;
   Panels<T> panels_;
   Lookahead<T>& lookahead_;
-  Index pace_;
+  Index pace_ = 0;
   const char* fetched_ = nullptr;
 };
 

@@ -156,7 +156,7 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
     // A higher order never keeps more rings.
     if (kept.series.empty()) return;
     const bool streams = orders.streams && before_line(kept.real) + before_line(kept.imaginary) == 0 &&
-                         kept.series.begin % lanes<T> == 0;
+                         kept.series.begin % lanes<T> == 0 && kept.series.size() * Index{sizeof(T)} >= cache_line;
     if (!streams) prefetch_order(orders, m);
     const OrderFormula<T> formula = formulas[m];
     const Index bin = slot[formula.bin];
