@@ -51,6 +51,7 @@ endforeach
 subdir('src')
 subdir('cuda')
 subdir('fortran')
+subdir('ectrans')
 subdir('python')
 
 # A project that has Tesseral inside it gets the program only if it asks.

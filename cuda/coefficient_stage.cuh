@@ -21,6 +21,7 @@ struct CoefficientAccess {
       Pair<T> value = inside != nullptr ? inside[series] : Pair<T>{0, 0};
       if (inside != nullptr && array.twin != CoefficientSeries::no_twin)
         value = {value.re + inside[array.twin].re, value.im + inside[array.twin].im};
+      if (inside != nullptr && array.accumulates) value = {real[0] + value.re, real[array.imaginary] + value.im};
       real[0] = value.re;
       real[array.imaginary] = value.im;
     } else if (inside != nullptr) {

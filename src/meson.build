@@ -78,6 +78,7 @@ library_parts = {
     'schedule/problem.cpp',
     'schedule/schedule.cpp',
     'transform/chunk_arrays.cpp',
+    'transform/cosine_winds.cpp',
     'transform/degree_powers.cpp',
     'transform/degree_table.cpp',
     'transform/listed_segments.cpp',

@@ -152,6 +152,9 @@ test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'c
 subdir('cuda_emulator')
 subdir('bindings')
 subdir('compat')
+if has_ectrans
+  subdir('ectrans')
+endif
 subdir('fuzz')
 
 foreach name, ranks : example_ranks

@@ -52,6 +52,8 @@ struct Scalars {
   /// For the layout packed_by_level: the column of the mesh that holds each level's coefficients. A rank's spectra have
   /// its own levels in ascending order, and may be left out if it has none. The default is Layout::levels().
   std::vector<int> owners{};
+  /// Whether a call that writes the spectra adds to them instead, as adjoint models do.
+  bool accumulates = false;
 };
 
 /// Winds, with the conventions of VectorSHT.
@@ -69,6 +71,7 @@ struct Winds {
 
   bool blocked = false;
   std::vector<int> owners{};  ///< As in Scalars.
+  bool accumulates = false;
 };
 
 using FieldSet = std::variant<Scalars, Winds>;

@@ -23,6 +23,9 @@ struct GridOptions {
   bool south_first = false;
   /// Degrees east of each ring's first point. The other points follow eastward.
   double first_longitude = 0;
+  /// Whether an equiangular grid stores its equator twice, once for each hemisphere, as ecTrans does. Both count among
+  /// its rings, and share the weight.
+  bool doubled_equator = false;
 
   friend bool operator==(const GridOptions&, const GridOptions&) = default;
 };
@@ -67,6 +70,8 @@ class TESSERAL_API Grid {
 
   /// Degrees north of each ring, in storage order. Computed on each call, like weights().
   std::vector<double> latitudes() const;
+  /// The sine of each ring's latitude.
+  std::vector<double> sines() const;
   /// The quadrature weight of each ring. They sum to 2.
   std::vector<double> weights() const;
   /// Degrees east of each point on one ring.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "tesseral/partition.hpp"
 #include "tesseral/segments.hpp"
@@ -56,6 +57,9 @@ class TESSERAL_API Layout {
   /// Which of `count` levels a rank holds: all, unless the layout divides them.
   Block levels(Index count) const { return levels(count, rank_); }
   Block levels(Index count, int rank) const;
+  /// A layout that divides levels, with all of them on one column of the mesh. With it, scatter() and gather() serve
+  /// levels that have owners of the caller's choice.
+  Layout with_levels_on(int column) const;
 
  private:
   friend struct Internals;
@@ -77,6 +81,7 @@ class TESSERAL_API Layout {
   Index truncation_ = 0;
   Index top_order_ = 0;
   bool divides_levels_ = false;
+  std::optional<int> level_column_;
   std::shared_ptr<const SegmentTable> state_;
 };
 

@@ -26,7 +26,7 @@ class TESSERAL_API ModelSHT : public Transform {
   void synthesis(const std::vector<FieldSet>& sets, const Execution& execution = {});
   /// The transpose of analysis, from the spectra to values and winds.
   void adjoint_analysis(const std::vector<FieldSet>& sets, const Execution& execution = {});
-  /// The transpose of synthesis. Each spectrum is overwritten with the sum of what its grid arrays give.
+  /// The transpose of synthesis. Each spectrum gets the sum of what its grid arrays give.
   void adjoint_synthesis(const std::vector<FieldSet>& sets, const Execution& execution = {});
 };
 

@@ -26,4 +26,8 @@ TESSERAL_API std::vector<int> equal_region_bands(int ranks);
 /// ring may be split between two bands.
 TESSERAL_API std::vector<std::vector<Segment>> equal_regions(const Grid& grid, int ranks);
 
+/// Divides a band, which is `count` points in storage order from point `first` on, into equal regions from west to
+/// east.
+TESSERAL_API std::vector<std::vector<Segment>> divide_band(const Grid& grid, Index first, Index count, int regions);
+
 }  // namespace tesseral

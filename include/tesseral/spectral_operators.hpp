@@ -46,6 +46,9 @@ class TESSERAL_API SpectralOperators {
                                const Execution& execution = {});
   /// The root mean square over the sphere. `norms` has the leading dimensions.
   void norm(const ConstView& coefficients, const View& norms, const Execution& execution = {});
+  /// The same with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T.
+  void weighted_norm(std::span<const double> weights, const ConstView& coefficients, const View& norms,
+                     const Execution& execution = {});
 
  private:
   struct State;
@@ -53,5 +56,10 @@ class TESSERAL_API SpectralOperators {
 
   std::unique_ptr<State> state_;
 };
+
+/// The coefficients of u cos(latitude) and v cos(latitude), cut at the truncation, from vorticity and divergence.
+/// All arrays are complex [..., coefficients] on the host, in a packed `layout` of `spectrum`. It needs no other rank.
+TESSERAL_API void cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius,
+                               const ConstView& vorticity, const ConstView& divergence, const View& u, const View& v);
 
 }  // namespace tesseral

@@ -62,6 +62,9 @@ TESSERAL_API const char* name(Ownership ownership) noexcept;
 TESSERAL_API const char* name(ShortRings rule) noexcept;
 TESSERAL_API const char* name(LegendreMethod method) noexcept;
 
+/// The highest order that each ring keeps under a rule.
+TESSERAL_API std::vector<Index> highest_orders(const Grid& grid, const Spectrum& spectrum, ShortRings rule);
+
 struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.
   DType dtype = DType::f64;

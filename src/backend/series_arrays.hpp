@@ -51,6 +51,7 @@ struct CoefficientSeries {
   /// Towards the coefficients, a series without an array that is added to this one. A spectrum that feeds two series,
   /// as for a value and its northward derivative, gets their sum in the adjoint.
   Index twin = no_twin;
+  bool accumulates = false;  ///< Towards the coefficients, whether the array is added to.
 };
 
 }  // namespace tesseral

@@ -95,7 +95,8 @@ class CoefficientStage {
     const Index first_row = degrees.begin - schedule_.coefficient_block.offset[0];
     for (Index field = 0; field < std::ssize(arrays); ++field) {
       const CoefficientSeries& array = arrays[field];
-      are_plain = are_plain && array.data != nullptr && array.is_dense() && array.twin == CoefficientSeries::no_twin;
+      are_plain = are_plain && array.data != nullptr && array.is_dense() && array.twin == CoefficientSeries::no_twin &&
+                  !array.accumulates;
       for (Index row = 0; row < degrees.size(); ++row)
         places[row * std::ssize(arrays) + field] =
             array.data != nullptr ? array.real_part<T>(first_row + row, 0) : nullptr;
@@ -122,6 +123,10 @@ class CoefficientStage {
       if (array.twin != CoefficientSeries::no_twin) {
         const T* twin = staged + (array.twin - (&array - arrays.data())) * row_stride_;
         for (Index i = 0; i < 2 * orders.end; ++i) staged[i] += twin[i];
+      }
+      for (Index m = 0; array.accumulates && m < orders.end; ++m) {
+        staged[2 * m] += row[m * array.column_stride];
+        staged[2 * m + 1] += row[m * array.column_stride + array.imaginary];
       }
       if (array.is_dense()) {
         if (streams) return kernels_.stream_row(staged, 2 * orders.end, row, 2 * stored);

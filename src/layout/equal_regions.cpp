@@ -73,11 +73,20 @@ std::vector<std::vector<Segment>> equal_regions(const Grid& grid, int ranks) {
   for (const int count : equal_region_bands(ranks)) {
     const Index first = std::ssize(regions);
     const Range points{all.share(first, ranks).begin, all.share(first + count - 1, ranks).end};
-    std::vector<Segment> band = segments_of(grid, points);
-    for (int region = 0; region < count; ++region)
-      regions.push_back(take_region(grid, band, points.share(region, count).size()));
+    std::ranges::move(divide_band(grid, points.begin, points.size(), count), std::back_inserter(regions));
   }
   return regions;
+}
+
+std::vector<std::vector<Segment>> divide_band(const Grid& grid, Index first, Index count, int regions) {
+  check_between("the band's first point", first, 0, grid.points());
+  check_between("the band's count of points", count, 0, grid.points() - first);
+  check_between("regions", regions, 1, max_regions, Status::limit_exceeded);
+  std::vector<Segment> band = segments_of(grid, {first, first + count});
+  std::vector<std::vector<Segment>> divided(regions);
+  for (int region = 0; region < regions; ++region)
+    divided[region] = take_region(grid, band, Range{0, count}.share(region, regions).size());
+  return divided;
 }
 
 }  // namespace tesseral

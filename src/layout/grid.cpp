@@ -45,6 +45,12 @@ Grid::Grid(GridKind kind, Index nlat, Index nlon, const GridOptions& options)
     fail(Status::invalid_argument, "first_longitude is ", options.first_longitude, "; it must be finite");
   }
   max_exact_degree_ = nlat - (has_poles ? 2 : 1);
+  if (!options.doubled_equator) return;
+  if (kind != GridKind::equiangular || nlat % 2 == 1 || nlat < 4)
+    fail(Status::invalid_argument,
+         "doubled_equator is set; it needs an equiangular grid with an even nlat of 4 or more");
+  // Only the plain sum takes such a grid.
+  max_exact_degree_ = nlat / 2 - 1;
 }
 
 Grid Grid::reduced_gauss(const std::vector<Index>& ring_lengths, const GridOptions& options) {
@@ -92,6 +98,11 @@ Index Grid::points() const noexcept { return is_reduced() ? ring_offsets_.back()
 
 std::vector<RingPair> ring_pairs(const Grid& grid) {
   const DefaultFloatMode mode;
+  if (grid.options().doubled_equator) {
+    std::vector<RingPair> pairs = clenshaw_curtis_rule(grid.rings() - 1);
+    pairs.back().weight /= 2;
+    return pairs;
+  }
   switch (grid.kind()) {
     case GridKind::lobatto:
       return lobatto_rule(grid.rings());
@@ -117,6 +128,17 @@ std::vector<double> Grid::latitudes() const {
   return degrees;
 }
 
+std::vector<double> Grid::sines() const {
+  std::vector<double> values(rings_);
+  Index ring = 0;
+  for (const RingPair& pair : ring_pairs(*this)) {
+    values[ring] = static_cast<double>(options_.south_first ? 0 - pair.cos : pair.cos);
+    values[rings_ - 1 - ring] = 0 - values[ring];
+    ++ring;
+  }
+  return values;
+}
+
 std::vector<double> Grid::weights() const {
   std::vector<double> values(rings_);
   Index ring = 0;
@@ -140,7 +162,8 @@ Index Grid::max_exact_truncation() const noexcept { return std::min(max_exact_de
 std::string to_string(const Grid& grid) {
   if (grid.kind() == GridKind::octahedral) return text(grid.kind(), " O", grid.rings() / 2);
   if (grid.is_reduced()) return text(grid.kind(), " ", grid.rings(), " rings, ", grid.points(), " points");
-  return text(grid.kind(), " ", grid.rings(), " x ", grid.longest_ring());
+  return text(grid.kind(), " ", grid.rings(), " x ", grid.longest_ring(),
+              grid.options().doubled_equator ? " with a doubled equator" : "");
 }
 
 }  // namespace tesseral

@@ -113,8 +113,17 @@ std::vector<OrderRun> Layout::orders(int rank) const {
 Block Layout::levels(Index count, int rank) const {
   check_between("rank", rank, 0, ranks() - 1);
   check_at_least("the number of levels", count, 0);
-  const Range own = divides_levels_ ? Range{0, count}.share(rank % width_, width_) : Range{0, count};
+  Range own = divides_levels_ ? Range{0, count}.share(rank % width_, width_) : Range{0, count};
+  if (level_column_) own = {0, rank % width_ == *level_column_ ? count : 0};
   return {{own.begin}, {own.size()}, {own.size()}};
+}
+
+Layout Layout::with_levels_on(int column) const {
+  if (!divides_levels_) fail(Status::invalid_argument, "the layout does not divide levels; packed_by_level does");
+  check_between("column", column, 0, width_ - 1);
+  Layout moved = *this;
+  moved.level_column_ = column;
+  return moved;
 }
 
 }  // namespace tesseral

@@ -1,5 +1,7 @@
 #include "schedule/problem.hpp"
 
+#include "base/enum_names.hpp"
+#include "base/float_mode.hpp"
 #include "math/polar_cutoff.hpp"
 
 namespace tesseral {
@@ -22,15 +24,28 @@ std::vector<Index> ectrans_orders(const Grid& grid, const std::vector<RingPair>&
   return highest;
 }
 
-std::vector<Index> highest_orders(const Problem& problem, ShortRings rule) {
-  if (rule == ShortRings::ectrans) return ectrans_orders(problem.grid, problem.pairs, problem.spectrum.truncation());
-  std::vector<Index> highest(problem.pairs.size(), problem.spectrum.truncation());
+/// By pair. It may be above the truncation.
+std::vector<Index> highest_by_pair(const Grid& grid, const std::vector<RingPair>& pairs, Index truncation,
+                                   ShortRings rule) {
+  if (rule == ShortRings::ectrans) return ectrans_orders(grid, pairs, truncation);
+  std::vector<Index> highest(pairs.size(), truncation);
   for (Index pair = 0; rule == ShortRings::nyquist && pair < std::ssize(highest); ++pair)
-    highest[pair] = problem.grid.ring_length(pair) / 2;
+    highest[pair] = grid.ring_length(pair) / 2;
   return highest;
 }
 
 }  // namespace
+
+std::vector<Index> highest_orders(const Grid& grid, const Spectrum& spectrum, ShortRings rule) {
+  const DefaultFloatMode mode;
+  check_enum("short_rings", rule);
+  const std::vector<Index> by_pair = highest_by_pair(grid, ring_pairs(grid), spectrum.truncation(), rule);
+  std::vector<Index> highest(grid.rings());
+  for (Index ring = 0; ring < grid.rings(); ++ring)
+    highest[ring] =
+        std::min({by_pair[std::min(ring, grid.rings() - 1 - ring)], spectrum.truncation(), spectrum.max_order()});
+  return highest;
+}
 
 Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families)
     : grid(grid),
@@ -52,7 +67,7 @@ Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOpti
     }
     first_pair[m] = known;
   }
-  highest_order = highest_orders(*this, options.short_rings);
+  highest_order = highest_by_pair(grid, pairs, spectrum.truncation(), options.short_rings);
   for (Index m = 0, pair = 0; m < orders(); ++m) {
     while (pair < std::ssize(pairs) && highest_order[pair] < m) ++pair;
     first_pair[m] = std::max(first_pair[m], pair);

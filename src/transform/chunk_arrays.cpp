@@ -132,6 +132,7 @@ std::span<const CoefficientSeries> ChunkArrays::coefficients(std::span<const Set
         series = places(part.fields.begin + field);
         if (has_twin && direction == Direction::to_grid) coefficients_[first_twin + field] = series;
         if (has_twin && direction == Direction::to_coefficients) series.twin = first_twin + field;
+        series.accumulates = set.accumulates && direction == Direction::to_coefficients;
       }
     }
   });

@@ -18,7 +18,8 @@ SetArguments arguments_of(const Scalars& set, WindBasis /*basis*/) {
           .eastward = {if_given("eastward", set.eastward)},
           .northward = if_given("northward", set.northward),
           .blocked = set.blocked,
-          .owners = set.owners};
+          .owners = set.owners,
+          .accumulates = set.accumulates};
 }
 
 SetArguments arguments_of(const Winds& set, WindBasis basis) {
@@ -31,7 +32,8 @@ SetArguments arguments_of(const Winds& set, WindBasis basis) {
                               if_given("grid_divergence", set.grid_divergence)},
           .eastward = {if_given("u_eastward", set.u_eastward), if_given("v_eastward", set.v_eastward)},
           .blocked = set.blocked,
-          .owners = set.owners};
+          .owners = set.owners,
+          .accumulates = set.accumulates};
 }
 
 std::span<const SetArguments> read_sets(const Transform& transform, const char* call, const std::vector<FieldSet>& sets,

@@ -120,7 +120,10 @@ class RootRouting final : public Routing {
     terms.add("dtype", block_.dtype());
     terms.add("the leading dimensions", leading);
     terms.add("the layout's shape", layout_.global_shape());
-    Shape counts{layout_.divides_levels() ? layout_.levels(group_.size(), 0).count[0] : 0};
+    // Who holds the first level, and how many, tells the ways of dividing levels apart.
+    int holder = 0;
+    while (layout_.levels(1, holder).count[0] == 0) ++holder;
+    Shape counts{holder, layout_.levels(group_.size(), holder).count[0]};
     for (int dim = 0; is_box() && dim < stored.size(); ++dim) counts.push_back(fingerprint(layout_.partition(dim)));
     if (layout_.is_segmented()) counts.push_back(state_of(layout_).fingerprint());
     terms.add("the layout's counts, by their hash", counts);

@@ -54,6 +54,7 @@ struct SetArguments {
   std::optional<CallArray> northward{};
   bool blocked = false;
   std::span<const int> owners{};
+  bool accumulates = false;
 };
 
 /// The pipeline takes the rotational spectrum first, and the basis says which of the caller's two that is.

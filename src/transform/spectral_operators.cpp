@@ -62,15 +62,19 @@ struct SpectralOperators::State {
     if (!may_be_input || !same_elements(input, output)) check_disjoint("output", output, "input", input);
   }
 
+  void check_by_degree(const char* argument, std::span<const double> numbers) const {
+    if (std::ssize(numbers) != degrees)
+      fail(Status::shape_mismatch, argument, " has ", numbers.size(), " entries; it must have ", degrees,
+           ", one for each degree");
+  }
+
   double* factors_of(FactorRow row) const { return reinterpret_cast<double*>(factors.get()) + row * degrees; }
 
   void scale(const char* call, FactorRow row, const ConstView& input, const View& output, const Execution& execution,
              std::span<const double> own_factors = {}) const {
     const DefaultFloatMode mode;
     check_alone(call, [&] {
-      if (row == given && std::ssize(own_factors) != degrees)
-        fail(Status::shape_mismatch, "factors has ", own_factors.size(), " entries; it must have ", degrees,
-             ", one for each degree");
+      if (row == given) check_by_degree("factors", own_factors);
       check_output(check_input("input", input), input, output, true);
     });
     if (row == given) {
@@ -83,12 +87,14 @@ struct SpectralOperators::State {
   /// Calls `store(row, mean_squares)` with each field's row of `result`, and its inputs' summed power by degree.
   template <class Store>
   void reduce(const char* call, std::initializer_list<Argument> inputs, const char* result_name, const View& result,
-              bool by_degree, const Execution& execution, const Store& store) {
+              bool by_degree, const Execution& execution, const Store& store,
+              std::optional<std::span<const double>> weights = {}) {
     const DefaultFloatMode mode;
     Shape leading;
     agree_on_call(mesh.group(), call, [&](Terms& terms) {
       const Argument& first = *inputs.begin();
       leading = check_input(first.name, first.view);
+      if (weights) check_by_degree("weights", *weights);
       check_view(result_name, result);
       check_dtype(result_name, result, DType::f64);
       if (!result.device().is_cpu())
@@ -239,6 +245,14 @@ void SpectralOperators::norm(const ConstView& coefficients, const View& norms, c
                  [](const StridedRow<double>& row, std::span<const long double> squares) {
                    row[0] = static_cast<double>(std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0L)));
                  });
+}
+
+void SpectralOperators::weighted_norm(std::span<const double> weights, const ConstView& coefficients, const View& norms,
+                                      const Execution& execution) {
+  const auto store = [&](const StridedRow<double>& row, std::span<const long double> squares) {
+    row[0] = static_cast<double>(std::sqrt(std::inner_product(squares.begin(), squares.end(), weights.begin(), 0.0L)));
+  };
+  state().reduce("weighted_norm", {{"coefficients", coefficients}}, "norms", norms, false, execution, store, weights);
 }
 
 }  // namespace tesseral

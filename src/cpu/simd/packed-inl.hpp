@@ -19,22 +19,26 @@ HWY_INLINE void move_packed_series(const PackedStrip<T>& strip, Index series, Ra
     } else {
       const bool adds = array.twin != CoefficientSeries::no_twin;
       T* outside = array.real_part<T>(0, entry);
-      outside[0] = adds ? inside[0] + inside[twin] : inside[0];
-      outside[array.imaginary] = adds ? inside[imaginary] + inside[twin + imaginary] : inside[imaginary];
+      const auto put = [&](T& target, Index part) {
+        const T sum = adds ? inside[part] + inside[twin + part] : inside[part];
+        target = array.accumulates ? target + sum : sum;
+      };
+      put(outside[0], 0);
+      put(outside[array.imaginary], imaginary);
     }
   }
 }
 
-/// Whether a vector of series from `first` on all have arrays, with twins that follow each other or with none, and
-/// `holds(array, place in the vector)` for each.
+/// Whether a vector of series from `first` on all have arrays to overwrite, with twins that follow each other or with
+/// none, and `holds(array, place in the vector)` for each.
 template <class T, class Holds>
 HWY_INLINE bool is_uniform(const PackedStrip<T>& strip, Index first, const Holds& holds) {
   if (first + vector_fields > std::ssize(strip.arrays)) return false;
   const Index twin = strip.arrays[first].twin;
   for (Index i = 0; i < vector_fields; ++i) {
     const CoefficientSeries& array = strip.arrays[first + i];
-    if (array.data == nullptr || array.twin != (twin == CoefficientSeries::no_twin ? twin : twin + i) ||
-        !holds(array, i))
+    if (array.data == nullptr || array.accumulates ||
+        array.twin != (twin == CoefficientSeries::no_twin ? twin : twin + i) || !holds(array, i))
       return false;
   }
   return true;

@@ -1,0 +1,164 @@
+#include "setup.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+
+#include "fiat_calls.hpp"
+#include "routines.hpp"
+#include "tesseral/mpi.hpp"
+
+namespace tesseral::ectrans {
+namespace {
+
+struct Session {
+  Machine machine;
+  int most_resolutions;
+  std::map<int, Resolution> resolutions{};  ///< By handle, from 1.
+};
+
+std::optional<Session> session;
+
+Session& started_session() {
+  if (!session) stop("SETUP_TRANS0 must be called first");
+  return *session;
+}
+
+Group open_group(int ranks, int wave_sets, bool uses_mpi) {
+  // ecTrans waits for a late rank as long as it takes, and a model may let one write its output meanwhile.
+  const GroupOptions options{.timeout = 24 * 3600};
+  int communicator = 0;
+  int started = 0;
+  tesseral_fiat_world(&communicator, &started);
+  if (ranks > 1 && started == 0) stop("KPRGPNS x KPRGPEW is ", ranks, ", and MPL_INIT has not been called");
+  Group group = ranks > 1 ? from_mpi(MPI_Comm_f2c(communicator), options) : Group::self(options);
+  if (group.size() != ranks) stop("KPRGPNS x KPRGPEW is ", ranks, ", and there are ", group.size(), " ranks");
+  if (uses_mpi && started > 0) tesseral_fiat_create_groups(wave_sets, ranks / wave_sets);
+  return group;
+}
+
+void read_grids(Arguments& arguments, Resolution::Settings& settings) {
+  const int given_rings = arguments.integer("KDGL", 0, 2, Grid::max_rings - 2);
+  if (given_rings % 2 == 1) stop("KDGL is ", given_rings, "; it must be even");
+  const bool is_regular = arguments.logical("LDLL");
+  const bool is_shifted = arguments.logical("LDSHIFTLL");
+  // The poles, and a second equator.
+  const Index rings = given_rings + (is_regular && !is_shifted ? 2 : 0);
+  std::vector<Index> lengths(rings, arguments.integer("KDLON", 2 * given_rings, 1, Grid::max_ring_length));
+  if (const auto listed = arguments.indices("KLOEN", Grid::max_ring_length, given_rings)) {
+    const bool is_full = std::ranges::count(*listed, listed->front()) == given_rings;
+    if (is_regular && !is_full) stop("LDLL is set, and KLOEN gives a reduced grid");
+    for (Index ring = 0; ring < rings; ++ring) lengths[ring] = (*listed)[is_full ? 0 : ring] + 1;
+    if (!std::equal(lengths.begin(), lengths.end(), lengths.rbegin()))
+      stop("KLOEN must be symmetric about the equator");
+  }
+  if (arguments.logical("LDSPSETUPONLY")) return;
+  settings.gauss = Grid::reduced_gauss(lengths);
+  if (is_regular && is_shifted)
+    settings.regular =
+        Grid::cell_centered(rings, lengths[0], {.first_longitude = 180.0 / static_cast<double>(lengths[0])});
+  if (is_regular && !is_shifted) settings.regular = Grid::equiangular(rings, lengths[0], {.doubled_equator = true});
+}
+
+/// Nothing is read from a cache, but a program that asks for one expects a file.
+void keep_legendre_cache(Arguments& arguments) {
+  arguments.accept({"CDLEGPOLFNAME", "KLEGPOLPTR", "KLEGPOLPTR_LEN"});
+  const std::optional<std::string> given = arguments.text("CDIO_LEGPOL");
+  if (!given || given == "readf" || given == "READF" || given == "membuf" || given == "MEMBUF") return;
+  if (given != "writef" && given != "WRITEF") stop("CDIO_LEGPOL is ", *given, "; it must be readf, writef or membuf");
+  const std::optional<std::string> path = arguments.text("CDLEGPOLFNAME");
+  if (!path) stop("CDLEGPOLFNAME is missing");
+  // One that ecTrans wrote stays usable.
+  if (std::filesystem::exists(*path) && !std::filesystem::is_empty(*path)) return;
+  std::ofstream file(*path);
+  if (!(file << "Tesseral needs no Legendre cache. Delete this file before you use ecTrans again.\n" << std::flush))
+    stop("CDLEGPOLFNAME is ", *path, ", which cannot be written");
+}
+
+}  // namespace
+
+void run_routine(const char* name, void (*routine)(Arguments&), std::span<Argument> given, DType precision) noexcept {
+  try {
+    Arguments arguments(given, precision);
+    routine(arguments);
+    arguments.refuse_others();
+  } catch (const std::exception& error) {
+    const std::string message = std::string(name) + ": " + error.what() + " (in Tesseral's stand-in for ecTrans)";
+    tesseral_fiat_abort(message.data(), static_cast<int>(message.size()));
+    std::abort();
+  }
+}
+
+const Machine* find_machine() { return session ? &session->machine : nullptr; }
+
+Resolution& resolution_of(Arguments& arguments) {
+  const int handle = arguments.integer("KRESOL").value_or(1);
+  const auto found = started_session().resolutions.find(handle);
+  if (found == session->resolutions.end()) stop("KRESOL is ", handle, ", which is not set up");
+  return found->second;
+}
+
+Index count_resolutions() { return std::ssize(started_session().resolutions); }
+
+void setup_trans0(Arguments& arguments) {
+  arguments.accept({"KOUT", "KERR", "KPRINTLEV", "KPROMATR", "KCOMBFLEN", "LDSYNC_TRANS", "KTRANS_SYNC_LEVEL",
+                    "LDALLOPERM", "KOPT_MEMORY_TR"});
+  if (session && !session->resolutions.empty()) stop("it is called again, and resolutions are still set up");
+  const int bands = arguments.integer("KPRGPNS", 1, 1, INT_MAX);
+  const int across = arguments.integer("KPRGPEW", 1, 1, INT_MAX / bands);
+  const int ranks = bands * across;
+  const int wave_sets = arguments.integer("KPRTRW", 1, 1, ranks);
+  if (ranks % wave_sets != 0) stop("KPRTRW is ", wave_sets, "; it must divide KPRGPNS x KPRGPEW, which is ", ranks);
+  const double radius = arguments.real("PRAD").value_or(default_radius);
+  if (!(radius > 0) || !std::isfinite(radius)) stop("PRAD is ", radius, "; it must be positive and finite");
+  const Group group = open_group(ranks, wave_sets, !arguments.logical("LDMPOFF"));
+  const bool are_equal = arguments.logical("LDEQ_REGIONS");
+  const Regions regions{are_equal ? equal_region_bands(ranks) : std::vector(bands, across), are_equal};
+  const Mesh mesh(group, {{"h", wave_sets}, {"w", ranks / wave_sets}});
+  session.emplace(Session{{mesh, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)});
+  arguments.answer("K_REGIONS_NS", std::ssize(regions.in_band));
+  arguments.answer("K_REGIONS_EW", std::ranges::max(regions.in_band));
+  arguments.answer("K_REGIONS", std::vector<Index>(regions.in_band.begin(), regions.in_band.end()));
+}
+
+void setup_trans(Arguments& arguments) {
+  arguments.accept({"LDUSERPNM", "LDKEEPRPNM", "LDPNMONLY", "LDUSEFFTW", "LD_ALL_FFTW"});
+  Session& started = started_session();
+  Resolution::Settings settings;
+  const bool may_lack_spectra = arguments.logical("LDGRIDONLY");
+  const int truncation = arguments.integer("KSMAX", 0, may_lack_spectra ? INT_MIN : 0, Spectrum::max_truncation);
+  if (truncation >= 0) settings.truncation = truncation;
+  if (arguments.integer("KTMAX").value_or(truncation) != truncation)
+    stop("KTMAX is not supported, unless it equals KSMAX");
+  if (arguments.real("PSTRET").value_or(1) != 1) stop("PSTRET is not supported, unless it is 1");
+  read_grids(arguments, settings);
+  settings.splits_rings = arguments.logical("LDSPLIT");
+  if (arguments.logical("LDUSEFLT")) settings.legendre = LegendreMethod::butterfly;
+  keep_legendre_cache(arguments);
+  int handle = 1;
+  while (started.resolutions.contains(handle)) ++handle;
+  if (handle > started.most_resolutions)
+    stop("all ", started.most_resolutions, " resolutions of KMAX_RESOL are in use");
+  const bool is_usual = settings.gauss && !settings.regular && !may_lack_spectra;
+  arguments.answer("KRESOL", handle);
+  // Before the long part.
+  arguments.refuse_others();
+  Resolution& made = started.resolutions.try_emplace(handle, started.machine, std::move(settings)).first->second;
+  if (is_usual) made.transform(arguments.precision(), false);
+}
+
+void trans_release(Arguments& arguments) {
+  const int handle = *arguments.integer("KRESOL");
+  if (session) session->resolutions.erase(handle);
+}
+
+void trans_end(Arguments& arguments) {
+  const std::string mode = arguments.text("CDMODE").value_or("FINAL");
+  if (mode != "FINAL" && mode != "INTER") stop("CDMODE is ", mode, "; it must be FINAL or INTER");
+  if (session) session->resolutions.clear();
+  if (mode == "FINAL") session.reset();
+}
+
+}  // namespace tesseral::ectrans

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "arguments.hpp"
+#include "resolution.hpp"
+
+// The state that ecTrans's interface keeps between calls.
+
+namespace tesseral::ectrans {
+
+inline constexpr double default_radius = 6'371'229;
+
+/// Null before SETUP_TRANS0.
+const Machine* find_machine();
+/// The one that KRESOL names, or the first.
+Resolution& resolution_of(Arguments& arguments);
+Index count_resolutions();
+
+}  // namespace tesseral::ectrans
