@@ -23,6 +23,9 @@ class Case:
     truncation: int
     max_order: int
     winds: bool = False
+    packed: bool = False
+    methods: tuple[str, ...] = ("direct",)
+    """Those of Tesseral's Legendre sums that are timed."""
 
     def on_gauss(self) -> "Case":
         """The nearest problem for a peer that lacks this grid."""
@@ -44,15 +47,18 @@ class Case:
         return f"{self.title}: {self.fields} x {self.grid()}, T{self.truncation}"
 
 
+BOTH_METHODS = ("direct", "butterfly")
 CASES = {
     "reference": Case("Reference", 8, "lobatto", 721, 1440, 719, 720),
     "era5": Case("ERA5", 73, "equiangular", 721, 1440, 359, 359),
-    "model": Case("Model step", 64, "gauss", 640, 1280, 639, 639),
+    "model": Case("Model step", 64, "gauss", 640, 1280, 639, 639, methods=BOTH_METHODS),
     "operator": Case("Neural operator", 128, "gauss", 256, 512, 255, 255),
     "single": Case("One field", 1, "gauss", 2048, 4096, 2047, 2047),
     "octahedral": Case("Octahedral", 64, "octahedral", 640, 0, 319, 319),
     "exact": Case("Exact analysis", 8, "equiangular", 721, 1440, 719, 719),
     "winds": Case("Wind pairs", 32, "gauss", 640, 1280, 639, 639, winds=True),
+    "high": Case("High resolution", 32, "gauss", 1280, 2560, 1279, 1279, packed=True, methods=BOTH_METHODS),
+    "ifs": Case("High resolution", 32, "octahedral", 2560, 0, 1279, 1279, packed=True, methods=BOTH_METHODS),
 }
 
 

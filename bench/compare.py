@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import program
@@ -46,10 +47,10 @@ def details(case: Case, contestants: list[Contestant]) -> str:
     return "\n".join(lines)
 
 
-def speed_ups(case: Case, ours: list[Contestant], peers: list[Contestant]) -> str:
+def speed_ups(title: str, own_runs: list[Contestant], peers: list[Contestant]) -> str:
     """One row of the summary. A peer's float64 stands in for its float32 where that is missing or slower."""
-    cells = [str(case)]
-    for own in ours:
+    cells = [title]
+    for own in own_runs:
         rivals = [peer for peer in peers if own.dtype == "f32" or peer.dtype == "f64"]
         best = [fastest(rivals, direction) for direction in DIRECTIONS]
         ratios = " / ".join(f"{b.median(d) / own.median(d):.2f}" for b, d in zip(best, DIRECTIONS))
@@ -57,8 +58,17 @@ def speed_ups(case: Case, ours: list[Contestant], peers: list[Contestant]) -> st
     return f"| {' | '.join(cells)} |"
 
 
-def race(case: Case, arguments: argparse.Namespace) -> tuple[list[Contestant], list[Contestant]]:
-    ours = [program.contestant(case, dtype) for dtype in DTYPES]
+def by_method(case: Case, method: str, dtype: str) -> Contestant:
+    if method == "direct":
+        return program.contestant(case, dtype)
+    return replace(program.contestant(case, dtype, [f"--legendre={method}"]), library=f"Tesseral, {method}")
+
+
+def race(case: Case, arguments: argparse.Namespace) -> tuple[list[str], list[Contestant]]:
+    """The rows of the summary, and all contestants."""
+    by_methods = {method: [by_method(case, method, dtype) for dtype in DTYPES] for method in case.methods}
+    baseline = [program.contestant(case, dtype, program=arguments.baseline) for dtype in DTYPES if arguments.baseline]
+    ours = [*(own for runs in by_methods.values() for own in runs), *baseline]
     peers: list[Contestant] = []
     print(f"\n### {case}\n", flush=True)
     for name in arguments.peers:
@@ -68,13 +78,18 @@ def race(case: Case, arguments: argparse.Namespace) -> tuple[list[Contestant], l
             print(f"{name} is left out: {reason}.\n")
     run_rounds(ours, peers, arguments.rounds, arguments.repeats)
     print(details(case, ours + peers), flush=True)
-    return ours, peers
+    titles = {method: str(case) if method == "direct" else f"{case}, {method}" for method in by_methods}
+    rows = [
+        speed_ups(titles[m], runs, rivals) for rivals in (peers, baseline) if rivals for m, runs in by_methods.items()
+    ]
+    return rows, ours + peers
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
+    parser.add_argument("--baseline", type=Path, metavar="PROGRAM", help="another build of tesseral to time too")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=5, metavar="N")
     parser.add_argument("--repeats", type=int, choices=range(2, 100), default=2, metavar="N", help="calls in a round")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample there")
@@ -89,15 +104,14 @@ def main() -> int:
     summary = ["| Speed-up over the fastest peer, analysis / synthesis | float32 | float64 |", "|---|---|---|"]
     records = []
     for name in arguments.cases:
-        ours, peers = race(CASES[name], arguments)
-        if peers:
-            summary.append(speed_ups(CASES[name], ours, peers))
+        rows, contestants = race(CASES[name], arguments)
+        summary += rows
         records += [
             {"case": name, "library": c.library, "dtype": c.dtype, "settings": c.settings, "ms": c.samples}
-            for c in ours + peers
+            for c in contestants
         ]
         # Some peers hold gigabytes.
-        del ours, peers
+        del contestants
     print("", *summary, sep="\n")
     if arguments.json:
         arguments.json.write_text(json.dumps({"processor": processor(), "runs": records}))

@@ -9,6 +9,7 @@ from typing import Any
 from cases import DIRECTIONS, Case, Contestant, Samples
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+PROGRAM = BUILD / "tesseral"
 OPERATIONS = (*DIRECTIONS, "adjoint_analysis", "adjoint_synthesis")
 
 # These force slower BLAS kernels.
@@ -21,6 +22,7 @@ def case_options(case: Case) -> list[str]:
     return [
         f"--grid={case.grid()}" if case.kind == "octahedral" else f"--grid={case.kind}:{case.nlat}x{case.nlon}",
         *(["--winds"] if case.winds else []),
+        *(["--layout=packed"] if case.packed else []),
         f"--truncation={case.truncation}",
         f"--max-order={case.max_order}",
         f"--fields={case.fields}",
@@ -28,9 +30,12 @@ def case_options(case: Case) -> list[str]:
 
 
 def start_bench(
-    options: Sequence[str], launcher: Sequence[str] = (), environment: dict[str, str] | None = None
+    options: Sequence[str],
+    launcher: Sequence[str] = (),
+    environment: dict[str, str] | None = None,
+    program: Path = PROGRAM,
 ) -> "subprocess.Popen[str]":
-    command = [*launcher, str(BUILD / "tesseral"), "bench", "--json", *options]
+    command = [*launcher, str(program), "bench", "--json", *options]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
 
 
@@ -46,11 +51,19 @@ def finish_bench(process: "subprocess.Popen[str]", ranks: int = 1) -> Report:
 
 
 def contestant(
-    case: Case, dtype: str, options: Sequence[str] = (), launcher: Sequence[str] = (), ranks: int = 1, threads: int = 1
+    case: Case,
+    dtype: str,
+    options: Sequence[str] = (),
+    launcher: Sequence[str] = (),
+    ranks: int = 1,
+    threads: int = 1,
+    program: Path = PROGRAM,
 ) -> Contestant:
     def measure(repeats: int) -> Samples:
         arguments = [*case_options(case), f"--dtype={dtype}", f"--threads={threads}", f"--repeats={repeats}", *options]
-        details = finish_bench(start_bench(arguments, launcher), ranks)["details"]
+        details = finish_bench(start_bench(arguments, launcher, program=program), ranks)["details"]
         return {operation: details[operation]["samples_ms"] for operation in OPERATIONS}
 
-    return Contestant("Tesseral", dtype, case, " ".join(options) or "defaults", measure)
+    return Contestant(
+        "Tesseral" if program == PROGRAM else "The baseline", dtype, case, " ".join(options) or "defaults", measure
+    )

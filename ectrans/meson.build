@@ -1,5 +1,6 @@
 # libtrans_dp and libtrans_sp, with ecTrans's interface. They are built where fiat is found.
-wants_ectrans = get_option('ectrans').disable_auto_if(is_wheel or meson.is_subproject())
+# fiat must use the same MPI, which is only known of the default one.
+wants_ectrans = get_option('ectrans').disable_auto_if(is_wheel or meson.is_subproject() or get_option('mpi') != '')
 has_ectrans = false
 if wants_ectrans.disabled() or not add_languages('fortran', native: false, required: wants_ectrans)
   subdir_done()
@@ -15,13 +16,14 @@ foreach folder : ['module/fiat', 'include/fiat', 'lib' / multiarch / 'fortran/gf
     fiat_modules = fiat_prefix / folder
   endif
 endforeach
-if fiat_modules == ''
-  assert(not wants_ectrans.enabled(), 'the stand-in for ecTrans needs fiat, whose modules are not in ' + fiat_prefix)
+fiat_folders = [fiat_prefix / 'lib', fiat_prefix / 'lib64', fiat_prefix / 'lib' / multiarch]
+if fiat_modules == '' or not fortran_compiler.find_library('fiat', dirs: fiat_folders, required: false).found()
+  assert(not wants_ectrans.enabled(), 'the stand-in for ecTrans needs fiat, which is not in ' + fiat_prefix)
   subdir_done()
 endif
 fiat = declare_dependency(
   compile_args: '-I' + fiat_modules,
-  dependencies: fortran_compiler.find_library('fiat', dirs: [fiat_prefix / 'lib', fiat_prefix / 'lib64', fiat_prefix / 'lib' / multiarch]),
+  dependencies: fortran_compiler.find_library('fiat', dirs: fiat_folders),
 )
 has_ectrans = true
 

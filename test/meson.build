@@ -42,6 +42,7 @@ unit_tests = executable(
   'unit/main.cpp',
   'unit/reference_test.cpp',
   'unit/schedule_test.cpp',
+  'unit/stand_in_needs_test.cpp',
   'unit/steps_test.cpp',
   'unit/threads_test.cpp',
   'unit/weather_test.cpp',

@@ -60,7 +60,7 @@ class Layering(unittest.TestCase):
                     self.assertTrue(path.startswith(places), f"{path} includes {header}")
 
     def test_front_ends_and_public_headers_use_the_public_api_alone(self):
-        for path, header in [*includes("cli"), *includes("docs/examples"), *includes("include")]:
+        for path, header in [*includes("cli"), *includes("docs/examples"), *includes("ectrans"), *includes("include")]:
             self.assertNotIn(header.split("/")[0], USES, f"{path} includes {header}")
 
     def test_the_python_module_adds_only_the_keyed_options(self):

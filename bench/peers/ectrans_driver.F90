@@ -1,7 +1,7 @@
 ! Times ecTrans's scalar transforms. Its own benchmark always transforms winds too.
 !
-! Arguments: TRUNCATION NLAT NLON FIELDS REPEATS BLOCK WAVE_SETS. BLOCK is NPROMA, or 0 for no blocking.
-! NLON is 0 for the octahedral grid.
+! Arguments: TRUNCATION NLAT NLON FIELDS REPEATS BLOCK WAVE_SETS FLT. BLOCK is NPROMA, or 0 for no blocking.
+! NLON is 0 for the octahedral grid, and FLT is 1 for the fast Legendre transform.
 ! For each repeat it prints the seconds of analysis and of synthesis, and the error of the round trip.
 program ectrans_driver
   use mpi, only: mpi_allreduce, mpi_barrier, mpi_comm_world, mpi_double_precision, mpi_in_place, mpi_max, mpi_wtime
@@ -32,7 +32,8 @@ program ectrans_driver
   ranks = mpl_nproc()
   call setup_trans0(kprintlev=0, kprgpns=ranks, kprgpew=1, kprtrw=wave_sets, ldmpoff=ranks == 1, ldalloperm=.true.)
   lengths = [(merge(nlon, 16 + 4*min(i, nlat + 1 - i), nlon > 0), i=1, nlat)]
-  call setup_trans(ksmax=truncation, kdgl=nlat, kloen=lengths, ldsplit=.true., ldusefftw=.true.)
+  call setup_trans(ksmax=truncation, kdgl=nlat, kloen=lengths, ldsplit=.true., ldusefftw=.true., &
+                   lduseflt=argument(8) == 1)
   call trans_inq(kspec2=reals, kgptot=points, kmysetv=own_set)
   if (block == 0) block = points
   set_of_field = [(mod(i - 1, ranks/wave_sets) + 1, i=1, fields)]

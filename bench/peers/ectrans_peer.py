@@ -1,5 +1,6 @@
 """Debian's ecTrans, with FFTW and the system's BLAS, through ectrans_driver.F90."""
 
+import os
 import re
 import subprocess
 from collections.abc import Sequence
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from cases import Case, Contestant, Samples, Unavailable, check_features, check_fits, check_round_trip
 from program import BUILD
+
+# ecTrans allocates its work arrays in every call, and is faster if the C library keeps them.
+BEST_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
 
 def installed(folder: str, pattern: str) -> Path:
@@ -36,21 +40,33 @@ def driver(dtype: str) -> Path:
 
 
 def contestant(
-    case: Case, dtype: str, block: int, launcher: Sequence[str] = ("mpirun", "-n", "1"), wave_sets: int = 1
+    case: Case,
+    dtype: str,
+    block: int,
+    launcher: Sequence[str] = ("mpirun", "-n", "1"),
+    wave_sets: int = 1,
+    fast: bool = False,
 ) -> Contestant:
     case = case if case.kind == "octahedral" else case.on_gauss()
     command = [*launcher, str(driver(dtype)), *map(str, (case.truncation, case.nlat, case.nlon, case.fields))]
 
     def measure(repeats: int) -> Samples:
-        output = subprocess.check_output([*command, *map(str, (repeats, block, wave_sets))], text=True)
+        settings = map(str, (repeats, block, wave_sets, int(fast)))
+        output = subprocess.check_output([*command, *settings], text=True, env={**os.environ, **BEST_ALLOCATOR})
         rows = [list(map(float, line.split()[1:])) for line in output.splitlines() if line.startswith("figures")]
         check_round_trip("ecTrans", dtype, rows[-1][2])
         return {"analysis": [1e3 * row[0] for row in rows], "synthesis": [1e3 * row[1] for row in rows]}
 
-    return Contestant(library_name(), dtype, case, f"NPROMA {block or 'off'}, {wave_sets} wave sets", measure)
+    name = library_name() + (", fast Legendre transform" if fast else "")
+    return Contestant(name, dtype, case, f"NPROMA {block or 'off'}, {wave_sets} wave sets", measure)
 
 
 def contestants(case: Case) -> list[Contestant]:
     check_features(case, "reduced grids")
     check_fits(2 * (case.truncation + 1) ** 2 * case.nlat)
-    return [contestant(case, dtype, block) for dtype in ("f32", "f64") for block in (0, case.nlon or 1280)]
+    settings = [
+        (0, False),
+        (case.nlon or 1280, False),
+        *([(case.nlon or 1280, True)] if "butterfly" in case.methods else []),
+    ]
+    return [contestant(case, dtype, block, fast=fast) for dtype in ("f32", "f64") for block, fast in settings]

@@ -18,7 +18,7 @@ class Installed(ConsumerTest):
 
     def test_binaries_find_each_other_without_the_build_folder(self):
         self.validate(self.prefix / "bin/tesseral", 4)
-        libraries = list(self.prefix.rglob("*.so"))
+        libraries = [path for path in self.prefix.rglob("*.so") if path.parent.name != "ectrans"]
         self.assertEqual(
             {path.name for path in libraries},
             {"libtesseral.so", "libtesseral_fortran.so", *os.environ["TESSERAL_MODULES"].split()},
@@ -27,6 +27,15 @@ class Installed(ConsumerTest):
             self.assertNotIn(BUILD, self.call("readelf", "-d", path))
             if path.name != "libtesseral.so":
                 self.assertIn(f"libtesseral.so.0 => {self.prefix}", self.call("ldd", path))
+
+    @unittest.skipUnless(os.path.exists(f"{BUILD}/ectrans/libtrans_dp.so.0d"), "the stand-in is not built")
+    def test_the_stand_in_for_ectrans_has_a_folder_of_its_own(self):
+        (folder,) = {path.parent for path in self.prefix.rglob("libtrans_*")}
+        self.assertEqual(folder.parts[-2:], ("tesseral", "ectrans"))
+        self.assertIn(f"libtesseral.so.0 => {self.prefix}", self.call("ldd", folder / "libtrans_sp.so.0d"))
+        for name in ("ectrans-config.cmake", "include/ectrans/trans_dp/inv_trans.h"):
+            self.assertTrue((folder / name).exists(), name)
+        self.call("env", f"LD_LIBRARY_PATH={folder}", "ectrans-benchmark-dp", "-t", 15, "-n", 1)
 
     def test_pkg_config(self):
         strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]

@@ -70,6 +70,7 @@ struct Scene {
   ts::Tensor field{{3, 8, 16}, DType::f64};
   ts::Tensor power{{3, 8}, DType::f64};
   ts::Tensor norms{{3}, DType::f64};
+  Numbers degree_weights = Numbers(spectrum.truncation() + 1, 2);
 
   ts::Sharding rows{0, ts::Partition::balanced(8, 4)};
   ts::Sharding columns{1, ts::Partition::balanced(8, 4)};
@@ -139,6 +140,7 @@ const std::vector<EntryPoint>& entry_points() {
         ENTRY(s.operators.change_truncation(s.modes(0), s.target, s.bad(s.modes(1)))),
         ENTRY(s.operators.power_spectrum(s.bad(s.modes(0)), s.power)),
         ENTRY(s.operators.kinetic_energy_spectrum(s.modes(0), s.modes(1), s.bad(s.power))),
+        ENTRY(s.operators.weighted_norm(s.degree_weights, s.modes(0), s.bad(s.norms))),
         ENTRY(s.operators.norm(s.modes(0), s.bad(s.norms))), ENTRY(shard(s.group, s.bad(s.whole), s.part, s.along())),
         ENTRY(shard_backward(s.group, s.bad(s.part), s.whole, s.along())),
         ENTRY(gather(s.group, s.part, s.bad(s.whole), s.along())),

@@ -249,3 +249,53 @@ TEST_CASE("whole fields are scattered to segments and gathered from them", "[wea
     CHECK((world_rank() != 0 || same_bits(joined, whole)));
   }
 }
+
+TEST_CASE("sets that accumulate add to their spectra, in every layout", "[weather]") {
+  for_each_mesh([](const ts::Mesh& mesh) {
+    for (const ts::SpectralLayout layout : all_layouts) {
+      ts::ModelSHT sht(mesh, ts::Grid::gauss(9, 20), ts::Spectrum::triangular(7), {.layout = layout, .radius = 1});
+      const ts::Shape shape = sht.make_grid({5, 9}).shape();
+      const ts::Tensor points = ts::Tensor::copy_of(noise(shape, sht.dtype(), world_rank()), mesh.group().device());
+      ts::Tensor spectra = sht.make_coefficients({3, 9});
+      const auto a = [&](Index i) { return spectra.view().select(0, i); };
+      const auto x = [&](Index i) { return points.view().select(0, i); };
+      const auto run_with = [&](bool accumulates) {
+        sht.adjoint_synthesis(
+            {ts::Winds{.vorticity = a(0), .divergence = a(1), .u = x(0), .v = x(1), .accumulates = accumulates},
+             ts::Scalars{.coefficients = a(2),
+                         .values = x(2),
+                         .eastward = x(3),
+                         .northward = x(4),
+                         .accumulates = accumulates}});
+        return numbers(spectra);
+      };
+      Numbers twice = run_with(false);
+      for (double& value : twice) value *= 2;
+      CAPTURE(layout);
+      CHECK(relative_error(run_with(true), twice) <= 1e-15);
+    }
+  });
+}
+
+TEST_CASE("levels on one column are scattered to it and gathered from it", "[weather]") {
+  for_each_mesh([](const ts::Mesh& mesh) {
+    const ts::RealSHT sht(mesh, ts::Grid::gauss(8, 16), ts::Spectrum::triangular(5),
+                          {.layout = ts::SpectralLayout::packed_by_level});
+    const ts::Device device = mesh.group().device();
+    const ts::Tensor whole = ts::Tensor::copy_of(noise({3, 21}, DType::c128, 1), device);
+    for (int column = 0; column < mesh.size("w"); ++column) {
+      const ts::Layout layout = sht.coefficient_layout().with_levels_on(column);
+      const Index levels = column == mesh.coordinate("w") ? 3 : 0;
+      ts::Tensor block({levels, layout.block().count[0]}, DType::c128, device);
+      ts::Tensor back({3, 21}, DType::c128, device);
+      ts::scatter(mesh, layout, whole, block, world_size() - 1);
+      for (const ts::OrderRun& run : layout.orders()) {
+        const ts::ConstView expected =
+            whole.view().slice(0, 0, levels).slice(1, run.order * (13 - run.order) / 2, run.count);
+        CHECK(numbers(block.view().slice(1, run.offset, run.count)) == numbers(expected));
+      }
+      ts::gather(mesh, layout, block, back);
+      if (world_rank() == 0) CHECK(numbers(back) == numbers(whole));
+    }
+  });
+}
