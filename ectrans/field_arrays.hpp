@@ -65,8 +65,8 @@ class FieldRows {
 
 inline void clear(const View& array) {
   const double zero = 0;
-  Shape strides = array.shape();
-  for (int dim = 0; dim < strides.size(); ++dim) strides[dim] = 0;
+  Shape strides;
+  while (strides.size() < array.ndim()) strides.push_back(0);
   copy({&zero, array.dtype(), array.shape(), strides}, array);
 }
 

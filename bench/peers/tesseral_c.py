@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cases import Case, Contestant, Samples, check_round_trip, time_calls
 from program import BUILD
 
-DTYPES = {"f32": (0, np.float32, np.complex64), "f64": (1, np.float64, np.complex128)}
+DTYPES: dict[str, tuple[int, Any, Any]] = {"f32": (0, np.float32, np.complex64), "f64": (1, np.float64, np.complex128)}
 COMPLEX = 2  # What a complex dtype's number adds to the real one's.
 GAUSS = 0
 
@@ -74,7 +74,7 @@ def contestant(case: Case, dtype: str) -> Contestant:
     degrees = case.truncation + 1
     random = np.random.default_rng(1).random((case.fields, degrees, degrees, 2), real)
     random[:, :, 0, 1] = 0
-    given = np.tril(random.view(complex_type)[..., 0])
+    given: NDArray[Any] = np.tril(random.view(complex_type)[..., 0])
     found = np.empty_like(given)
     fields = np.empty((case.fields, *((case.points(),) if case.kind == "octahedral" else (case.nlat, case.nlon))), real)
     on_grid = view_of(fields, number)

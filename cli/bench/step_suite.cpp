@@ -14,7 +14,7 @@ bool bench_step(const Job& job, Json& report, std::string& lines) {
   std::optional<Step> model;
   job.together([&] {
     dense.emplace(*sht, problem.fields);
-    std::uint64_t seed = 100 * job.world().rank();
+    std::uint64_t seed = std::uint64_t{100} * job.world().rank();
     for (StepArray& array : dense->arrays())
       array.values = random_tensor(array.values.shape(), array.values.dtype(), ++seed, array.values.device());
     model = dense->in_model_arrays(*sht, block_length_of(job));

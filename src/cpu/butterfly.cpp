@@ -99,7 +99,8 @@ class Factorizer {
   /// Follows the transpose, so that it need clear no row beforehand. A row that it would read unwritten gets zeros from
   /// a product without outputs.
   void mark_first_writes(std::uint16_t zeros) {
-    const std::vector<Product> products = std::exchange(list_.products, {});
+    std::vector<Product> products = std::exchange(list_.products, {});
+    std::ranges::reverse(products);
     const std::vector<ListedRow> listed = std::exchange(list_.listed_rows, {});
     std::vector<bool> is_written(list_.rows);
     const auto clear_unwritten = [&](Range rows) {
@@ -112,10 +113,10 @@ class Factorizer {
       if (count > 0) list_.products.push_back({0, 0, count, false});
     };
     auto next = listed.rbegin();
-    for (auto product = products.rbegin(); product != products.rend(); ++product) {
-      if (product->has_skeleton) clear_unwritten({product->first_output, product->first_output + product->outputs});
-      list_.products.push_back(*product);
-      for (Index i = 0; i < product->inputs + (product->has_skeleton ? product->outputs : 0); ++i, ++next) {
+    for (const Product& product : products) {
+      if (product.has_skeleton) clear_unwritten({product.first_output, product.first_output + product.outputs});
+      list_.products.push_back(product);
+      for (Index i = 0; i < product.inputs + (product.has_skeleton ? product.outputs : 0); ++i, ++next) {
         list_.listed_rows.push_back({next->row, is_written[next->row] ? next->row : zeros});
         is_written[next->row] = true;
       }

@@ -29,7 +29,9 @@ Layout gather_segments(const char* call, const Group& group, const Grid& grid, s
   (*counts)[group.rank()] = own.size();
   group_reduce(group, counts, group.size(), true);
 
-  const auto count_before = [&](int rank) { return std::reduce(counts->begin(), counts->begin() + rank, Index{0}); };
+  const auto count_before = [&](int rank) {
+    return static_cast<Index>(std::reduce(counts->begin(), counts->begin() + rank));
+  };
   std::shared_ptr<Words> words;
   agree(group, call, [&](Terms&) {
     check_between("the number of segments", count_before(group.size()), 0, max_segments, Status::limit_exceeded);

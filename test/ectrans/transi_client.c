@@ -55,12 +55,12 @@ static void run_step(struct Trans_t* plan) {
   spread.rgpg = whole;
   spread.rgp = points;
   check(trans_distgrid(&spread));
-#define WITH_ARRAYS(call)               \
-  call.nscalar = call.nvordiv = fields; \
-  call.rspscalar = spectra[0];          \
-  call.rspvor = spectra[1];             \
-  call.rspdiv = spectra[2];             \
-  call.rgp = points
+#define WITH_ARRAYS(call)                   \
+  (call).nscalar = (call).nvordiv = fields; \
+  (call).rspscalar = spectra[0];            \
+  (call).rspvor = spectra[1];               \
+  (call).rspdiv = spectra[2];               \
+  (call).rgp = points
   struct DirTrans_t analysis = new_dirtrans(plan);
   WITH_ARRAYS(analysis);
   check(trans_dirtrans(&analysis));

@@ -11,6 +11,7 @@ HWY_INLINE void sum_strip(const Strip& strip, const T* functions, const T* terms
   constexpr Index term_stride = ToDegrees ? 1 : 4;
   constexpr Index part_stride = ToDegrees ? stored_plane : 1;
   constexpr Index parts = 4 / stored_parities<T>;
+  constexpr Index ahead = 16 * cache_line / Index{sizeof(T)};
   Vector<T> held[Vectors][4];
   TESSERAL_UNROLL
   for (Index i = 0; i < 4 * Vectors; ++i) held[i / 4][i % 4] = zeros<T>();
@@ -19,7 +20,7 @@ HWY_INLINE void sum_strip(const Strip& strip, const T* functions, const T* terms
   for (const T* term = terms + strip.terms.begin * term_stride; term < end; term += term_stride) {
     TESSERAL_UNROLL
     for (Index first = 0; first < 4; first += parts, functions += Vectors * lanes<T>) {
-      prefetch<Cache::first>(functions + 1024 / sizeof(T), 1);
+      prefetch<Cache::first>(functions + ahead, 1);
       Vector<T> function[Vectors];
       TESSERAL_UNROLL
       for (Index v = 0; v < Vectors; ++v) function[v] = load(functions + v * lanes<T>);
