@@ -14,6 +14,8 @@ TRUNCATIONS = (30, 42, 63, 127, 255, 511, 1023, 2047)
 FIELDS = (1, 2, 3, 8, 26, 128)
 # On a full grid ducc0 and ecTrans are slower than SHTns, which has no reduced grids.
 PEERS = {"gauss": ("shtns",), "octahedral": ("ducc", "ectrans")}
+# Above this, ecTrans takes minutes to set up each case.
+LAST_FOR_ECTRANS = 511
 ROUND_MS = 10
 
 
@@ -30,6 +32,8 @@ def race(case: Case, names: list[str], rounds: int) -> list[dict[str, object]]:
     ours = [importlib.import_module("peers.tesseral_c").contestant(case, dtype) for dtype in DTYPES]
     peers: list[Contestant] = []
     for name in names:
+        if name == "ectrans" and case.truncation > LAST_FOR_ECTRANS:
+            continue
         try:
             peers += importlib.import_module(f"peers.{name}_peer").contestants(case)
         except Unavailable as reason:

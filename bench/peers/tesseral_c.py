@@ -44,6 +44,14 @@ def create(name: str, *arguments: object) -> ctypes.c_void_p:
     return handle
 
 
+def aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    """On a cache line, as the library's own arrays and SHTns's are."""
+    memory = np.empty(array.nbytes + 64, np.uint8)
+    copy: NDArray[Any] = memory[-memory.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
 def view_of(array: NDArray[Any], dtype: int) -> object:
     eight = ctypes.c_int64 * 8
     strides = (stride // array.itemsize for stride in array.strides)
@@ -74,9 +82,10 @@ def contestant(case: Case, dtype: str) -> Contestant:
     degrees = case.truncation + 1
     random = np.random.default_rng(1).random((case.fields, degrees, degrees, 2), real)
     random[:, :, 0, 1] = 0
-    given: NDArray[Any] = np.tril(random.view(complex_type)[..., 0])
-    found = np.empty_like(given)
-    fields = np.empty((case.fields, *((case.points(),) if case.kind == "octahedral" else (case.nlat, case.nlon))), real)
+    given = aligned_copy(np.tril(random.view(complex_type)[..., 0]))
+    found = aligned_copy(np.zeros_like(given))
+    shape = (case.points(),) if case.kind == "octahedral" else (case.nlat, case.nlon)
+    fields = aligned_copy(np.zeros((case.fields, *shape), real))
     on_grid = view_of(fields, number)
     synthesis = partial(library().tesseral_synthesis, plan.handle, view_of(given, number + COMPLEX), on_grid, None)
     analysis = partial(library().tesseral_analysis, plan.handle, on_grid, view_of(found, number + COMPLEX), None)

@@ -56,6 +56,7 @@ struct LaneRings {
   std::array<T*, max_vector_bytes / sizeof(T)> points_of{};
   Index lanes = 0;
   Index points = 0;
+  bool are_in_place = true;  ///< False if some have to be joined in scratch space first.
 };
 
 /// Where a few FFT batches lie in the Fourier buffer. Series s is ring s / fields of field s % fields.

@@ -219,11 +219,13 @@ class RingStage {
       const SegmentPlace& segment = segments.front();
       const GridSeries& array = task.grid.arrays[series];
       T*& points = rings.points_of[lane] = joined_ring(task, lane);
-      if (segments.size() > 1) return;
-      if (!segment.in_place) {
+      if (segments.size() == 1 && !segment.in_place) {
         points = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
-      } else if (array.point_stride == 1 && array.in_one_row(segment.own_point, segment.count)) {
+      } else if (segments.size() == 1 && array.point_stride == 1 &&
+                 array.in_one_row(segment.own_point, segment.count)) {
         points = array.point<T>(segment.own_point);
+      } else {
+        rings.are_in_place = false;
       }
     });
     std::fill(rings.points_of.begin() + rings.lanes, rings.points_of.end(), rings.points_of[0]);
@@ -232,6 +234,7 @@ class RingStage {
 
   template <bool Reads>
   void move_joined(const Task& task, Range batch, const LaneRings<T>& rings) const {
+    if (rings.are_in_place) return;
     const auto move = Reads ? kernels_.read_points : kernels_.write_points;
     for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
       T* joined = joined_ring(task, lane);

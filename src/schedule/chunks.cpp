@@ -121,11 +121,14 @@ void ChunkCutter::cut_one(int team, Range Queue::* kind, Chunk& chunk) {
   chunk.series = {};
   for (Index set = 0; set < std::ssize(sets_); ++set) {
     Range& left = queue(set, team).*kind;
-    const Index count = left.empty() ? 0 : fields_to_take(chunk.series, sets_[set].per_field, left.size());
+    const bool takes_one = kind == &Queue::singles && policy_.keeps_singles_apart;
+    const Index count =
+        left.empty() ? 0 : fields_to_take(chunk.series, sets_[set].per_field, takes_one ? 1 : left.size());
     if (count == 0) continue;
     chunk.parts.push_back({set, {left.begin, left.begin + count}});
     chunk.series = chunk.series.plus(sets_[set].per_field, count);
     left.begin += count;
+    if (takes_one) return;
   }
 }
 

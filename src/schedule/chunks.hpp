@@ -40,6 +40,8 @@ struct ChunkPolicy {
   Index max_family_series = 0;
   /// Up to this many series past the last whole vector go through the kernels for single fields.
   Index max_singles = 0;
+  /// Whether each single field has a chunk to itself. Its numbers then follow each other in the buffers.
+  bool keeps_singles_apart = false;
 };
 
 /// How many series are in the workspace at once. It is the same on every rank.

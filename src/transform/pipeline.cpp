@@ -23,6 +23,13 @@ Schedule schedule_for(const Mesh& mesh, const Problem& problem, const Layouts& l
   return make_schedule(problem, state_of(layouts.grid), layouts.coefficients, placement);
 }
 
+ChunkPolicy policy_for(const TransformStages& stages, const Group& group) {
+  ChunkPolicy policy = stages.chunk_policy();
+  // Each chunk has messages of its own.
+  if (group.size() > 1) policy.keeps_singles_apart = false;
+  return policy;
+}
+
 }  // namespace
 
 /// One call's way through the four stages, and the three exchanges between them.
@@ -200,7 +207,7 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       stages_(state_of(group_).backend->plan_transform({problem_, schedule_, scalings_,
                                                         options.threads > 0 ? options.threads : group_.threads(),
                                                         options.table_limit, options.legendre})),
-      policy_(stages_->chunk_policy()),
+      policy_(policy_for(*stages_, group_)),
       offsets_(schedule_),
       dealing_(layouts.coefficients.divides_levels() ? Dealing::by_level : Dealing::evenly),
       cutter_(teams(), dealing_, policy_),

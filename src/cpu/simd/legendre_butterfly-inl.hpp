@@ -96,7 +96,8 @@ class ProductRunner {
     const ListedRow* listed = list.listed_rows.data() + (ToDegrees ? list.listed_rows.size() : 0);
     const char* start = reinterpret_cast<const char*>(matrix);
     fetched_ = start + fetch_distance;
-    prefetch<Cache::second>(std::min(start, fetched_), std::abs(fetch_distance));
+    const Index first_bytes = std::min(std::abs(fetch_distance), std::ssize(list.matrices) * Index{sizeof(T)});
+    prefetch<Cache::second>(ToDegrees ? start - first_bytes : start, first_bytes);
     for (Index i = 0; i < count; ++i) {
       const Product product = list.products[ToDegrees ? count - 1 - i : i];
       const Index numbers = Index{product.outputs} * product.inputs;
