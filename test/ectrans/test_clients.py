@@ -4,10 +4,11 @@ import re
 import sys
 import tempfile
 import unittest
+from pathlib import Path
 
 from libraries import run
 
-PROGRAM = sys.argv.pop(1)
+PROGRAM = Path(sys.argv.pop(1)).resolve()
 
 
 def printed(stand_in, ranks):
