@@ -42,6 +42,8 @@ class Factorizer {
     list_.products.shrink_to_fit();
     list_.listed_rows.shrink_to_fit();
     list_.matrices.shrink_to_fit();
+    // The kernels count addresses from it even if it is empty.
+    list_.matrices.reserve(1);
     return std::move(list_);
   }
 
