@@ -99,6 +99,9 @@ private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
 library_dependencies = [dl, mpi, blas, json, dependency('openmp'), highway]
 
+# Under the sanitizers, unrolled kernels take minutes to compile.
+unrolling = get_option('b_sanitize') == 'none' ? [] : ['-DTESSERAL_UNROLL=']
+
 library_archives = []
 foreach part, sources : library_parts
   library_archives += static_library(
@@ -107,7 +110,7 @@ foreach part, sources : library_parts
     include_directories: [public_includes, private_includes],
     dependencies: library_dependencies,
     # Only explicit multiply-adds fuse, so that a value's bits do not depend on which copy of a loop computed it.
-    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define],
+    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + unrolling,
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
     override_options: part == 'kernels' ? no_unity : [],

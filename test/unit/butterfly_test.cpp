@@ -39,7 +39,7 @@ Index table_bytes(const ts::TransformOptions& options) {
 
 }  // namespace
 
-TEST_CASE("the butterfly keeps the promised accuracy", "[butterfly]") {
+TEST_CASE("the butterfly keeps the promised accuracy", "[large]") {
   for (const DType dtype : both_precisions) {
     check_against_direct_sums<ts::RealSHT>(ts::Grid::gauss(800, 12), 799, dtype);
     check_against_direct_sums<ts::RealSHT>(ts::Grid::equiangular(1001, 11, {true, 7}), 500, dtype);
@@ -47,7 +47,7 @@ TEST_CASE("the butterfly keeps the promised accuracy", "[butterfly]") {
   }
 }
 
-TEST_CASE("a step by the butterfly equals the direct one on a reduced grid, at every order", "[butterfly]") {
+TEST_CASE("a step by the butterfly equals the direct one on a reduced grid, at every order", "[large]") {
   const ts::Grid grid = ts::Grid::octahedral(256);
   const std::vector<SetShape> shapes{{true, {3}, true}, {false, {5}, true}};
   for (const DType dtype : both_precisions) {
