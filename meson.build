@@ -17,7 +17,10 @@ add_project_arguments(compiler.get_supported_arguments('-Wno-subobject-linkage')
 fs = import('fs')
 
 # MPI's C interface is all that is used. Its C++ bindings would only add a library to link.
-if get_option('mpi') == ''
+has_mpi = get_option('mpi') != 'none'
+if not has_mpi
+  found_mpi = []
+elif get_option('mpi') == ''
   found_mpi = dependency('mpi', language: 'c', include_type: 'system')
 else
   found_mpi = dependency(get_option('mpi'), include_type: 'system')
@@ -54,10 +57,10 @@ subdir('fortran')
 subdir('ectrans')
 subdir('python')
 
-# A project that has Tesseral inside it gets the program only if it asks.
+# A project that has Tesseral inside it gets the program only if it asks. The program itself calls MPI.
 wants_program = get_option('program').disable_auto_if(meson.is_subproject())
-netcdf = dependency('netcdf', include_type: 'system', required: wants_program)
-cli11 = dependency('CLI11', include_type: 'system', required: wants_program)
+netcdf = dependency(has_mpi ? 'netcdf' : '', include_type: 'system', required: has_mpi ? wants_program : false)
+cli11 = dependency(has_mpi ? 'CLI11' : '', include_type: 'system', required: has_mpi ? wants_program : false)
 if netcdf.found() and cli11.found()
   subdir('test/reference')
   subdir('cli')
@@ -72,7 +75,7 @@ if netcdf.found() and cli11.found()
     install_rpath: is_wheel ? '$ORIGIN' : '$ORIGIN' / relative_paths['bin_to_prefix'] / library_folder,
   )
 elif get_option('tests')
-  error('the tests need the program')
+  error('the tests need the program, and so MPI')
 endif
 
 if not is_wheel

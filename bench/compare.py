@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import program
-import two_cores
 from cases import CASES, DIRECTIONS, Case, Contestant, Unavailable, processor, run_rounds
 
 PEERS = ("shtns", "ducc", "torch", "ectrans")
@@ -96,10 +95,6 @@ def main() -> int:
     arguments = parser.parse_args()
     use_one_thread()
     print(f"{processor()}. Medians ± half the distance between the quartiles.")
-    if "model" in arguments.cases:
-        on_two = two_cores.compare(arguments.rounds, arguments.repeats, "ectrans" in arguments.peers)
-        print(f"\n## Two cores\n\n{on_two}")
-    print("\n## One core", flush=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     summary = ["| Speed-up over the fastest peer, analysis / synthesis | float32 | float64 |", "|---|---|---|"]
     records = []

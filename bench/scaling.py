@@ -135,6 +135,7 @@ def main() -> int:
     ]
     model = prediction.predict()
     print(f"Measured on {processor()}. {CASES[arguments.case]}, float32.\n\n{table(rows)}\n\n{prediction.table(model)}")
+    print(f"\n{prediction.step_table()}\n\n{prediction.collective_table(model['assumed'])}")
     arguments.out.mkdir(parents=True, exist_ok=True)
     measured = [asdict(row) for row in rows]
     results = {"processor": processor(), "measured": measured, "model": model}

@@ -22,6 +22,7 @@ struct Settings {
   Index nlon = 2560;
   Index truncation = 1279;
   Index fields = 137;
+  Index step_grid = 0;  ///< N of the octahedral grid of a whole step, in place of the analysis.
   std::vector<int> meshes{2, 2, 4, 4, 8, 8, 16, 16, 32, 32, 64, 64};  ///< Heights and widths in turn.
   double latency_us = 2;
   double network_gb_s = 1;
@@ -29,7 +30,7 @@ struct Settings {
   double fft_gflops = 40;
 };
 
-/// One rank's part of a float32 analysis.
+/// One rank's part of a float32 call.
 struct Costs {
   double legendre_flops = 0;
   double fft_flops = 0;
@@ -38,17 +39,33 @@ struct Costs {
   Index workspace = 0;
 };
 
+Problem problem_of(const Settings& settings) {
+  const bool is_step = settings.step_grid > 0;
+  return {is_step ? Grid::octahedral(settings.step_grid) : Grid::gauss(settings.nlat, settings.nlon),
+          Spectrum::triangular(settings.truncation),
+          {.dtype = DType::f32},
+          {.scalar = true, .wind = is_step}};
+}
+
+/// The step of `tesseral bench --step`, toward the grid: a wind, two scalars and a surface field.
+std::vector<SetSize> sets_of(const Settings& settings) {
+  const Index levels = settings.fields;
+  if (settings.step_grid == 0) return {{{.scalars = 1}, settings.fields}};
+  return {{{.scalars = 2, .wind_pairs = 1, .eastward = 2}, levels, levels},
+          {{.scalars = 1, .northward = 1, .eastward = 1}, 2 * levels, levels},
+          {{.scalars = 1}, 1, 1}};
+}
+
 class Model {
  public:
   Model(const Settings& settings, int height, int width)
       : settings_(settings),
-        problem_(Grid::gauss(settings.nlat, settings.nlon), Spectrum::triangular(settings.truncation),
-                 {.dtype = DType::f32}),
+        is_step_(settings.step_grid > 0),
+        problem_(problem_of(settings)),
         height_(height),
         width_(width),
-        teams_(choose_teams(problem_, height, width, settings.fields)),
-        grid_layout_(block_layout(problem_.grid, Partition::padded(settings.nlat, height),
-                                  Partition::padded(settings.nlon, width), 0)) {}
+        teams_(is_step_ ? width : choose_teams(problem_, height, width, settings.fields)),
+        grid_layout_(divide_grid()) {}
 
   Json report() const {
     const auto start = std::chrono::steady_clock::now();
@@ -56,21 +73,25 @@ class Model {
     const double schedule_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     const ByOperation<Scaling> scalings = make_scalings(problem_, {});
     const auto stages = cpu::make_stages({problem_, first, scalings}, cpu::find_kernels(""));
+    const ChunkPolicy policy = stages->chunk_policy();
 
     Index largest = 0;
-    for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
+    for (const int rank : counted_ranks()) largest = std::max(largest, field_bytes(schedule_of(rank)));
     const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
-      return std::min(stages->chunk_policy().max_family_series, TransformOptions().workspace_limit / (slots * largest));
+      return std::min(most_chunk_series(policy, is_step_), TransformOptions().workspace_limit / (slots * largest));
     });
-    const SetSize size{{.scalars = 1}, settings_.fields};
-    ChunkCutter cutter(teams_, Dealing::evenly, stages->chunk_policy());
-    cutter.start({&size, 1}, chunking.share_for(settings_.fields, teams_));
+    const std::vector<SetSize> sets = sets_of(settings_);
+    Index series = 0;
+    for (const SetSize& set : sets) series += set.fields * set.per_field.on_grid();
+    const Room room = chunking.room_for(series, sets.front().per_field.on_grid(), is_step_ ? 1 : teams_, policy);
+    ChunkCutter cutter(teams_, is_step_ ? Dealing::by_level : Dealing::evenly, policy);
+    cutter.start(sets, room.series);
     std::vector<std::vector<Chunk>> chunks;
     while (!cutter.is_done()) cutter.cut(chunks.emplace_back(teams_));
 
     Json ranks = Json::array();
-    for (int rank = 0; rank < height_ * width_; ++rank) {
-      const Costs costs = costs_of(schedule_of(rank), chunks, chunking);
+    for (const int rank : counted_ranks()) {
+      const Costs costs = costs_of(schedule_of(rank), chunks, room);
       ranks.push_back({{"legendre_flops", costs.legendre_flops},
                        {"fft_flops", costs.fft_flops},
                        {"bytes_sent", costs.bytes},
@@ -78,12 +99,13 @@ class Model {
                        {"workspace_bytes", costs.workspace},
                        {"predicted_ms", predicted_ms(costs)}});
     }
-    return {{"mesh", {height_, width_}},
-            {"teams", teams_},
-            {"schedule_s", schedule_s},
-            {"first_rank_table_bytes", stages->bytes()},
-            {"dense_transpose_bytes", dense_transpose_bytes()},
-            {"ranks", ranks}};
+    Json report{{"mesh", {height_, width_}},
+                {"teams", teams_},
+                {"schedule_s", schedule_s},
+                {"first_rank_table_bytes", stages->bytes()},
+                {"ranks", ranks}};
+    if (!is_step_) report["dense_transpose_bytes"] = dense_transpose_bytes();
+    return report;
   }
 
  private:
@@ -91,39 +113,58 @@ class Model {
 
   static Index field_bytes(const Schedule& schedule) { return std::max<Index>(1, Buffers(schedule).end * real_bytes); }
 
+  /// A step's schedules take long, so of a large mesh only the first two columns count, which have the most levels.
+  std::vector<int> counted_ranks() const {
+    std::vector<int> ranks;
+    for (int rank = 0; rank < height_ * width_; ++rank) {
+      if (!is_step_ || height_ * width_ <= 64 || rank % width_ < 2) ranks.push_back(rank);
+    }
+    return ranks;
+  }
+
+  Layout divide_grid() const {
+    if (!is_step_) {
+      return block_layout(problem_.grid, Partition::padded(settings_.nlat, height_),
+                          Partition::padded(settings_.nlon, width_), 0);
+    }
+    SegmentTable table(problem_.grid);
+    for (const std::vector<Segment>& region : equal_regions(problem_.grid, height_ * width_)) table.add_rank(region);
+    return segmented_layout(std::move(table), 0);
+  }
+
   Schedule schedule_of(int rank) const {
     const Index degrees = settings_.truncation + 1;
-    const auto coefficients =
-        Internals::make<Layout>(Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank);
+    const Layout coefficients = is_step_ ? Internals::make<Layout>(problem_.spectrum, height_, width_, rank, true)
+                                         : Internals::make<Layout>(Partition::padded(degrees, height_),
+                                                                   Partition::padded(degrees, width_), rank);
     return make_schedule(problem_, state_of(grid_layout_), coefficients, {height_, width_, teams_, rank});
   }
 
-  Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks,
-                 const Chunking& chunking) const {
+  Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks, const Room& room) const {
     Costs costs;
-    const auto send = [&](const Route& route, Index fields) {
-      for (const Message& message : route.grid_side) costs.bytes += message.count * fields * real_bytes;
-      costs.messages += fields > 0 ? std::ssize(route.grid_side) : 0;
+    const auto send = [&](const Route& route, Index series) {
+      const std::vector<Message>& messages = is_step_ ? route.spectral_side : route.grid_side;
+      for (const Message& message : messages) costs.bytes += message.count * series * real_bytes;
+      costs.messages += series > 0 ? std::ssize(messages) : 0;
     };
-    Index own_fields = 0;
+    SeriesCounts own;
     for (const std::vector<Chunk>& by_team : chunks) {
       for (int team = 0; team < teams_; ++team) {
-        const Index fields = by_team[team].series.scalars;
-        send(schedule.links[team].grid_route, fields);
-        send(schedule.links[team].spectral_route, fields);
-        if (team != schedule.team) continue;
-        send(schedule.fourier_route, fields);
-        own_fields += fields;
+        send(schedule.links[team].grid_route, by_team[team].series.on_grid());
+        send(schedule.links[team].spectral_route, by_team[team].series.summed());
       }
+      send(schedule.fourier_route, by_team[schedule.team].series.summed());
+      own = own.plus(by_team[schedule.team].series, 1);
     }
-    for (const OwnOrder& own : schedule.orders) {
-      const Index pairs = std::ssize(problem_.pairs) - problem_.first_pair[own.order];
-      costs.legendre_flops += static_cast<double>(4 * own_fields * pairs * (settings_.truncation - own.order + 1));
+    for (const OwnOrder& taken : schedule.orders) {
+      const Index pairs = std::ssize(problem_.pairs) - problem_.first_pair[taken.order];
+      costs.legendre_flops += static_cast<double>(4 * own.summed() * pairs * (settings_.truncation - taken.order + 1));
     }
-    const auto points = static_cast<double>(settings_.nlon);
-    costs.fft_flops = 2.5 * points * std::log2(points) * static_cast<double>(own_fields * schedule.rings.size());
-    costs.workspace = chunking.slots_for(settings_.fields, teams_) * chunking.share_for(settings_.fields, teams_) *
-                      field_bytes(schedule);
+    for (Index ring = schedule.rings.begin; ring < schedule.rings.end; ++ring) {
+      const auto points = static_cast<double>(problem_.grid.ring_length(ring));
+      costs.fft_flops += 2.5 * points * std::log2(points) * static_cast<double>(own.on_grid());
+    }
+    costs.workspace = room.slots * room.series * field_bytes(schedule);
     return costs;
   }
 
@@ -144,6 +185,7 @@ class Model {
   }
 
   const Settings& settings_;
+  bool is_step_;
   Problem problem_;
   int height_;
   int width_;
@@ -162,6 +204,9 @@ int main(int argc, char** argv) {
   app.add_option("--nlon", settings.nlon)->check(CLI::PositiveNumber);
   app.add_option("--truncation", settings.truncation)->check(CLI::NonNegativeNumber);
   app.add_option("--fields", settings.fields)->check(CLI::Range(1, 1000000));
+  app.add_option("--step", settings.step_grid,
+                 "N, for a whole step's synthesis on equal regions of the grid ON. The fields are then its levels")
+      ->check(CLI::PositiveNumber);
   app.add_option("--mesh", settings.meshes, "HxW; may be repeated")
       ->delimiter('x')
       ->type_size(2)
@@ -171,8 +216,12 @@ int main(int argc, char** argv) {
   app.add_option("--legendre-gflops", settings.legendre_gflops, "For each rank")->check(CLI::PositiveNumber);
   app.add_option("--fft-gflops", settings.fft_gflops, "For each rank")->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
-  tesseral::Json report{{"case", tesseral::text(settings.fields, " x gauss ", settings.nlat, " x ", settings.nlon,
-                                                ", T", settings.truncation, ", float32 analysis")},
+  const std::string title = settings.step_grid > 0
+                                ? tesseral::text("a step of ", settings.fields, " levels on equal regions of O",
+                                                 settings.step_grid, ", T", settings.truncation, ", float32 synthesis")
+                                : tesseral::text(settings.fields, " x gauss ", settings.nlat, " x ", settings.nlon,
+                                                 ", T", settings.truncation, ", float32 analysis");
+  tesseral::Json report{{"case", title},
                         {"assumed",
                          {{"latency_us", settings.latency_us},
                           {"network_gb_s", settings.network_gb_s},

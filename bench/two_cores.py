@@ -1,7 +1,6 @@
 """Times 2 threads and 2 ranks beside two independent copies, which get all that two cores can give, and ecTrans."""
 
 import os
-import statistics
 
 import program
 from cases import CASES, DIRECTIONS, Contestant, Samples, Unavailable, run_rounds
@@ -17,10 +16,7 @@ def two_copies(cores: list[int]) -> Contestant:
         processes = [program.start_bench(options, ("taskset", "-c", str(core))) for core in cores]
         details = [program.finish_bench(process)["details"] for process in processes]
         # Together they do twice the work.
-        return {
-            name: [statistics.harmonic_mean(pair) / 2 for pair in zip(*(one[name]["samples_ms"] for one in details))]
-            for name in DIRECTIONS
-        }
+        return {name: [ms / 2 for one in details for ms in one[name]["samples_ms"]] for name in DIRECTIONS}
 
     return Contestant("two independent copies", "f32", CASE, "", measure)
 
@@ -47,16 +43,20 @@ def compare(rounds: int, repeats: int, with_ectrans: bool) -> str:
         note = f"\n\nectrans is left out: {reason}."
     run_rounds(list(ours.values()), peers, rounds, repeats)
 
+    # A run on two cores waits for the slower one, so a median would mostly measure the machine's other guests.
+    def best(contestant: Contestant, direction: str) -> float:
+        return min(contestant.samples[direction])
+
     def over(rivals: list[Contestant], own: Contestant, form: str) -> str:
-        return " / ".join(format(min(rival.median(d) for rival in rivals) / own.median(d), form) for d in DIRECTIONS)
+        return " / ".join(format(min(best(rival, d) for rival in rivals) / best(own, d), form) for d in DIRECTIONS)
 
     lines = [
-        f"| {CASE}, float32, analysis / synthesis | ms | Speed-up | Of the copies' | Over ecTrans on 2 ranks |",
+        f"| {CASE}, float32, analysis / synthesis | Best, ms | Speed-up | Of the copies' | Over ecTrans on 2 ranks |",
         "|---" * 5 + "|",
     ]
     for title, own in ours.items():
         cells = [
-            " / ".join(f"{own.median(direction):.1f}" for direction in DIRECTIONS),
+            " / ".join(f"{best(own, direction):.1f}" for direction in DIRECTIONS),
             over([ours["1 rank"]], own, ".2f"),
             over([ours["2 independent copies"]], own, ".0%"),
             over(peers, own, ".1f") if peers and "ranks" in title else "",

@@ -28,6 +28,10 @@ NcclLibrary load() {
   find(nccl.group_end, "ncclGroupEnd");
   find(nccl.send, "ncclSend");
   find(nccl.receive, "ncclRecv");
+  find(nccl.broadcast, "ncclBroadcast");
+  find(nccl.all_gather, "ncclAllGather");
+  find(nccl.all_reduce, "ncclAllReduce");
+  find(nccl.reduce_scatter, "ncclReduceScatter");
   int version = 0;
   if (nccl.obstacle.empty() && (nccl.get_version(&version) != ncclSuccess || version < NCCL_VERSION(2, 18, 0))) {
     nccl.obstacle = text("NCCL has version code ", version, ", and 2.18 or later is needed");

@@ -148,6 +148,21 @@ void NcclTransport::check_progress() {
   watched_since_.emplace();
 }
 
+ncclResult_t NcclTransport::post_collective(const NativeCollective& collective) const {
+  const auto& [kind, root, dtype, elements, input, output] = collective;
+  const Index bytes = elements * size_of(dtype);
+  if (kind == NativeCollective::Kind::broadcast)
+    return nccl_.broadcast(input, output, bytes, ncclInt8, root, communicator_, stream_.get());
+  if (kind == NativeCollective::Kind::all_gather)
+    return nccl_.all_gather(input, output, bytes, ncclInt8, communicator_, stream_.get());
+  // A complex sum is one of twice as many reals.
+  const bool is_single = dtype == DType::f32 || dtype == DType::c64;
+  ncclDataType_t type = is_single ? ncclFloat32 : ncclFloat64;
+  if (dtype == DType::i64) type = ncclInt64;
+  const auto reduce = kind == NativeCollective::Kind::all_reduce ? nccl_.all_reduce : nccl_.reduce_scatter;
+  return reduce(input, output, bytes / (is_single ? 4 : 8), type, ncclSum, communicator_, stream_.get());
+}
+
 void NcclTransport::post(const Transfers& transfers, const Event& ready, const Event& done, bool capturing) {
   check_health();
   ready.make_wait(stream_.get());
@@ -161,6 +176,7 @@ void NcclTransport::post(const Transfers& transfers, const Event& ready, const E
     note(nccl_.send(send.data, send.bytes, ncclInt8, send.peer, communicator_, stream_.get()));
   for (const Transfer& receive : transfers.receives)
     note(nccl_.receive(receive.data, receive.bytes, ncclInt8, receive.peer, communicator_, stream_.get()));
+  if (transfers.collective) note(post_collective(*transfers.collective));
   note(nccl_.group_end());
   check_nccl(first_failure, "an NCCL exchange");
   // Until then, the kernels may not be on the stream.

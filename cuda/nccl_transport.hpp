@@ -40,6 +40,9 @@ class NcclTransport final : public Transport, public std::enable_shared_from_thi
   ~NcclTransport() override;
 
   std::unique_ptr<Exchange> make_exchange() override;
+  // Aborting the communicator stops its kernels, so none outlives a failed call.
+  Borrowing borrowing() const override { return Borrowing::always; }
+  bool has_collectives() const override { return true; }
   void check_health() override;
   /// The same, and whether an exchange is overdue. It queries the GPU, which a stream capture forbids.
   void check_progress();
@@ -52,6 +55,7 @@ class NcclTransport final : public Transport, public std::enable_shared_from_thi
   void post(const Transfers& transfers, const Event& ready, const Event& done, bool capturing);
 
  private:
+  ncclResult_t post_collective(const NativeCollective& collective) const;
   void check_nccl(ncclResult_t result, const char* call);
   void wait_until_ready(const char* call);
   [[noreturn]] void retire(Status status, const std::string& cause);

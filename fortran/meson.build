@@ -1,4 +1,4 @@
-wants_fortran = get_option('fortran').disable_auto_if(is_wheel)
+wants_fortran = get_option('fortran').disable_auto_if(is_wheel).require(has_mpi, error_message: 'the Fortran module needs MPI')
 mpifort = find_program(get_option('mpifort'), required: wants_fortran)
 has_fortran = mpifort.found() and add_languages('fortran', native: false, required: wants_fortran)
 if not has_fortran

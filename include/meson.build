@@ -1,7 +1,9 @@
 # What another project needs to build against an installed Tesseral.
-install_subdir('tesseral', install_dir: get_option('includedir'), exclude_directories: 'detail')
+install_subdir('tesseral', install_dir: get_option('includedir'), exclude_directories: 'detail', exclude_files: has_mpi ? [] : ['mpi.h', 'mpi.hpp'])
 
 paths = {
+  'HAS_MPI': has_mpi ? 'TRUE' : 'FALSE',
+  'COMPILERS': has_mpi ? ' Compile with mpicc or mpicxx.' : '',
   'VERSION': meson.project_version(),
   'LIB_TO_PREFIX': relative_paths['lib_to_prefix'],
   'LIBDIR': get_option('libdir'),

@@ -21,6 +21,7 @@ native_sources = files(
   'native/arrays.cpp',
   'native/collectives.cpp',
   'native/groups.cpp',
+  'native/host_communicator.cpp',
   'native/in_library.cpp',
   'native/layers.cpp',
   'native/module.cpp',

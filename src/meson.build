@@ -38,15 +38,19 @@ library_parts = {
   'comm': files(
     'comm/agreement.cpp',
     'comm/communicator.cpp',
-    'comm/device_transport.cpp',
+    'comm/connection.cpp',
     'comm/gathering.cpp',
     'comm/group.cpp',
+    'comm/hosted_communicator.cpp',
     'comm/interrupts.cpp',
     'comm/mesh.cpp',
-    'comm/mpi_transport.cpp',
+    'comm/message_transport.cpp',
+    'comm/native_rounds.cpp',
     'comm/permuting.cpp',
     'comm/redistribution.cpp',
+    'comm/relayed_sum.cpp',
     'comm/replicating.cpp',
+    'comm/replication.cpp',
     'comm/sharded.cpp',
     'comm/staging.cpp',
     'comm/thread_count.cpp',
@@ -73,6 +77,7 @@ library_parts = {
     'layers/safetensors.cpp',
     'layers/stored_numbers.cpp',
   ),
+  'mpi': has_mpi ? files('mpi/entry_points.cpp', 'mpi/mpi_communicator.cpp') : files('mpi/absent.cpp'),
   'transform': files(
     'schedule/chunks.cpp',
     'schedule/problem.cpp',
@@ -97,7 +102,7 @@ library_parts = {
 }
 private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
-library_dependencies = [dl, mpi, blas, json, dependency('openmp'), highway]
+library_dependencies = [dl, blas, json, dependency('openmp'), highway]
 
 # Under the sanitizers, unrolled kernels take minutes to compile.
 unrolling = get_option('b_sanitize') == 'none' ? [] : ['-DTESSERAL_UNROLL=']
@@ -108,7 +113,7 @@ foreach part, sources : library_parts
     'tesseral_' + part,
     sources,
     include_directories: [public_includes, private_includes],
-    dependencies: library_dependencies,
+    dependencies: library_dependencies + (part == 'mpi' ? [mpi] : []),
     # Only explicit multiply-adds fuse, so that a value's bits do not depend on which copy of a loop computed it.
     cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + unrolling,
     gnu_symbol_visibility: 'inlineshidden',
@@ -120,7 +125,7 @@ endforeach
 library = shared_library(
   'tesseral',
   link_whole: library_archives,
-  dependencies: library_dependencies,
+  dependencies: library_dependencies + [mpi],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',
   install: true,
@@ -135,5 +140,5 @@ meson.override_dependency('tesseral', tesseral_dep)
 internals_dep = declare_dependency(
   include_directories: [public_includes, private_includes],
   link_with: library_archives,
-  dependencies: library_dependencies,
+  dependencies: library_dependencies + [mpi],
 )

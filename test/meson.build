@@ -59,6 +59,8 @@ on_ranks_dep = declare_dependency(
   link_whole: static_library(
     'test_ranks',
     'mpi/main.cpp',
+    'mpi/mpi_launcher.cpp',
+    'mpi/thread_launcher.cpp',
     'mpi/world.cpp',
     dependencies: [support_headers, tesseral_dep],
     override_options: quick_build,
@@ -75,6 +77,7 @@ mpi_tests = executable(
   'mpi/linear_test.cpp',
   'mpi/lm_head_test.cpp',
   'mpi/mesh_test.cpp',
+  'mpi/messages_test.cpp',
   'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
   'mpi/steps_test.cpp',
@@ -117,6 +120,36 @@ foreach tag, counts : launches
   endforeach
 endforeach
 
+test('a stall', python, args: [files('mpi/test_stall.py'), mpirun.full_path(), mpi_tests], suite: 'mpi', timeout: 600)
+
+# The same cases on a host's communicator, with threads as ranks.
+thread_launches = {
+  'transform': [64],
+  'collectives': [7, 64],
+  'weather': [6],
+  'layers': [6],
+  'six': [6],
+  'sixteen': [16],
+  'faults': [4],
+  'host-faults': [4],
+  'timeout': [4],
+  'entry-points': [4],
+  'late-rank': [4],
+  'allocations': [4],
+}
+foreach tag, counts : thread_launches
+  foreach ranks : counts
+    is_slow = ranks == 64 or tag in ['allocations', 'late-rank']
+    test(
+      '@0@ on @1@ threads'.format(tag, ranks),
+      mpi_tests,
+      args: ['--threads', ranks.to_string(), '[@0@]~[mpi]'.format(tag)],
+      suite: ['threads'] + (is_slow ? ['slow'] : []) + (tag in ['faults', 'six'] or ranks == 7 ? ['sanitized'] : []),
+      timeout: 600,
+    )
+  endforeach
+endforeach
+
 # Apart, because it links netCDF.
 sample_tests = executable(
   'sample_tests',
@@ -138,10 +171,12 @@ program_tests = {
     'TESSERAL_MPIRUN': mpirun.full_path(),
     'TESSERAL_CORRUPTER': corrupter.full_path(),
     'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
+    'TESSERAL_COLLECTIVE_MODEL': collective_model.full_path(),
+    'TESSERAL_COLLECTIVES': collectives_bench.full_path(),
     'TESSERAL_SHALLOW_WATER': shallow_water.full_path(),
     'PYTHONPATH': meson.project_build_root() / 'python',
   },
-  'depends': [program, corrupter, scaling_model, shallow_water],
+  'depends': [program, corrupter, scaling_model, collective_model, collectives_bench, shallow_water],
   'timeout': 600,
 }
 foreach name : ['commands', 'file_commands', 'file_forms', 'limits', 'samples', 'scaling', 'shallow_water']

@@ -19,10 +19,11 @@ USES = {
     "transform": ["comm"],
     "layers": ["comm"],
     "c": ["base"],
+    "mpi": ["comm", "c"],
 }
 # The only places where these outside headers may appear.
 CONFINED = {
-    r"mpi\.h": ("src/comm/", "include/tesseral/mpi."),
+    r"mpi\.h": ("src/mpi/", "include/tesseral/mpi."),
     r"hwy/.*|cblas\.h|.*intrin\.h": ("src/cpu/",),
     r"cuda.*|cublas.*|cufft.*|nccl\.h|netcdf\.h|fftw3\.h": (),
 }

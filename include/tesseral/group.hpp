@@ -10,10 +10,11 @@ namespace tesseral {
 
 /// How data moves between ranks.
 enum class TransportKind {
-  automatic = 0,  ///< NCCL if it is installed and every rank has a GPU of its own, and otherwise mpi.
+  automatic = 0,  ///< NCCL if it is installed and every rank has a GPU of its own, and otherwise mpi or host.
   mpi = 1,        ///< A GPU's data passes through pinned host memory.
   nccl = 2,
   cuda_aware_mpi = 3,  ///< MPI is handed the GPU's memory.
+  host = 4,            ///< The same as mpi, for a group on a HostCommunicator.
 };
 
 TESSERAL_API const char* name(TransportKind kind) noexcept;
@@ -41,8 +42,8 @@ struct GroupOptions {
 
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.
 ///
-/// Make one with from_mpi() in tesseral/mpi.hpp, or with self(). All ranks make their collective calls in the same
-/// order. One thread at a time uses a group and all that is made from it: parts, meshes, transforms and layers.
+/// Make one with from_mpi() in tesseral/mpi.hpp, from_host() or self(). All ranks make their collective calls in the
+/// same order. One thread at a time uses a group and all that is made from it: parts, meshes, transforms and layers.
 class TESSERAL_API Group {
  public:
   /// This process alone. It needs no MPI_Init.

@@ -17,6 +17,12 @@ struct Axis {
   int size = inferred;
 };
 
+/// One axis of a mesh as one rank sees it: the ranks of its row, say, in their order and with itself among them.
+struct AxisRanks {
+  std::string name;
+  std::vector<int> ranks;
+};
+
 /// The ranks of a group, arranged row-major along named axes. Copies refer to the same mesh.
 ///
 ///     Mesh mesh(world, {{"h", 2}, {"w", 3}});   // rank = 3 h + w
@@ -26,6 +32,9 @@ class TESSERAL_API Mesh {
  public:
   /// Collective over `group`.
   Mesh(const Group& group, const std::vector<Axis>& axes);
+  /// The mesh that a host's own rows and columns form, which are lists of ranks of `group`. The group may hold several
+  /// such meshes of one shape, and each rank gets its own. Collective over `group`.
+  static Mesh from_ranks(const Group& group, const std::vector<AxisRanks>& axes);
 
   // Without move operations, no mesh is ever left empty.
   Mesh(const Mesh&) = default;

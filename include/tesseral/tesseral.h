@@ -90,11 +90,33 @@ TESSERAL_API tesseral_status tesseral_options_set_counts(tesseral_options* optio
 typedef struct tesseral_group tesseral_group;
 typedef struct tesseral_mesh tesseral_mesh;
 
+typedef struct tesseral_host_message {
+  int peer;
+  void* data;
+  int64_t bytes;
+} tesseral_host_message;
+
+/* A host's own way to move bytes between its ranks, in place of MPI. tesseral/host_communicator.hpp says what `start`
+ * and `test` must do. Both return 0, or any other number for a failure, which retires the group. */
+typedef struct tesseral_host_communicator {
+  void* context; /* Passed to each callback. */
+  int rank;
+  int size;
+  int (*start)(void* context, int tag, int64_t send_count, const tesseral_host_message* sends, int64_t receive_count,
+               const tesseral_host_message* receives, int64_t* ticket);
+  int (*test)(void* context, int64_t ticket, double patience, int* done);
+  /* Called once the library needs the context no more, which is never if a group was retired. It may be null. */
+  void (*release)(void* context);
+} tesseral_host_communicator;
+
 /* This process alone. tesseral_group_from_mpi() is in tesseral/mpi.h. */
 TESSERAL_API tesseral_status tesseral_group_self(const tesseral_options* options, tesseral_group** group);
 /* From the integer that is a communicator in Fortran. Collective. */
 TESSERAL_API tesseral_status tesseral_group_from_fortran(int communicator, const tesseral_options* options,
                                                          tesseral_group** group);
+/* The table is copied. Collective. */
+TESSERAL_API tesseral_status tesseral_group_from_host(const tesseral_host_communicator* communicator,
+                                                      const tesseral_options* options, tesseral_group** group);
 /* Collective. */
 TESSERAL_API tesseral_status tesseral_group_split(const tesseral_group* group, int color, int key,
                                                   tesseral_group** part);
@@ -108,6 +130,10 @@ TESSERAL_API tesseral_status tesseral_group_synchronize(const tesseral_group* gr
 /* Row-major along named axes, one of whose sizes may be -1. Collective. */
 TESSERAL_API tesseral_status tesseral_mesh_create(const tesseral_group* group, int axes, const char* const* names,
                                                   const int* sizes, tesseral_mesh** mesh);
+/* From a host's own rows and columns: ranks[i] lists the sizes[i] ranks of `group` along this rank's axis i.
+ * Collective. */
+TESSERAL_API tesseral_status tesseral_mesh_from_ranks(const tesseral_group* group, int axes, const char* const* names,
+                                                      const int* sizes, const int* const* ranks, tesseral_mesh** mesh);
 /* The ranks that differ from this one only along some axes, as a mesh with those axes. Collective. */
 TESSERAL_API tesseral_status tesseral_mesh_submesh(const tesseral_mesh* mesh, int axes, const char* const* names,
                                                    tesseral_mesh** submesh);

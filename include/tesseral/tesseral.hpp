@@ -5,6 +5,7 @@
 #include "tesseral/checkpoint.hpp"
 #include "tesseral/collectives.hpp"
 #include "tesseral/error.hpp"
+#include "tesseral/host_communicator.hpp"
 #include "tesseral/info.hpp"
 #include "tesseral/lm_head.hpp"
 #include "tesseral/model_sht.hpp"

@@ -21,6 +21,14 @@ void bind_mesh(nb::module_& module) {
             return Mesh(group, axes);
           },
           in_library)
+      .def_static(
+          "from_ranks",
+          [](const Group& group, const std::vector<std::pair<std::string, std::vector<int>>>& given) {
+            std::vector<AxisRanks> axes;
+            for (const auto& [axis, ranks] : given) axes.push_back({axis, ranks});
+            return Mesh::from_ranks(group, axes);
+          },
+          in_library)
       .def("axes",
            [](const Mesh& mesh) {
              Axes axes;
@@ -42,7 +50,9 @@ void bind_groups(nb::module_& module) {
       .value("local", CallKind::local)
       .value("step", CallKind::step)
       .value("setup", CallKind::setup);
-  nb::class_<GroupOptions>(module, "GroupOptions").def_static("read", bindings::group_options);
+  nb::class_<GroupOptions>(module, "GroupOptions")
+      .def_static("read", bindings::group_options)
+      .def_ro("timeout", &GroupOptions::timeout);
 
   nb::class_<Group>(module, "Group")
       .def_static("alone", &Group::self, in_library)
@@ -50,14 +60,26 @@ void bind_groups(nb::module_& module) {
                   [](int handle, const GroupOptions& options) {
                     end_calls_before_mpi();
                     const InLibrary guard;
-                    return from_mpi(communicator_from_fortran(handle), options);
+                    return from_mpi_handle(handle, options);
                   })
       .def_static(
           "fail_from_mpi",
           [](int handle, const std::string& status, const std::string& message) {
-            fail_from_mpi(communicator_from_fortran(handle), error_of(status, message));
+            fail_from_mpi_handle(handle, error_of(status, message));
           },
           in_library)
+      .def_static("from_host",
+                  [](const nb::object& link, const GroupOptions& options) {
+                    const std::shared_ptr<HostCommunicator> host = host_communicator(link);
+                    const InLibrary guard;
+                    return from_host(host, options);
+                  })
+      .def_static("fail_from_host",
+                  [](const nb::object& link, const std::string& status, const std::string& message) {
+                    const std::shared_ptr<HostCommunicator> host = host_communicator(link);
+                    const InLibrary guard;
+                    fail_from_host(host, error_of(status, message));
+                  })
       .def(
           "fail_call",
           [](const Group& group, const std::string& call, const std::string& status, const std::string& message,

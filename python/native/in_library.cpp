@@ -24,31 +24,39 @@ thread_local bool error_is_shared = false;
 /// What a signal handler raised during this thread's call.
 thread_local PyObject* interruption = nullptr;
 
-/// An exiting interpreter ends a daemon thread here by unwinding its stack, which would abort in a destructor. The
-/// thread sleeps instead, until the process ends.
-[[gnu::noinline]] void retake_gil(PyThreadState* state) {
+/// An exiting interpreter ends a daemon thread that wants the GIL by unwinding its stack, which would abort in a
+/// destructor. The thread sleeps here instead, until the process ends.
+template <class Work>
+[[gnu::noinline]] void sleeping_if_ended(const Work& work) {
   struct SleepIfUnwound {
     bool is_unwound = true;
     ~SleepIfUnwound() {
       while (is_unwound) pause();
     }
   } guard;
-  PyEval_RestoreThread(state);
+  work();
   guard.is_unwound = false;
+}
+
+void retake_gil(PyThreadState* state) {
+  sleeping_if_ended([&] { PyEval_RestoreThread(state); });
+}
+
+/// Keeps the exception that is set, to raise it when the library's call has ended.
+void keep_interruption() {
+  const nb::python_error raised;
+  if (interruption != nullptr) return;
+  interruption = raised.value().inc_ref().ptr();
+  // The group is about to retire, so no other rank can be told.
+  if (PyObject_SetAttrString(interruption, "_shared", Py_True) != 0) PyErr_Clear();
 }
 
 /// Runs Python's signal handlers, as its own blocking calls do.
 bool ends_the_wait() {
   if (is_exiting || interruption != nullptr) return true;
   if (released_state == nullptr || PyThread_get_thread_ident() != main_thread) return false;
-  retake_gil(released_state);
-  if (PyErr_CheckSignals() != 0) {
-    const nb::python_error raised;
-    interruption = raised.value().inc_ref().ptr();
-    // The group is about to retire, so no other rank can be told.
-    if (PyObject_SetAttrString(interruption, "_shared", Py_True) != 0) PyErr_Clear();
-  }
-  PyEval_SaveThread();
+  const BackInPython python;
+  if (PyErr_CheckSignals() != 0) keep_interruption();
   return interruption != nullptr;
 }
 
@@ -93,6 +101,29 @@ WithoutGil::~WithoutGil() {
   // A destructor, or a request that keeps its failure for wait(), throws nothing for translate() to replace.
   if (interruption != nullptr && std::uncaught_exceptions() == 0)
     Py_AddPendingCall(raise_exception, std::exchange(interruption, nullptr));
+}
+
+// The thread may sleep for good in Python, so the interpreter's exit must not wait for it meanwhile.
+BackInPython::BackInPython() : released_(std::exchange(released_state, nullptr)) {
+  if (released_ == nullptr) return;
+  --running_calls;
+  retake_gil(released_);
+}
+
+BackInPython::~BackInPython() {
+  if (released_ == nullptr) return;
+  ++running_calls;
+  released_state = PyEval_SaveThread();
+}
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs the GIL, which the object holds.
+nb::object BackInPython::call(nb::handle object, const char* method, const nb::tuple& arguments) const {
+  const nb::object function = object.attr(method);
+  PyObject* result = nullptr;
+  sleeping_if_ended([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (result != nullptr) return nb::steal(result);
+  keep_interruption();
+  throw Error(Status::communication, "the wait for another rank was interrupted");
 }
 
 InLibrary::~InLibrary() { error_is_shared = std::uncaught_exceptions() > 0; }

@@ -24,6 +24,21 @@ class InLibrary : WithoutGil {
   ~InLibrary();
 };
 
+/// Around a step back into Python. It holds the GIL, whether or not this thread had it.
+class BackInPython {
+ public:
+  BackInPython();
+  BackInPython(const BackInPython&) = delete;
+  BackInPython& operator=(const BackInPython&) = delete;
+  ~BackInPython();
+
+  /// What the method raises ends the library's call with an Error, and then reaches the caller in its place.
+  nanobind::object call(nanobind::handle object, const char* method, const nanobind::tuple& arguments) const;
+
+ private:
+  PyThreadState* released_;  ///< Null if the thread had the GIL.
+};
+
 inline constexpr nanobind::call_guard<InLibrary> in_library{};
 
 /// Once, when the module is loaded.

@@ -14,6 +14,7 @@
 
 #include "c/settings.hpp"
 #include "in_library.hpp"
+#include "tesseral/host_communicator.hpp"
 
 // tesseral._native has the C++ API with as few changes as Python needs. The package gives it its public form.
 
@@ -35,6 +36,9 @@ using Extents = std::vector<Index>;
 // NOLINTNEXTLINE(performance-no-int-to-ptr)
 inline Execution on(Stream stream) { return {reinterpret_cast<void*>(stream)}; }
 inline Extents extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
+
+/// The communicator whose calls go to an object with the same methods, such as _gloo.py has. It needs the GIL.
+std::shared_ptr<HostCommunicator> host_communicator(const nb::object& link);
 
 void bind_arrays(nb::module_& module);
 void bind_groups(nb::module_& module);

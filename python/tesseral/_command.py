@@ -7,7 +7,10 @@ from pathlib import Path
 
 
 def main() -> None:
+    program = Path(__file__).with_name("tesseral")
+    if not program.exists():
+        sys.exit("tesseral: the program needs MPI, and this package was built without it")
     # Python ignores these two, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(Path(__file__).with_name("tesseral"), ["tesseral", *sys.argv[1:]])
+    os.execv(program, ["tesseral", *sys.argv[1:]])

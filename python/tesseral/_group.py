@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from . import _native
+from . import _hosts, _native
 from ._arrays import stream_for
 from ._errors import describe, error
 from ._native import CallKind
-from ._options import GroupOptions, integer, settings
+from ._options import GroupOptions, integer
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -50,31 +50,6 @@ def group_of(owner: Any) -> Group:
     return group
 
 
-def _fortran_handle(communicator: Any) -> int:
-    if not hasattr(communicator, "Get_size"):
-        raise error("dtype_mismatch", f"comm is a {type(communicator).__name__}; it must be an mpi4py communicator")
-    from mpi4py import MPI
-
-    theirs, ours = (text.split("\0")[0].strip() for text in (MPI.Get_library_version(), _native.mpi_version()))
-    if theirs != ours:
-        raise error("unavailable", f"mpi4py uses {theirs.splitlines()[0]}, and Tesseral {ours.splitlines()[0]}")
-    if not MPI.Is_initialized() or MPI.Is_finalized():
-        raise error("invalid_argument", "MPI is not running; make the group between MPI.Init and MPI.Finalize")
-    return int(communicator.py2f())
-
-
-def _open_group(comm: Any, options: Mapping[str, Any]) -> _native.Group:
-    if comm is None:
-        return _native.Group.alone(_native.GroupOptions.read(settings(options)))
-    handle = _fortran_handle(comm)
-    try:
-        read = _native.GroupOptions.read(settings(options))
-    except Exception as fault:
-        _native.Group.fail_from_mpi(handle, *describe(fault))
-        raise
-    return _native.Group.from_mpi(handle, read)
-
-
 class _SharedLock:
     """A forked child gets a new lock, since the thread that held its parent's does not exist there."""
 
@@ -96,11 +71,13 @@ os.register_at_fork(after_in_child=_SharedLock.renew_all)
 class Group:
     """A set of ranks that compute together, each on one device. Collective.
 
-    `comm` is an mpi4py communicator, which is duplicated. Without one the group is this process alone.
+    `comm` is an mpi4py communicator, or a torch.distributed process group or DeviceMesh. The group's messages never mix
+    with those of `comm`. Without one the group is this process alone.
     """
 
     def __init__(self, comm: Any = None, **options: Unpack[GroupOptions]) -> None:
-        self._native = _open_group(comm, options)
+        self._native = _hosts.open_group(comm, options)
+        self._comm = comm
         self._gpu = self._native.gpu
         self._checks_calls = options.get("check_calls") != 0
         # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
@@ -109,6 +86,7 @@ class Group:
     def _part(self, native: _native.Group) -> Group:
         part = copy.copy(self)
         part._native = native
+        part._comm = None
         return part
 
     @property
@@ -122,6 +100,17 @@ class Group:
     def _share(self, call: str, kind: CallKind, fault: Exception) -> None:
         if not getattr(fault, "_shared", False):
             self._native.fail_call(call, *describe(fault), kind)
+
+    def _ranks_along(self, axis: str, line: Any) -> list[int]:
+        """The ranks of one of the host's groups, as this group numbers them."""
+        if self._comm is None or not _hosts.is_host_group(line):
+            need = "each axis must be one of the host's groups, and the first argument one that holds them"
+            raise error("dtype_mismatch", f"{axis} is a {type(line).__name__}; if one axis is a group, {need}")
+        numbers = {rank: number for number, rank in enumerate(_hosts.world_ranks(self._comm))}
+        ranks = _hosts.world_ranks(line)
+        if not numbers.keys() >= set(ranks):
+            raise error("invalid_argument", f"{axis} has ranks outside the first argument, which must hold them all")
+        return [numbers[rank] for rank in ranks]
 
     @contextmanager
     def _together(self, call: str, kind: CallKind = CallKind.setup) -> Iterator[None]:
@@ -182,14 +171,21 @@ class Group:
 class Mesh:
     """The ranks of a group or communicator, row-major along named axes. One size may be -1. Collective.
 
-    `Mesh(world, {"h": 2, "w": 3})` and `Mesh(comm, h=2, w=3)` are the same.
+    `Mesh(world, {"h": 2, "w": 3})` and `Mesh(comm, h=2, w=3)` are the same. A DeviceMesh brings its own axes. In place
+    of sizes, `Mesh(comm, h=column, w=row)` takes the host's own groups along each axis.
     """
 
-    def __init__(self, group: Any, axes: Mapping[str, int] | None = None, /, **named_axes: int) -> None:
+    def __init__(self, group: Any, axes: Mapping[str, Any] | None = None, /, **named_axes: Any) -> None:
         ranks = group if isinstance(group, Group) else Group(group)
         with ranks._together("Mesh"):
-            sizes = [(name, integer(name, size)) for name, size in [*(axes or {}).items(), *named_axes.items()]]
-            self._adopt(_native.Mesh.create(ranks._native, sizes), ranks)
+            given = [*(axes or {}).items(), *named_axes.items()] or list(_hosts.axes_of(ranks._comm).items())
+            if any(_hosts.is_host_group(line) for _, line in given):
+                lines = [(name, ranks._ranks_along(name, line)) for name, line in given]
+                native = _native.Mesh.from_ranks(ranks._native, lines)
+                self._adopt(native, ranks._part(native.group()))
+            else:
+                sizes = [(name, integer(name, size)) for name, size in given]
+                self._adopt(_native.Mesh.create(ranks._native, sizes), ranks)
 
     def _adopt(self, native: _native.Mesh, group: Group) -> Mesh:
         self._native = native

@@ -24,7 +24,7 @@ class GroupOptions(TypedDict, total=False):
     instruction_set: str
     max_message_bytes: int
     workspace_limit: int
-    transport: Literal["automatic", "mpi", "nccl", "cuda_aware_mpi"]
+    transport: Literal["automatic", "mpi", "nccl", "cuda_aware_mpi", "host"]
     allow_tf32: bool
 
 

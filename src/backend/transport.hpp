@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backend/stream.hpp"
+#include "tesseral/dtype.hpp"
 #include "tesseral/shape.hpp"
 
 namespace tesseral {
@@ -15,15 +17,39 @@ struct Transfer {
   Index bytes = 0;
 };
 
-/// One rank's messages in an all-to-all. None is empty or to the rank itself.
+/// A collective of all ranks that a transport carries out by itself, as NCCL defines it.
+struct NativeCollective {
+  enum class Kind { broadcast, all_gather, all_reduce, reduce_scatter };
+
+  Kind kind;
+  int root = 0;
+  DType dtype = DType::f32;
+  Index elements = 0;  ///< Of one rank's part. The input of a reduce-scatter and an all-gather's output have all parts.
+  const std::byte* input = nullptr;
+  std::byte* output = nullptr;
+};
+
+/// One rank's messages in an all-to-all, or a collective in their place. None is empty or to the rank itself.
 struct Transfers {
   std::vector<Transfer> sends;
   std::vector<Transfer> receives;
+  std::optional<NativeCollective> collective;
+  bool are_partly_lent = false;  ///< Whether some lie in the caller's arrays.
 
+  bool empty() const { return sends.empty() && receives.empty() && !collective; }
   void clear() {
     sends.clear();
     receives.clear();
+    collective.reset();
+    are_partly_lent = false;
   }
+};
+
+/// When a transport's messages may lie in the caller's arrays.
+enum class Borrowing {
+  never,
+  after_agreement,  ///< They cannot be cancelled, so all ranks must be known to be in the call.
+  always,
 };
 
 /// Carries one all-to-all at a time. All ranks start their exchanges in the same order.
@@ -36,8 +62,10 @@ class Exchange {
 
   /// After this, start() allocates nothing for so many messages of so many bytes in all.
   virtual void reserve(Index messages, Index bytes) = 0;
-  /// All data lies in `memory`, which is kept for good if the messages never complete.
+  /// All data that is not lent lies in `memory`, which is kept for good if the messages never complete.
   virtual void start(const Transfers& transfers, const std::shared_ptr<void>& memory, Stream stream) = 0;
+  /// Lets messages that need this thread move on. A failure waits for finish().
+  virtual void progress() noexcept {}
   /// Later work on `stream` sees the received data, and may overwrite the sent data.
   virtual void finish(Stream stream) = 0;
 };
@@ -54,6 +82,8 @@ class Transport {
   virtual std::unique_ptr<Exchange> make_exchange() = 0;
   /// Throws if an earlier exchange has failed since it was started.
   virtual void check_health() = 0;
+  virtual Borrowing borrowing() const { return Borrowing::never; }
+  virtual bool has_collectives() const { return false; }
 };
 
 }  // namespace tesseral

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -110,6 +111,24 @@ template <class Handle, class Body>
 tesseral_status constructing(Handle** place, const Body& body) noexcept {
   if (place != nullptr) *place = nullptr;
   return guarded(body);
+}
+
+/// The same for a group. If this rank cannot read its arguments, `share` throws that fault on all ranks.
+template <class Open, class Share>
+tesseral_status opening_group(const tesseral_options* options, tesseral_group** group, const Open& open,
+                              const Share& share) noexcept {
+  return constructing(group, [&] {
+    GroupOptions read;
+    std::optional<NewHandle<tesseral_group>> result;
+    try {
+      result.emplace("group", group);
+      read = group_options(settings_of(options));
+    } catch (const std::exception&) {
+      share(current_error());
+      throw;
+    }
+    result->fill(open(read));
+  });
 }
 
 }  // namespace tesseral::bindings

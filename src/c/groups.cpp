@@ -1,24 +1,50 @@
-#include <optional>
+#include <cstddef>
 
 #include "c/call.hpp"
-#include "tesseral/mpi.h"
 
 using namespace tesseral;
 using namespace tesseral::bindings;
 
 namespace {
 
-void open_group(MPI_Comm communicator, const tesseral_options* options, tesseral_group** group) {
-  GroupOptions read;
-  std::optional<NewHandle<tesseral_group>> result;
-  try {
-    result.emplace("group", group);
-    read = group_options(settings_of(options));
-  } catch (const std::exception&) {
-    detail::fail_from_mpi(communicator, current_error());
+/// A table of C callbacks as a C++ communicator.
+class Callbacks final : public HostCommunicator {
+ public:
+  explicit Callbacks(const tesseral_host_communicator& table) : table_(table) {}
+  Callbacks(const Callbacks&) = delete;
+  Callbacks& operator=(const Callbacks&) = delete;
+  ~Callbacks() override {
+    if (table_.release != nullptr) table_.release(table_.context);
   }
-  result->fill(from_mpi(communicator, read));
-}
+
+  int rank() const override { return table_.rank; }
+  int size() const override { return table_.size; }
+
+  Index start(int tag, std::span<const HostMessage> sends, std::span<const HostMessage> receives) override {
+    static_assert(sizeof(HostMessage) == sizeof(tesseral_host_message) &&
+                  offsetof(HostMessage, bytes) == offsetof(tesseral_host_message, bytes));
+    const auto in_c = [](std::span<const HostMessage> messages) {
+      return reinterpret_cast<const tesseral_host_message*>(messages.data());
+    };
+    std::int64_t ticket = 0;
+    check("start", table_.start(table_.context, tag, std::ssize(sends), in_c(sends), std::ssize(receives),
+                                in_c(receives), &ticket));
+    return ticket;
+  }
+
+  bool test(Index ticket, double patience) override {
+    int done = 0;
+    check("test", table_.test(table_.context, ticket, patience, &done));
+    return done != 0;
+  }
+
+ private:
+  static void check(const char* callback, int code) {
+    if (code != 0) fail(Status::communication, "the host's ", callback, "() returned ", code);
+  }
+
+  tesseral_host_communicator table_;
+};
 
 std::vector<std::string> axis_names(int axes, const char* const* names) {
   std::vector<std::string> all;
@@ -35,13 +61,24 @@ tesseral_status tesseral_group_self(const tesseral_options* options, tesseral_gr
   });
 }
 
-tesseral_status tesseral_group_from_mpi(MPI_Comm communicator, const tesseral_options* options,
-                                        tesseral_group** group) {
-  return constructing(group, [&] { open_group(communicator, options, group); });
+tesseral_status tesseral_group_from_fortran(int communicator, const tesseral_options* options, tesseral_group** group) {
+  return opening_group(
+      options, group, [&](const GroupOptions& read) { return detail::from_mpi_handle(communicator, read); },
+      [&](const Error& error) { detail::fail_from_mpi_handle(communicator, error); });
 }
 
-tesseral_status tesseral_group_from_fortran(int communicator, const tesseral_options* options, tesseral_group** group) {
-  return constructing(group, [&] { open_group(detail::communicator_from_fortran(communicator), options, group); });
+tesseral_status tesseral_group_from_host(const tesseral_host_communicator* communicator,
+                                         const tesseral_options* options, tesseral_group** group) {
+  std::shared_ptr<HostCommunicator> host;
+  const tesseral_status status = constructing(group, [&] {
+    host = std::make_shared<Callbacks>(required("communicator", communicator));
+    if (communicator->start == nullptr || communicator->test == nullptr)
+      fail(Status::invalid_argument, "the communicator's start or test is null; only release may be");
+  });
+  if (status != TESSERAL_OK) return status;
+  return opening_group(
+      options, group, [&](const GroupOptions& read) { return from_host(host, read); },
+      [&](const Error& error) { detail::fail_from_host(host, error); });
 }
 
 tesseral_status tesseral_group_split(const tesseral_group* group, int color, int key, tesseral_group** part) {
@@ -84,6 +121,25 @@ tesseral_status tesseral_mesh_create(const tesseral_group* group, int axes, cons
       return read;
     });
     result.fill(Mesh(all, given));
+  });
+}
+
+tesseral_status tesseral_mesh_from_ranks(const tesseral_group* group, int axes, const char* const* names,
+                                         const int* sizes, const int* const* ranks, tesseral_mesh** mesh) {
+  return constructing(mesh, [&] {
+    const Group& all = required("group", group).value;
+    const Call call("Mesh::from_ranks", all, CallKind::setup);
+    auto result = call.result("mesh", mesh);
+    const std::vector<AxisRanks> given = call.read([&] {
+      std::vector<AxisRanks> read;
+      for (std::string& axis : axis_names(axes, names)) {
+        const auto line = required_array("an axis's ranks", required_array("ranks", ranks, axes)[read.size()],
+                                         required_array("sizes", sizes, axes)[read.size()]);
+        read.push_back({std::move(axis), {line.begin(), line.end()}});
+      }
+      return read;
+    });
+    result.fill(Mesh::from_ranks(all, given));
   });
 }
 

@@ -23,22 +23,30 @@ struct Hasher {
   }
 };
 
-[[noreturn]] void throw_first_failure(Communicator& communicator, const std::optional<Error>& failure) {
-  const std::vector<std::string> reports =
-      communicator.gather_all(failure ? static_cast<char>(failure->status()) + std::string(failure->what()) : "");
-  std::size_t rank = 0;
-  while (reports[rank].empty()) ++rank;
-  // The call's name travels in the report, since the ranks may be in different calls.
-  const std::size_t colon = reports[rank].find(": ");
-  fail(static_cast<Status>(reports[rank][0]), reports[rank].substr(1, colon), " rank ", rank,
-       reports[rank].substr(colon));
+/// The first rank on which `holds` is true.
+int first_rank(Communicator& communicator, bool holds) {
+  std::uint64_t from_end = holds ? communicator.size() - communicator.rank() : 0;
+  communicator.maximize({&from_end, 1});
+  return communicator.size() - static_cast<int>(from_end);
 }
 
+[[noreturn]] void throw_first_failure(Communicator& communicator, const std::optional<Error>& failure) {
+  const int rank = first_rank(communicator, failure.has_value());
+  const std::string report =
+      communicator.text_of(rank, failure ? static_cast<char>(failure->status()) + std::string(failure->what()) : "");
+  // The call's name travels in the report, since the ranks may be in different calls.
+  const std::size_t colon = report.find(": ");
+  fail(static_cast<Status>(report[0]), report.substr(1, colon), " rank ", rank, report.substr(colon));
+}
+
+/// Only two ranks' terms travel: those of rank 0, and of the first rank that differs from it.
 [[noreturn]] void throw_disagreement(Communicator& communicator, const Terms& terms) {
-  const std::vector<std::string> reports = communicator.gather_all(terms.describe());
-  for (std::size_t rank = 1; rank < reports.size(); ++rank) {
-    std::istringstream first(reports[0]);
-    std::istringstream other(reports[rank]);
+  const std::string own = terms.describe();
+  const std::string of_first = communicator.text_of(0, own);
+  const int rank = first_rank(communicator, own != of_first);
+  if (rank < communicator.size()) {
+    std::istringstream first(of_first);
+    std::istringstream other(communicator.text_of(rank, own));
     std::string call;
     std::string argument;
     std::string first_value;
@@ -81,10 +89,12 @@ void settle(Communicator* communicator, const char* call, const Terms& terms, co
   }
   // All hashes are equal exactly when the largest is the complement of the largest complement.
   const std::uint64_t hash = terms.hash();
-  std::array<std::uint64_t, 3> votes{failure ? 1U : 0U, hash, ~hash};
+  std::array<std::uint64_t, 4> votes{failure ? 1U : 0U, hash, ~hash,
+                                     communicator->take_confirmation_request() ? 1U : 0U};
   communicator->maximize(votes);
   if (votes[0] != 0) throw_first_failure(*communicator, named);
   if (votes[1] != ~votes[2]) throw_disagreement(*communicator, terms);
+  if (votes[3] != 0) communicator->maximize({});
 }
 
 }  // namespace tesseral

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/fail.hpp"
+#include "comm/connection.hpp"
 #include "comm/group_state.hpp"
 
 namespace tesseral {
@@ -71,13 +72,15 @@ void check_alone(const char* call, const Check& check) {
 /// For constructors and other rare calls, which always compare.
 template <class Prepare>
 void agree(const Group& group, const char* call, const Prepare& prepare) {
+  complete_transport(state_of(group));
   agree(state_of(group).communicator.get(), call, prepare);
 }
 
 /// For the calls of a time step, which compare unless the group's check_calls is off.
 template <class Prepare>
 void agree_on_call(const Group& group, const char* call, const Prepare& prepare) {
-  const Group::State& state = state_of(group);
+  Group::State& state = state_of(group);
+  complete_transport(state);
   agree(state.options.check_calls ? state.communicator.get() : nullptr, call, [&](Terms& terms) {
     if (state.transport) state.transport->check_health();
     prepare(terms);

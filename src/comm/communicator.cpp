@@ -1,84 +1,45 @@
 #include "comm/communicator.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <new>
 #include <thread>
 
+#include "base/arithmetic.hpp"
 #include "base/fail.hpp"
 #include "base/process.hpp"
 #include "base/waiting.hpp"
 #include "comm/agreement.hpp"
-#include "tesseral/detail/bindings.hpp"
-#include "tesseral/info.hpp"
 
 namespace tesseral {
 namespace {
 
-bool mpi_is_running() {
-  int initialized = 0;
-  int finalized = 0;
-  MPI_Initialized(&initialized);
-  MPI_Finalized(&finalized);
-  return initialized != 0 && finalized == 0;
+// A text travels as a record of words: its length, and then its bytes. Where all other ranks have zeros, the maxima
+// over the ranks are that record.
+
+Index record_words(std::uint64_t longest_text) { return 1 + ceil_div(static_cast<Index>(longest_text), 8); }
+
+void write_record(std::string_view text, std::uint64_t* record) {
+  record[0] = text.size();
+  text.copy(reinterpret_cast<char*>(record + 1), text.size());
 }
 
-void require_running_mpi() {
-  if (!mpi_is_running())
-    fail(Status::invalid_argument, "from_mpi: MPI is not running; call it between MPI_Init and MPI_Finalize");
+std::string_view read_record(const std::uint64_t* record) {
+  return {reinterpret_cast<const char*>(record + 1), record[0]};
 }
 
 }  // namespace
 
-MPI_Comm detail::communicator_from_fortran(int handle) {
-  require_running_mpi();
-  MPI_Comm communicator = MPI_Comm_f2c(handle);
-  if (communicator == MPI_Comm{})
-    fail(Status::invalid_argument, "from_mpi: ", handle, " is not the Fortran handle of a communicator");
-  return communicator;
+Communicator::Communicator(double timeout) : timeout_(timeout), fork_generation_(fork_generation()) {}
+
+void Communicator::set_place(int rank, int size) {
+  rank_ = rank;
+  size_ = size;
 }
 
-std::string mpi_version() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> description{};
-  int length = 0;
-  MPI_Get_library_version(description.data(), &length);
-  return description.data();
-}
-
-Communicator::Communicator(double timeout)
-    : timeout_(timeout),
-      fork_generation_(fork_generation()),
-      maxima_(std::make_shared<std::array<std::uint64_t, 4>>()) {}
-
-void Communicator::adopt(MPI_Comm owned) {
-  handle_ = owned;
-  MPI_Comm_set_errhandler(owned, MPI_ERRORS_RETURN);
-  MPI_Comm_rank(owned, &rank_);
-  MPI_Comm_size(owned, &size_);
-}
-
-Communicator::~Communicator() {
-  const bool is_usable = retired_by_ == Status::ok && fork_generation_ == fork_generation() && mpi_is_running();
-  if (handle_ != MPI_COMM_NULL && is_usable) MPI_Comm_free(&handle_);
-}
-
-std::shared_ptr<Communicator> Communicator::duplicate(MPI_Comm source, double timeout) {
-  require_running_mpi();
-  int is_inter = 0;
-  if (source != MPI_COMM_NULL) MPI_Comm_test_inter(source, &is_inter);
-  if (source == MPI_COMM_NULL || is_inter != 0) {
-    fail(Status::invalid_argument, "from_mpi: communicator is ",
-         is_inter != 0 ? "an intercommunicator" : "MPI_COMM_NULL",
-         "; it must be an intracommunicator that holds this rank");
-  }
-  auto made = std::make_shared<Communicator>(timeout);
-  const auto copy = std::make_shared<MPI_Comm>(MPI_COMM_NULL);
-  MPI_Request request = MPI_REQUEST_NULL;
-  made->check(MPI_Comm_idup(source, copy.get(), &request), "MPI_Comm_idup");
-  made->wait({&request, 1}, copy);
-  made->adopt(*copy);
-  return made;
-}
+bool Communicator::is_at_rest() const { return retired_by_ == Status::ok && fork_generation_ == fork_generation(); }
 
 void Communicator::check_usable() const {
   if (retired_by_ != Status::ok) fail(retired_by_, "the group was retired by an earlier failure (", retired_by_, ")");
@@ -86,133 +47,124 @@ void Communicator::check_usable() const {
     fail(Status::communication, "the group belongs to the parent of this forked process; a child can only work alone");
   if (is_asking_host_)
     fail(Status::communication, "a signal handler used the group while another call on it was waiting for a rank");
+  check_running();
 }
 
-MPI_Comm Communicator::handle() const {
-  check_usable();
-  if (!mpi_is_running()) fail(Status::communication, "the group was used after MPI_Finalize");
-  return handle_;
+void Communicator::keep_for_good(const std::shared_ptr<void>& object) noexcept {
+  // A reference that is never destroyed, made without allocating.
+  alignas(std::shared_ptr<void>) std::array<std::byte, sizeof(std::shared_ptr<void>)> forgotten{};
+  new (forgotten.data()) std::shared_ptr<void>(object);
 }
 
 void Communicator::retire(Status cause, const std::shared_ptr<void>& memory) noexcept {
   if (retired_by_ == Status::ok) retired_by_ = cause;
-  // A reference that is never destroyed, made without allocating.
-  alignas(std::shared_ptr<void>) std::array<std::byte, sizeof(std::shared_ptr<void>)> forgotten{};
-  new (forgotten.data()) std::shared_ptr<void>(memory);
+  keep_for_good(memory);
 }
 
-void Communicator::check(int code, const char* call, const std::shared_ptr<void>& memory) {
-  if (code == MPI_SUCCESS) return;
-  retire(Status::communication, memory);
-  std::array<char, MPI_MAX_ERROR_STRING> cause{};
-  int length = 0;
-  MPI_Error_string(code, cause.data(), &length);
-  fail(Status::communication, call, " failed: ", cause.data());
+void Communicator::give_up(Status status, const std::string& cause, const MessageMemory& memory) {
+  retire(status, memory.owned);
+  if (!memory.is_partly_lent) fail(status, cause, "; the group is retired, and the program should abort");
+  std::fprintf(stderr,
+               "tesseral: rank %d: %s, in the middle of a collective. Its messages lie in the caller's arrays and "
+               "cannot be cancelled, so the program ends here.\n",
+               rank_, cause.c_str());
+  abort_job(status);
+  std::abort();
 }
 
-void Communicator::wait(std::span<MPI_Request> requests, const std::shared_ptr<void>& memory) {
+void Communicator::start(Batch& batch, Channel channel, std::span<const Transfer> sends,
+                         std::span<const Transfer> receives, const MessageMemory& memory) {
+  check_usable();
+  try {
+    batch.start(channel, sends, receives);
+  } catch (const std::exception& fault) {
+    give_up(Status::communication, fault.what(), memory);
+  }
+}
+
+void Communicator::wait(Batch& batch, const MessageMemory& memory) {
   // Past this, the rank that is awaited may need this core.
   constexpr double spin_seconds = 2e-5;
+  constexpr double patience = 0.05;
   Waiting clock;
   while (true) {
-    int done = 0;
-    check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), "MPI_Testall",
-          memory);
-    if (done != 0) return;
-    const double waited = clock.seconds();
-    if (waited > timeout_) {
-      retire(Status::timeout, memory);
-      fail(Status::timeout, "another rank did not arrive within the timeout of ", timeout_,
-           " s; the group is retired, and the program should abort");
-    }
+    // A host's test() can run signal handlers too.
     is_asking_host_ = true;
-    const bool is_interrupted = clock.is_interrupted();
-    is_asking_host_ = false;
-    if (is_interrupted) {
-      retire(Status::communication, memory);
-      fail(Status::communication, "the wait for another rank was interrupted; the group is retired");
+    bool is_done = false;
+    try {
+      is_done = batch.test(patience);
+    } catch (const std::exception& fault) {
+      is_asking_host_ = false;
+      give_up(Status::communication, fault.what(), memory);
     }
+    // With lent memory, ending the wait would end the program. All ranks are in the call then, so it is short.
+    const bool is_interrupted = !is_done && !memory.is_partly_lent && clock.is_interrupted();
+    is_asking_host_ = false;
+    if (is_done) return;
+    if (is_interrupted) give_up(Status::communication, "the wait for another rank was interrupted", memory);
+    const double waited = clock.seconds();
+    if (waited > timeout_)
+      give_up(Status::timeout, text("another rank did not arrive within the timeout of ", timeout_, " s"), memory);
     if (waited > spin_seconds) std::this_thread::yield();
   }
 }
 
 void Communicator::maximize(std::span<std::uint64_t> values) {
-  MPI_Comm comm = handle();
+  check_usable();
   // Always four, so that ranks in different calls still post matching reductions.
-  maxima_->fill(0);
-  std::ranges::copy(values, maxima_->begin());
-  MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallreduce(MPI_IN_PLACE, maxima_->data(), static_cast<int>(maxima_->size()), MPI_UINT64_T, MPI_MAX, comm,
-                       &request),
-        "MPI_Iallreduce");
-  wait({&request, 1}, maxima_);
-  std::copy_n(maxima_->begin(), values.size(), values.begin());
+  small_->maxima.fill(0);
+  std::ranges::copy(values, small_->maxima.begin());
+  reduce_words(small_->maxima, false, {small_});
+  std::copy_n(small_->maxima.begin(), values.size(), values.begin());
 }
 
-void Communicator::reduce(const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallreduce(MPI_IN_PLACE, words->data(), static_cast<int>(count), MPI_UINT64_T, sums ? MPI_SUM : MPI_MAX,
-                       handle(), &request),
-        "MPI_Iallreduce");
-  wait({&request, 1}, words);
+void Communicator::reduce(const std::shared_ptr<Words>& words, Index count, bool sums) {
+  check_usable();
+  reduce_words(std::span(*words).first(count), sums, {words});
 }
 
 std::vector<std::string> Communicator::gather_all(std::string_view own, const char* call) {
   std::uint64_t longest = own.size();
   maximize({&longest, 1});
-  // Each record is the text, an end mark, and zeros.
-  const std::size_t record = longest + 1;
-  std::shared_ptr<std::string> records;
+  const Index record = record_words(longest);
+  std::shared_ptr<Words> records;
   std::vector<std::string> texts;
-  agree(call != nullptr ? this : nullptr, call != nullptr ? call : "reporting a failure", [&](Terms&) {
-    records = std::make_shared<std::string>(record * size_, '\0');
-    texts.assign(size_, std::string(record, '\0'));
+  agree(this, call, [&](Terms&) {
+    records = std::make_shared<Words>(record * size_);
+    texts.assign(size_, std::string(longest, '\0'));
   });
-  (*records)[record * rank_ + own.copy(records->data() + record * rank_, own.size())] = '.';
-  MPI_Request request = MPI_REQUEST_NULL;
-  check(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, records->data(), static_cast<int>(record), MPI_BYTE,
-                       handle(), &request),
-        "MPI_Iallgather");
-  wait({&request, 1}, records);
-  for (int rank = 0; rank < size_; ++rank) {
-    records->copy(texts[rank].data(), record, record * rank);
-    texts[rank].resize(texts[rank].rfind('.'));
-  }
+  write_record(own, records->data() + record * rank_);
+  reduce(records, record * size_, false);
+  for (int rank = 0; rank < size_; ++rank) texts[rank] = read_record(records->data() + record * rank);
   return texts;
 }
 
+std::string Communicator::text_of(int rank, std::string_view own) {
+  std::uint64_t length = rank == rank_ ? own.size() : 0;
+  maximize({&length, 1});
+  const auto record = std::make_shared<Words>(record_words(length));
+  if (rank == rank_) write_record(own, record->data());
+  reduce(record, std::ssize(*record), false);
+  return std::string(read_record(record->data()));
+}
+
 Shape Communicator::pass_on(const Shape& shape, int to, int from) {
-  // Data has tag 0.
-  constexpr int tag = 1;
-  MPI_Comm comm = handle();
-  auto& [sent, received] = *shapes_;
-  sent = shape;
-  std::array<MPI_Request, 2> requests{};
-  check(MPI_Irecv(&received, sizeof(Shape), MPI_BYTE, from, tag, comm, &requests[0]), "MPI_Irecv");
-  check(MPI_Isend(&sent, sizeof(Shape), MPI_BYTE, to, tag, comm, &requests[1]), "MPI_Isend", shapes_);
-  wait(requests, shapes_);
-  return received;
+  check_usable();
+  small_->sent = shape;
+  const Transfer send{to, reinterpret_cast<std::byte*>(&small_->sent), sizeof(Shape)};
+  const Transfer receive{from, reinterpret_cast<std::byte*>(&small_->received), sizeof(Shape)};
+  start(control_batch(), Channel::control, {&send, 1}, {&receive, 1}, {small_});
+  wait(control_batch(), {small_});
+  return small_->received;
 }
 
-std::shared_ptr<Communicator> Communicator::make_part() {
+std::shared_ptr<Communicator> Communicator::split(std::optional<int> color, int key) {
   std::shared_ptr<Communicator> part;
-  agree(this, "split", [&](Terms&) { part = std::make_shared<Communicator>(timeout_); });
-  return part;
-}
-
-std::shared_ptr<Communicator> Communicator::split(int color, int key) {
-  std::shared_ptr<Communicator> part = make_part();
-  MPI_Comm made = MPI_COMM_NULL;
-  check(MPI_Comm_split(handle(), color, key, &made), "MPI_Comm_split");
-  part->adopt(made);
-  return part;
-}
-
-std::shared_ptr<Communicator> Communicator::split_by_node() {
-  std::shared_ptr<Communicator> part = make_part();
-  MPI_Comm made = MPI_COMM_NULL;
-  check(MPI_Comm_split_type(handle(), MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &made), "MPI_Comm_split_type");
-  part->adopt(made);
+  agree(this, "split", [&](Terms&) {
+    part = make_part();
+    request_confirmation();
+  });
+  join(*part, color, key);
   return part;
 }
 

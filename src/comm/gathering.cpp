@@ -48,8 +48,15 @@ class Gathering final : public Routing {
     terms.add("the full shape", full.view.shape());
   }
 
-  Redistribution through(Staging& staging, const Execution& execution) const {
-    return {group_, staging, input_.dtype(), flow_ == Flow::reduce_scatter ? Arrival::sum : Arrival::copy, execution};
+  /// For a blocking call, or for one that has a buffer of its own. The arguments have been checked.
+  Redistribution through(Staging* own_staging, const Execution& execution) const {
+    Pattern pattern{.may_lend = own_staging == nullptr};
+    if (flow_ != Flow::slice && has_equal_parts())
+      pattern.native =
+          flow_ == Flow::gather ? NativeCollective::Kind::all_gather : NativeCollective::Kind::reduce_scatter;
+    return {group_,         own_staging != nullptr ? *own_staging : state_of(group_).staging(),
+            input_.dtype(), flow_ == Flow::reduce_scatter ? Arrival::sum : Arrival::copy,
+            execution,      pattern};
   }
 
   Piece outgoing(int peer) const override {
@@ -71,6 +78,12 @@ class Gathering final : public Routing {
   }
 
  private:
+  bool has_equal_parts() const {
+    for (int rank = 1; rank < group_.size(); ++rank) {
+      if (along_.partition.count(rank) != along_.partition.count(0)) return false;
+    }
+    return true;
+  }
   // Only a padded partition has padding, and then all its parts store as much as the first.
   Index start_of(int rank) const {
     const Partition& partition = along_.partition;
@@ -98,14 +111,13 @@ void run(const char* call, const Group& group, const Arguments& arguments, const
          const Execution& execution, std::optional<GatherGradient> mode = {}) {
   const DefaultFloatMode float_mode;
   const Gathering gathering(group, arguments, along);
-  const Redistribution redistribution = gathering.through(state_of(group).staging(), execution);
   agree_on_call(group, call, [&](Terms& terms) {
     if (mode) check_enum("mode", *mode);
     if (mode) terms.add("mode", *mode);
     gathering.check(arguments, terms);
-    redistribution.reserve(gathering);
+    gathering.through(nullptr, execution).reserve(gathering);
   });
-  redistribution.run(gathering);
+  gathering.through(nullptr, execution).run(gathering);
   gathering.clear_padding(execution);
 }
 
@@ -184,11 +196,11 @@ Request all_gather_async(const Group& group, const ConstView& part, const View& 
       state = std::make_unique<Request::State>(group, arguments, along, execution);
       state->gathering.check(arguments, terms);
       std::list<Staging>& idle = state_of(group).idle_staging;
-      if (idle.empty()) idle.emplace_back(state_of(group).backend, state_of(group).transport);
+      if (idle.empty()) idle.emplace_back(state_of(group).backend, state_of(group).transport, group.rank());
       state->staging.splice(state->staging.end(), idle, idle.begin());
-      state->gathering.through(state->staging.front(), execution).reserve(state->gathering);
+      state->gathering.through(&state->staging.front(), execution).reserve(state->gathering);
     });
-    state->gathering.through(state->staging.front(), execution).send_all(state->gathering);
+    state->gathering.through(&state->staging.front(), execution).send_all(state->gathering);
   } catch (const Error& error) {
     // Without even the memory for a request, there is nowhere to keep the error.
     if (!state) throw;
@@ -217,7 +229,7 @@ void Request::wait() {
   const std::unique_ptr<State> state = std::move(state_);
   if (!state) return;
   if (state->failure) throw Error(*state->failure);
-  state->gathering.through(state->staging.front(), state->execution).receive_last(state->gathering);
+  state->gathering.through(&state->staging.front(), state->execution).receive_last(state->gathering);
   state->gathering.clear_padding(state->execution);
   std::list<Staging>& idle = state_of(state->group).idle_staging;
   idle.splice(idle.begin(), state->staging);

@@ -7,7 +7,8 @@
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
-#include "comm/device_transport.hpp"
+#include "comm/connection.hpp"
+#include "comm/opening.hpp"
 #include "comm/thread_count.hpp"
 #include "tesseral/detail/bindings.hpp"
 #include "tesseral/info.hpp"
@@ -15,16 +16,23 @@
 namespace tesseral {
 namespace {
 
-void check_options(const GroupOptions& options, Terms& terms) {
+void check_options(const GroupOptions& options, const Communicator* communicator, Terms& terms) {
   if (!(options.timeout > 0)) fail(Status::invalid_argument, "timeout is ", options.timeout, "; it must be positive");
   check_between("threads", options.threads, 0, max_threads);
   check_between("max_message_bytes", options.max_message_bytes, 1, std::numeric_limits<int>::max());
   check_at_least("workspace_limit", options.workspace_limit, 0);
   check_enum("transport", options.transport);
-  if (options.device.is_cpu() && options.transport != TransportKind::automatic &&
-      options.transport != TransportKind::mpi) {
-    fail(Status::invalid_argument, "transport is ", options.transport,
-         ", and the device is the cpu; use automatic or mpi");
+  const TransportKind plain = communicator != nullptr ? communicator->kind() : TransportKind::mpi;
+  if (options.transport != TransportKind::automatic && options.transport != plain) {
+    if (options.device.is_cpu()) {
+      fail(Status::invalid_argument, "transport is ", options.transport,
+           ", and the device is the cpu; use automatic or ", plain);
+    }
+    if (options.transport != TransportKind::nccl &&
+        (options.transport == TransportKind::host || plain == TransportKind::host)) {
+      fail(Status::invalid_argument, "transport is ", options.transport,
+           ", and the group is not made from that; use automatic, nccl or ", plain);
+    }
   }
   terms.add("transport", options.transport);
   terms.add("allow_tf32", options.allow_tf32);
@@ -34,21 +42,24 @@ void check_options(const GroupOptions& options, Terms& terms) {
   terms.add("workspace_limit", options.workspace_limit);
 }
 
-void connect(const char* call, Group::State& state, const std::shared_ptr<Communicator>& communicator) {
-  if (!communicator || communicator->size() == 1) return;
+/// False for a group of one rank, which has no use for a communicator.
+bool take_ranks(Group::State& state, const std::shared_ptr<Communicator>& communicator) {
+  if (!communicator || communicator->size() == 1) return false;
   state.rank = communicator->rank();
   state.size = communicator->size();
   state.communicator = communicator;
-  open_transport(call, state);
+  return true;
 }
+
+}  // namespace
 
 Group open_group(const char* call, const std::shared_ptr<Communicator>& communicator, const GroupOptions& options) {
   std::string cpus;
   agree(communicator.get(), call, [&](Terms& terms) {
-    check_options(options, terms);
+    check_options(options, communicator.get(), terms);
     cpus = allowed_cpus();
   });
-  const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split_by_node() : nullptr;
+  const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split(std::nullopt, 0) : nullptr;
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {
@@ -62,36 +73,24 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
                                    neighbours ? neighbours->rank() : -1, resolved.allow_tf32});
     resolved.device = state->backend->device();
   });
-  connect(call, *state, communicator);
+  if (take_ranks(*state, communicator)) choose_transport(call, *state);
   return Internals::make<Group>(state);
 }
 
-[[noreturn]] void fail_together(Communicator* communicator, const char* call, const Error& error) {
+void fail_together(Communicator* communicator, const char* call, const Error& error) {
   settle(communicator, call, {}, error);
   throw Error(error);
 }
-
-}  // namespace
 
 Group Group::self(const GroupOptions& options) {
   const DefaultFloatMode mode;
   return open_group("Group::self", nullptr, options);
 }
 
-Group from_mpi(MPI_Comm communicator, const GroupOptions& options) {
-  const DefaultFloatMode mode;
-  // A bad timeout is refused on all ranks together, which takes a communicator first.
-  const double timeout = options.timeout > 0 ? options.timeout : GroupOptions().timeout;
-  return open_group("from_mpi", Communicator::duplicate(communicator, timeout), options);
-}
-
-void detail::fail_from_mpi(MPI_Comm communicator, const Error& error) {
-  fail_together(Communicator::duplicate(communicator, GroupOptions().timeout).get(), "from_mpi", error);
-}
-
 void detail::fail_call(const Group& group, const char* call, const Error& error, CallKind kind) {
-  const Group::State& state = state_of(group);
+  Group::State& state = state_of(group);
   const bool compares = kind == CallKind::setup || (kind == CallKind::step && state.options.check_calls);
+  if (kind != CallKind::local) complete_transport(state);
   fail_together(compares ? state.communicator.get() : nullptr, call, error);
 }
 
@@ -104,7 +103,7 @@ const std::string& Group::instruction_set() const noexcept { return state_->opti
 TransportKind Group::transport() const noexcept { return state_->options.transport; }
 
 const char* name(TransportKind kind) noexcept {
-  return enum_name(kind, {"automatic", "mpi", "nccl", "cuda_aware_mpi"});
+  return enum_name(kind, {"automatic", "mpi", "nccl", "cuda_aware_mpi", "host"});
 }
 
 void Group::synchronize(const Execution& execution) const {
@@ -139,7 +138,9 @@ Group Group::split(int color, int key) const {
   const std::shared_ptr<Communicator> communicator =
       state_->communicator ? state_->communicator->split(color, key) : nullptr;
   // What fails in one part must fail in the others too.
-  agree(*this, "split", [&](Terms&) { connect("connecting a part", *part, communicator); });
+  agree(*this, "split", [&](Terms&) {
+    if (take_ranks(*part, communicator)) inherit_transport("connecting a part", *part);
+  });
   return Internals::make<Group>(part);
 }
 

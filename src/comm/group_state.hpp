@@ -19,12 +19,12 @@ struct Group::State {
   int rank = 0;
   int size = 1;
   std::shared_ptr<Backend> backend;
-  // A group of one rank has neither of these.
+  // A group of one rank has neither of these. A part may lack the transport until its first collective call.
   std::shared_ptr<Communicator> communicator;
   std::shared_ptr<Transport> transport;
 
   /// The buffer that the group's blocking collectives share.
-  Staging& staging() { return shared_staging ? *shared_staging : shared_staging.emplace(backend, transport); }
+  Staging& staging() { return shared_staging ? *shared_staging : shared_staging.emplace(backend, transport, rank); }
   std::optional<Staging> shared_staging;
   /// Buffers that asynchronous collectives borrow.
   std::list<Staging> idle_staging;

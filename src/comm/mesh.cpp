@@ -46,6 +46,66 @@ std::vector<Axis> resolve_sizes(std::vector<Axis> axes, int ranks) {
   return axes;
 }
 
+/// Where the ranks of a group lie in the meshes that their rows and columns form.
+class ListedPlaces {
+ public:
+  /// Checks this rank's lists, and notes its own place.
+  ListedPlaces(const Group& group, const std::vector<AxisRanks>& lines)
+      : group_(group), lines_(lines), words_(std::make_shared<std::vector<std::uint64_t>>(group.size() * stride())) {
+    double ranks = 1;
+    for (const AxisRanks& line : lines) {
+      ranks *= static_cast<double>(line.ranks.size());
+      for (const int rank : line.ranks) check_between("a rank along an axis", rank, 0, group.size() - 1);
+      if (std::ranges::count(line.ranks, group.rank()) != 1)
+        fail(Status::invalid_argument, "the ranks along \"", line.name, "\" must have this rank among them, once");
+      word(group.rank(), axes.size()) = line.ranks.front();
+      axes.push_back({line.name, static_cast<int>(line.ranks.size())});
+    }
+    resolve_sizes(axes, static_cast<int>(std::min<double>(ranks, group.size())));
+    for (const AxisRanks& line : lines) {
+      std::uint64_t& position = word(group.rank(), lines.size());
+      position = position * line.ranks.size() + (std::ranges::find(line.ranks, group.rank()) - line.ranks.begin());
+    }
+  }
+
+  /// Learns the other ranks' places. Collective.
+  void share() const { group_reduce(group_, words_, std::ssize(*words_), false); }
+  /// Row-major in the rank's mesh.
+  int position(int rank) const { return static_cast<int>(word(rank, lines_.size())); }
+  /// The first rank of the rank's mesh.
+  int origin(int rank) const {
+    for (std::size_t axis = 0; axis < lines_.size(); ++axis) rank = static_cast<int>(word(rank, axis));
+    return rank;
+  }
+
+  /// Refuses lists that are not the lines of one mesh.
+  void check() const {
+    const int own = position(group_.rank());
+    int step = 1;
+    for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
+      const auto size = static_cast<int>(line->ranks.size());
+      for (int i = 0; i < size; ++i) {
+        const int rank = line->ranks[i];
+        if (origin(rank) == origin(group_.rank()) && position(rank) == own + (i - own / step % size) * step) continue;
+        fail(Status::invalid_argument, "the ranks form no mesh: rank ", rank, " is number ", i, " along \"", line->name,
+             "\" here, and its own lists put it elsewhere");
+      }
+      step *= size;
+    }
+  }
+
+  std::vector<Axis> axes;
+
+ private:
+  /// A rank has a word for the first rank along each axis, and one for its position.
+  std::size_t stride() const { return lines_.size() + 1; }
+  std::uint64_t& word(int rank, std::size_t index) const { return (*words_)[rank * stride() + index]; }
+
+  const Group& group_;
+  const std::vector<AxisRanks>& lines_;
+  std::shared_ptr<std::vector<std::uint64_t>> words_;
+};
+
 }  // namespace
 
 struct Mesh::State {
@@ -108,6 +168,19 @@ Mesh::Mesh(const Group& group, const std::vector<Axis>& axes) {
   });
   for (const Axis& axis : state->axes) state->axis_groups.push_back(state->split({&axis, 1}));
   state_ = state;
+}
+
+Mesh Mesh::from_ranks(const Group& group, const std::vector<AxisRanks>& axes) {
+  const char* call = "Mesh::from_ranks";
+  std::optional<ListedPlaces> places;
+  agree(group, call, [&](Terms& terms) { terms.add("axes", describe(places.emplace(group, axes).axes)); });
+  places->share();
+  agree(group, call, [&](Terms&) { places->check(); });
+  const Group part = group.split(places->origin(group.rank()), places->position(group.rank()));
+  std::optional<Mesh> made;
+  // What fails in one part must fail in the others too.
+  agree(group, call, [&](Terms&) { made.emplace(part, places->axes); });
+  return *made;
 }
 
 const std::vector<Axis>& Mesh::axes() const noexcept { return state_->axes; }

@@ -45,7 +45,7 @@ void rotate(const char* call, const Group& group, const Argument& input, const O
   const int previous = (group.rank() + group.size() - steps) % group.size();
   const RoutingOf routing([&](int peer) { return peer == next ? Piece(input.view) : Piece(); },
                           [&](int peer) { return peer == previous ? Place(output.view) : Place(); });
-  const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution);
+  const Redistribution redistribution(group, input.view.dtype(), Arrival::copy, execution, {.peers = 1});
   agree_on_call(group, call, [&](Terms& terms) {
     check_pair(group, input, output, false, terms);
     terms.add("shift", steps);
@@ -55,7 +55,11 @@ void rotate(const char* call, const Group& group, const Argument& input, const O
   // Only now is it certain that the neighbours are who this rank thinks.
   if (steps != 0 && state_of(group).options.check_calls) {
     const Shape arriving = state_of(group).communicator->pass_on(input.view.shape(), next, previous);
-    agree(group, call, [&](Terms&) { check_shape(output.name, output.view, arriving); });
+    agree(group, call, [&](Terms&) {
+      check_shape(output.name, output.view, arriving);
+      // Lending takes the confirmation of the last agreement.
+      redistribution.reserve(routing);
+    });
   }
   redistribution.run(routing);
 }

@@ -2,48 +2,105 @@
 
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
+#include "comm/communicator.hpp"
 #include "comm/stage_timer.hpp"
 
 namespace tesseral {
 namespace {
 
 constexpr Index alignment = 16;
+/// Copying a shorter piece costs less than the second round of the agreement that lending takes.
+constexpr Index min_lent_bytes = Index{64} << 10;
 
 template <class AnyView>
 bool same_piece(const Piece& a, const ElementsOf<AnyView>& b) {
   return a.elements.begin == b.elements.begin && a.elements.end == b.elements.end && same_elements(a.view, b.view);
 }
 
+bool is_row_major_without_gaps(const ConstView& view) {
+  Index stride = 1;
+  for (int dim = view.ndim() - 1; dim >= 0; stride *= view.shape()[dim--]) {
+    if (view.shape()[dim] > 1 && view.strides()[dim] != stride) return false;
+  }
+  return true;
+}
+
+Index round_bytes(const Group& group, const Pattern& pattern) {
+  const Index peers = pattern.peers > 0 ? pattern.peers : group.size();
+  return std::max(alignment, round_down(state_of(group).options.workspace_limit / (2 * peers), alignment));
+}
+
 }  // namespace
 
-Redistribution::Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival,
-                               const Execution& execution)
-    : group_(state_of(group)),
-      staging_(staging),
+Redistribution::Redistribution(const Group& group, DType dtype, Arrival arrival, const Execution& execution,
+                               const Pattern& pattern)
+    : group_(group),
       dtype_(dtype),
       arrival_(arrival),
       execution_(execution),
-      quota_(std::max(alignment, round_down(group_.options.workspace_limit / (Index{2} * group_.size), alignment)) /
-             size_of(dtype)) {}
+      pattern_(pattern),
+      quota_(round_bytes(group, pattern) / size_of(dtype)) {}
+
+Redistribution::Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival,
+                               const Execution& execution, const Pattern& pattern)
+    : Redistribution(group, dtype, arrival, execution, pattern) {
+  own_staging_ = &staging;
+}
 
 Range Redistribution::round_of(Range elements, Index round) const {
   return elements.intersect({elements.begin + round * quota_, elements.begin + (round + 1) * quota_});
 }
 
-Index Redistribution::padded_bytes(Range elements) const {
-  return round_up(elements.size() * size_of(dtype_), alignment);
+Index Redistribution::padded_bytes(Range elements) const { return round_up(bytes_of(elements), alignment); }
+
+/// Where one round of a piece lies, or null if the piece is staged. The other end of the message need not know which.
+std::byte* Redistribution::lent_memory(const ConstView& view, Range elements, Index round) const {
+  if (bytes_of(elements) < min_lent_bytes || !pattern_.may_lend || group_.size() == 1) return nullptr;
+  const Group::State& group = state_of(group_);
+  const Borrowing borrowing = group.transport->borrowing();
+  const bool is_allowed =
+      borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && group.options.check_calls);
+  if (!is_allowed || !is_row_major_without_gaps(view)) return nullptr;
+  // A transfer has one type of pointer for both ways. Only those into places are written through.
+  return static_cast<std::byte*>(const_cast<void*>(view.data())) + round_of(elements, round).begin * size_of(dtype_);
 }
 
-// The buffer holds what arrives and then what leaves. A rank's own piece is only staged when it is summed.
+/// If a sum can be taken in its place, the rank whose term is there first. The first two terms commute, so it is either
+/// of them: the own one if that is there already, and otherwise one that arrives.
+std::optional<int> Redistribution::first_term(const Routing& routing) const {
+  const int rank = group_.rank();
+  const Piece own = routing.outgoing(rank);
+  const Place sum = routing.incoming(rank);
+  const std::byte* const term = lent_memory(own.view, own.elements, 0);
+  const std::byte* const place = lent_memory(sum.view, sum.elements, 0);
+  if (term == nullptr || place == nullptr) return std::nullopt;
+  for (int peer = 0, terms = 0; peer < group_.size() && terms < 2; ++peer) {
+    if (routing.incoming(peer).elements.empty()) continue;
+    if ((peer == rank) == (term == place)) return peer;
+    ++terms;
+  }
+  return std::nullopt;
+}
+
+// The buffer holds what arrives and then what leaves. A rank's own piece is only visited when it is summed.
 template <class Visit>
 Index Redistribution::for_each_receive(const Routing& routing, Index round, const Visit& visit) const {
+  const std::optional<int> first = sums() ? first_term(routing) : std::nullopt;
   Index offset = 0;
-  for (int peer = 0; peer < group_.size; ++peer) {
-    if (peer == group_.rank && !sums()) continue;
+  for (int peer = 0; peer < group_.size(); ++peer) {
+    if (peer == group_.rank() && !sums()) continue;
     const Place place = routing.incoming(peer);
     const Range elements = round_of(place.elements, round);
-    if (!elements.empty()) visit(peer, place, elements, offset);
-    offset += padded_bytes(elements);
+    if (elements.empty()) continue;
+    Spot spot{offset};
+    if (!sums() || first == peer) {
+      spot.lent = lent_memory(place.view, place.elements, round);
+    } else if (first && peer == group_.rank()) {
+      const Piece own = routing.outgoing(peer);
+      spot.lent = lent_memory(own.view, own.elements, round);
+    }
+    visit(peer, place, elements, spot);
+    if (spot.lent == nullptr) offset += padded_bytes(elements);
   }
   return offset;
 }
@@ -51,16 +108,18 @@ Index Redistribution::for_each_receive(const Routing& routing, Index round, cons
 // A piece that goes to several peers in a row is staged once. Returns the end of the buffer.
 template <class Visit>
 Index Redistribution::for_each_send(const Routing& routing, Index round, const Visit& visit) const {
-  Index end = for_each_receive(routing, round, [](int, const Place&, Range, Index) {});
-  Index offset = end;
+  Index end = for_each_receive(routing, round, [](int, const Place&, Range, Spot) {});
+  Spot spot;
   Piece previous;
-  for (int peer = 0; peer < group_.size; ++peer) {
-    const Piece piece = peer == group_.rank ? Piece() : routing.outgoing(peer);
+  for (int peer = 0; peer < group_.size(); ++peer) {
+    const Piece piece = peer == group_.rank() ? Piece() : routing.outgoing(peer);
     const Range elements = round_of(piece.elements, round);
     if (elements.empty()) continue;
     const bool is_new = !same_piece(piece, previous);
-    if (is_new) offset = std::exchange(end, end + padded_bytes(elements));
-    visit(peer, piece, elements, offset, is_new);
+    if (is_new) spot = {end, lent_memory(piece.view, piece.elements, round)};
+    const bool is_packed_now = is_new && spot.lent == nullptr;
+    if (is_packed_now) end += padded_bytes(elements);
+    visit(peer, piece, elements, spot, is_packed_now);
     previous = piece;
   }
   return end;
@@ -68,62 +127,91 @@ Index Redistribution::for_each_send(const Routing& routing, Index round, const V
 
 void Redistribution::reserve(const Routing& routing) const {
   // The first round is the largest.
-  Index repeated = 0;
-  const Index bytes = for_each_send(routing, 0, [&](int, const Piece&, Range elements, Index, bool is_new) {
-    repeated += is_new ? 0 : padded_bytes(elements);
+  if (goes_natively()) return staging().reserve(native_sides(routing, 0).staged_bytes, 0, 0);
+  Index traffic = 0;
+  bool lends = false;
+  const auto count = [&](int, const auto&, Range elements, Spot spot, bool = false) {
+    traffic += padded_bytes(elements);
+    lends = lends || spot.lent != nullptr;
+  };
+  for_each_receive(routing, 0, count);
+  const Index bytes = for_each_send(routing, 0, count);
+  staging().reserve(bytes, Index{2} * group_.size(), traffic);
+  const Group::State& group = state_of(group_);
+  if (lends && group.transport->borrowing() == Borrowing::after_agreement) group.communicator->request_confirmation();
+}
+
+void Redistribution::list_messages(const Routing& routing, Index round) const {
+  for_each_receive(routing, round, [&](int peer, const Place&, Range elements, Spot spot) {
+    if (peer != group_.rank()) return staging().receive(peer, spot, bytes_of(elements));
+    if (spot.lent != nullptr) return;
+    const Piece own = routing.outgoing(peer);
+    pack(backend(), own.view, round_of(own.elements, round), staging().at(spot), execution_.stream);
   });
-  staging_.reserve(bytes, Index{2} * group_.size, bytes + repeated);
+  for_each_send(routing, round, [&](int peer, const Piece& piece, Range elements, Spot spot, bool is_packed_now) {
+    if (is_packed_now) pack(backend(), piece.view, elements, staging().at(spot), execution_.stream);
+    staging().send(peer, spot, bytes_of(elements));
+  });
 }
 
 void Redistribution::send_round(const Routing& routing, Index round) const {
-  StageTimer timer(*group_.backend, execution_);
-  for_each_receive(routing, round, [&](int peer, const Place&, Range elements, Index offset) {
-    if (peer != group_.rank) return staging_.receive(peer, offset, elements.size() * size_of(dtype_));
-    const Piece own = routing.outgoing(peer);
-    pack(*group_.backend, own.view, round_of(own.elements, round), staging_.data() + offset, execution_.stream);
-  });
-  for_each_send(routing, round, [&](int peer, const Piece& piece, Range elements, Index offset, bool is_new) {
-    if (is_new) pack(*group_.backend, piece.view, elements, staging_.data() + offset, execution_.stream);
-    staging_.send(peer, offset, elements.size() * size_of(dtype_));
-  });
+  StageTimer timer(backend(), execution_);
+  if (goes_natively()) {
+    list_native(routing, round);
+  } else {
+    list_messages(routing, round);
+  }
   timer.charge(&Profile::pack);
-  staging_.start(execution_);
+  staging().start(execution_);
   timer.charge(&Profile::exchange);
 }
 
-void Redistribution::receive_round(const Routing& routing, Index round) const {
-  StageTimer timer(*group_.backend, execution_);
-  staging_.finish(execution_);
-  timer.charge(&Profile::exchange);
-  Place sum;
-  for_each_receive(routing, round, [&](int, const Place& place, Range elements, Index offset) {
-    if (arrival_ == Arrival::copy)
-      return unpack(*group_.backend, staging_.data() + offset, place.view, elements, execution_.stream);
-    const Shape flat{elements.size()};
-    if (offset > 0)
-      group_.backend->add(staging_.view(offset, dtype_, flat), staging_.view(0, dtype_, flat), execution_.stream);
-    sum = place;
+void Redistribution::add_terms(const Routing& routing, Index round) const {
+  const Place sum = routing.incoming(group_.rank());
+  const Range summed = round_of(sum.elements, round);
+  if (summed.empty()) return;
+  const bool is_in_place = first_term(routing).has_value();
+  std::byte* const total = is_in_place ? lent_memory(sum.view, sum.elements, round) : staging().data();
+  const auto flat = [&](std::byte* data) { return View(data, dtype_, {summed.size()}, backend().device()); };
+  for_each_receive(routing, round, [&](int, const Place&, Range, Spot spot) {
+    if (staging().at(spot) != total) backend().add(flat(staging().at(spot)), flat(total), execution_.stream);
   });
-  unpack(*group_.backend, staging_.data(), sum.view, round_of(sum.elements, round), execution_.stream);
+  if (!is_in_place) unpack(backend(), total, sum.view, summed, execution_.stream);
+}
+
+void Redistribution::receive_round(const Routing& routing, Index round) const {
+  StageTimer timer(backend(), execution_);
+  staging().finish(execution_);
+  timer.charge(&Profile::exchange);
+  if (goes_natively()) {
+    deliver_native(routing, round);
+  } else if (sums()) {
+    add_terms(routing, round);
+  } else {
+    for_each_receive(routing, round, [&](int, const Place& place, Range elements, Spot spot) {
+      if (spot.lent == nullptr) unpack(backend(), staging().at(spot), place.view, elements, execution_.stream);
+    });
+  }
   timer.charge(&Profile::pack);
 }
 
 Index Redistribution::rounds(const Routing& routing) const {
   // Both ends of a message count their rounds from the same size, so the ranks need not agree on the number.
   Index longest = 0;
-  for (int peer = 0; peer < group_.size; ++peer) {
-    if (peer != group_.rank || sums())
+  for (int peer = 0; peer < group_.size(); ++peer) {
+    if (peer != group_.rank() || sums())
       longest = std::max({longest, routing.outgoing(peer).elements.size(), routing.incoming(peer).elements.size()});
   }
   return ceil_div(longest, quota_);
 }
 
 void Redistribution::copy_own_piece(const Routing& routing) const {
-  const Piece source = routing.outgoing(group_.rank);
-  const Place target = routing.incoming(group_.rank);
+  if (sums() || goes_natively()) return;
+  const Piece source = routing.outgoing(group_.rank());
+  const Place target = routing.incoming(group_.rank());
   // An own piece that moves is a whole view.
-  if (!sums() && !target.elements.empty() && !same_piece(source, target))
-    group_.backend->copy(source.view, target.view, execution_.stream);
+  if (!target.elements.empty() && !same_piece(source, target))
+    backend().copy(source.view, target.view, execution_.stream);
 }
 
 void Redistribution::finish(const Routing& routing) const {
@@ -146,51 +234,6 @@ void Redistribution::receive_last(const Routing& routing) const {
   const DefaultFloatMode mode;
   copy_own_piece(routing);
   if (const Index count = rounds(routing); count > 0) receive_round(routing, count - 1);
-}
-
-AllReduce::AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum,
-                     const Execution& execution)
-    : rank_(group.rank()),
-      ranks_(ranks),
-      input_(input),
-      sum_(sum),
-      in_shares_(ranks.size() > 2 && elements_of(sum) * size_of(sum.dtype()) > (Index{64} << 10) / ranks.size()),
-      reduce_(group, sum.dtype(), Arrival::sum, execution),
-      spread_(group, sum.dtype(), Arrival::copy, execution) {}
-
-template <class AnyView>
-ElementsOf<AnyView> AllReduce::share_of(const AnyView& view, int rank) const {
-  if (!ranks_.contains(rank)) return {};
-  const Range all{0, elements_of(view)};
-  return {view, in_shares_ ? all.share(rank - ranks_.begin, ranks_.size()) : all};
-}
-
-auto AllReduce::reducing() const {
-  return RoutingOf([this](int peer) { return share_of(input_, peer); },
-                   [this](int peer) { return ranks_.contains(peer) ? share_of(sum_, rank_) : Place(); });
-}
-
-auto AllReduce::spreading() const {
-  return RoutingOf([this](int peer) { return ranks_.contains(peer) ? share_of<ConstView>(sum_, rank_) : Piece(); },
-                   [this](int peer) { return share_of(sum_, peer); });
-}
-
-void AllReduce::reserve() const {
-  reduce_.reserve(reducing());
-  if (in_shares_) spread_.reserve(spreading());
-}
-
-void AllReduce::start() const { reduce_.start(reducing()); }
-
-void AllReduce::turn() const {
-  if (!in_shares_) return;
-  reduce_.finish(reducing());
-  spread_.start(spreading());
-}
-
-void AllReduce::finish() const {
-  if (in_shares_) return spread_.finish(spreading());
-  reduce_.finish(reducing());
 }
 
 }  // namespace tesseral

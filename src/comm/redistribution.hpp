@@ -50,36 +50,38 @@ class RoutingOf final : public Routing {
   Incoming incoming_;
 };
 
-/// From the root's input to every rank's output.
-class Broadcast final : public Routing {
- public:
-  Broadcast(const Group& group, const ConstView& input, const View& output, int root)
-      : input_(group.rank() == root ? input : ConstView()), output_(output), root_(root) {}
-
-  Piece outgoing(int /*peer*/) const override { return input_; }
-  Place incoming(int peer) const override { return peer == root_ ? Place(output_) : Place(); }
-
- private:
-  ConstView input_;
-  View output_;
-  int root_;
-};
-
 enum class Arrival {
   copy,  ///< Each peer's piece has its own place.
   sum,   ///< All pieces have the same place, which gets their sum in rank order.
 };
 
-/// Carries out a routing through a staging buffer, in as many rounds as the group's workspace limit calls for.
-/// The pieces stay alive until finish().
+/// What all ranks know of a routing, beyond its pieces.
+struct Pattern {
+  /// The most pieces that any rank receives, and the most different ones that it sends. By default, one for each rank.
+  int peers = 0;
+  /// The collective of all ranks that it amounts to, with equal parts, if any. NCCL may then carry it out.
+  std::optional<NativeCollective::Kind> native{};
+  int root = 0;
+  /// Whether messages may lie in the pieces and places. All ranks must then stay in the call until it is complete, and
+  /// run just the routings that they have reserved for.
+  bool may_lend = true;
+};
+
+/// Whether the group's transport has this collective itself, and its sums would have the bits of those in rank order.
+bool is_native(const Group& group, NativeCollective::Kind kind, DType dtype);
+
+/// Carries out a routing, in as many rounds as the group's workspace limit calls for. Large pieces without gaps travel
+/// from where they lie, if the transport allows that, and all others through a staging buffer. The pieces stay alive
+/// until finish(). No place overlaps a piece for another rank.
 class Redistribution {
  public:
-  Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival, const Execution& execution);
+  Redistribution(const Group& group, Staging& staging, DType dtype, Arrival arrival, const Execution& execution,
+                 const Pattern& pattern = {});
   /// Through the buffer that the group's blocking calls share.
-  Redistribution(const Group& group, DType dtype, Arrival arrival, const Execution& execution)
-      : Redistribution(group, state_of(group).staging(), dtype, arrival, execution) {}
+  Redistribution(const Group& group, DType dtype, Arrival arrival, const Execution& execution,
+                 const Pattern& pattern = {});
 
-  /// Allocates all that the routing needs.
+  /// Allocates all that the routing needs. It belongs in an agreement.
   void reserve(const Routing& routing) const;
   /// Starts the first round.
   void start(const Routing& routing) const { send_round(routing, 0); }
@@ -94,56 +96,50 @@ class Redistribution {
   void receive_last(const Routing& routing) const;
 
  private:
-  bool sums() const { return arrival_ == Arrival::sum && group_.size > 1; }
+  using Spot = Staging::Spot;
+  /// The two sides of a native collective: how many parts each has, and where they start.
+  struct NativeSides {
+    int inputs = 1;
+    int outputs = 1;
+    Spot input;
+    Spot output;
+    Index staged_bytes = 0;
+  };
+
+  Staging& staging() const { return own_staging_ != nullptr ? *own_staging_ : state_of(group_).staging(); }
+  Backend& backend() const { return *state_of(group_).backend; }
+  bool sums() const { return arrival_ == Arrival::sum && group_.size() > 1; }
+  bool goes_natively() const { return pattern_.native && is_native(group_, *pattern_.native, dtype_); }
   Index rounds(const Routing& routing) const;
   void copy_own_piece(const Routing& routing) const;
   Range round_of(Range elements, Index round) const;
+  Index bytes_of(Range elements) const { return elements.size() * size_of(dtype_); }
   Index padded_bytes(Range elements) const;
+  std::byte* lent_memory(const ConstView& view, Range elements, Index round) const;
+  std::optional<int> first_term(const Routing& routing) const;
   template <class Visit>
   Index for_each_send(const Routing& routing, Index round, const Visit& visit) const;
   template <class Visit>
   Index for_each_receive(const Routing& routing, Index round, const Visit& visit) const;
   void send_round(const Routing& routing, Index round) const;
+  void list_messages(const Routing& routing, Index round) const;
   void receive_round(const Routing& routing, Index round) const;
+  void add_terms(const Routing& routing, Index round) const;
 
-  const Group::State& group_;
-  Staging& staging_;
+  // In native_rounds.cpp.
+  Piece native_input(const Routing& routing, int part) const;
+  Place native_output(const Routing& routing, int part) const;
+  NativeSides native_sides(const Routing& routing, Index round) const;
+  void list_native(const Routing& routing, Index round) const;
+  void deliver_native(const Routing& routing, Index round) const;
+
+  const Group& group_;
+  Staging* own_staging_ = nullptr;
   DType dtype_;
   Arrival arrival_;
   Execution execution_;
+  Pattern pattern_;
   Index quota_;  ///< Elements to or from one peer in one round.
-};
-
-/// Sums a tensor over some consecutive ranks of a group, which include this one. The views may be the same.
-class AllReduce {
- public:
-  AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum, const Execution& execution);
-
-  void reserve() const;
-  // Other work may run between the three steps, if it does not communicate on the group.
-  void start() const;
-  void turn() const;
-  void finish() const;
-  void run() const {
-    start();
-    turn();
-    finish();
-  }
-
- private:
-  template <class AnyView>
-  ElementsOf<AnyView> share_of(const AnyView& view, int rank) const;
-  auto reducing() const;
-  auto spreading() const;
-
-  int rank_;
-  Range ranks_;
-  ConstView input_;
-  View sum_;
-  /// Each rank sums a share and then spreads it. For a short tensor each rank sums it all, which saves an exchange.
-  bool in_shares_;
-  Redistribution reduce_;
-  Redistribution spread_;
 };
 
 }  // namespace tesseral

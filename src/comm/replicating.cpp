@@ -3,6 +3,7 @@
 #include "base/enum_names.hpp"
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
+#include "comm/replication.hpp"
 #include "comm/sharded.hpp"
 
 namespace tesseral {
@@ -51,14 +52,13 @@ void all_reduce_backward(const Group& group, const ConstView& sum_gradient, cons
 void broadcast(const Group& group, const ConstView& input, const View& output, int root, const Execution& execution) {
   const DefaultFloatMode float_mode;
   const bool is_root = group.rank() == root;
-  const Broadcast routing(group, input, output, root);
-  const Redistribution redistribution(group, output.dtype(), Arrival::copy, execution);
+  std::optional<Broadcast> copies;
   agree_on_call(group, "broadcast", [&](Terms& terms) {
     check_root(group, root, terms);
     check_same_shape(group, is_root ? Argument{"input", input} : Argument{"output", output}, {"output", output}, terms);
-    redistribution.reserve(routing);
+    copies.emplace(group, input, output, root, execution).reserve();
   });
-  redistribution.run(routing);
+  copies->run();
 }
 
 void broadcast_backward(const Group& group, const ConstView& output_gradient, const View& input_gradient, int root,

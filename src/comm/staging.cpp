@@ -1,11 +1,12 @@
 #include "comm/staging.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace tesseral {
 
-Staging::Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> transport)
-    : backend_(std::move(backend)), transport_(std::move(transport)) {}
+Staging::Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> transport, int rank)
+    : backend_(std::move(backend)), transport_(std::move(transport)), rank_(rank) {}
 
 void Staging::reserve(Index bytes, Index messages, Index traffic) {
   transfers_.clear();
@@ -23,19 +24,25 @@ void Staging::reserve(Index bytes, Index messages, Index traffic) {
   transfers_.receives.reserve(messages);
 }
 
-void Staging::send(int peer, Index offset, Index bytes) {
-  if (bytes > 0) transfers_.sends.push_back({peer, data() + offset, bytes});
-}
-
-void Staging::receive(int peer, Index offset, Index bytes) {
-  if (bytes > 0) transfers_.receives.push_back({peer, data() + offset, bytes});
+void Staging::list(std::vector<Transfer>& transfers, int peer, Spot spot, Index bytes) {
+  if (bytes == 0) return;
+  transfers.push_back({peer, at(spot), bytes});
+  if (spot.lent != nullptr) transfers_.are_partly_lent = true;
 }
 
 void Staging::start(const Execution& execution) {
-  if (transfers_.sends.empty() && transfers_.receives.empty()) return;
-  if (execution.profile != nullptr) {
-    execution.profile->messages_sent += std::ssize(transfers_.sends);
-    for (const Transfer& transfer : transfers_.sends) execution.profile->bytes_sent += transfer.bytes;
+  if (transfers_.empty()) return;
+  // Each rank sends to its next neighbour first, so that they do not all reach rank 0 at once.
+  std::ranges::sort(transfers_.sends, {}, [&](const Transfer& to) { return std::pair(to.peer < rank_, to.peer); });
+  std::ranges::sort(transfers_.receives, {},
+                    [&](const Transfer& from) { return std::pair(from.peer > rank_, -from.peer); });
+  if (Profile* profile = execution.profile) {
+    profile->messages_sent += std::ssize(transfers_.sends);
+    for (const Transfer& transfer : transfers_.sends) profile->bytes_sent += transfer.bytes;
+    if (const auto& collective = transfers_.collective) {
+      profile->messages_sent += 1;
+      profile->bytes_sent += collective->elements * size_of(collective->dtype);
+    }
   }
   exchange_->start(transfers_, memory_, execution.stream);
   transfers_.clear();

@@ -8,12 +8,12 @@
 
 namespace tesseral {
 
-/// A buffer on the device, and an exchange of messages that lie in it. Messages never touch the caller's arrays,
-/// because one that times out cannot be cancelled.
+/// A buffer on the device, and an exchange of messages. They lie in the buffer unless they are lent, because one that
+/// times out cannot be cancelled.
 class Staging {
  public:
   /// A group of one rank has no transport.
-  Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> transport);
+  Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> transport, int rank);
 
   /// Makes room for `bytes`, and for `messages` that carry `traffic` bytes in all. Growing loses the contents.
   void reserve(Index bytes, Index messages, Index traffic);
@@ -23,17 +23,33 @@ class Staging {
     return {data() + offset, dtype, shape, backend_->device()};
   }
 
-  // An empty message is dropped on both sides.
-  void send(int peer, Index offset, Index bytes);
-  void receive(int peer, Index offset, Index bytes);
+  /// Where a message lies: at an offset of the buffer, or in memory that the caller lends.
+  struct Spot {
+    Index offset = 0;
+    std::byte* lent = nullptr;
+  };
+  std::byte* at(Spot spot) const { return spot.lent != nullptr ? spot.lent : data() + spot.offset; }
+
+  // An exchange has at most one message each way for a peer. An empty message is dropped on both sides.
+  void send(int peer, Spot spot, Index bytes) { list(transfers_.sends, peer, spot, bytes); }
+  void receive(int peer, Spot spot, Index bytes) { list(transfers_.receives, peer, spot, bytes); }
+  /// In place of messages.
+  void collect(const NativeCollective& collective) { transfers_.collective = collective; }
   /// Starts the messages listed since the last start.
   void start(const Execution& execution);
+  /// Lets them move on, without waiting.
+  void progress() noexcept {
+    if (in_flight_) exchange_->progress();
+  }
   /// Completes them, if there were any.
   void finish(const Execution& execution);
 
  private:
+  void list(std::vector<Transfer>& transfers, int peer, Spot spot, Index bytes);
+
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<Transport> transport_;
+  int rank_;
   std::unique_ptr<Exchange> exchange_;
   Memory memory_;
   Index capacity_ = 0;

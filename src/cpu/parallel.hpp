@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "base/float_mode.hpp"
+#include "base/progress.hpp"
 #include "tesseral/shape.hpp"
 
 namespace tesseral::cpu {
@@ -18,15 +19,23 @@ template <class Body>
 void parallel_for(int wanted_threads, Index count, Index grain, const Body& body) {
   const int threads = wanted_threads == 1 || count <= grain ? 1 : usable_threads(wanted_threads);
   if (threads == 1) {
-    for (Index index = 0; index < count; ++index) body(index, 0);
+    Progress* const progress = Progress::current();
+    for (Index index = 0; index < count; ++index) {
+      body(index, 0);
+      if (progress != nullptr && index % grain == 0) progress->poll();
+    }
     return;
   }
 #pragma omp parallel num_threads(threads)
   {
     const DefaultFloatMode mode;
     const int thread = omp_get_thread_num();
+    Progress* const progress = Progress::current();
 #pragma omp for schedule(dynamic, grain) nowait
-    for (Index index = 0; index < count; ++index) body(index, thread);
+    for (Index index = 0; index < count; ++index) {
+      body(index, thread);
+      if (progress != nullptr && index % grain == 0) progress->poll();
+    }
   }
 }
 
@@ -37,10 +46,12 @@ void parallel_for_ahead(int threads, Index count, const Body& body) {
   const Index workers = std::min<Index>(threads, count);
   std::atomic<Index> claimed = workers;
   parallel_for(threads, workers, 1, [&](Index first, int thread) {
+    Progress* const progress = Progress::current();
     for (Index index = first; index < count;) {
       const bool claims_early = count - claimed >= workers;
       const Index next = claims_early ? claimed++ : claimed.load();
       body(index, std::min(next, count - 1), thread);
+      if (progress != nullptr) progress->poll();
       index = claims_early ? next : claimed++;
     }
   });

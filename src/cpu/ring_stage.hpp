@@ -62,11 +62,23 @@ class RingStage {
     const std::vector<SegmentPlace>& segments = schedule_.links[team].segments;
     const auto move = direction == Direction::to_coefficients ? kernels_.read_points : kernels_.write_points;
     const Index grain = ceil_div(Index{1} << 15, segments.front().count);
-    parallel_for(threads_, grid.size() * std::ssize(segments), grain, [&](Index index, int) {
-      const Index series = index / std::ssize(segments);
-      const SegmentPlace& segment = segments[index % std::ssize(segments)];
-      move(grid.arrays[series], segment.own_point, segment.count,
-           pieces + segment.in_buffer(grid.first + series, grid.in_buffer));
+    const Index parts = ceil_div(std::ssize(segments), grain);
+    const bool is_far = schedule_.links[team].grid_route.size * grid.size() * Index{sizeof(T)} >= streaming_bytes;
+    parallel_for(threads_, grid.size() * parts, ceil_div(grain, std::ssize(segments)), [&](Index index, int) {
+      const Index series = index / parts;
+      const GridSeries& array = grid.arrays[series];
+      const Range part = Range{0, std::ssize(segments)}.share(index % parts, parts);
+      for (const SegmentPlace& segment : std::span(segments).subspan(part.begin, part.size())) {
+        T* piece = pieces + segment.in_buffer(grid.first + series, grid.in_buffer);
+        if (!is_far || !is_one_stretch(array, segment)) {
+          move(array, segment.own_point, segment.count, piece);
+        } else if (direction == Direction::to_coefficients) {
+          kernels_.stream_row(array.point<T>(segment.own_point), segment.count, piece, segment.count);
+        } else {
+          kernels_.stream_row(piece, segment.count, array.point<T>(segment.own_point), segment.count);
+        }
+      }
+      if (is_far) finish_streaming_();
     });
   }
 
@@ -139,7 +151,7 @@ class RingStage {
       kernels_.load_rings(task.plan, rings, task.work_of(first));
       const Range coming = Range{0, schedule_.rings.end * task.grid.size()}.intersect({batch.end, batch.end + lanes});
       kernels_.fft(task.plan.fft, task.work_of(first),
-                   task.is_far && !coming.empty() ? locate(task, coming) : LaneRings<T>{});
+                   task.is_far && !coming.empty() ? to_fetch(task, coming) : LaneRings<T>{});
     }
     kernels_.store_orders(task.plan, task.scratch.work.data(), task.orders);
   }
@@ -149,7 +161,8 @@ class RingStage {
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += kernels_.lanes) {
       const Range batch = task.batch_from(first, kernels_.lanes);
       const LaneRings<T> rings = locate(task, batch);
-      kernels_.fft(task.plan.fft, task.work_of(first), {});
+      kernels_.fft(task.plan.fft, task.work_of(first),
+                   task.is_far && !rings.are_in_place ? to_fetch(task, batch) : LaneRings<T>{});
       kernels_.store_rings(task.plan, task.work_of(first), rings);
       move_joined<false>(task, batch, rings);
     }
@@ -210,6 +223,27 @@ class RingStage {
     }
   }
 
+  static bool is_one_stretch(const GridSeries& array, const SegmentPlace& segment) {
+    return array.point_stride == 1 && array.in_one_row(segment.own_point, segment.count);
+  }
+
+  /// As many of a batch's segments as an FFT can fetch while it computes.
+  LaneRings<T> to_fetch(const Task& task, Range batch) const {
+    LaneRings<T> stretches{.points = task.plan.length};
+    for_each_lane(task, batch, [&](Index, Index series, std::span<const SegmentPlace> segments) {
+      const GridSeries& array = task.grid.arrays[series];
+      for (const SegmentPlace& segment : segments) {
+        if (stretches.lanes == std::ssize(stretches.points_of) || (segment.in_place && !is_one_stretch(array, segment)))
+          return;
+        stretches.points_of[stretches.lanes++] =
+            segment.in_place ? array.point<T>(segment.own_point)
+                             : task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
+        stretches.points = std::min(stretches.points, segment.count);
+      }
+    });
+    return stretches;
+  }
+
   T* joined_ring(const Task& task, Index lane) const { return task.scratch.joined.data() + lane * joined_stride_; }
 
   /// A ring is used where it lies if its points follow each other there, and is otherwise joined in the scratch space.
@@ -221,8 +255,7 @@ class RingStage {
       T*& points = rings.points_of[lane] = joined_ring(task, lane);
       if (segments.size() == 1 && !segment.in_place) {
         points = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
-      } else if (segments.size() == 1 && array.point_stride == 1 &&
-                 array.in_one_row(segment.own_point, segment.count)) {
+      } else if (segments.size() == 1 && is_one_stretch(array, segment)) {
         points = array.point<T>(segment.own_point);
       } else {
         rings.are_in_place = false;

@@ -46,7 +46,7 @@ class LogitCall {
         tokens_(layer.design.sections[0]),
         logits_(logits),
         execution_(execution),
-        copies_(layer.group, DType::f64, Arrival::copy, execution) {}
+        copies_(layer.group, DType::f64, Arrival::copy, execution, {.may_lend = false}) {}
 
   const Shape& sample_shape() const { return sample_shape_; }
 

@@ -2,6 +2,7 @@
 
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
+#include "comm/replication.hpp"
 #include "comm/sharded.hpp"
 #include "comm/stage_timer.hpp"
 #include "layers/gathered_features.hpp"
@@ -155,7 +156,7 @@ class Backward : Pass {
     terms.add("whether dx is wanted", dx_.present());
     terms.add("accumulate", accumulate_);
 
-    if (design_.divides_inputs) return bias_copies().reserve(bias_from_root());
+    if (design_.divides_inputs) return bias_from_root().reserve();
     input_sum().reserve();
     for (const ShardRun& run : layer_.runs) {
       if (!is_summed(run)) continue;
@@ -171,8 +172,7 @@ class Backward : Pass {
   AllReduce replica_sum(const ShardRun& run, const View& gradient) const {
     return {group_, run.section->holders(group_.rank()), gradient, gradient, execution_};
   }
-  Redistribution bias_copies() const { return {group_, design_.dtype, Arrival::copy, execution_}; }
-  Broadcast bias_from_root() const { return {group_, layer_.exchanged.bias, layer_.exchanged.bias, 0}; }
+  Broadcast bias_from_root() const { return {group_, layer_.exchanged.bias, layer_.exchanged.bias, 0, execution_}; }
 
   /// Replicas of a local output each see a part of the gradient. With a gathered output they each see all of it.
   bool is_summed(const ShardRun& run) const { return run.section->replicas > 1 && !design_.whole_output; }
@@ -202,7 +202,7 @@ class Backward : Pass {
     parameter_gradients(slice_of(x_, dim_, owned()), dy_, {weight, from_root ? View() : gradients_.bias}, accumulate_);
     if (from_root) {
       if (group_.rank() == 0) parameter_gradients(x_, dy_, {{}, layer_.exchanged.bias}, false);
-      bias_copies().run(bias_from_root());
+      bias_from_root().run();
       deliver(layer_.exchanged.bias, gradients_.bias);
     }
     layer_.zero_padding(dx_, dim_, stream);

@@ -44,16 +44,28 @@ struct ChunkPolicy {
   bool keeps_singles_apart = false;
 };
 
+/// The most series of a chunk. One that mixes both families can have eastward derivatives besides.
+inline Index most_chunk_series(const ChunkPolicy& policy, bool mixes_families) {
+  return std::min(policy.max_family_series * (mixes_families ? 3 : 1), 2 * max_summed_series);
+}
+
+/// How much of the workspace a call uses.
+struct Room {
+  Index series = 0;  ///< The most of a team in one chunk.
+  int slots = 1;
+};
+
 /// How many series are in the workspace at once. It is the same on every rank.
 struct Chunking {
   Index capacity = 1;  ///< Series that a team takes in one chunk.
   int slots = 1;       ///< With two, one chunk's messages travel while the other chunk is computed.
 
-  /// The most that a team takes in a call of this many series, or of fewer.
-  Index share_for(Index series, int teams) const {
-    return std::min({capacity, series, round_up(ceil_div(series, teams), vector_series)});
+  /// For a call of this many series, or of fewer, which `teams` share evenly. A chunk has room for any one field.
+  Room room_for(Index series, Index largest_field, int teams, const ChunkPolicy& policy) const {
+    const Index share = std::min({capacity, series, round_up(ceil_div(series, teams), vector_series)});
+    return {std::max(share, std::min(series, largest_field)),
+            series > std::min(capacity, policy.max_family_series) * teams ? slots : 1};
   }
-  int slots_for(Index series, int teams) const { return series > capacity * teams ? slots : 1; }
 };
 
 /// `fitting` gives the most series for which that many slots fit the workspace of every rank.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/boxes.hpp"
+#include "base/progress.hpp"
 #include "comm/stage_timer.hpp"
 #include "transform/scalings.hpp"
 
@@ -52,41 +53,65 @@ class Pipeline::Call {
     }
   }
 
+  /// The slots take turns, so that one's messages travel while the other is computed.
   void run() {
-    while (fill_slots()) {
-      if (direction_ == Direction::to_coefficients) {
-        advance(&Call::move_grid, &Profile::pack, &Call::exchange_segments);
-        advance(&Call::transform_rings, &Profile::fft, &Call::exchange_orders);
-        advance(&Call::transform_orders, &Profile::legendre, &Call::exchange_coefficients);
-        advance(&Call::move_coefficients, &Profile::pack, &Call::exchange_nothing);
-      } else {
-        advance(&Call::move_coefficients, &Profile::pack, &Call::exchange_coefficients);
-        advance(&Call::transform_orders, &Profile::legendre, &Call::exchange_orders);
-        advance(&Call::transform_rings, &Profile::fft, &Call::exchange_segments);
-        advance(&Call::move_grid, &Profile::pack, &Call::exchange_nothing);
-      }
+    const std::span slots = std::span(pipeline_.slots_).first(pipeline_.room_.slots);
+    std::optional<SlotProgress> progress;
+    if (slots.size() > 1) progress.emplace(slots);
+    for (Slot& slot : slots) slot.stages_done = stage_count;
+    for (bool is_busy = true; is_busy;) {
+      is_busy = false;
+      for (Slot& slot : slots) is_busy = take_turn(slot) || is_busy;
     }
   }
 
  private:
   using Step = void (Call::*)(Slot&);
+  struct Stage {
+    Step compute;
+    double Profile::* account;
+  };
+  static constexpr int stage_count = 4;
 
-  /// Gives each slot the next chunk of every team. False if none is left.
-  bool fill_slots() {
-    for (filled_ = 0; filled_ < pipeline_.room_.slots && !pipeline_.cutter_.is_done(); ++filled_)
-      pipeline_.cutter_.cut(pipeline_.slots_[filled_].chunks);
-    return filled_ > 0;
-  }
+  class SlotProgress final : Progress {
+   public:
+    explicit SlotProgress(std::span<Slot> slots) : slots_(slots) {}
 
-  /// Takes each slot through one stage. Its messages then travel while the other slot is computed.
-  void advance(Step stage, double Profile::* account, Step exchange) {
-    for (Slot& slot : std::span(pipeline_.slots_).first(filled_)) {
-      slot.buffers.finish(execution_);
-      timer_.charge(&Profile::exchange);
-      (this->*stage)(slot);
-      timer_.charge(account);
-      (this->*exchange)(slot);
+   private:
+    void run() noexcept override {
+      for (Slot& slot : slots_) slot.buffers.progress();
+    }
+
+    std::span<Slot> slots_;
+  };
+
+  /// Takes a slot up to its next exchange, and starts that. A slot that has finished its chunks takes the next of every
+  /// team. False if none is left.
+  bool take_turn(Slot& slot) {
+    // From the grid to the coefficients. The other direction goes through both backward.
+    static constexpr std::array<Stage, stage_count> stages{{{&Call::move_grid, &Profile::pack},
+                                                            {&Call::transform_rings, &Profile::fft},
+                                                            {&Call::transform_orders, &Profile::legendre},
+                                                            {&Call::move_coefficients, &Profile::pack}}};
+    static constexpr std::array<Step, stage_count - 1> exchanges{&Call::exchange_segments, &Call::exchange_orders,
+                                                                 &Call::exchange_coefficients};
+    const bool is_forward = direction_ == Direction::to_coefficients;
+    slot.buffers.finish(execution_);
+    timer_.charge(&Profile::exchange);
+    while (true) {
+      if (slot.stages_done == stage_count) {
+        if (pipeline_.cutter_.is_done()) return false;
+        pipeline_.cutter_.cut(slot.chunks);
+        slot.stages_done = 0;
+      }
+      const int index = is_forward ? slot.stages_done : stage_count - 1 - slot.stages_done;
+      (this->*stages[index].compute)(slot);
+      timer_.charge(stages[index].account);
+      const int exchange = is_forward ? index : index - 1;
+      if (++slot.stages_done == stage_count || !pipeline_.has_exchange_[exchange]) continue;
+      (this->*exchanges[exchange])(slot);
       slot.buffers.start(execution_);
+      return true;
     }
   }
 
@@ -171,15 +196,14 @@ class Pipeline::Call {
                     slot.chunks[team].series.summed());
     }
   }
-  void exchange_nothing(Slot& /*slot*/) {}
 
   void list_messages(Slot& slot, const Route& route, Index buffer, Index series) const {
     const bool to_coefficients = direction_ == Direction::to_coefficients;
     const Index unit = series * real_bytes_;
     for (const Message& message : to_coefficients ? route.grid_side : route.spectral_side)
-      slot.buffers.send(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
+      slot.buffers.send(message.peer, {byte_offset(buffer) + message.offset * unit}, message.count * unit);
     for (const Message& message : to_coefficients ? route.spectral_side : route.grid_side)
-      slot.buffers.receive(message.peer, byte_offset(buffer) + message.offset * unit, message.count * unit);
+      slot.buffers.receive(message.peer, {byte_offset(buffer) + message.offset * unit}, message.count * unit);
   }
 
   Index byte_offset(Index buffer) const { return buffer * pipeline_.room_.series * real_bytes_; }
@@ -195,7 +219,6 @@ class Pipeline::Call {
   const Execution& execution_;
   Index real_bytes_;
   Index spectra_bytes_ = 0;
-  int filled_ = 0;
   StageTimer timer_;
 };
 
@@ -213,18 +236,27 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       cutter_(teams(), dealing_, policy_),
       arrays_(cutter_, layouts.grid.block(), layouts.coefficients.block()),
       slots_{make_slot(), make_slot()},
-      scratch_(state_of(group_).backend, nullptr) {}
+      scratch_(state_of(group_).backend, nullptr, 0) {}
 
 Pipeline::Slot Pipeline::make_slot() const {
-  Slot slot{Staging(state_of(group_).backend, state_of(group_).transport), std::vector<Chunk>(teams())};
+  Slot slot{Staging(state_of(group_).backend, state_of(group_).transport, group_.rank()), std::vector<Chunk>(teams())};
   for (Chunk& chunk : slot.chunks) chunk.parts.reserve(max_summed_series);
   return slot;
 }
 
+void Pipeline::agree_on_exchanges() {
+  const auto anywhere = [&](auto route_of) {
+    const auto sends = [&](const TeamLink& link) { return !route_of(link).grid_side.empty(); };
+    return group_maximum(group_, std::ranges::any_of(schedule_.links, sends) ? 1 : 0) != 0;
+  };
+  has_exchange_ = {anywhere([](const TeamLink& link) -> const Route& { return link.grid_route; }),
+                   anywhere([&](const TeamLink&) -> const Route& { return schedule_.fourier_route; }),
+                   anywhere([](const TeamLink& link) -> const Route& { return link.spectral_route; })};
+}
+
 void Pipeline::fit_chunks(Index workspace_limit) {
-  // A chunk of a model's step can fill both families, and have eastward derivatives besides.
-  const bool mixes = problem_.families.scalar && problem_.families.wind;
-  const Index most = std::min(policy_.max_family_series * (mixes ? 3 : 1), 2 * max_summed_series);
+  agree_on_exchanges();
+  const Index most = most_chunk_series(policy_, problem_.families.scalar && problem_.families.wind);
   const auto fitting_everywhere = [&](int slots) {
     const auto fits = [&](Index series) {
       return slots * slot_bytes(series) + scratch_bytes(series) <= workspace_limit;
@@ -235,12 +267,9 @@ void Pipeline::fit_chunks(Index workspace_limit) {
   chunking_ = choose_chunking(group_.size(), std::cref(fitting_everywhere));
 }
 
-Pipeline::Room Pipeline::room_for(Index series, Index largest_field) const {
+Room Pipeline::room_for(Index series, Index largest_field) const {
   // All levels of a call may be with one team.
-  const int equal_teams = dealing_ == Dealing::evenly ? teams() : 1;
-  const Chunking of_one_family{std::min(chunking_.capacity, policy_.max_family_series), chunking_.slots};
-  return {std::max(chunking_.share_for(series, equal_teams), std::min(series, largest_field)),
-          of_one_family.slots_for(series, equal_teams)};
+  return chunking_.room_for(series, largest_field, dealing_ == Dealing::evenly ? teams() : 1, policy_);
 }
 
 MemoryUse Pipeline::memory_use(Index fields) const {

@@ -38,15 +38,12 @@ class Pipeline {
   struct Slot {
     Staging buffers;
     std::vector<Chunk> chunks;  ///< By team.
-  };
-  /// How much of the workspace a call uses.
-  struct Room {
-    Index series = 0;  ///< The most of a team in one chunk.
-    int slots = 1;
+    int stages_done = 0;
   };
 
   int teams() const { return static_cast<int>(schedule_.links.size()); }
   Slot make_slot() const;
+  void agree_on_exchanges();
   Room room_for(Index series, Index largest_field) const;
   Index slot_bytes(Index series) const {
     return series == 0 ? 0 : series * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
@@ -62,6 +59,8 @@ class Pipeline {
   Buffers offsets_;
   Dealing dealing_;
   Chunking chunking_;
+  /// Whether any rank has messages in each of the three exchanges. All ranks must end their turns at the same ones.
+  std::array<bool, 3> has_exchange_{};
   ChunkCutter cutter_;
   ChunkArrays arrays_;
   std::array<Slot, 2> slots_;

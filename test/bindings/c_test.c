@@ -264,6 +264,71 @@ static void a_step_on_listed_segments_gives_known_derivatives(void) {
   tesseral_options_destroy(options);
 }
 
+/* A host's communicator that happens to be made of MPI's messages. Tickets are rows of `requests`, used in turn. */
+typedef struct {
+  MPI_Comm comm;
+  MPI_Request requests[8][8];
+  int counts[8];
+  int started;
+  int fails;
+  int releases;
+} Post;
+
+static int start_messages(void* context, int tag, int64_t send_count, const tesseral_host_message* sends,
+                          int64_t receive_count, const tesseral_host_message* receives, int64_t* ticket) {
+  Post* post = context;
+  if (post->fails) return 42;
+  *ticket = post->started++ % 8;
+  post->counts[*ticket] = (int)(send_count + receive_count);
+  MPI_Request* request = post->requests[*ticket];
+  for (const tesseral_host_message* m = receives; m < receives + receive_count; ++m)
+    MPI_Irecv(m->data, (int)m->bytes, MPI_BYTE, m->peer, tag, post->comm, request++);
+  for (const tesseral_host_message* m = sends; m < sends + send_count; ++m)
+    MPI_Isend(m->data, (int)m->bytes, MPI_BYTE, m->peer, tag, post->comm, request++);
+  return 0;
+}
+
+static int test_messages(void* context, int64_t ticket, double patience, int* done) {
+  Post* post = context;
+  (void)patience;
+  return MPI_Testall(post->counts[ticket], post->requests[ticket], done, MPI_STATUSES_IGNORE);
+}
+
+static void release_post(void* context) { ++((Post*)context)->releases; }
+
+static void a_table_of_callbacks_serves_as_mpi_does(void) {
+  static Post post;
+  MPI_Comm_dup(MPI_COMM_WORLD, &post.comm);
+  tesseral_host_communicator table = {&post, rank, 4, start_messages, test_messages, release_post};
+  tesseral_group* hosted;
+  tesseral_mesh* on_mpi = mesh;
+  tesseral_options* bad = with_text("device", "tpu");
+  FAILS(tesseral_group_from_host(&table, rank == 2 ? bad : NULL, &hosted), TESSERAL_INVALID_ARGUMENT, "rank 2");
+  tesseral_options_destroy(bad);
+  CHECK(post.releases == 1);
+
+  OK(tesseral_group_from_host(&table, NULL, &hosted));
+  const int column[] = {rank % 2, rank % 2 + 2}, row[] = {rank / 2 * 2, rank / 2 * 2 + 1};
+  OK(tesseral_mesh_from_ranks(hosted, 2, (const char*[]){"h", "w"}, (int[]){2, 2}, (const int*[]){column, row}, &mesh));
+  tesseral_group_destroy(hosted);
+  scalars_have_their_known_coefficients();
+  CHECK(post.releases == 1);
+  tesseral_mesh_destroy(mesh);
+  CHECK(post.releases == 2);
+  mesh = on_mpi;
+
+  OK(tesseral_group_from_host(&table, NULL, &hosted));
+  post.fails = 1;
+  FAILS(tesseral_group_barrier(hosted), TESSERAL_COMMUNICATION, "start() returned 42");
+  FAILS(tesseral_group_barrier(hosted), TESSERAL_COMMUNICATION, "retired");
+  tesseral_group_destroy(hosted);
+  CHECK(post.releases == 2);
+  table.rank = 4;
+  FAILS(tesseral_group_from_host(&table, NULL, &hosted), TESSERAL_INVALID_ARGUMENT, "rank 4 of 4");
+  table.test = NULL;
+  FAILS(tesseral_group_from_host(&table, NULL, &hosted), TESSERAL_INVALID_ARGUMENT, "is null");
+}
+
 int main(int argc, char** argv) {
   local_faults_are_errors();
   MPI_Init(&argc, &argv);
@@ -283,6 +348,7 @@ int main(int argc, char** argv) {
   a_step_on_listed_segments_gives_known_derivatives();
   a_column_and_a_row_layer_give_the_dense_products();
   one_ranks_fault_fails_all_and_the_next_call_works();
+  a_table_of_callbacks_serves_as_mpi_does();
 
   MPI_Finalize();
   tesseral_group_destroy(world);

@@ -24,9 +24,15 @@ endif
 
 package = {'PYTHONPATH': meson.project_build_root() / 'python', 'PYTHONDONTWRITEBYTECODE': '1'}
 with_package = {'depends': python_module, 'timeout': 600}
-foreach name : ['numpy', 'masks', 'damaged_checkpoints', 'hosts']
+foreach name : ['numpy', 'masks', 'damaged_checkpoints']
   test(name, python, args: files('test_@0@.py'.format(name)), env: package + consumer, suite: 'bindings', kwargs: with_package)
 endforeach
+foreach name, suite : {'Hosts': 'bindings', 'UnderTorchrun': 'torch'}
+  test(name, python, args: [files('test_hosts.py'), name], env: package + consumer, suite: suite, kwargs: with_package)
+endforeach
+torchrun = find_program('./torchrun')
+test('NumPy on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_distributed.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
+test('PyTorch on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_torch.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
 endif
@@ -36,7 +42,6 @@ scripts = [
   ['layers.py', 'examples', '3', files('../../docs/examples/layers.py')],
   ['PyTorch', 'torch', '1', [files('test_torch.py'), '1']],
   ['PyTorch', 'torch', '3', [files('test_torch.py'), '3']],
-  ['PyTorch', 'torch', '4', [files('test_torch.py'), '4']],
   ['train.py', 'torch', '4', files('../../docs/examples/train.py')],
 ]
 foreach script : scripts

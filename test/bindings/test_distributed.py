@@ -1,5 +1,6 @@
-"""The Python package on 4 ranks, against NumPy and against serial runs."""
+"""The Python package on 4 ranks of MPI or of Gloo, against NumPy and against serial runs."""
 
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -85,6 +86,48 @@ class Transforms(unittest.TestCase):
         self.assertEqual(MESH.submesh("w").axes, {"w": 2})
         self.assertEqual(WORLD.split(RANK % 2, -RANK).rank, 1 - RANK // 2)
 
+    def test_a_mesh_of_the_hosts_own_rows_and_columns(self):
+        row, column = ranks.host_group([0, 2], [1, 3]), ranks.host_group([0, 1], [2, 3])
+        mesh = ts.Mesh(COMM, h=column, w=row)
+        self.assertEqual((mesh.axes, mesh.group().rank), ({"h": 2, "w": 2}, [0, 2, 1, 3][RANK]))
+        assert_array_equal(collectives.all_reduce(mesh.group("w"), np.array(RANK)), [2, 4][RANK % 2])
+        x = RANDOM.normal(size=(8, 16))
+        serial, sht = (ts.RealSHT(ts.Grid.gauss(8, 16), 7, mesh=on) for on in (None, mesh))
+        a = sht.analysis(x[sht.grid_layout.block().slices])
+        assert_array_equal(a, serial.analysis(x)[sht.coefficient_layout.block().slices])
+        self.assertEqual(ts.Mesh(WORLD, w=row).group().size, 2)
+        self.assertRaisesRegex(ValueError, "no mesh", ts.Mesh, WORLD, h=row, w=row)
+        self.assertRaisesRegex(TypeError, "rank 1: w is a int", ts.Mesh, WORLD, h=column, w=2 if RANK == 1 else row)
+        self.assertRaisesRegex(ValueError, "outside the first", ts.Mesh, row, h=column)
+
+
+@unittest.skipUnless(ranks.ON_TORCH, "under torchrun")
+class TorchDistributed(unittest.TestCase):
+    def test_it_needs_no_mpi4py(self):
+        self.assertEqual((WORLD.transport, WORLD.device, "mpi4py" in sys.modules), ("host", "cpu", False))
+        self.assertRaisesRegex(ValueError, "use automatic or host", ts.Group, COMM, transport="mpi")
+
+    def test_a_device_mesh_and_its_slices(self):
+        from torch.distributed.device_mesh import DeviceMesh
+
+        theirs = DeviceMesh("cpu", [[0, 2], [1, 3]], mesh_dim_names=("h", "w"))
+        mesh = ts.Mesh(theirs)
+        self.assertEqual(mesh.axes, {"h": 2, "w": 2})
+        self.assertEqual([mesh.coordinate("h"), mesh.coordinate("w")], list(theirs.get_coordinate()))
+        for row in (mesh.group("w"), ts.Mesh(theirs["w"]).group(), ts.Group(theirs.get_group("w"))):
+            assert_array_equal(collectives.all_reduce(row, np.array(RANK)), [2, 4][RANK % 2])
+
+    def test_the_hosts_messages_of_any_tag_stay_its_own(self):
+        import torch
+
+        inbox = torch.zeros(4, 4, dtype=torch.int64)
+        pending = [ranks.dist.irecv(inbox[tag], RANK ^ 1, tag=tag) for tag in range(4)]
+        assert_array_equal(collectives.all_reduce(ts.Group(COMM), np.ones(4, np.int64)), 4)
+        pending += [ranks.dist.isend(torch.full((4,), 7), RANK ^ 1, tag=tag) for tag in range(4)]
+        for work in pending:
+            work.wait()
+        assert_array_equal(inbox, 7)
+
 
 class Collectives(unittest.TestCase):
     def test_each_and_its_backward_pass(self):
@@ -145,7 +188,7 @@ class Layers(unittest.TestCase):
         assert_allclose(gradients.bias, (y @ w2.T)[:, up.shard_features()[0]].sum(0) + hidden.sum(0), atol=1e-14)
 
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(COMM.bcast(folder)) / "é.safetensors"
+            path = Path(ranks.all_gather(folder)[0]) / "é.safetensors"
             ts.save_safetensors(WORLD, path, {"up": (up, first), "down": ts.CheckpointEntry(down, second, "in_out")})
             dense = ts.ColumnParallelLinear(ts.Group(), 3, 10)
             loaded = dense.make_parameters()
@@ -207,8 +250,23 @@ class Faults(unittest.TestCase):
             with self.assertRaisesRegex(ts.Error, "rank 2") as caught:
                 call(bad if RANK == 2 else good)
             self.assertEqual(caught.exception.status, status, caught.exception)
-            self.assertEqual(len(set(COMM.allgather((type(caught.exception), str(caught.exception))))), 1)
+            self.assertEqual(len(set(ranks.all_gather((type(caught.exception), str(caught.exception))))), 1)
             call(good)
+
+    def test_a_missing_rank_is_a_timeout_that_retires_only_that_group(self):
+        everyone = [0, 1, 2, 3]
+        for check_calls in (True, False):
+            ranks.all_gather(None)
+            mesh = ts.Mesh(ts.Group(COMM, timeout=3, check_calls=check_calls), h=4, w=1)
+            sht = ts.RealSHT(ts.Grid.gauss(8, 16), 7, mesh=mesh, layout="packed")
+            if RANK != 2:
+                self.assertRaisesRegex(TimeoutError, "timeout of 3 s", sht.analysis, sht.make_grid())
+                self.assertRaisesRegex(TimeoutError, "retired", mesh.group().barrier)
+        spare = ranks.host_group(everyone)
+        if RANK != 2:
+            self.assertRaisesRegex(TimeoutError, "timeout of 0.2 s", ts.Group, spare, timeout=0.2)
+        self.assertEqual(ranks.all_gather(RANK), everyone)
+        self.assertEqual(collectives.all_reduce(WORLD, np.ones(())), 4)
 
     def test_without_the_check_a_call_with_out_asks_no_rank_for_its_levels(self):
         mesh = ts.Mesh(ts.Group(COMM, check_calls=False, timeout=60), h=2, w=2).submesh("h", "w")

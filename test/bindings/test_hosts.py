@@ -122,8 +122,9 @@ def has_no_room_for_the_blas():
         assert error.status == "out_of_memory", error
 
 
-def waiting_calls(comm):
+def waiting_calls(ranks):
     """Calls that wait for a rank. Each has a group of its own, which an interruption retires."""
+    comm = ranks.COMM
 
     def with_group(make):
         return make(ts.Group(comm))
@@ -142,7 +143,7 @@ def waiting_calls(comm):
         along = ts.Sharding(0, ts.Partition.padded(2, 2))
         return group, lambda: finish(ts.collectives.all_gather_async(group, np.ones(1), along))
 
-    spare = comm.Dup()
+    spare = ranks.host_group([0, 1])
     return [
         with_group(lambda group: (group, group.barrier)),
         with_group(lambda group: (group, lambda: ts.Mesh(group, h=2, w=1))),
@@ -156,11 +157,11 @@ def waiting_calls(comm):
 
 
 def is_interrupted():
-    from mpi4py import MPI
+    import ranks
 
-    calls = waiting_calls(MPI.COMM_WORLD)
+    calls = waiting_calls(ranks)
     check = unittest.TestCase()
-    for group, call in calls if MPI.COMM_WORLD.rank == 0 else []:
+    for group, call in calls if ranks.RANK == 0 else []:
         threading.Timer(0.15, os.kill, [os.getpid(), signal.SIGINT]).start()
         with check.assertRaises(KeyboardInterrupt):
             call()
@@ -168,36 +169,60 @@ def is_interrupted():
             time.sleep(0)
         if group is not None:
             check.assertRaisesRegex(ts.Error, "retired", group.barrier)
-    MPI.COMM_WORLD.Barrier()
+    ranks.all_gather(None)
 
 
 def exits_while_waiting():
-    from mpi4py import MPI
+    import ranks
 
-    for _, call in waiting_calls(MPI.COMM_WORLD)[:-1]:
-        if MPI.COMM_WORLD.rank == 0:
+    for _, call in waiting_calls(ranks)[:-1]:
+        if ranks.RANK == 0:
             threading.Thread(target=call, daemon=True).start()
     time.sleep(0.3)
 
 
 def forks_with_a_group_of_ranks():
-    from mpi4py import MPI
+    import ranks
 
-    group = ts.Group(MPI.COMM_WORLD)
+    group = ts.Group(ranks.COMM)
     in_child(lambda: unittest.TestCase().assertRaisesRegex(ts.Error, "forked", group.barrier))
     group.barrier()
 
 
-class Hosts(unittest.TestCase):
+def loses_a_rank():
+    import ranks
+
+    group = ts.Group(ranks.COMM)
+    if ranks.RANK == 1:
+        os._exit(0)
+    unittest.TestCase().assertRaisesRegex(ts.Error, "Gloo failed.*retired", group.barrier)
+
+
+class HostTest(unittest.TestCase):
+    def launcher(self, ranks):
+        return [os.environ["TESSERAL_MPIRUN"], "--timeout", "60", "-n", str(ranks), sys.executable]
+
     def succeeds(self, case, ranks=1):
-        launcher = [os.environ["TESSERAL_MPIRUN"], "--timeout", "60", "-n", str(ranks)] if ranks > 1 else []
+        launcher = self.launcher(ranks) if ranks > 1 else [sys.executable]
         # A file, because a child that hangs would hold a pipe open.
         with tempfile.TemporaryFile("w+") as log:
-            command = [*launcher, sys.executable, __file__, case.__name__]
+            command = [*launcher, __file__, case.__name__]
             status = subprocess.run(command, stderr=log, timeout=90, check=False).returncode
             log.seek(0)
             self.assertEqual(status, 0, log.read())
 
+
+class UnderTorchrun(HostTest):
+    def launcher(self, ranks):
+        return [Path(__file__).with_name("torchrun"), sys.executable, str(ranks)]
+
+    def test_forks_exits_interruptions_and_a_lost_rank(self):
+        for case in (forks_with_a_group_of_ranks, exits_while_waiting, is_interrupted, loses_a_rank):
+            with self.subTest(case.__name__):
+                self.succeeds(case, ranks=2)
+
+
+class Hosts(HostTest):
     def test_a_forked_child_gets_the_same_bits(self):
         self.succeeds(forks)
         self.succeeds(forks_while_a_thread_is_in_a_call)

@@ -70,8 +70,16 @@ class Packaging(ConsumerTest):
         self.call(sys.executable, "-m", "build", "--sdist", "clone")
         self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")))
 
-    def test_pip_installs_a_git_url(self):
-        self.pip_installs(f"git+{(self.folder / 'clone').as_uri()}", NO_CUDA)
+    def test_pip_installs_a_git_url_without_mpi_and_that_runs_under_torchrun(self):
+        options = [f"--config-settings=setup-args={option}" for option in (NO_CUDA, "-Dmpi=none")]
+        source = f"git+{(self.folder / 'clone').as_uri()}"
+        self.call(sys.executable, "-m", "pip", "install", "--no-deps", "--target", "site", source, *options)
+        shutil.rmtree(self.folder / "clone")
+        self.assertNotIn("libmpi", self.call("ldd", *self.folder.glob("site/tesseral/*.so")))
+        self.environment["PYTHONPATH"] = str(self.folder / "site")
+        self.assertIn("without it", self.call("site/bin/tesseral", "info", status=1))
+        tests = ROOT / "test/bindings"
+        self.call(tests / "torchrun", sys.executable, 4, tests / "test_distributed.py", 4)
 
 
 if __name__ == "__main__":

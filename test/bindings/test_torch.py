@@ -172,7 +172,7 @@ class Layers(unittest.TestCase):
         with torch.random.fork_rng([]):
             torch.manual_seed(WORLD.rank)
             layer = tt.RowParallelLinear(6, 2, group=WORLD, dtype=torch.float32)
-        self.assertEqual(len({tuple(bias) for bias in COMM.allgather(layer.bias.tolist())}), 1)
+        self.assertEqual(len({tuple(bias) for bias in ranks.all_gather(layer.bias.tolist())}), 1)
         self.assertGreater(layer.bias.abs().min(), 0)
         self.assertEqual(copy.deepcopy(layer).double()(torch.ones(layer.weight.shape[1])).dtype, torch.float64)
 

@@ -23,6 +23,24 @@ class Scaling(ProgramTest):
                 self.assertEqual(real["details"]["analysis"][cost], [rank[cost] for rank in counted], (mesh, cost))
                 self.assertGreater(min(rank[cost] for rank in counted), 0)
 
+    def test_the_model_counts_those_of_a_step_on_equal_regions(self):
+        step = ("--step", "--grid", "O24", "--layout", "packed-by-level", "--ownership", "equal-regions")
+        for mesh, ranks, levels in (("2x3", 6, 37), ("2x2", 4, 3)):
+            shared = ("--truncation", 23, "--fields", levels, "--mesh", mesh)
+            real = self.succeed("bench", *step, "--repeats", 1, *shared, ranks=ranks)["details"]["synthesis"]
+            counted = model("--step", 24, *shared)[0]["ranks"]
+            for cost in ("bytes_sent", "messages_sent"):
+                self.assertEqual(real[cost], [rank[cost] for rank in counted], (mesh, cost))
+
+    def test_the_model_counts_those_of_the_collectives(self):
+        def counts(*command):
+            runs = map(json.loads, subprocess.check_output([*command, "40", "30000", "400000"]).splitlines())
+            return [(run["name"], run["messages_sent"], run["bytes_sent"]) for run in runs]
+
+        real = counts(os.environ["TESSERAL_MPIRUN"], "-n", "6", os.environ["TESSERAL_COLLECTIVES"])
+        self.assertEqual(len(real), 15)
+        self.assertEqual(real, counts(os.environ["TESSERAL_COLLECTIVE_MODEL"], "6"))
+
     def test_large_meshes_are_balanced_and_send_less_than_dense_transposes(self):
         for mesh in model(*(f"--mesh={side}x{side}" for side in (2, 4, 8, 16, 32))):
             work = [rank["legendre_flops"] for rank in mesh["ranks"]]

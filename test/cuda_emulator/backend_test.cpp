@@ -30,6 +30,41 @@ class GpuCount {
   ~GpuCount() { unsetenv("TESSERAL_EMULATED_GPUS"); }
 };
 
+/// The emulated NCCL needs ranks that are MPI's.
+class HostOnMpi final : public ts::HostCommunicator {
+ public:
+  HostOnMpi() { MPI_Comm_dup(MPI_COMM_WORLD, &own_); }
+  HostOnMpi(const HostOnMpi&) = delete;
+  HostOnMpi& operator=(const HostOnMpi&) = delete;
+  ~HostOnMpi() override { MPI_Comm_free(&own_); }
+
+  int rank() const override { return world_rank(); }
+  int size() const override { return world_size(); }
+
+  Index start(int tag, std::span<const ts::HostMessage> sends, std::span<const ts::HostMessage> receives) override {
+    std::vector<MPI_Request>& requests = batches_.emplace_back();
+    for (const auto& [peer, data, bytes] : receives)
+      MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, peer, tag, own_, &requests.emplace_back());
+    for (const auto& [peer, data, bytes] : sends) {
+      MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, peer, tag, own_, &requests.emplace_back());
+      longest_message = std::max(longest_message, bytes);
+    }
+    return std::ssize(batches_) - 1;
+  }
+
+  bool test(Index ticket, double /*patience*/) override {
+    int done = 0;
+    MPI_Testall(static_cast<int>(batches_[ticket].size()), batches_[ticket].data(), &done, MPI_STATUSES_IGNORE);
+    return done != 0;
+  }
+
+  Index longest_message = 0;
+
+ private:
+  MPI_Comm own_ = MPI_COMM_NULL;
+  std::vector<std::vector<MPI_Request>> batches_;
+};
+
 }  // namespace
 
 TEST_CASE("a repeated loss allocates nothing, whatever the strides of its samples", "[counts]") {
@@ -108,6 +143,52 @@ TEST_CASE("NCCL is chosen only where each rank has its own GPU", "[device]") {
                          "share a GPU");
   CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.device = ts::Device::cuda(2); }), unavailable, "cuda:2",
                          "0 to 1");
+}
+
+TEST_CASE("a mesh opens NCCL for an axis when that is first used", "[device]") {
+  const ts::Group group = world();
+  emulator::take_counts();
+  const ts::Mesh mesh = mesh_of({2, 2}, group);
+  ts::RealSHT sht = small(group);
+  apply(sht, Op::analysis, sht.make_grid({1}));
+  CHECK(emulator::take_counts().nccl_communicators == 0);
+  ts::Tensor sum = filled(1, {3}, DType::f64, group.device());
+  for (int call = 0; call < 2; ++call) all_reduce(mesh.group("w"), sum, sum);
+  CHECK(numbers(sum) == Numbers{4, 4, 4});
+  CHECK(emulator::take_counts().nccl_communicators == 1);
+}
+
+TEST_CASE("NCCL's own collectives serve wherever their sums have the bits of those in rank order", "[device]") {
+  const ts::Group four = world();
+  for (const ts::Group& group : {four, four.split(world_rank() / 2)}) {
+    for (const DType dtype : {DType::c64, DType::i64}) {
+      const ts::Sharding along{0, ts::Partition::balanced(8, group.size())};
+      ts::Tensor whole({8}, dtype, group.device());
+      ts::Tensor part({8 / group.size()}, dtype, group.device());
+      emulator::take_counts();
+      broadcast(group, whole, whole, 1);
+      all_gather(group, part, whole, along);
+      CHECK(emulator::take_counts().nccl_collectives == 2);
+      all_reduce(group, whole, whole);
+      reduce_scatter(group, whole, part, along);
+      CHECK(emulator::take_counts().nccl_collectives == (group.size() == 2 || dtype == DType::i64 ? 2 : 0));
+      group.synchronize();
+    }
+  }
+}
+
+TEST_CASE("on a host's communicator, a GPU's data goes through NCCL or through pinned memory", "[device]") {
+  for (const ts::TransportKind transport : {ts::TransportKind::automatic, ts::TransportKind::host}) {
+    ts::GroupOptions options = group_options();
+    options.transport = transport;
+    const auto host = std::make_shared<HostOnMpi>();
+    ts::RealSHT sht = small(ts::from_host(host, options));
+    const bool is_on_nccl = sht.mesh().group().transport() == ts::TransportKind::nccl;
+    CHECK(is_on_nccl == (transport == ts::TransportKind::automatic));
+    host->longest_message = 0;
+    check_serial_bits(sht, {3});
+    CHECK((host->longest_message <= 32) == is_on_nccl);
+  }
 }
 
 TEST_CASE("without NCCL, ranks use MPI", "[no-nccl]") {

@@ -22,6 +22,8 @@ struct Counts {
   std::int64_t host_copies = 0;
   std::int64_t launches = 0;  ///< Kernels and library calls. An NCCL group is one.
   std::int64_t nccl_groups = 0;
+  std::int64_t nccl_collectives = 0;
+  std::int64_t nccl_communicators = 0;
   std::int64_t tf32_products = 0;
   double multiply_adds = 0;  ///< In GEMMs.
 };

@@ -48,6 +48,7 @@ test('one rank', unit_tests, args: '[answers],[reference],[independent]', env: e
 conformance = '[transform],[collectives],[layers]'
 cuda_launches = [
   ['conformance', mpi_tests, 1, conformance, {}],
+  ['collectives over NCCL', mpi_tests, 2, '[collectives]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['conformance over NCCL', mpi_tests, 4, conformance + ',[four],[faults]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['conformance over NCCL', mpi_tests, 6, conformance, {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['conformance over MPI', mpi_tests, 4, conformance + ',[four],[faults],[timeout]', {'TESSERAL_EMULATED_GPUS': '1'}],

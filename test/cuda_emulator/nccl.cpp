@@ -1,4 +1,5 @@
-// NCCL's point-to-point calls on a non-blocking communicator, carried by synchronous MPI sends.
+// NCCL's point-to-point calls and four of its collectives on a non-blocking communicator, carried by synchronous MPI
+// sends.
 
 #include <mpi.h>
 #include <nccl.h>
@@ -6,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -18,6 +20,7 @@ namespace {
 struct Link {
   MPI_Comm mpi = MPI_COMM_NULL;
   int device = 0;
+  int rank = 0;
   int size = 0;
   ncclResult_t failure = ncclSuccess;
   bool aborted = false;
@@ -31,6 +34,7 @@ struct Operation {
   void* data = nullptr;
   int peer = 0;
   std::vector<char> bytes;
+  std::optional<ncclDataType_t> adds;  ///< If what arrives is added to the data, as this type.
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
@@ -71,6 +75,12 @@ void post(Link& link, std::vector<Operation>& operations) {
   }
 }
 
+template <class T>
+void add_arrived(const Operation& operation) {
+  const auto* terms = reinterpret_cast<const T*>(operation.bytes.data());
+  for (std::size_t i = 0; i < operation.bytes.size() / sizeof(T); ++i) static_cast<T*>(operation.data)[i] += terms[i];
+}
+
 /// A failed exchange hangs, as a real one does, until the communicator is aborted.
 bool complete(Link& link, std::vector<Operation>& operations) {
   for (Operation& operation : operations) {
@@ -86,9 +96,15 @@ bool complete(Link& link, std::vector<Operation>& operations) {
   if (link.failure != ncclSuccess) return false;
   open_device_memory();
   for (const Operation& operation : operations) {
-    if (!operation.sends) std::memcpy(operation.data, operation.bytes.data(), operation.bytes.size());
-    require(std::memcmp(operation.data, operation.bytes.data(), operation.bytes.size()) == 0,
+    require(!operation.sends || std::memcmp(operation.data, operation.bytes.data(), operation.bytes.size()) == 0,
             "data is not changed while NCCL sends it");
+  }
+  for (const Operation& operation : operations) {
+    if (!operation.sends && !operation.adds)
+      std::memcpy(operation.data, operation.bytes.data(), operation.bytes.size());
+    if (operation.adds == ncclFloat32) add_arrived<float>(operation);
+    if (operation.adds == ncclFloat64) add_arrived<double>(operation);
+    if (operation.adds == ncclInt64) add_arrived<std::uint64_t>(operation);
   }
   return true;
 }
@@ -114,7 +130,23 @@ ncclResult_t add_operation(bool sends, const void* data, size_t count, ncclDataT
   require(!link.queue || link.queue->completed >= link.posted_at, "a communicator is not used while it is in progress");
   group.link = comm->link;
   group.stream = stream;
-  group.operations.push_back({sends, const_cast<void*>(data), peer, std::vector<char>(count)});
+  group.operations.push_back({sends, const_cast<void*>(data), peer, std::vector<char>(count), {}});
+  return ncclSuccess;
+}
+
+/// The last rank's term comes first, since NCCL promises no order.
+ncclResult_t add_sum(const void* input, void* output, size_t count, ncclDataType_t type, ncclRedOp_t operation,
+                     bool scatters, ncclComm_t comm, cudaStream_t stream) {
+  require(operation == ncclSum && (type == ncclFloat32 || type == ncclFloat64 || type == ncclInt64),
+          "only sums of three types are emulated");
+  const size_t bytes = count * (type == ncclFloat32 ? 4 : 8);
+  for (int peer = comm->link->size - 1; peer >= 0; --peer) {
+    add_operation(true, static_cast<const char*>(input) + (scatters ? peer * bytes : 0), bytes, ncclInt8, peer, comm,
+                  stream);
+    add_operation(false, output, bytes, ncclInt8, peer, comm, stream);
+    if (peer < comm->link->size - 1) open_group().operations.back().adds = type;
+  }
+  ++machine().counts.nccl_collectives;
   return ncclSuccess;
 }
 
@@ -142,6 +174,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
 ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank, ncclConfig_t* config) {
   require(config != nullptr && config->blocking == 0, "only non-blocking communicators are emulated");
   ++machine().counts.allocations;
+  ++machine().counts.nccl_communicators;
   Meeting meeting{};
   std::memcpy(&meeting, id.internal, sizeof(meeting));
   // The maker of the id, which is rank 0, learns each rank's process and device, and tells the others.
@@ -162,6 +195,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id,
 
   auto link = std::make_shared<Link>();
   link->device = machine().current;
+  link->rank = rank;
   link->size = size;
   std::array<MPI_Group, 2> groups{};
   MPI_Comm_group(MPI_COMM_WORLD, groups.data());
@@ -198,6 +232,34 @@ ncclResult_t ncclSend(const void* data, size_t count, ncclDataType_t type, int p
 
 ncclResult_t ncclRecv(void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm, cudaStream_t stream) {
   return add_operation(false, data, count, type, peer, comm, stream);
+}
+
+ncclResult_t ncclBroadcast(const void* input, void* output, size_t count, ncclDataType_t type, int root,
+                           ncclComm_t comm, cudaStream_t stream) {
+  for (int peer = 0; comm->link->rank == root && peer < comm->link->size; ++peer)
+    add_operation(true, input, count, type, peer, comm, stream);
+  ++machine().counts.nccl_collectives;
+  return add_operation(false, output, count, type, root, comm, stream);
+}
+
+ncclResult_t ncclAllGather(const void* input, void* output, size_t count, ncclDataType_t type, ncclComm_t comm,
+                           cudaStream_t stream) {
+  for (int peer = 0; peer < comm->link->size; ++peer) {
+    add_operation(true, input, count, type, peer, comm, stream);
+    add_operation(false, static_cast<char*>(output) + peer * count, count, type, peer, comm, stream);
+  }
+  ++machine().counts.nccl_collectives;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclAllReduce(const void* input, void* output, size_t count, ncclDataType_t type, ncclRedOp_t operation,
+                           ncclComm_t comm, cudaStream_t stream) {
+  return add_sum(input, output, count, type, operation, false, comm, stream);
+}
+
+ncclResult_t ncclReduceScatter(const void* input, void* output, size_t count, ncclDataType_t type,
+                               ncclRedOp_t operation, ncclComm_t comm, cudaStream_t stream) {
+  return add_sum(input, output, count, type, operation, true, comm, stream);
 }
 
 ncclResult_t ncclGroupEnd() {

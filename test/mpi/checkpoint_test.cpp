@@ -18,16 +18,15 @@ namespace {
 class Folder {
  public:
   Folder() {
-    int owner = getpid();
-    MPI_Bcast(&owner, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    const int owner = of_all_ranks(getpid()).front();
     path_ = fs::temp_directory_path() / ("tesseral test " + std::to_string(owner));
     if (world_rank() == 0) fs::create_directories(path_);
-    MPI_Barrier(MPI_COMM_WORLD);
+    barrier();
   }
   Folder(const Folder&) = delete;
   Folder& operator=(const Folder&) = delete;
   ~Folder() {
-    MPI_Barrier(MPI_COMM_WORLD);
+    barrier();
     if (world_rank() == 0) fs::remove_all(path_);
   }
 
@@ -35,9 +34,9 @@ class Folder {
   auto files() const { return std::distance(fs::directory_iterator(path_), {}); }
 
   std::string write(const std::string& bytes) const {
-    MPI_Barrier(MPI_COMM_WORLD);
+    barrier();
     if (world_rank() == 0) std::ofstream(file(), std::ios::binary) << bytes;
-    MPI_Barrier(MPI_COMM_WORLD);
+    barrier();
     return file();
   }
 
@@ -72,7 +71,7 @@ std::vector<ts::ParallelLinear> model(const ts::Group& group, DType dtype) {
 
 }  // namespace
 
-TEST_CASE("a checkpoint saved at one group size loads bit for bit at another", "[layers]") {
+RANKS_CASE("a checkpoint saved at one group size loads bit for bit at another", "[layers]") {
   const Folder folder;
   const ts::Group all = world();
   const ts::Group some = all.split(world_rank() < 2 ? 0 : 1);
@@ -101,7 +100,7 @@ TEST_CASE("a checkpoint saved at one group size loads bit for bit at another", "
   CHECK(folder.files() == 1);
 }
 
-TEST_CASE("whole tensors load and gather in either order", "[layers]") {
+RANKS_CASE("whole tensors load and gather in either order", "[layers]") {
   const ts::Group group = world();
   for (const ts::ParallelLinear& layer : model(group, DType::f64)) {
     const reference::DenseLayer dense = random_dense(layer);
@@ -119,7 +118,7 @@ TEST_CASE("whole tensors load and gather in either order", "[layers]") {
   }
 }
 
-TEST_CASE("every stored type is read and rounded as PyTorch does it", "[layers]") {
+RANKS_CASE("every stored type is read and rounded as PyTorch does it", "[layers]") {
   const Folder folder;
   const std::string fixture = fixture_path("types.safetensors");
   const ts::Group group = world();
@@ -140,7 +139,7 @@ TEST_CASE("every stored type is read and rounded as PyTorch does it", "[layers]"
   }
 }
 
-TEST_CASE("a bad checkpoint is refused by name, and changes no parameter", "[four]") {
+RANKS_CASE("a bad checkpoint is refused by name, and changes no parameter", "[four]") {
   const Folder folder;
   const ts::Group group = world();
   const ts::ColumnParallelLinear first(group, 2, 4);
@@ -179,7 +178,7 @@ TEST_CASE("a bad checkpoint is refused by name, and changes no parameter", "[fou
   CHECK(same_bits(kept.weight, first.make_parameters(ts::Init::kaiming_uniform(1)).weight));
 }
 
-TEST_CASE("a failed save leaves the old file whole, and nothing else", "[four]") {
+RANKS_CASE("a failed save leaves the old file whole, and nothing else", "[four]") {
   const Folder folder;
   const ts::Group group = world();
   const ts::ColumnParallelLinear layer(group, 100, 100);
@@ -204,7 +203,7 @@ TEST_CASE("a failed save leaves the old file whole, and nothing else", "[four]")
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
   CHECK(outcome.is(ts::Status::file, {"cannot write"}));
-  MPI_Barrier(MPI_COMM_WORLD);
+  barrier();
   CHECK(bytes_of(path) == "earlier work");
   CHECK(folder.files() == 1);
 }

@@ -1,3 +1,4 @@
+#include <bit>
 #include <numeric>
 
 #include "mpi/world.hpp"
@@ -94,7 +95,7 @@ void check_gathering(const ts::Group& group, const ts::Shape& shape, const ts::S
 
 }  // namespace
 
-TEST_CASE("sharding and gathering work along any dimension, with any partition", "[collectives]") {
+RANKS_CASE("sharding and gathering work along any dimension, with any partition", "[collectives]") {
   const ts::Shape shape{5, 6, 9};
   for_each_group([&](const ts::Group& group) {
     for (const auto& [dim, dtype] : {std::pair(0, DType::f64), {1, DType::f32}, {-1, DType::c128}}) {
@@ -107,7 +108,7 @@ TEST_CASE("sharding and gathering work along any dimension, with any partition",
   });
 }
 
-TEST_CASE("all-reduce and broadcast work at any size, and in place", "[collectives]") {
+RANKS_CASE("all-reduce and broadcast work at any size, and in place", "[collectives]") {
   const int root = world_size() - 1;
   for_each_group([&](const ts::Group& group) {
     for (const auto& [shape, dtype] :
@@ -134,17 +135,105 @@ TEST_CASE("all-reduce and broadcast work at any size, and in place", "[collectiv
   });
 }
 
-TEST_CASE("a sum has the same bits on every rank", "[collectives]") {
+RANKS_CASE("a sum of any length has the bits of the one in rank order", "[collectives]") {
   const ts::Group group = world();
-  for (const Index size : {3, 50'000}) {
-    ts::Tensor sum = noise({size}, DType::f32, world_rank(), group.device());
-    all_reduce(group, sum, sum);
-    const Numbers values = numbers(sum);
-    CHECK(same_on_all_ranks({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)}));
+  const ts::Device device = group.device();
+  for (const Index size : {3, 1001, 16'384, 20'000 * std::min(world_size(), 6)}) {
+    CAPTURE(size);
+    // Cheap to make for every rank, and of such different sizes that the order of the terms shows.
+    const auto term = [](int rank, Index i) {
+      return static_cast<float>((i * 7919 + Index{rank} * 104'729) % 1009 - 504) /
+             static_cast<float>(3 + rank % 5 * 99);
+    };
+    ts::Tensor own({size}, DType::f32);
+    ts::Tensor expected({size}, DType::f32);
+    for (Index i = 0; i < size; ++i) {
+      own.data<float>()[i] = term(world_rank(), i);
+      float sum = term(0, i);
+      for (int rank = 1; rank < world_size(); ++rank) sum += term(rank, i);
+      expected.data<float>()[i] = sum;
+    }
+    ts::Tensor input = ts::Tensor::copy_of(own, device);
+    ts::Tensor sum = filled(test::nan, {size}, DType::f32, device);
+    all_reduce(group, input, sum);
+    CHECK(same_bits(sum, expected));
+    const ts::Sharding along{0, ts::Partition::balanced(size, world_size())};
+    ts::Tensor part = filled(test::nan, {along.partition.count(world_rank())}, DType::f32, device);
+    reduce_scatter(group, input, part, along);
+    CHECK(same_bits(part, part_of(expected, along, 0)));
+    CHECK(same_bits(input, own));
+    all_reduce(group, input, input);
+    CHECK(same_bits(input, expected));
   }
 }
 
-TEST_CASE("all-to-all moves the sharding to another dimension, and back", "[collectives]") {
+RANKS_CASE("long tensors travel in rounds, whichever ranks have gaps in theirs", "[collectives]") {
+  if (world_size() > 6) return;
+  ts::GroupOptions options = group_options();
+  options.workspace_limit = Index{100'000} * world_size();
+  const Index side = world_size();
+  const ts::Shape shape{side, 9000 * side};
+  const ts::Sharding rows{0, ts::Partition::balanced(shape[0], world_size())};
+  const ts::Sharding columns{1, ts::Partition::balanced(shape[1], world_size())};
+  const int root = world_size() / 2;
+  const ts::Tensor shared = data_of(root, shape);
+  const ts::Tensor own = data_of(world_rank(), shape);
+  const ts::Tensor sum = sum_of_all(shape);
+  for (const ts::Group& group : {world(), world(options)}) {
+    const auto check = [&](const ts::ConstView& input, const ts::ConstView& expected, const auto& call) {
+      if (world_rank() == 1) return check_call(group, input, expected, call);
+      const ts::Tensor source = ts::Tensor::copy_of(input, group.device());
+      ts::Tensor target = filled(test::nan, expected.shape(), expected.dtype(), group.device());
+      const ts::ConstView from = source;
+      const ts::View to = target;
+      call(from, to);
+      CHECK(same_bits(target, expected));
+    };
+    check(own, shared, [&](auto& in, auto& out) { broadcast(group, in, out, root); });
+    check(own, world_rank() == root ? ts::Tensor::copy_of(sum) : ts::Tensor(shape, DType::f64),
+          [&](auto& in, auto& out) { broadcast_backward(group, in, out, root); });
+    check(own, sum, [&](auto& in, auto& out) { all_reduce(group, in, out); });
+    check(own, part_of(sum, rows, 0), [&](auto& in, auto& out) { reduce_scatter(group, in, out, rows); });
+    check(part_of(shared, rows, 0), shared, [&](auto& in, auto& out) { all_gather(group, in, out, rows); });
+    check(part_of(shared, rows, 0), part_of(shared, columns, 0),
+          [&](auto& in, auto& out) { all_to_all(group, in, out, rows, columns); });
+    check(own, data_of((world_rank() + world_size() - 1) % world_size(), shape),
+          [&](auto& in, auto& out) { ring_shift(group, in, out); });
+  }
+}
+
+RANKS_CASE("broadcast and all-reduce send few messages of a short tensor, and few bytes of a long one",
+           "[collectives]") {
+  const ts::Group group = world();
+  const Index steps = std::bit_width(static_cast<unsigned>(world_size() - 1));
+  for (const Index elements : {1, 8192, 100'000}) {
+    ts::Tensor tensor = filled(1, {elements}, DType::f64, group.device());
+    ts::Profile spread;
+    ts::Profile summed;
+    broadcast(group, tensor, tensor, 0, {.profile = &spread});
+    all_reduce(group, tensor, tensor, {.profile = &summed});
+    CAPTURE(elements);
+    if (elements <= 8192) {
+      CHECK(spread.messages_sent <= steps);
+      CHECK(summed.messages_sent <= std::max<Index>(2 * steps, world_size() <= 4 ? 2 * (world_size() - 1) : 0));
+    } else {
+      CHECK(spread.bytes_sent <= 2 * 8 * elements);
+      CHECK(summed.bytes_sent <= 2 * 8 * elements);
+    }
+  }
+}
+
+RANKS_CASE("a ring shift's rounds do not shrink as ranks are added", "[collectives]") {
+  ts::GroupOptions options = group_options();
+  options.workspace_limit = 16'000;
+  const ts::Group group = world(options);
+  ts::Tensor output({3000}, DType::f64, group.device());
+  ts::Profile profile;
+  ring_shift(group, filled(1, {3000}, DType::f64, group.device()), output, 1, {.profile = &profile});
+  CHECK(profile.messages_sent == (world_size() > 1 ? 3 : 0));
+}
+
+RANKS_CASE("all-to-all moves the sharding to another dimension, and back", "[collectives]") {
   const ts::Tensor whole = data_of(0, {2, 11, 5, 3});
   for_each_group([&](const ts::Group& group) {
     for (const ts::Partition& sequence : partitions_of(11)) {
@@ -160,7 +249,7 @@ TEST_CASE("all-to-all moves the sharding to another dimension, and back", "[coll
   });
 }
 
-TEST_CASE("a ring shift passes uneven tensors on, and its backward passes them back", "[collectives]") {
+RANKS_CASE("a ring shift passes uneven tensors on, and its backward passes them back", "[collectives]") {
   const auto held_by = [](int rank) { return data_of(rank, {Index{13} * rank, 2}); };
   for_each_group([&](const ts::Group& group) {
     for (const int shift : {1, -1, 0, 14}) {
@@ -173,7 +262,7 @@ TEST_CASE("a ring shift passes uneven tensors on, and its backward passes them b
   });
 }
 
-TEST_CASE("requests can be in flight together, with other collectives between", "[collectives]") {
+RANKS_CASE("requests can be in flight together, with other collectives between", "[collectives]") {
   for_each_group([&](const ts::Group& group) {
     const ts::Sharding along{0, ts::Partition::balanced(301, world_size())};
     std::vector<ts::Tensor> parts;
@@ -194,7 +283,7 @@ TEST_CASE("requests can be in flight together, with other collectives between", 
   });
 }
 
-TEST_CASE("ranks may wait for requests of many rounds in opposite orders", "[collectives]") {
+RANKS_CASE("ranks may wait for requests of many rounds in opposite orders", "[collectives]") {
   ts::GroupOptions options = group_options();
   options.workspace_limit = 1 << 14;
   const ts::Group group = world(options);
@@ -214,7 +303,7 @@ TEST_CASE("ranks may wait for requests of many rounds in opposite orders", "[col
   for (int i = 0; i < 2; ++i) CHECK(same_bits(wholes[i], data_of(i, shape)));
 }
 
-TEST_CASE("the gather's three gradient modes", "[two]") {
+RANKS_CASE("the gather's three gradient modes", "[two]") {
   const ts::Group group = world();
   const ts::Sharding along{0, ts::Partition::padded(2, 2)};
   const auto check_mode = [&](ts::GatherGradient mode, const Numbers& by_rank) {
@@ -226,7 +315,7 @@ TEST_CASE("the gather's three gradient modes", "[two]") {
   check_mode(ts::GatherGradient::reduce_scatter, {4, 4});
 }
 
-TEST_CASE("a collective's workspace stops at the limit, and is reused", "[memory]") {
+RANKS_CASE("a collective's workspace stops at the limit, and is reused", "[memory]") {
   ts::GroupOptions options = group_options();
   options.workspace_limit = 1 << 16;
   const ts::Group group = world(options);
@@ -242,7 +331,7 @@ TEST_CASE("a collective's workspace stops at the limit, and is reused", "[memory
   CHECK(numbers(large).back() == world_size() * world_size());
 }
 
-TEST_CASE("a bad collective on one rank fails on all", "[faults]") {
+RANKS_CASE("a bad collective on one rank fails on all", "[faults]") {
   const ts::Group group = world();
   const bool faulty = world_rank() == 2;
   const ts::Sharding along{0, ts::Partition::balanced(8, 4)};

@@ -89,10 +89,14 @@ struct Scene {
   ts::Tensor bias{{8}, DType::f64};
   ts::Tensor targets{{8}, DType::i64};
   ts::Tensor loss{{}, DType::f64};
-  std::string path = "entry-points.safetensors";  ///< In the build folder.
+  /// In the build folder.
+  std::string path = launcher().is_mpi() ? "entry-points.safetensors" : "entry-points-on-threads.safetensors";
   std::string other_path = "absent/entry-points.safetensors";
   std::vector<ts::Axis> axes{{"a", 4}};
   std::vector<ts::Axis> other_axes{{"b", 4}};
+  std::vector<ts::AxisRanks> lines{{"h", {world_rank() % 2, world_rank() % 2 + 2}},
+                                   {"w", {world_rank() / 2 * 2, world_rank() / 2 * 2 + 1}}};
+  std::vector<ts::AxisRanks> other_lines{lines[0], {"w", {0, 1}}};
   std::vector<std::string> names{"h"};
   std::vector<std::string> other_names{"w"};
   std::vector<ts::CheckpointEntry<ts::ParameterViews>> entries{{"up", column, weights}};
@@ -113,9 +117,10 @@ const std::vector<EntryPoint>& entry_points() {
   using ts::GatherGradient;
   using ts::ReduceGradient;
   static const std::vector all {
-    ENTRY(ts::from_mpi(MPI_COMM_WORLD, {.timeout = s.option(20.0, -1.0)})), ENTRY(s.group.split(s.option(0, -1))),
-        ENTRY(s.group.barrier()), ENTRY(ts::detail::gather_shapes(s.group, s.whole.shape())),
+    ENTRY(world({.timeout = s.option(20.0, -1.0)})), ENTRY(s.group.split(s.option(0, -1))), ENTRY(s.group.barrier()),
+        ENTRY(ts::detail::gather_shapes(s.group, s.whole.shape())),
         ENTRY(ts::Mesh(s.group, s.option(s.axes, s.other_axes))),
+        ENTRY(ts::Mesh::from_ranks(s.group, s.option(s.lines, s.other_lines))),
         ENTRY(s.mesh.joint_group(s.option(s.names, s.other_names))),
         ENTRY(s.mesh.submesh(s.option(s.names, s.other_names))),
         ENTRY(ts::RealSHT(s.mesh, s.sphere, s.spectrum, {.dtype = s.option(DType::f64, DType::c64), .threads = 1})),
@@ -197,7 +202,7 @@ void check_works(const EntryPoint& entry, Scene& scene) {
 
 }  // namespace
 
-TEST_CASE("a wrong shape, dtype, device or option on one rank fails every call on all", "[entry-points]") {
+RANKS_CASE("a wrong shape, dtype, device or option on one rank fails every call on all", "[entry-points]") {
   Scene scene(impatient_world());
   for (const EntryPoint& entry : entry_points()) {
     for (const Fault fault : {Fault::shape, Fault::dtype, Fault::device, Fault::option}) {
@@ -211,10 +216,10 @@ TEST_CASE("a wrong shape, dtype, device or option on one rank fails every call o
   }
 }
 
-TEST_CASE("each allocation of every call can fail on one rank, and then fails on all", "[allocations]") {
+RANKS_CASE("each allocation of every call can fail on one rank, and then fails on all", "[allocations]") {
   for (const EntryPoint& entry : entry_points()) {
-    // Until from_mpi has its communicator, there is no way to tell the other ranks.
-    const std::size_t unshared = &entry == entry_points().data() ? 4 : 0;
+    // Until a new group has its communicator, there is no way to tell the other ranks.
+    const std::size_t unshared = &entry == entry_points().data() ? launcher().unshared_allocations() : 0;
     int happened = 1;
     for (std::size_t skipped = unshared; happened != 0; ++skipped) {
       CAPTURE(entry.name, skipped);
@@ -225,7 +230,7 @@ TEST_CASE("each allocation of every call can fail on one rank, and then fails on
         entry.call(scene);
         happened = failure && failure->has_happened() ? 1 : 0;
       });
-      MPI_Bcast(&happened, 1, MPI_INT, 2, MPI_COMM_WORLD);
+      happened = of_all_ranks(happened)[2];
       // A few allocations are optional, such as the buffer of a sort.
       if (outcome.status == ts::Status::ok) continue;
       CHECK(outcome.status == ts::Status::out_of_memory);
@@ -236,7 +241,7 @@ TEST_CASE("each allocation of every call can fail on one rank, and then fails on
   }
 }
 
-TEST_CASE("each allocation of the C constructors can fail on one rank, and then fails on all", "[allocations]") {
+RANKS_CASE("each allocation of the C constructors can fail on one rank, and then fails on all", "[allocations][mpi]") {
   const std::array names{"h", "w"};
   const std::array sizes{2, 2};
   tesseral_group* group = nullptr;
@@ -259,7 +264,7 @@ TEST_CASE("each allocation of the C constructors can fail on one rank, and then 
     if (status == TESSERAL_OK) status = tesseral_row_linear_create(part, 4, 4, TESSERAL_F64, nullptr, &layer);
     happened = failure && failure->has_happened() ? 1 : 0;
     failure.reset();
-    MPI_Bcast(&happened, 1, MPI_INT, 2, MPI_COMM_WORLD);
+    happened = of_all_ranks(happened)[2];
     CHECK((status == TESSERAL_OK || status == TESSERAL_OUT_OF_MEMORY));
     CHECK(same_on_all_ranks(tesseral_status_name(status)));
     tesseral_linear_destroy(layer);
@@ -272,17 +277,14 @@ TEST_CASE("each allocation of the C constructors can fail on one rank, and then 
   tesseral_group_destroy(group);
 }
 
-TEST_CASE("every call times out on a missing rank, whose late messages then reach no freed memory", "[late-rank]") {
-  // The test's own barriers must not meet the unfinished duplication of MPI_COMM_WORLD.
-  MPI_Comm aside = MPI_COMM_NULL;
-  MPI_Comm_dup(MPI_COMM_WORLD, &aside);
+RANKS_CASE("every call times out on a missing rank, whose late messages then reach no freed memory", "[late-rank]") {
   for (const bool check_calls : {true, false}) {
     for (const EntryPoint& entry : entry_points()) {
       CAPTURE(entry.name, check_calls);
       auto scene = std::make_unique<Scene>(world({.timeout = 20, .check_calls = check_calls, .threads = 1}));
       const Quarantine quarantine;
       for (const bool is_late : {false, true}) {
-        MPI_Barrier(aside);
+        barrier();
         if (is_late != (world_rank() == 2)) continue;
         const HurriedClock hurried;
         const Outcome outcome = outcome_of([&] { entry.call(*scene); });
@@ -291,14 +293,13 @@ TEST_CASE("every call times out on a missing rank, whose late messages then reac
         CHECK((outcome.status == ts::Status::timeout || (may_finish && outcome.status == ts::Status::ok)));
         scene.reset();
       }
-      MPI_Barrier(aside);
+      barrier();
       CHECK(quarantine.spoilt_blocks() == 0);
     }
   }
-  MPI_Comm_free(&aside);
 }
 
-TEST_CASE("10,000 calls and 1,000 constructions leak no memory and no communicator", "[leaks]") {
+RANKS_CASE("10,000 calls and 1,000 constructions leak no memory and no communicator", "[leaks]") {
   const auto holdings = [] {
     MPI_Comm next = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &next);

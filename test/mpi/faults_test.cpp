@@ -29,7 +29,7 @@ void check_still_works(ts::RealSHT& sht) {
 
 }  // namespace
 
-TEST_CASE("ranks that disagree on a transform all get one error", "[faults]") {
+RANKS_CASE("ranks that disagree on a transform all get one error", "[faults]") {
   const ts::Mesh mesh = mesh_of({2, 2});
   CHECK_REFUSED_TOGETHER(plan(mesh, unless_faulty(15, 14)), ranks_disagree, "truncation", "rank 0 has 15",
                          "rank 2 has 14");
@@ -49,7 +49,7 @@ TEST_CASE("ranks that disagree on a transform all get one error", "[faults]") {
   check_still_works(sht);
 }
 
-TEST_CASE("a bad call on one rank fails on all, and the next one works", "[faults]") {
+RANKS_CASE("a bad call on one rank fails on all, and the next one works", "[faults]") {
   const ts::Mesh mesh = mesh_of({2, 2});
   ts::RealSHT sht = plan(mesh);
   ts::RealSHT other = plan(mesh, 15, {.mode = ts::AnalysisMode::quadrature});
@@ -73,7 +73,7 @@ TEST_CASE("a bad call on one rank fails on all, and the next one works", "[fault
   check_still_works(sht);
 }
 
-TEST_CASE("a failed allocation on one rank fails on all", "[host-faults]") {
+RANKS_CASE("a failed allocation on one rank fails on all", "[host-faults]") {
   const ts::Mesh mesh = mesh_of({2, 2});
   ts::RealSHT sht = plan(mesh);
   ts::Tensor x = sht.make_grid({32});
@@ -86,7 +86,7 @@ TEST_CASE("a failed allocation on one rank fails on all", "[host-faults]") {
   check_still_works(sht);
 }
 
-TEST_CASE("a rank that never arrives gives a timeout, and retires the group", "[timeout]") {
+RANKS_CASE("a rank that never arrives gives a timeout, and retires the group", "[timeout]") {
   for (const bool check_calls : {true, false}) {
     ts::GroupOptions options = group_options();
     options.timeout = 20;
@@ -99,11 +99,23 @@ TEST_CASE("a rank that never arrives gives a timeout, and retires the group", "[
       CHECK_REFUSED(sht.analysis(x, a), timeout, "timeout of 20 s");
       CHECK_REFUSED(sht.analysis(x, a), timeout, "retired");
     }
-    MPI_Barrier(MPI_COMM_WORLD);
+    barrier();
   }
 }
 
-TEST_CASE("a late rank never gets the data of a later call", "[late-rank]") {
+RANKS_CASE("a rank that comes after the others gave up gets a timeout, and lends MPI no array", "[late-rank]") {
+  const ts::Group group = world({.timeout = 20, .threads = 1}).split(world_rank() / 2);
+  ts::Tensor tensor({100'000}, DType::f64);
+  for (const int turn : {0, 1}) {
+    barrier();
+    if (turn != world_rank() % 2) continue;
+    const HurriedClock hurried;
+    CHECK_REFUSED(broadcast(group, tensor, tensor), timeout, "timeout of 20 s");
+  }
+  barrier();
+}
+
+RANKS_CASE("a late rank never gets the data of a later call", "[late-rank]") {
   const ts::Group group = world({.timeout = 20, .check_calls = false, .threads = 1});
   // Long enough that MPI reads the sender's buffer only when the receiver arrives.
   const auto shift = [&](double value) {
@@ -116,7 +128,7 @@ TEST_CASE("a late rank never gets the data of a later call", "[late-rank]") {
     CHECK_REFUSED(shift(1), timeout, "timeout of 20 s");
     CHECK_REFUSED(shift(2), timeout, "retired");
   }
-  MPI_Barrier(MPI_COMM_WORLD);
+  barrier();
   if (world_rank() != 1) CHECK(shift(1) == 1);
-  MPI_Barrier(MPI_COMM_WORLD);
+  barrier();
 }

@@ -166,7 +166,7 @@ ts::Tensor constant(const ts::Group& group, double value, Index width = 1) {
 
 }  // namespace
 
-TEST_CASE("column layers of every layout match the dense layer", "[layers]") {
+RANKS_CASE("column layers of every layout match the dense layer", "[layers]") {
   const ts::Group group = world();
   const Index kv_heads = world_size() % 2 == 0 ? 2 : 1;
   const std::vector<std::pair<ts::ColumnLayout, Index>> layouts{
@@ -187,7 +187,7 @@ TEST_CASE("column layers of every layout match the dense layer", "[layers]") {
   }
 }
 
-TEST_CASE("row layers and heads match the dense layer", "[layers]") {
+RANKS_CASE("row layers and heads match the dense layer", "[layers]") {
   const ts::Group group = world();
   for (const Setting& setting : settings()) {
     for (const bool whole : {true, false}) {
@@ -204,7 +204,7 @@ TEST_CASE("row layers and heads match the dense layer", "[layers]") {
   }
 }
 
-TEST_CASE("layers larger than a tile and a short sum match the dense layer", "[layers]") {
+RANKS_CASE("layers larger than a tile and a short sum match the dense layer", "[layers]") {
   const ts::Group group = world();
   check_layer(ts::ColumnParallelLinear(group, 260, 270, {.gather_output = true}),
               {DType::f64, true, -1, {33}, Storage::spaced}, false, Output::whole);
@@ -212,7 +212,7 @@ TEST_CASE("layers larger than a tile and a short sum match the dense layer", "[l
               Output::whole);
 }
 
-TEST_CASE("a column and a row layer with uneven shards match finite differences", "[layers]") {
+RANKS_CASE("a column and a row layer with uneven shards match finite differences", "[layers]") {
   const ts::Group group = world();
   for (const Index hidden : {3, 5, 10}) {
     const Network network{{group, 3, hidden}, {group, hidden, 3}};
@@ -232,7 +232,7 @@ TEST_CASE("a column and a row layer with uneven shards match finite differences"
   }
 }
 
-TEST_CASE("a column and a row layer match PyTorch", "[layers]") {
+RANKS_CASE("a column and a row layer match PyTorch", "[layers]") {
   const auto fixture = nlohmann::json::parse(std::ifstream(fixture_path("layers.json")))["network"];
   const ts::Group group = world();
   const Network network{{group, fixture["width"], fixture["hidden"]}, {group, fixture["hidden"], fixture["width"]}};
@@ -241,7 +241,7 @@ TEST_CASE("a column and a row layer match PyTorch", "[layers]") {
   CHECK(relative_error(result.gradient, fixture["gradients"]) <= 1e-12);
 }
 
-TEST_CASE("a gathered output's gradient is sliced, not summed", "[two]") {
+RANKS_CASE("a gathered output's gradient is sliced, not summed", "[two]") {
   const ts::Group group = world();
   const ts::ColumnParallelLinear layer(group, 1, 2, {.bias = false, .gather_output = true});
   ts::Parameters gradients = layer.make_parameters();
@@ -251,7 +251,7 @@ TEST_CASE("a gathered output's gradient is sliced, not summed", "[two]") {
   CHECK(numbers(dx) == Numbers{3});
 }
 
-TEST_CASE("replicas of a KV head sum their gradients", "[two]") {
+RANKS_CASE("replicas of a KV head sum their gradients", "[two]") {
   const ts::Group group = world();
   const ts::ColumnParallelLinear layer(group, 1, 1, {.bias = false, .layout = ts::ColumnLayout::kv(1, 1)});
   const ts::Parameters parameters = loaded(layer, {1, 1, {1}, {}});
@@ -263,7 +263,7 @@ TEST_CASE("replicas of a KV head sum their gradients", "[two]") {
   CHECK(numbers(dx) == Numbers{3});
 }
 
-TEST_CASE("fused layouts give each rank matching rows of every section", "[two]") {
+RANKS_CASE("fused layouts give each rank matching rows of every section", "[two]") {
   using Runs = std::vector<ts::FeatureRun>;
   const ts::Group group = world();
   const ts::ColumnParallelLinear qkv(group, 1, 24, {.layout = ts::ColumnLayout::merged_qkv(4, 2, 3)});
@@ -275,7 +275,7 @@ TEST_CASE("fused layouts give each rank matching rows of every section", "[two]"
   CHECK(uneven.shard_features() == (world_rank() == 0 ? Runs{{0, 4}, {6, 2}, {9, 2}} : Runs{{4, 2}, {8, 1}, {11, 1}}));
 }
 
-TEST_CASE("consecutive ranks share a KV head", "[four]") {
+RANKS_CASE("consecutive ranks share a KV head", "[four]") {
   const ts::Group group = world();
   const ts::ColumnParallelLinear layer(group, 1, 2, {.layout = ts::ColumnLayout::kv(2, 1)});
   CHECK(layer.shard_features()[0].offset == std::array{0, 0, 1, 1}.at(world_rank()));
@@ -283,7 +283,7 @@ TEST_CASE("consecutive ranks share a KV head", "[four]") {
                          invalid_argument, "kv_heads is 3", "4 ranks");
 }
 
-TEST_CASE("a row layer's bias counts once, before and after a step", "[four]") {
+RANKS_CASE("a row layer's bias counts once, before and after a step", "[four]") {
   const ts::Group group = world();
   const ts::RowParallelLinear layer(group, 4, 1);
   ts::Parameters parameters = loaded(layer, {4, 1, {0, 0, 0, 0}, {1}});
@@ -303,7 +303,7 @@ TEST_CASE("a row layer's bias counts once, before and after a step", "[four]") {
   CHECK(numbers(gradients.bias) == Numbers{5});
 }
 
-TEST_CASE("a seed gives one matrix at any group size, from the whole layer's fans", "[layers]") {
+RANKS_CASE("a seed gives one matrix at any group size, from the whole layer's fans", "[layers]") {
   const auto whole = [](const ts::ParallelLinear& layer, const ts::Init& init) {
     return gathered(layer, layer.make_parameters(init));
   };
@@ -323,7 +323,7 @@ TEST_CASE("a seed gives one matrix at any group size, from the whole layer's fan
   CHECK(largest_difference({kaiming.end() - 64, kaiming.end()}, Numbers(64)) > 0.9 / 64);
 }
 
-TEST_CASE("a rank holds only its shard, and later passes allocate nothing", "[memory]") {
+RANKS_CASE("a rank holds only its shard, and later passes allocate nothing", "[memory]") {
   const ts::Group group = world();
   const std::size_t bytes = allocated_bytes();
   const ts::ColumnParallelLinear layer(group, 1024, 4096, {.dtype = DType::f32});
@@ -341,7 +341,7 @@ TEST_CASE("a rank holds only its shard, and later passes allocate nothing", "[me
   CHECK(later == 0);
 }
 
-TEST_CASE("a bad layer or pass on one rank fails on all", "[faults]") {
+RANKS_CASE("a bad layer or pass on one rank fails on all", "[faults]") {
   const ts::Group group = world();
   const bool faulty = world_rank() == 2;
   CHECK_REFUSED_TOGETHER(ts::ColumnParallelLinear(group, 4, faulty ? 9 : 8), ranks_disagree, "out_features",
@@ -374,7 +374,7 @@ TEST_CASE("a bad layer or pass on one rank fails on all", "[faults]") {
   check_layer(layer, settings()[0], true, Output::whole);
 }
 
-TEST_CASE("random layers match the dense layer", "[properties]") {
+RANKS_CASE("random layers match the dense layer", "[properties]") {
   const ts::Group group = world();
   for_each_draw([&](Draw& draw) {
     ts::Shape samples;

@@ -55,7 +55,7 @@ struct Batch {
 
 }  // namespace
 
-TEST_CASE("the loss, its gradient and the argmax match dense ones", "[layers]") {
+RANKS_CASE("the loss, its gradient and the argmax match dense ones", "[layers]") {
   const ts::Group group = world();
   for (const DType dtype : both_precisions) {
     for (const auto& [samples, vocabulary] : {std::pair<Index, Index>{4200, 5}, {9, 701}}) {
@@ -82,7 +82,7 @@ TEST_CASE("the loss, its gradient and the argmax match dense ones", "[layers]") 
   }
 }
 
-TEST_CASE("the loss and its gradient match PyTorch, with the features last or first", "[layers]") {
+RANKS_CASE("the loss and its gradient match PyTorch, with the features last or first", "[layers]") {
   const auto fixture = nlohmann::json::parse(std::ifstream(fixture_path("layers.json")))["loss"];
   const ts::Group group = world();
   const Batch batch({group, 1, fixture["vocabulary"]}, fixture["logits"], fixture["targets"]);
@@ -100,7 +100,7 @@ TEST_CASE("the loss and its gradient match PyTorch, with the features last or fi
   }
 }
 
-TEST_CASE("masked, huge, tied and ignored logits behave as in PyTorch", "[layers]") {
+RANKS_CASE("masked, huge, tied and ignored logits behave as in PyTorch", "[layers]") {
   const ts::ParallelLMHead head(world(), 1, 4);
   const Batch batch(head, {-HUGE_VAL, -HUGE_VAL, 5000, 5000, 1, test::nan, 9, test::nan}, {3, -100});
   CHECK(largest_difference(batch.loss(), {std::log(2)}) <= 1e-15);
@@ -111,7 +111,7 @@ TEST_CASE("masked, huge, tied and ignored logits behave as in PyTorch", "[layers
   CHECK(ignored.gradient() == ignored.own({0, 0, 0, 0}));
 }
 
-TEST_CASE("padding never acts as vocabulary", "[four]") {
+RANKS_CASE("padding never acts as vocabulary", "[four]") {
   const ts::ParallelLMHead head(world(), 1, 5);
   CHECK(head.output_width() == 2);
   CHECK(head.valid_range().count == std::array{2, 2, 1, 0}.at(world_rank()));
@@ -119,13 +119,13 @@ TEST_CASE("padding never acts as vocabulary", "[four]") {
   CHECK(Batch(head, Numbers(5, -1), {4}, 0).argmax() == Numbers{0});
 }
 
-TEST_CASE("label smoothing spreads over the whole vocabulary", "[two]") {
+RANKS_CASE("label smoothing spreads over the whole vocabulary", "[two]") {
   const Batch batch({world(), 1, 4}, {0, 0, 0, std::log(5)}, {3});
   CHECK(largest_difference(batch.loss(), {0.470004}) <= 5e-7);
   CHECK(largest_difference(batch.loss({.label_smoothing = 0.1}), {0.590711}) <= 5e-7);
 }
 
-TEST_CASE("bad targets on one rank fail on all", "[faults]") {
+RANKS_CASE("bad targets on one rank fail on all", "[faults]") {
   const ts::ParallelLMHead head(world(), 1, 5);
   const bool faulty = world_rank() == 2;
   CHECK_REFUSED_TOGETHER(Batch(head, Numbers(5), {faulty ? 5 : 4}).loss(), invalid_argument, "rank 2: target 0 is 5",

@@ -7,9 +7,15 @@
 #include "support/runner.hpp"
 
 // Usage: mpirun -n RANKS mpi_tests RANKS [Catch2's arguments]
+//    or: mpi_tests --threads RANKS [Catch2's arguments]
 int main(int argc, char** argv) {
+  if (argc > 2 && std::string_view(argv[1]) == "--threads") {
+    test::set_launcher(test::make_thread_launcher(static_cast<int>(std::strtol(argv[2], nullptr, 10))));
+    return test::run_catch(argc - 2, argv + 2);
+  }
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+  test::set_launcher(test::make_mpi_launcher());
   // Under another MPI's launcher each process would be a job of one rank, and pass.
   if (argc < 2 || std::strtol(argv[1], nullptr, 10) != test::world_size()) {
     std::cerr << "the first argument must be the number of ranks, which is " << test::world_size() << '\n';

@@ -41,7 +41,7 @@ int MPI_Comm_free(MPI_Comm* comm) {
 }
 }
 
-TEST_CASE("a 2 x 3 mesh has the right rows and columns", "[six]") {
+RANKS_CASE("a 2 x 3 mesh has the right rows and columns", "[six]") {
   const ts::Mesh mesh = mesh_of({2, 3});
   const std::vector<Numbers> rows{{0, 1, 2}, {3, 4, 5}};
   const std::vector<Numbers> columns{{0, 3}, {1, 4}, {2, 5}};
@@ -51,7 +51,28 @@ TEST_CASE("a 2 x 3 mesh has the right rows and columns", "[six]") {
   CHECK(mesh.coordinates(5) == std::vector{1, 2});
 }
 
-TEST_CASE("sizes that do not fit the ranks are refused with the arithmetic", "[six]") {
+RANKS_CASE("a mesh is made from a host's rows and columns, in the host's order", "[six]") {
+  const ts::Group group = world();
+  const int rank = world_rank();
+  // Column-major, and with the rows backward.
+  const std::vector<int> column{rank / 2 * 2, rank / 2 * 2 + 1};
+  const std::vector<int> row{4 + rank % 2, 2 + rank % 2, rank % 2};
+  const ts::Mesh mesh = ts::Mesh::from_ranks(group, {{"h", column}, {"w", row}});
+  CHECK(members_of(mesh.group()) == Numbers{4, 2, 0, 5, 3, 1});
+  CHECK(members_of(mesh.group("h")) == Numbers(column.begin(), column.end()));
+  CHECK(members_of(mesh.group("w")) == Numbers(row.begin(), row.end()));
+  const ts::Mesh one_of_two = ts::Mesh::from_ranks(group, {{"h", {rank}}, {"w", row}});
+  CHECK(members_of(one_of_two.group()) == Numbers(row.begin(), row.end()));
+
+  CHECK_REFUSED_TOGETHER(ts::Mesh::from_ranks(group, {{"h", column}, {"w", column}}), invalid_argument, "no mesh");
+  const std::vector<int> crooked = rank == 2 ? std::vector{4, 2, 1} : row;
+  CHECK_REFUSED_TOGETHER(ts::Mesh::from_ranks(group, {{"h", column}, {"w", crooked}}), invalid_argument, "rank 2",
+                         "no mesh");
+  CHECK_REFUSED_TOGETHER(ts::Mesh::from_ranks(group, {{"h", {rank, 6}}}), invalid_argument, "is 6");
+  CHECK_REFUSED_TOGETHER(ts::Mesh::from_ranks(group, {{"h", {0, 1}}}), invalid_argument, "rank 2", "among them");
+}
+
+RANKS_CASE("sizes that do not fit the ranks are refused with the arithmetic", "[six]") {
   const ts::Group group = world();
   CHECK_REFUSED_TOGETHER(ts::Mesh(group, {{"dp", 2}, {"tp", 4}}), invalid_argument, "dp=2 x tp=4", "multiply to 8",
                          "6 ranks");
@@ -64,7 +85,7 @@ TEST_CASE("sizes that do not fit the ranks are refused with the arithmetic", "[s
   CHECK_REFUSED_TOGETHER(mesh.submesh({"tp", "tp"}), invalid_argument, "twice");
 }
 
-TEST_CASE("creating and destroying meshes leaks no communicator", "[six]") {
+RANKS_CASE("creating and destroying meshes leaks no communicator", "[six][mpi]") {
   const int before = live_communicators;
   for (int cycle = 0; cycle < 50; ++cycle) {
     const ts::Mesh mesh(world(), {{"a", 1}, {"b", 2}, {"c"}});
@@ -75,7 +96,7 @@ TEST_CASE("creating and destroying meshes leaks no communicator", "[six]") {
   CHECK(live_communicators == before);
 }
 
-TEST_CASE("several meshes view the same ranks at once", "[sixteen]") {
+RANKS_CASE("several meshes view the same ranks at once", "[sixteen]") {
   const ts::Group group = world();
   const int rank = world_rank();
   const ts::Mesh main(group, {{"dp"}, {"tp", 2}});
@@ -90,7 +111,7 @@ TEST_CASE("several meshes view the same ranks at once", "[sixteen]") {
   CHECK(draft.is_first({"sp"}) == (rank % 8 == 0));
 }
 
-TEST_CASE("a transform runs on the h x w part of a data x h x w x tp mesh", "[sixteen]") {
+RANKS_CASE("a transform runs on the h x w part of a data x h x w x tp mesh", "[sixteen]") {
   const ts::Mesh mesh(world(), {{"data"}, {"h", 2}, {"w", 2}, {"tp", 2}});
   const int first = 8 * mesh.coordinate("data") + mesh.coordinate("tp");
   CHECK(members_of(mesh.joint_group({"h", "w"})) == plus(first, {0, 2, 4, 6}));

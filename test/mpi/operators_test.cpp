@@ -26,7 +26,7 @@ ts::Tensor rescaled(const ts::Tensor& whole, const ts::Shape& shape, const std::
 
 }  // namespace
 
-TEST_CASE("operators scale and truncate on every layout, in place too", "[weather]") {
+RANKS_CASE("operators scale and truncate on every layout, in place too", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     const ts::Device device = mesh.group().device();
     for (const ts::SpectralLayout kind : all_layouts) {
@@ -74,7 +74,7 @@ TEST_CASE("operators scale and truncate on every layout, in place too", "[weathe
   });
 }
 
-TEST_CASE("spectra and norms are the means on the grid, with the same bits on any mesh", "[weather]") {
+RANKS_CASE("spectra and norms are the means on the grid, with the same bits on any mesh", "[weather]") {
   const ts::Grid grid = ts::Grid::gauss(12, 24);
   const auto mean_square = [&](const ts::ConstView& field) {
     const Numbers values = numbers(field);
@@ -120,7 +120,7 @@ TEST_CASE("spectra and norms are the means on the grid, with the same bits on an
   }
 }
 
-TEST_CASE("a norm neither overflows nor lets a NaN into another field", "[weather]") {
+RANKS_CASE("a norm neither overflows nor lets a NaN into another field", "[weather]") {
   const ts::RealSHT sht(mesh_of(mesh_shapes().back()), ts::Grid::gauss(4, 8),
                         ts::Spectrum::triangular(3, ts::SpectrumOptions::ecmwf()));
   const Numbers sizes{1e300, test::nan, 1e-300, 0, HUGE_VAL};
@@ -135,7 +135,7 @@ TEST_CASE("a norm neither overflows nor lets a NaN into another field", "[weathe
   for (const Index field : {0, 2, 3}) CHECK(std::abs(norms[field] - 2 * sizes[field]) <= 1e-15 * sizes[field]);
 }
 
-TEST_CASE("ranks that differ in their layouts, operators or levels all get one error", "[faults]") {
+RANKS_CASE("ranks that differ in their layouts, operators or levels all get one error", "[faults]") {
   const ts::Mesh mesh = mesh_of({2, 2});
   const ts::Grid grid = ts::Grid::gauss(8, 16);
   const ts::Spectrum spectrum = ts::Spectrum::triangular(7);

@@ -56,7 +56,7 @@ void check_draw(Draw& draw, const ts::Mesh& mesh) {
 
 }  // namespace
 
-TEST_CASE("random transforms have the serial bits, exact adjoints and a round trip", "[properties]") {
+RANKS_CASE("random transforms have the serial bits, exact adjoints and a round trip", "[properties]") {
   std::vector<ts::Mesh> meshes;
   for (const auto& shape : mesh_shapes()) meshes.push_back(mesh_of(shape));
   for_each_draw([&](Draw& draw) {

@@ -132,7 +132,7 @@ Numbers side_of(const std::vector<SetShape>& shapes, const std::vector<SetFields
 
 }  // namespace
 
-TEST_CASE("random steps on a model's arrays have the serial bits and exact adjoints", "[properties][steps]") {
+RANKS_CASE("random steps on a model's arrays have the serial bits and exact adjoints", "[properties][steps]") {
   std::vector<ts::Mesh> meshes;
   for (const auto& shape : mesh_shapes()) meshes.push_back(mesh_of(shape));
   for_each_draw([&](Draw& draw) {
@@ -155,7 +155,7 @@ TEST_CASE("random steps on a model's arrays have the serial bits and exact adjoi
   });
 }
 
-TEST_CASE("a model's step has the serial result on every mesh", "[weather]") {
+RANKS_CASE("a model's step has the serial result on every mesh", "[weather]") {
   Draw draw(world_rank());
   for_each_mesh([&](const ts::Mesh& mesh) {
     const int width = mesh.size("w");
@@ -178,7 +178,7 @@ TEST_CASE("a model's step has the serial result on every mesh", "[weather]") {
   });
 }
 
-TEST_CASE("a step's sets share their messages, and eastward derivatives add nothing to the middle exchange", "[two]") {
+RANKS_CASE("a step's sets share their messages, and eastward derivatives add nothing to the middle exchange", "[two]") {
   // Each rank owns the rings that it transforms, and its orders stay, so only the middle exchange is left.
   ts::ModelSHT sht(mesh_of({2, 1}), ts::Grid::octahedral(8), ts::Spectrum::triangular(7),
                    {.layout = ts::SpectralLayout::packed});
@@ -199,7 +199,7 @@ TEST_CASE("a step's sets share their messages, and eastward derivatives add noth
   CHECK(step.bytes_sent == 5 * one.bytes_sent);
 }
 
-TEST_CASE("segments that do not cover the grid fail on all ranks, with the ring and the point", "[four]") {
+RANKS_CASE("segments that do not cover the grid fail on all ranks, with the ring and the point", "[four]") {
   const ts::Mesh mesh = mesh_of({2, 2});
   const auto make = [&](const std::vector<ts::Segment>& of_rank_2) {
     const std::vector<ts::Segment> own = world_rank() == 2 ? of_rank_2 : std::vector{ts::Segment{world_rank(), 0, 8}};
@@ -217,7 +217,7 @@ TEST_CASE("segments that do not cover the grid fail on all ranks, with the ring 
                          "segments");
 }
 
-TEST_CASE("ranks that name different owners fail together", "[four]") {
+RANKS_CASE("ranks that name different owners fail together", "[four]") {
   ts::ModelSHT sht(mesh_of({2, 2}), ts::Grid::octahedral(4), ts::Spectrum::triangular(3),
                    {.layout = ts::SpectralLayout::packed_by_level});
   ts::Tensor spectra = sht.make_coefficients({2});
@@ -234,7 +234,7 @@ TEST_CASE("ranks that name different owners fail together", "[four]") {
   sht.analysis({ts::Scalars{.coefficients = own, .values = points.view().slice(0, 0, 1), .owners = {1}}});
 }
 
-TEST_CASE("whole fields are scattered to segments and gathered from them", "[weather]") {
+RANKS_CASE("whole fields are scattered to segments and gathered from them", "[weather]") {
   Draw draw(5);
   const ts::Mesh mesh = mesh_of(mesh_shapes().back());
   for (const ts::Grid& grid : {ts::Grid::octahedral(3), ts::Grid::gauss(5, 9)}) {
@@ -250,7 +250,7 @@ TEST_CASE("whole fields are scattered to segments and gathered from them", "[wea
   }
 }
 
-TEST_CASE("sets that accumulate add to their spectra, in every layout", "[weather]") {
+RANKS_CASE("sets that accumulate add to their spectra, in every layout", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     for (const ts::SpectralLayout layout : all_layouts) {
       ts::ModelSHT sht(mesh, ts::Grid::gauss(9, 20), ts::Spectrum::triangular(7), {.layout = layout, .radius = 1});
@@ -277,7 +277,7 @@ TEST_CASE("sets that accumulate add to their spectra, in every layout", "[weathe
   });
 }
 
-TEST_CASE("levels on one column are scattered to it and gathered from it", "[weather]") {
+RANKS_CASE("levels on one column are scattered to it and gathered from it", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     const ts::RealSHT sht(mesh, ts::Grid::gauss(8, 16), ts::Spectrum::triangular(5),
                           {.layout = ts::SpectralLayout::packed_by_level});

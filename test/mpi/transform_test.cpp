@@ -32,34 +32,34 @@ void check_all_meshes(const ts::Grid& grid, const ts::Spectrum& spectrum, const 
 
 }  // namespace
 
-TEST_CASE("any field count gives the serial result on every mesh and split", "[transform]") {
+RANKS_CASE("any field count gives the serial result on every mesh and split", "[transform]") {
   for (const DType dtype : both_precisions) {
     check_all_meshes(ts::Grid::lobatto(9, 16), ts::Spectrum::trapezoidal(7, 8), {{}, {0}, {5}, {73}, {2, 3}},
                      {.dtype = dtype});
   }
 }
 
-TEST_CASE("NaN in padding, workspace and outputs changes nothing", "[transform]") {
+RANKS_CASE("NaN in padding, workspace and outputs changes nothing", "[transform]") {
   check_all_meshes(ts::Grid::gauss(13, 24), ts::Spectrum::triangular(10), {{3}});
 }
 
-TEST_CASE("a rank that owns no rings or orders still gets the serial result", "[transform]") {
+RANKS_CASE("a rank that owns no rings or orders still gets the serial result", "[transform]") {
   check_all_meshes(ts::Grid::gauss(5, 5), ts::Spectrum::triangular(1), {{1}, {9}});
 }
 
-TEST_CASE("columns that take different fields give the serial result", "[transform]") {
+RANKS_CASE("columns that take different fields give the serial result", "[transform]") {
   for (const Index expected : {16, 96}) {
     check_all_meshes(ts::Grid::cell_centered(19, 23, {true, 11}), ts::Spectrum::trapezoidal(9, 6), {{1}, {11}, {98}},
                      {.dtype = DType::f32, .expected_fields = expected});
   }
 }
 
-TEST_CASE("a grid with cut-off polar rings gives the serial result", "[transform]") {
+RANKS_CASE("a grid with cut-off polar rings gives the serial result", "[transform]") {
   for (const DType dtype : both_precisions)
     check_all_meshes(ts::Grid::gauss(97, 194), ts::Spectrum::triangular(95), {{9}}, {.dtype = dtype, .threads = 1});
 }
 
-TEST_CASE("messages cut at 1 KiB and chunks of one field give the serial result", "[transform]") {
+RANKS_CASE("messages cut at 1 KiB and chunks of one field give the serial result", "[transform]") {
   ts::GroupOptions where = group_options();
   where.max_message_bytes = 1024;
   check_all_meshes(ts::Grid::gauss(32, 64), ts::Spectrum::triangular(31), {{10}}, {}, where);
@@ -68,14 +68,14 @@ TEST_CASE("messages cut at 1 KiB and chunks of one field give the serial result"
                    {.mode = ts::AnalysisMode::quadrature, .workspace_limit = 0}, where);
 }
 
-TEST_CASE("tables that are generated in pieces give the serial result", "[transform]") {
+RANKS_CASE("tables that are generated in pieces give the serial result", "[transform]") {
   for (const DType dtype : both_precisions) {
     check_all_meshes(ts::Grid::equiangular(61, 64), ts::Spectrum::triangular(30), {{3}},
                      {.dtype = dtype, .table_limit = 5000});
   }
 }
 
-TEST_CASE("views with halos or an odd offset give the dense result, and inputs stay as they are", "[transform]") {
+RANKS_CASE("views with halos or an odd offset give the dense result, and inputs stay as they are", "[transform]") {
   ts::RealSHT sht(mesh_of(mesh_shapes().back()), ts::Grid::gauss(12, 16), ts::Spectrum::triangular(7),
                   {.dtype = DType::f32});
   const ts::Device device = sht.mesh().group().device();
@@ -102,7 +102,7 @@ TEST_CASE("views with halos or an odd offset give the dense result, and inputs s
   }
 }
 
-TEST_CASE("scatter cuts the blocks that the layout describes, and gather undoes it", "[transform]") {
+RANKS_CASE("scatter cuts the blocks that the layout describes, and gather undoes it", "[transform]") {
   const ts::Grid grid = ts::Grid::gauss(7, 13);
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(4, 6);
   const int root = world_size() - 1;
@@ -128,13 +128,12 @@ TEST_CASE("scatter cuts the blocks that the layout describes, and gather undoes 
   }
 }
 
-TEST_CASE("transforms share no state, on one communicator or on its halves", "[transform]") {
+RANKS_CASE("transforms share no state, on one communicator or on its halves", "[transform]") {
   const ts::Grid grid = ts::Grid::gauss(32, 64);
-  const auto check_pair = [&](MPI_Comm communicator) {
+  const auto check_pair = [&](const std::function<ts::Group()>& open) {
     // The group and the mesh are gone before the transforms are used.
     const auto make = [&](const ts::Spectrum& spectrum) {
-      return std::make_unique<ts::RealSHT>(ts::Mesh(ts::from_mpi(communicator, group_options()), {{"h"}, {"w", 1}}),
-                                           grid, spectrum);
+      return std::make_unique<ts::RealSHT>(ts::Mesh(open(), {{"h"}, {"w", 1}}), grid, spectrum);
     };
     auto first = make(ts::Spectrum::triangular(31));
     const auto second = make(ts::Spectrum::triangular(15, {ts::Normalization::schmidt}));
@@ -142,14 +141,15 @@ TEST_CASE("transforms share no state, on one communicator or on its halves", "[t
     first.reset();
     check_serial_bits(*second, {2});
   };
-  check_pair(MPI_COMM_WORLD);
+  check_pair([] { return world(); });
+  if (!launcher().is_mpi()) return check_pair([] { return world().split(world_rank() % 2); });
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, world_rank() % 2, 0, &half);
-  check_pair(half);
+  check_pair([&] { return ts::from_mpi(half, group_options()); });
   MPI_Comm_free(&half);
 }
 
-TEST_CASE("a rank's tables and workspace fall as ranks are added, and later calls allocate nothing", "[memory]") {
+RANKS_CASE("a rank's tables and workspace fall as ranks are added, and later calls allocate nothing", "[memory]") {
   const ts::Grid grid = ts::Grid::gauss(512, 1024);
   const ts::Spectrum spectrum = ts::Spectrum::triangular(511);
   const ts::MemoryUse alone = ts::RealSHT(grid, spectrum, {.dtype = DType::f32, .threads = 1}).memory_use(8);
@@ -166,7 +166,7 @@ TEST_CASE("a rank's tables and workspace fall as ranks are added, and later call
   CHECK(later == 0);
 }
 
-TEST_CASE("the butterfly gives the serial bits, also where its limit leaves some orders direct", "[transform]") {
+RANKS_CASE("the butterfly gives the serial bits, also where its limit leaves some orders direct", "[transform]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     for (const Index limit : {Index{1} << 20, Index{1} << 30}) {
       const ts::TransformOptions options{
@@ -177,7 +177,7 @@ TEST_CASE("the butterfly gives the serial bits, also where its limit leaves some
   });
 }
 
-TEST_CASE("ranks that disagree on the butterfly fail together", "[two]") {
+RANKS_CASE("ranks that disagree on the butterfly fail together", "[two]") {
   const auto make = [](const ts::TransformOptions& options) {
     return ts::RealSHT(mesh_of({2, 1}), ts::Grid::gauss(8, 16), ts::Spectrum::triangular(7), options);
   };

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <numbers>
 
+#include <numeric>
+
 #include "mpi/world.hpp"
 
 using namespace test;
@@ -27,7 +29,7 @@ std::function<double(double, double)> sin_latitude(double times) {
 
 }  // namespace
 
-TEST_CASE("winds, resampling and packed spectra give the serial result on every mesh", "[weather]") {
+RANKS_CASE("winds, resampling and packed spectra give the serial result on every mesh", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     int turn = 0;
     for (const ts::SpectralLayout layout : all_layouts) {
@@ -47,7 +49,7 @@ TEST_CASE("winds, resampling and packed spectra give the serial result on every 
   });
 }
 
-TEST_CASE("reduced grids give the serial result however their points are divided", "[weather]") {
+RANKS_CASE("reduced grids give the serial result however their points are divided", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     int turn = 0;
     for (const ts::Grid& grid : {ts::Grid::octahedral(6), ts::Grid::reduced_gauss({3, 16, 16, 16, 16, 16, 16, 16, 3}),
@@ -70,7 +72,7 @@ TEST_CASE("reduced grids give the serial result however their points are divided
   });
 }
 
-TEST_CASE("u = v = cos(lat) has the known vorticity, divergence and streamfunction", "[weather]") {
+RANKS_CASE("u = v = cos(lat) has the known vorticity, divergence and streamfunction", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     for (int turn = 0; turn < 6; ++turn) {
       const ts::Spectrum spectrum = ts::Spectrum::triangular(7, {all_normalizations.at(turn % 3), turn % 2 == 0});
@@ -106,7 +108,7 @@ TEST_CASE("u = v = cos(lat) has the known vorticity, divergence and streamfuncti
   });
 }
 
-TEST_CASE("the gradient is right on the pole rows, and has its adjoint", "[weather]") {
+RANKS_CASE("the gradient is right on the pole rows, and has its adjoint", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     for (const ts::SpectralLayout layout : {ts::SpectralLayout::rectangular, ts::SpectralLayout::packed}) {
       ts::RealSHT scalar(mesh, ts::Grid::equiangular(9, 16), ts::Spectrum::triangular(7), {.layout = layout});
@@ -125,15 +127,15 @@ TEST_CASE("the gradient is right on the pole rows, and has its adjoint", "[weath
       const ts::Tensor y = noise(ts::Shape{2}.concat(east.shape()), DType::f64, world_rank() + 20, device);
       wind.horizontal_gradient(x, east, north);
       wind.adjoint_horizontal_gradient(y.view().select(0, 0), y.view().select(0, 1), a);
-      double difference = dot(numbers(east), numbers(y.view().select(0, 0))) +
-                          dot(numbers(north), numbers(y.view().select(0, 1))) - dot(numbers(x), numbers(a));
-      MPI_Allreduce(MPI_IN_PLACE, &difference, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-      CHECK(std::abs(difference) <= 1e-12);
+      const double difference = dot(numbers(east), numbers(y.view().select(0, 0))) +
+                                dot(numbers(north), numbers(y.view().select(0, 1))) - dot(numbers(x), numbers(a));
+      const Numbers of_ranks = of_all_ranks(difference);
+      CHECK(std::abs(std::accumulate(of_ranks.begin(), of_ranks.end(), 0.0)) <= 1e-12);
     }
   });
 }
 
-TEST_CASE("a unit coefficient of degree 71 comes back from 73 x 144", "[weather]") {
+RANKS_CASE("a unit coefficient of degree 71 comes back from 73 x 144", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     ts::RealSHT sht(mesh, ts::Grid::equiangular(73, 144), ts::Spectrum::triangular(71));
     ts::Tensor units({3, 72, 72}, DType::c128);
@@ -146,7 +148,7 @@ TEST_CASE("a unit coefficient of degree 71 comes back from 73 x 144", "[weather]
   });
 }
 
-TEST_CASE("reduced and packed fields are scattered and gathered", "[weather]") {
+RANKS_CASE("reduced and packed fields are scattered and gathered", "[weather]") {
   for_each_mesh([](const ts::Mesh& mesh) {
     const ts::Device device = mesh.group().device();
     const int root = world_size() - 1;

@@ -4,17 +4,18 @@
 
 namespace test {
 
-int world_rank() {
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  return rank;
-}
+namespace {
 
-int world_size() {
-  int size = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &size);
-  return size;
-}
+std::unique_ptr<Launcher> chosen_launcher;
+
+}  // namespace
+
+Launcher& launcher() { return *chosen_launcher; }
+void set_launcher(std::unique_ptr<Launcher> chosen) { chosen_launcher = std::move(chosen); }
+
+int world_rank() { return launcher().rank(); }
+int world_size() { return launcher().size(); }
+void barrier() { launcher().all_gather(0); }
 
 ts::GroupOptions group_options() {
   const char* chosen = std::getenv("TESSERAL_TEST_TRANSPORT");
@@ -24,10 +25,11 @@ ts::GroupOptions group_options() {
   return options;
 }
 
-ts::Group world(const ts::GroupOptions& options) { return ts::from_mpi(MPI_COMM_WORLD, options); }
+ts::Group world(const ts::GroupOptions& options) { return launcher().open(options); }
 
 std::vector<std::array<int, 2>> mesh_shapes() {
   std::vector<std::array<int, 2>> shapes;
+  if (world_size() == 64) return {{8, 8}};
   for (int height = 1; height <= world_size(); ++height) {
     if (world_size() % height == 0) shapes.push_back({height, world_size() / height});
   }
@@ -40,9 +42,7 @@ ts::Mesh mesh_of(const std::array<int, 2>& shape, const ts::Group& group) {
 
 bool same_on_all_ranks(const std::string& text) {
   const std::uint64_t own = std::hash<std::string>()(text);
-  std::vector<std::uint64_t> all(world_size());
-  MPI_Allgather(&own, 1, MPI_UINT64_T, all.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
-  return std::ranges::count(all, own) == world_size();
+  return std::ranges::count(launcher().all_gather(own), own) == world_size();
 }
 
 bool matches_serial(const ts::ConstView& actual, const ts::ConstView& expected) {

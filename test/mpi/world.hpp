@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <vector>
 
+#include "mpi/launcher.hpp"
 #include "support/catch.hpp"
 #include "support/transforms.hpp"
 #include "tesseral/mpi.hpp"
@@ -13,12 +15,25 @@ namespace test {
 
 int world_rank();
 int world_size();
+/// Without the library, like the next one.
+void barrier();
+
+/// Every rank's number.
+template <class Number>
+std::vector<Number> of_all_ranks(Number own) {
+  std::uint64_t own_word = 0;
+  std::memcpy(&own_word, &own, sizeof(own));
+  std::vector<Number> all;
+  for (const std::uint64_t word : launcher().all_gather(own_word)) std::memcpy(&all.emplace_back(), &word, sizeof(own));
+  return all;
+}
+
 /// The test device, a short timeout, and the transport in TESSERAL_TEST_TRANSPORT: nccl or mpi.
 ts::GroupOptions group_options();
 /// A new group of all ranks.
 ts::Group world(const ts::GroupOptions& options = group_options());
 
-/// Every H x W with as many ranks as the launch.
+/// Every H x W with as many ranks as the launch. Of 64, it is only the square, since each rank makes a serial run.
 std::vector<std::array<int, 2>> mesh_shapes();
 ts::Mesh mesh_of(const std::array<int, 2>& shape, const ts::Group& group = world());
 
@@ -46,6 +61,14 @@ void check_serial_bits(Sht& sht, const ts::Shape& fields);
 void for_each_mesh(const std::function<void(const ts::Mesh&)>& body);
 
 }  // namespace test
+
+/// A test case that every rank runs, as a process or as a thread. One that calls MPI itself has the tag [mpi].
+#define RANKS_CASE(...) RANKS_CASE_NUMBERED(__COUNTER__, __VA_ARGS__)
+#define RANKS_CASE_NUMBERED(number, ...) RANKS_CASE_NAMED(number, __VA_ARGS__)
+#define RANKS_CASE_NAMED(number, ...)                                     \
+  static void on_each_rank_##number();                                    \
+  TEST_CASE(__VA_ARGS__) { test::launcher().run(on_each_rank_##number); } \
+  static void on_each_rank_##number()
 
 /// CHECK_REFUSED, with the same message on every rank.
 #define CHECK_REFUSED_TOGETHER(call, status_name, ...)                    \

@@ -18,17 +18,20 @@ std::atomic<std::size_t> total = 0;
 std::atomic<std::size_t> limit = SIZE_MAX;
 
 std::atomic<std::size_t> live = 0;
-std::atomic<std::size_t> failing_call = SIZE_MAX;
+/// The allocations that still succeed before the one that fails. It is below 0 once that has.
+constexpr std::int64_t never = INT64_MAX;
+std::atomic<std::int64_t> until_failure = never;
 
 constexpr unsigned char freed_pattern = 0xa5;
-bool is_quarantining = false;
+int quarantines = 0;
 std::array<void*, 1 << 16> quarantined{};
 std::size_t quarantined_count = 0;
 
 void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
   total += bytes;
   void* memory = nullptr;
-  if (calls++ == failing_call || bytes > limit ||
+  ++calls;
+  if (until_failure-- == 0 || bytes > limit ||
       posix_memalign(&memory, std::max(alignment, sizeof(void*)), std::max<std::size_t>(bytes, 1)) != 0)
     return nullptr;
   ++live;
@@ -38,7 +41,7 @@ void* allocate(std::size_t bytes, std::size_t alignment) noexcept {
 void release(void* memory) noexcept {
   if (memory == nullptr) return;
   --live;
-  if (!is_quarantining) return std::free(memory);
+  if (quarantines == 0) return std::free(memory);
   quarantined.at(quarantined_count++) = std::memset(memory, freed_pattern, malloc_usable_size(memory));
 }
 
@@ -74,16 +77,23 @@ std::size_t allocation_count() { return calls; }
 std::size_t allocated_bytes() { return total; }
 std::size_t live_allocations() { return live; }
 
-AllocationFailure::AllocationFailure(std::size_t skipped) { failing_call = calls + skipped; }
-AllocationFailure::~AllocationFailure() { failing_call = SIZE_MAX; }
-bool AllocationFailure::has_happened() const { return calls > failing_call; }
+AllocationFailure::AllocationFailure(std::size_t skipped) { until_failure = static_cast<std::int64_t>(skipped); }
+AllocationFailure::~AllocationFailure() { until_failure = never; }
+bool AllocationFailure::has_happened() const { return until_failure < 0; }
 
 AllocationLimit::AllocationLimit(std::size_t bytes) { limit = bytes; }
 AllocationLimit::~AllocationLimit() { limit = SIZE_MAX; }
 
-Quarantine::Quarantine() { is_quarantining = true; }
+AllocationFaultsPaused::AllocationFaultsPaused()
+    : until_failure_(until_failure.exchange(never)), limit_(limit.exchange(SIZE_MAX)) {}
+AllocationFaultsPaused::~AllocationFaultsPaused() {
+  until_failure = until_failure_;
+  limit = limit_;
+}
+
+Quarantine::Quarantine() { ++quarantines; }
 Quarantine::~Quarantine() {
-  is_quarantining = false;
+  if (--quarantines > 0) return;
   while (quarantined_count > 0) std::free(quarantined.at(--quarantined_count));
 }
 std::size_t Quarantine::spoilt_blocks() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 // The test programs replace operator new, which the library allocates through.
 
@@ -34,7 +35,20 @@ class AllocationLimit {
   ~AllocationLimit();
 };
 
-/// While it lives, deleted blocks are filled with a pattern and kept, on one thread.
+/// While it lives, the two classes above are out of force, so that another rank's thread can run.
+class AllocationFaultsPaused {
+ public:
+  AllocationFaultsPaused();
+  AllocationFaultsPaused(const AllocationFaultsPaused&) = delete;
+  AllocationFaultsPaused& operator=(const AllocationFaultsPaused&) = delete;
+  ~AllocationFaultsPaused();
+
+ private:
+  std::int64_t until_failure_;
+  std::size_t limit_;
+};
+
+/// While one lives, deleted blocks are filled with a pattern and kept. One thread runs at a time.
 class Quarantine {
  public:
   Quarantine();

@@ -8,8 +8,8 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-std::optional<nanoseconds> hurried_since;
-nanoseconds gained_before{};
+thread_local std::optional<nanoseconds> hurried_since;
+thread_local nanoseconds gained_before{};
 
 nanoseconds real_time() {
   timespec now{};

@@ -4,7 +4,7 @@
 
 namespace test {
 
-/// While it lives, the steady clock runs 1,000 times as fast.
+/// While it lives, this thread's steady clock runs 1,000 times as fast.
 class HurriedClock {
  public:
   HurriedClock();

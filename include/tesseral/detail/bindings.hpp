@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "tesseral/error.hpp"
-#include "tesseral/mpi.hpp"
+#include "tesseral/host_communicator.hpp"
 
 // What the C and Python bindings need beyond the public API. It is not installed, and may change.
 
@@ -19,8 +19,12 @@ enum class CallKind {
 /// For a binding that finds a fault before it can make a call. It stands in for that call, so that the ranks which do
 /// make it throw the same Error as this one.
 [[noreturn]] TESSERAL_API void fail_call(const Group& group, const char* call, const Error& error, CallKind kind);
-/// The same for from_mpi().
-[[noreturn]] TESSERAL_API void fail_from_mpi(MPI_Comm communicator, const Error& error);
+/// The same for from_host().
+[[noreturn]] TESSERAL_API void fail_from_host(std::shared_ptr<HostCommunicator> communicator, const Error& error);
+
+// from_mpi() and its stand-in, on a communicator's Fortran handle. A build without MPI throws Error(unavailable).
+TESSERAL_API Group from_mpi_handle(int handle, const GroupOptions& options);
+[[noreturn]] TESSERAL_API void fail_from_mpi_handle(int handle, const Error& error);
 
 /// Every rank's shape, by rank, for a binding that allocates a call's output. Collective.
 TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
@@ -28,8 +32,5 @@ TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& o
 /// A thread that waits for other ranks calls `check` a few times a second. If it returns true, the group is retired and
 /// the call throws Error(communication).
 TESSERAL_API void set_interrupt_check(bool (*check)());
-
-/// MPI_Comm_f2c, with an Error where that would abort.
-TESSERAL_API MPI_Comm communicator_from_fortran(int handle);
 
 }  // namespace tesseral::detail

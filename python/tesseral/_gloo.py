@@ -1,0 +1,162 @@
+"""The library's messages under torch.distributed. They go over Gloo connections of their own, made through the store
+of the host's group. So they never meet the host's messages, and the host's back end does not matter."""
+
+import atexit
+import contextlib
+import itertools
+import os
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from ._errors import error
+
+Messages = list[tuple[int, memoryview]]
+
+# Gloo closes all its connections when a wait times out. The library keeps the time instead.
+_NEVER = timedelta(days=10_000)
+
+
+@contextlib.contextmanager
+def _as_communication_error() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as fault:
+        message = f"Gloo failed: {fault}; the group is retired, and the program should abort"
+        raise error("communication", message) from None
+
+
+class _Batch:
+    """Messages in flight. Gloo can only block for them, so another thread does, and this one can be interrupted."""
+
+    def __init__(self, gloo: Any, works: list[Any], peer: int) -> None:
+        self.gloo = gloo
+        self.works = works
+        self.peer = peer
+        self.is_watched = False
+        self.ended = threading.Event()
+        self.fault: RuntimeError | None = None
+
+    def wait(self) -> None:
+        try:
+            for work in self.works:
+                work.wait(_NEVER)
+        except RuntimeError as fault:
+            self.fault = fault
+        self.works.clear()
+
+    def break_connections(self) -> None:
+        unused_tag = 2**31 - 1
+        with contextlib.suppress(RuntimeError):
+            self.gloo.recv([torch.empty(1)], self.peer, unused_tag).wait(timedelta(milliseconds=1))
+
+
+class _Watchers:
+    """As many threads as there are batches to wait for at once."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.is_exiting = False
+        self._queue: queue.SimpleQueue[_Batch] = queue.SimpleQueue()
+        self._idle = threading.Semaphore(0)
+        self._watched: set[_Batch] = set()
+
+    def watch(self, batch: _Batch) -> None:
+        batch.is_watched = True
+        self._watched.add(batch)
+        if not self._idle.acquire(blocking=False):
+            threading.Thread(target=self._serve, name="tesseral-gloo", daemon=True).start()
+        self._queue.put(batch)
+
+    def _serve(self) -> None:
+        while True:
+            batch = self._queue.get()
+            batch.wait()
+            self._watched.discard(batch)
+            self._idle.release()
+            ended = batch.ended
+            # The last reference to a group's connections must not die on a daemon thread.
+            batch.gloo = None
+            del batch
+            ended.set()
+
+    def end_waits(self) -> None:
+        """A wait of PyTorch's that returned while the interpreter is being torn down would abort the process."""
+        self.is_exiting = True
+        for batch in list(self._watched):
+            if batch.gloo is not None:
+                batch.break_connections()
+            batch.ended.wait(5)
+
+
+_WATCHERS = _Watchers()
+atexit.register(_WATCHERS.end_waits)
+os.register_at_fork(after_in_child=_WATCHERS.reset)
+
+
+def _stop_if_exiting() -> None:
+    while _WATCHERS.is_exiting and threading.current_thread().daemon:
+        time.sleep(1)
+
+
+def _meet(store: Any, name: str, rank: int, size: int, timeout: float) -> Any:
+    """A part of the store that these ranks have not used before, once all of them are here."""
+    name = f"tesseral/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{name}"
+    number = store.add(f"{name}/meetings of {rank}", 1)
+    meeting = dist.PrefixStore(f"{name}/{number}", store)  # type: ignore[attr-defined]
+    arrived = meeting.add("arrived", 1)
+    start = time.monotonic()
+    while arrived < size:
+        waited = time.monotonic() - start
+        if waited > timeout:
+            raise error("timeout", f"another rank did not arrive within the timeout of {timeout:g} s")
+        time.sleep(min(0.1, 0.001 + waited / 10))
+        _stop_if_exiting()
+        arrived = meeting.add("arrived", 0)
+    return meeting
+
+
+class GlooLink:
+    """What tesseral/host_communicator.hpp asks for. Collective over the ranks that share `store` and `name`."""
+
+    def __init__(self, store: Any, name: str, rank: int, size: int, timeout: float) -> None:
+        self.rank = rank
+        self.size = size
+        self._tickets = itertools.count()
+        self._batches: dict[int, _Batch] = {}
+        meeting = _meet(store, name, rank, size, timeout)
+        with _as_communication_error():
+            self._gloo: Any = dist.ProcessGroupGloo(meeting, rank, size, timedelta(seconds=min(max(timeout, 60), 1e6)))
+
+    def start(self, tag: int, sends: Messages, receives: Messages) -> int:
+        _stop_if_exiting()
+        ticket = next(self._tickets)
+        # It is kept from the first message on, since Gloo must not lose one that is pending.
+        batch = self._batches[ticket] = _Batch(self._gloo, [], (sends + receives)[0][0])
+        with _as_communication_error():
+            for post, messages in ((self._gloo.recv, receives), (self._gloo.send, sends)):
+                for peer, memory in messages:
+                    batch.works.append(post([torch.frombuffer(memory, dtype=torch.uint8)], peer, tag))
+        return ticket
+
+    def test(self, ticket: int, patience: float) -> bool:
+        _stop_if_exiting()
+        batch = self._batches[ticket]
+        if not batch.is_watched:
+            _WATCHERS.watch(batch)
+        if not batch.ended.wait(patience):
+            return False
+        _stop_if_exiting()
+        if batch.fault is not None:
+            with _as_communication_error():
+                raise batch.fault
+        del self._batches[ticket]
+        return True

@@ -1,0 +1,114 @@
+"""The host's sets of ranks that a group can be made from: mpi4py's, and those of torch.distributed."""
+
+import hashlib
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from . import _native
+from ._errors import describe, error
+from ._options import settings
+
+
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    """Without importing the module, since a value of its class would have done so."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_device_mesh(value: Any) -> bool:
+    return _is_instance(value, "torch.distributed.device_mesh", "DeviceMesh")
+
+
+def _is_of_torch(value: Any) -> bool:
+    return _is_device_mesh(value) or _is_instance(value, "torch.distributed", "ProcessGroup")
+
+
+def is_host_group(value: Any) -> bool:
+    return _is_of_torch(value) or hasattr(value, "Get_size")
+
+
+def world_ranks(comm: Any) -> list[int]:
+    """Its ranks in order, as the whole job numbers them."""
+    if _is_device_mesh(comm):
+        return list(comm.mesh.flatten().tolist())
+    if _is_of_torch(comm):
+        return list(sys.modules["torch.distributed"].get_process_group_ranks(comm))
+    from mpi4py import MPI
+
+    return list(MPI.Group.Translate_ranks(comm.group, range(comm.size), MPI.COMM_WORLD.group))
+
+
+def axes_of(comm: Any) -> dict[str, int]:
+    """Those of a DeviceMesh. Nothing else has any."""
+    if not _is_device_mesh(comm):
+        return {}
+    return dict(zip(comm.mesh_dim_names or [f"dim_{dim}" for dim in range(comm.ndim)], comm.shape))
+
+
+def _read(options: Mapping[str, Any]) -> _native.GroupOptions:
+    return _native.GroupOptions.read(settings(options))
+
+
+def _open_on_mpi(comm: Any, options: Mapping[str, Any]) -> _native.Group:
+    from mpi4py import MPI
+
+    theirs, ours = (text.split("\0")[0].strip() for text in (MPI.Get_library_version(), _native.mpi_version()))
+    if not ours:
+        raise error("unavailable", "this Tesseral was built without MPI; give it a torch.distributed group")
+    if theirs != ours:
+        raise error("unavailable", f"mpi4py uses {theirs.splitlines()[0]}, and Tesseral {ours.splitlines()[0]}")
+    if not MPI.Is_initialized() or MPI.Is_finalized():
+        raise error("invalid_argument", "MPI is not running; make the group between MPI.Init and MPI.Finalize")
+    try:
+        read = _read(options)
+    except Exception as fault:
+        _native.Group.fail_from_mpi(comm.py2f(), *describe(fault))
+        raise
+    return _native.Group.from_mpi(comm.py2f(), read)
+
+
+def _torch_device(comm: Any, given: Any) -> Any:
+    """By default, the device that the host's group serves. "cuda" is PyTorch's current GPU."""
+    import torch
+
+    if given is None:
+        is_for_gpus = comm.device_type == "cuda" if _is_device_mesh(comm) else comm.name().lower() == "nccl"
+        given = "cuda" if is_for_gpus else None
+    return f"cuda:{torch.cuda.current_device()}" if str(given) == "cuda" and torch.cuda.is_available() else given
+
+
+def _link(comm: Any, timeout: float) -> object:
+    import torch.distributed as dist
+
+    from ._gloo import GlooLink
+
+    store_of = dist.distributed_c10d._get_process_group_store
+    if not dist.is_initialized():
+        raise error("invalid_argument", "torch.distributed is not running; call init_process_group first")
+    if not _is_device_mesh(comm):
+        return GlooLink(store_of(comm), "group", comm.rank(), comm.size(), timeout)
+    ranks = world_ranks(comm)
+    if dist.get_rank() not in ranks:
+        raise error("invalid_argument", f"rank {dist.get_rank()} is not in the DeviceMesh")
+    name = hashlib.sha256(repr(ranks).encode()).hexdigest()
+    world: Any = dist.group.WORLD
+    return GlooLink(store_of(world), name, ranks.index(dist.get_rank()), len(ranks), timeout)
+
+
+def _open_on_torch(comm: Any, options: Mapping[str, Any]) -> _native.Group:
+    usual_timeout = _read({}).timeout
+    try:
+        read = _read({**options, "device": _torch_device(comm, options.get("device"))})
+    except Exception as fault:
+        _native.Group.fail_from_host(_link(comm, usual_timeout), *describe(fault))
+        raise
+    return _native.Group.from_host(_link(comm, read.timeout if read.timeout > 0 else usual_timeout), read)
+
+
+def open_group(comm: Any, options: Mapping[str, Any]) -> _native.Group:
+    if comm is None:
+        return _native.Group.alone(_read(options))
+    if not is_host_group(comm):
+        accepted = "an mpi4py communicator, or a torch.distributed process group or DeviceMesh that has this rank"
+        raise error("dtype_mismatch", f"comm is a {type(comm).__name__}; it must be {accepted}")
+    return _open_on_torch(comm, options) if _is_of_torch(comm) else _open_on_mpi(comm, options)
