@@ -88,7 +88,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--baseline", type=Path, metavar="PROGRAM", help="another build of tesseral to time too")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--peers", nargs="*", choices=(*PEERS, "flt"), default=PEERS)
     parser.add_argument("--rounds", type=int, choices=range(1, 100), default=5, metavar="N")
     parser.add_argument("--repeats", type=int, choices=range(2, 100), default=2, metavar="N", help="calls in a round")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample there")

@@ -62,7 +62,7 @@ def step_table() -> str:
             f"{most(mesh, 'bytes_sent') / 1e6:.0f}",
             str(most(mesh, "messages_sent")),
             f"{(most(mesh, 'workspace_bytes') + mesh['first_rank_table_bytes']) / 1e6:.0f}",
-            f"{1e3 * mesh['schedule_s']:.0f}",
+            f"{1e3 * mesh['schedule_s']:.1f}",
             f"{most(mesh, 'predicted_ms'):.0f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")

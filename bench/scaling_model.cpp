@@ -76,7 +76,7 @@ class Model {
     const ChunkPolicy policy = stages->chunk_policy();
 
     Index largest = 0;
-    for (const int rank : counted_ranks()) largest = std::max(largest, field_bytes(schedule_of(rank)));
+    for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
     const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
       return std::min(most_chunk_series(policy, is_step_), TransformOptions().workspace_limit / (slots * largest));
     });
@@ -90,7 +90,7 @@ class Model {
     while (!cutter.is_done()) cutter.cut(chunks.emplace_back(teams_));
 
     Json ranks = Json::array();
-    for (const int rank : counted_ranks()) {
+    for (int rank = 0; rank < height_ * width_; ++rank) {
       const Costs costs = costs_of(schedule_of(rank), chunks, room);
       ranks.push_back({{"legendre_flops", costs.legendre_flops},
                        {"fft_flops", costs.fft_flops},
@@ -112,15 +112,6 @@ class Model {
   static constexpr Index real_bytes = 4;
 
   static Index field_bytes(const Schedule& schedule) { return std::max<Index>(1, Buffers(schedule).end * real_bytes); }
-
-  /// A step's schedules take long, so of a large mesh only the first two columns count, which have the most levels.
-  std::vector<int> counted_ranks() const {
-    std::vector<int> ranks;
-    for (int rank = 0; rank < height_ * width_; ++rank) {
-      if (!is_step_ || height_ * width_ <= 64 || rank % width_ < 2) ranks.push_back(rank);
-    }
-    return ranks;
-  }
 
   Layout divide_grid() const {
     if (!is_step_) {

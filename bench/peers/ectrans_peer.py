@@ -64,9 +64,4 @@ def contestant(
 def contestants(case: Case) -> list[Contestant]:
     check_features(case, "reduced grids")
     check_fits(2 * (case.truncation + 1) ** 2 * case.nlat)
-    settings = [
-        (0, False),
-        (case.nlon or 1280, False),
-        *([(case.nlon or 1280, True)] if "butterfly" in case.methods else []),
-    ]
-    return [contestant(case, dtype, block, fast=fast) for dtype in ("f32", "f64") for block, fast in settings]
+    return [contestant(case, dtype, block) for dtype in ("f32", "f64") for block in (0, case.nlon or 1280)]
