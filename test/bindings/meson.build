@@ -32,6 +32,7 @@ foreach name, suite : {'Hosts': 'bindings', 'UnderTorchrun': 'torch'}
 endforeach
 torchrun = find_program('./torchrun')
 test('NumPy on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_distributed.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
+test('torchrun.py on 2', torchrun, args: [python.full_path(), '2', files('../../docs/examples/torchrun.py')], env: package, suite: 'torch', kwargs: with_package)
 test('PyTorch on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_torch.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
