@@ -116,6 +116,16 @@ class Grid:
         return f"Grid({self._native.describe()})"
 
 
+def to_plain(grid: Grid) -> list[Any]:
+    """The grid as JSON can hold it. Only a general reduced grid needs a list of its rings."""
+    lengths = grid.ring_lengths().tolist() if grid.kind == "reduced_gauss" else [grid._native.ring_length(0)]
+    return [grid.kind, grid.rings, lengths, grid.south_first, grid.first_longitude]
+
+
+def from_plain(kind: str, rings: int, lengths: list[int], south_first: bool, first_longitude: float) -> Grid:
+    return _restore(kind, lengths if kind == "reduced_gauss" else lengths * rings, south_first, first_longitude)
+
+
 def _restore(kind: str, lengths: list[int], south_first: bool, first_longitude: float) -> Grid:
     options: GridOptions = {"south_first": south_first, "first_longitude": first_longitude}
     if kind == "octahedral":

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 import functools
+import itertools
 import os
 import threading
 import weakref
@@ -15,13 +15,19 @@ from . import _hosts, _native
 from ._arrays import stream_for
 from ._errors import describe, error
 from ._native import CallKind
-from ._options import GroupOptions, integer
+from ._options import GroupOptions, integer, settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+ON_RANKS = "#"
+"""How the name of anything starts that only several ranks together can make."""
+
+_GROUPS: weakref.WeakValueDictionary[str, Group] = weakref.WeakValueDictionary()
+_NUMBERS = itertools.count()
 
 
 def guarded(kind: CallKind) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -47,6 +53,12 @@ def group_of(owner: Any) -> Group:
     group = getattr(owner, "_group", None)
     if not isinstance(group, Group):
         raise error("dtype_mismatch", f"group is a {type(owner).__name__}; it must be a tesseral.Group")
+    return group
+
+
+def find_group(name: str) -> Group:
+    if (group := _GROUPS.get(name)) is None:
+        raise error("invalid_argument", "this graph has a call on a group that is gone")
     return group
 
 
@@ -76,18 +88,33 @@ class Group:
     """
 
     def __init__(self, comm: Any = None, **options: Unpack[GroupOptions]) -> None:
-        self._native = _hosts.open_group(comm, options)
-        self._comm = comm
+        self._adopt(_hosts.open_group(comm, options), comm)
+        self._options = settings(options)
+        self._is_of_torch = _hosts.is_of_torch(comm)
         self._gpu = self._native.gpu
         self._checks_calls = options.get("check_calls") != 0
         # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
         self._shared_lock = _SharedLock()
 
+    def _adopt(self, native: _native.Group, comm: Any) -> None:
+        self._native = native
+        self._comm = comm
+        # PyTorch's compiler cannot ask the native group, and its operators find the group by its name.
+        self._rank: int = native.rank
+        self._size: int = native.size
+        self._name = f"{ON_RANKS}{next(_NUMBERS)} rank {native.rank} of {native.size}"
+        _GROUPS[self._name] = self
+
     def _part(self, native: _native.Group) -> Group:
-        part = copy.copy(self)
-        part._native = native
-        part._comm = None
+        part = Group.__new__(Group)
+        part.__dict__.update(self.__dict__)
+        part._adopt(native, None)
         return part
+
+    def _serial_options(self) -> dict[str, Any]:
+        """Those of a group of this process alone that computes as this one does."""
+        kept = {key: value for key, value in self._options.items() if key != "transport"}
+        return {**kept, "device": self.device}
 
     @property
     def _lock(self) -> threading.RLock:
@@ -124,11 +151,11 @@ class Group:
 
     @property
     def rank(self) -> int:
-        return self._native.rank
+        return self._rank
 
     @property
     def size(self) -> int:
-        return self._native.size
+        return self._size
 
     @property
     def device(self) -> str:
@@ -161,8 +188,16 @@ class Group:
         """Returns when this rank's work on the stream is done, and raises if any of it failed."""
         self._native.synchronize(stream_for(None, stream))
 
+    def __copy__(self) -> Group:
+        return self
+
     def __deepcopy__(self, memo: object) -> Group:
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.size > 1:
+            raise error("dtype_mismatch", "a group of several ranks cannot be pickled, nor can what is made from it")
+        return functools.partial(Group, **self._serial_options()), ()
 
     def __repr__(self) -> str:
         return f"Group(rank {self.rank} of {self.size}, {self.device})"
@@ -229,8 +264,14 @@ class Mesh:
         native = self._native.submesh(axes)
         return Mesh.__new__(Mesh)._adopt(native, self._group._part(native.group()))
 
+    def __copy__(self) -> Mesh:
+        return self
+
     def __deepcopy__(self, memo: object) -> Mesh:
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mesh, (self._group, self.axes)
 
     def __repr__(self) -> str:
         return f"Mesh({self.axes})"

@@ -1,13 +1,22 @@
 """The host's sets of ranks that a group can be made from: mpi4py's, and those of torch.distributed."""
 
 import hashlib
+import os
 import sys
+import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 from ._errors import describe, error
 from ._options import settings
+
+
+class TorchRanks(NamedTuple):
+    """Ranks of a torch.distributed job that have no process group."""
+
+    ranks: tuple[int, ...]
+    on_gpus: bool
 
 
 def _is_instance(value: Any, module: str, name: str) -> bool:
@@ -19,19 +28,31 @@ def _is_device_mesh(value: Any) -> bool:
     return _is_instance(value, "torch.distributed.device_mesh", "DeviceMesh")
 
 
-def _is_of_torch(value: Any) -> bool:
-    return _is_device_mesh(value) or _is_instance(value, "torch.distributed", "ProcessGroup")
+def _is_process_group(value: Any) -> bool:
+    return _is_instance(value, "torch.distributed", "ProcessGroup")
+
+
+def is_of_torch(value: Any) -> bool:
+    return _is_device_mesh(value) or _is_process_group(value) or isinstance(value, TorchRanks)
+
+
+def is_for_gpus(comm: Any) -> bool:
+    if isinstance(comm, TorchRanks):
+        return comm.on_gpus
+    return bool(comm.device_type == "cuda" if _is_device_mesh(comm) else comm.name().lower() == "nccl")
 
 
 def is_host_group(value: Any) -> bool:
-    return _is_of_torch(value) or hasattr(value, "Get_size")
+    return is_of_torch(value) or hasattr(value, "Get_size")
 
 
 def world_ranks(comm: Any) -> list[int]:
     """Its ranks in order, as the whole job numbers them."""
+    if isinstance(comm, TorchRanks):
+        return list(comm.ranks)
     if _is_device_mesh(comm):
         return list(comm.mesh.flatten().tolist())
-    if _is_of_torch(comm):
+    if is_of_torch(comm):
         return list(sys.modules["torch.distributed"].get_process_group_ranks(comm))
     from mpi4py import MPI
 
@@ -59,6 +80,10 @@ def _open_on_mpi(comm: Any, options: Mapping[str, Any]) -> _native.Group:
         raise error("unavailable", f"mpi4py uses {theirs.splitlines()[0]}, and Tesseral {ours.splitlines()[0]}")
     if not MPI.Is_initialized() or MPI.Is_finalized():
         raise error("invalid_argument", "MPI is not running; make the group between MPI.Init and MPI.Finalize")
+    if MPI.COMM_WORLD.size == 1 and comm != MPI.COMM_SELF and os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
+        cause = f"WORLD_SIZE is {os.environ['WORLD_SIZE']}, as under torchrun, but MPI sees only this process"
+        remedy = "give Tesseral a torch.distributed group such as torch.distributed.group.WORLD, or start with mpirun"
+        warnings.warn(f"{cause}, so each would compute alone; {remedy}", RuntimeWarning, stacklevel=4)
     try:
         read = _read(options)
     except Exception as fault:
@@ -72,8 +97,7 @@ def _torch_device(comm: Any, given: Any) -> Any:
     import torch
 
     if given is None:
-        is_for_gpus = comm.device_type == "cuda" if _is_device_mesh(comm) else comm.name().lower() == "nccl"
-        given = "cuda" if is_for_gpus else None
+        given = "cuda" if is_for_gpus(comm) else None
     return f"cuda:{torch.cuda.current_device()}" if str(given) == "cuda" and torch.cuda.is_available() else given
 
 
@@ -85,7 +109,7 @@ def _link(comm: Any, timeout: float) -> object:
     store_of = dist.distributed_c10d._get_process_group_store
     if not dist.is_initialized():
         raise error("invalid_argument", "torch.distributed is not running; call init_process_group first")
-    if not _is_device_mesh(comm):
+    if _is_process_group(comm):
         return GlooLink(store_of(comm), "group", comm.rank(), comm.size(), timeout)
     ranks = world_ranks(comm)
     if dist.get_rank() not in ranks:
@@ -111,4 +135,4 @@ def open_group(comm: Any, options: Mapping[str, Any]) -> _native.Group:
     if not is_host_group(comm):
         accepted = "an mpi4py communicator, or a torch.distributed process group or DeviceMesh that has this rank"
         raise error("dtype_mismatch", f"comm is a {type(comm).__name__}; it must be {accepted}")
-    return _open_on_torch(comm, options) if _is_of_torch(comm) else _open_on_mpi(comm, options)
+    return _open_on_torch(comm, options) if is_of_torch(comm) else _open_on_mpi(comm, options)

@@ -105,8 +105,7 @@ class ParallelLinear:
         self._native.gather(shards, views(whole, writable=True), choice("order", order, _native.WeightOrder))
         return whole
 
-    def _with_features(self, argument: str, array: _native.Array, features: list[int]) -> list[int]:
-        shape: list[int] = array.shape
+    def _with_features(self, argument: str, shape: list[int], features: list[int]) -> list[int]:
         if not -len(shape) <= self.feature_dim < len(shape):
             raise error("shape_mismatch", f"{argument} has shape {shape}, and feature_dim is {self.feature_dim}")
         dim = self.feature_dim % len(shape)
@@ -117,7 +116,7 @@ class ParallelLinear:
         address = stream_for(x, stream)
         source = view("x", x, address)
         if out is None:
-            out = self._empty(x, self._with_features("x", source, [self.output_width]))
+            out = self._empty(x, self._with_features("x", source.shape, [self.output_width]))
         self._native.forward(source, views(parameters, address), view("out", out, address, True), address)
         return out
 
@@ -237,6 +236,6 @@ class ParallelLMHead(ParallelLinear):
         """The token with the largest logit, or the first of several."""
         address = stream_for(logits, stream)
         source = view("logits", logits, address)
-        indices = empty(logits, self._with_features("logits", source, []), DType.int64, self._group._gpu)
+        indices = empty(logits, self._with_features("logits", source.shape, []), DType.int64, self._group._gpu)
         self._native.argmax(source, view("the indices", indices, address, True), address)
         return indices

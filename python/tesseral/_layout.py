@@ -56,6 +56,8 @@ class Layout:
         self._mesh = mesh
         self._group = mesh.group()
         self._dtype = dtype
+        self._has_any_precision = False
+        """A PyTorch module's layout serves the transforms of all dtypes."""
         self._stored = self.block().stored
         self._divides_levels = native.divides_levels
 
@@ -107,7 +109,8 @@ class Layout:
         source = view("whole", whole if self._group.rank == root else None, address)
         shape = self._group._native.gather_shapes(source)[root]
         if out is None:
-            out = empty(like, self._shape(shape[: -len(self.global_shape)]), self._dtype, self._group._gpu)
+            dtype = view("whole", whole).dtype if self._has_any_precision and whole is not None else self._dtype
+            out = empty(like, self._shape(shape[: -len(self.global_shape)]), dtype, self._group._gpu)
         self._native.scatter(self._mesh._native, source, view("out", out, address, True), root, address)
         return out
 

@@ -34,6 +34,13 @@ torchrun = find_program('./torchrun')
 test('NumPy on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_distributed.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
 test('torchrun.py on 2', torchrun, args: [python.full_path(), '2', files('../../docs/examples/torchrun.py')], env: package, suite: 'torch', kwargs: with_package)
 test('PyTorch on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_torch.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
+test('training on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_torch_ranks.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
+foreach name : ['torch_tools', 'torch_patch', 'resume']
+  test(name, python, args: files('test_@0@.py'.format(name)), env: package, suite: 'torch', kwargs: with_package)
+endforeach
+foreach name : ['patch', 'octahedral']
+  test(name + '.py', python, args: files('../../docs/examples/@0@.py'.format(name)), env: package, suite: 'torch', kwargs: with_package)
+endforeach
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
 endif
@@ -43,6 +50,7 @@ scripts = [
   ['layers.py', 'examples', '3', files('../../docs/examples/layers.py')],
   ['PyTorch', 'torch', '1', [files('test_torch.py'), '1']],
   ['PyTorch', 'torch', '3', [files('test_torch.py'), '3']],
+  ['training', 'torch', '4', [files('test_torch_ranks.py'), '4', 'Training']],
   ['train.py', 'torch', '4', files('../../docs/examples/train.py')],
 ]
 foreach script : scripts

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 import unittest
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -198,6 +199,18 @@ def loses_a_rank():
     unittest.TestCase().assertRaisesRegex(ts.Error, "Gloo failed.*retired", group.barrier)
 
 
+def uses_mpi_under_torchrun():
+    from mpi4py import MPI
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        ts.Group(MPI.COMM_WORLD)
+        os.environ["WORLD_SIZE"] = "4"
+        ts.Group(MPI.COMM_SELF)
+    with unittest.TestCase().assertWarnsRegex(RuntimeWarning, "torchrun.*compute alone.*torch.distributed group"):
+        ts.Mesh(MPI.COMM_WORLD, h=-1, w=1)
+
+
 class HostTest(unittest.TestCase):
     def launcher(self, ranks):
         return [os.environ["TESSERAL_MPIRUN"], "--timeout", "60", "-n", str(ranks), sys.executable]
@@ -226,6 +239,9 @@ class Hosts(HostTest):
     def test_a_forked_child_gets_the_same_bits(self):
         self.succeeds(forks)
         self.succeeds(forks_while_a_thread_is_in_a_call)
+
+    def test_mpi_under_torchrun_is_warned_of(self):
+        self.succeeds(uses_mpi_under_torchrun)
 
     def test_a_forked_child_is_refused_its_parents_ranks(self):
         self.succeeds(forks_with_a_group_of_ranks, ranks=2)

@@ -59,7 +59,7 @@ class AgainstTorchHarmonics(unittest.TestCase):
 
     def test_outputs_and_gradients(self):
         for name, grid, norm, phase in itertools.product(
-            NAMES, GRIDS, ("ortho", "schmidt", "unnorm", "four-pi"), (0, 1)
+            NAMES, GRIDS, ("ortho", "schmidt", "unnorm", "four-pi", "backward"), (0, 1)
         ):
             self.compare(name, 9, 20, grid=grid, norm=norm, csphase=phase, split=("padded", "balanced")[phase])
 
@@ -77,7 +77,7 @@ class AgainstTorchHarmonics(unittest.TestCase):
         for name in NAMES:
             module = getattr(tt, name)(9, 16, mesh=MESH, norm="schmidt")
             good = own(module, noise_for(module, name))
-            for bad in (None, good.real.half(), good[..., :1], good.flatten()):
+            for bad in (None, good.real.long(), good[..., :1], good.flatten()):
                 with self.assertRaises(ts.Error):
                     module(good if WORLD.rank else bad)
                 module(good)
@@ -129,10 +129,9 @@ class Serial(unittest.TestCase):
 
     def test_bad_tensors_raise_the_ordinary_errors(self):
         module, x = tt.RealSHT(9, 16), torch.randn(9, 16)
-        self.assertRaisesRegex(TypeError, "bfloat16", module, x.bfloat16())
+        self.assertRaisesRegex(TypeError, "int64", module, x.long())
         self.assertRaisesRegex(TypeError, "c128", module, x + 0j)
         self.assertRaisesRegex(ValueError, "must end in", module, x.T)
-        self.assertRaisesRegex(ValueError, "meta", module, x.to("meta"))
         sht = ts.RealSHT(ts.Grid.equiangular(9, 16), 4)
         assert_close(sht.analysis(x), module(x))
         self.assertRaisesRegex(ValueError, "requires a gradient", sht.analysis, x.requires_grad_())

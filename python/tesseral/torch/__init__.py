@@ -1,9 +1,16 @@
 """PyTorch modules, whose backward passes are the library's adjoints. The transforms stand in for torch-harmonics's."""
 
+from . import distributed
+from ._any_grid import Analysis, Synthesis, VectorAnalysis, VectorSynthesis
+from ._clipping import clip_grad_norm_
+from ._collectives import all_reduce, all_to_all, gather, reduce_scatter, replicate, shard
 from ._layers import ColumnParallelLinear, ParallelLMHead, RowParallelLinear
+from ._patch import patch_torch_harmonics, unpatch_torch_harmonics
+from ._shards import declare_shard
 from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
 
 __all__ = [
+    "Analysis",
     "ColumnParallelLinear",
     "InverseRealSHT",
     "InverseRealVectorSHT",
@@ -11,4 +18,18 @@ __all__ = [
     "RealSHT",
     "RealVectorSHT",
     "RowParallelLinear",
+    "Synthesis",
+    "VectorAnalysis",
+    "VectorSynthesis",
+    "all_reduce",
+    "all_to_all",
+    "clip_grad_norm_",
+    "declare_shard",
+    "distributed",
+    "gather",
+    "patch_torch_harmonics",
+    "reduce_scatter",
+    "replicate",
+    "shard",
+    "unpatch_torch_harmonics",
 ]

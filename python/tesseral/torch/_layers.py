@@ -5,52 +5,17 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from .. import _layers as plain
 from .. import collectives
 from .._errors import error
-from .._group import Group
+from .._group import Group, group_of
 from .._layers import Parameters
 from .._native import CallKind
-
-
-class _Product(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, layer: plain.ParallelLinear, x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
-        y = layer.forward(x, Parameters(weight, bias))
-        context.layer = layer
-        context.save_for_backward(x, weight, bias)
-        return y
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        x, weight, bias = saved = context.saved_tensors
-        dx, *gradients = (
-            torch.empty_like(tensor) if needed else None for tensor, needed in zip(saved, context.needs_input_grad[1:])
-        )
-        context.layer.backward(x, Parameters(weight, bias), dy.resolve_neg(), out=(Parameters(*gradients), dx))
-        return None, dx, *gradients
-
-
-class _CrossEntropy(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, head: plain.ParallelLMHead, logits: Tensor, targets: Tensor, options: Any) -> Any:
-        loss = head.cross_entropy(logits, targets, **options)
-        context.head, context.options = head, options
-        context.save_for_backward(logits, targets)
-        return loss
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return (
-            None,
-            context.head.cross_entropy_backward(*context.saved_tensors, gradient, **context.options),
-            None,
-            None,
-        )
+from .._options import integer
+from . import _layer_operators as operators
+from ._layer_operators import LayerPlan
+from ._operator import is_plain_tensor, refusal
+from ._shards import Cut, add_cuts
 
 
 class _Layer(torch.nn.Module):
@@ -60,7 +25,8 @@ class _Layer(torch.nn.Module):
     Other options are those of the NumPy class of the same name.
     """
 
-    _plain: Any
+    _kind: str
+    _divided_dim = 0
     bias: torch.nn.Parameter | None
 
     def __init__(
@@ -71,38 +37,46 @@ class _Layer(torch.nn.Module):
         *,
         group: Group,
         dtype: torch.dtype | None = None,
+        device: Any = None,
         seed: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
         self.in_features, self.out_features, self.group = in_features, out_features, group
         self._options = {**options, "bias": bool(bias)}
-        self._layers: dict[torch.dtype, Any] = {}
         dtype = dtype or torch.get_default_dtype()
-        shape = self._layer(dtype).weight_shape
-        self.weight = torch.nn.Parameter(torch.empty(shape, dtype=dtype, device=group.device))
+        with group_of(group)._together(type(self).__name__):
+            sizes = integer("in_features", in_features), integer("out_features", out_features)
+            is_meta = torch.empty(0, device=device).is_meta
+            if not (device is None or is_meta or torch.empty(0, device=device).device == torch.device(group.device)):
+                raise error("device_mismatch", f"device is {device}; it must be meta, or the group's {group.device}")
+            self._plan = LayerPlan.of(self._kind, sizes, self._options, dtype, group)
+        shape = self._plan.first.weight_shape
+        self.weight = torch.nn.Parameter(torch.empty(shape, dtype=dtype, device="meta" if is_meta else group.device))
         self.register_parameter("bias", torch.nn.Parameter(self.weight.new_empty(shape[0])) if bias else None)
+        runs = tuple((run.start, len(run)) for run in self.shard_features())
+        cut = Cut(self._divided_dim, group, sizes[1 - self._divided_dim], runs)
+        for name in ["weight", "bias"] if self._divided_dim == 0 else ["weight"]:
+            add_cuts(self, name, [cut])
         self.reset_parameters(seed)
 
-    def _layer(self, dtype: torch.dtype | None = None) -> Any:
-        dtype = dtype or self.weight.dtype
-        if dtype not in self._layers:
-            sizes = self.in_features, self.out_features
-            self._layers[dtype] = self._plain(self.group, *sizes, dtype=dtype, **self._options)
-        return self._layers[dtype]
+    def _layer(self) -> Any:
+        return self._plan.layer(self.weight.dtype)
 
     def _shard(self) -> Parameters:
         return Parameters(self.weight, self.bias)
 
     @torch.no_grad()
     def reset_parameters(self, seed: int | None = None) -> None:
-        drawn = torch.randint(2**62, ()) if seed is None else torch.tensor(seed)
+        if self.weight.is_meta:
+            return
+        drawn = torch.randint(2**62, (), device="cpu") if seed is None else torch.tensor(seed, device="cpu")
         shared = int(collectives.broadcast(self.group, drawn.to(self.group.device)))
         self._layer().initialize(self._shard(), "kaiming_uniform", shared)
 
     def shard_features(self) -> list[range]:
         """The rows of the whole weight that this rank holds. For a row layer they are columns."""
-        features: list[range] = self._layer().shard_features()
+        features: list[range] = self._plan.first.shard_features()
         return features
 
     @torch.no_grad()
@@ -121,9 +95,17 @@ class _Layer(torch.nn.Module):
         whole = self._layer().gather(self._shard())
         return {name: tensor for name, tensor in whole._asdict().items() if tensor is not None}
 
-    @torch.compiler.disable
+    def _tensor(self, call: str, argument: str, x: Any) -> Tensor:
+        if is_plain_tensor(x):
+            return x
+        with self.group._together(call, CallKind.step):
+            raise refusal(argument, x)
+
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _Product.apply(self._layer(), x, self.weight, self.bias)
+        x = self._tensor("forward", "x", x)
+        if x.dtype in (torch.float16, torch.bfloat16) and torch.is_autocast_enabled(x.device.type):
+            x = x.to(self.weight.dtype)
+        y: Tensor = operators.linear(x, self.weight, self.bias, self._plan.name)
         return y
 
     def extra_repr(self) -> str:
@@ -134,26 +116,26 @@ class _Layer(torch.nn.Module):
 class ColumnParallelLinear(_Layer):
     """Divides the output features. Every rank passes the same x. With `gather_output`, each gets all of y."""
 
-    _plain = plain.ColumnParallelLinear
+    _kind = "ColumnParallelLinear"
 
 
 class RowParallelLinear(_Layer):
     """Divides the input features. Each rank passes its features of x, and gets all of y."""
 
-    _plain = plain.RowParallelLinear
+    _kind = "RowParallelLinear"
+    _divided_dim = 1
 
 
 class ParallelLMHead(_Layer):
     """A column layer onto a vocabulary. Unless `gather_output` is set, a rank's logits may end in padding."""
 
-    _plain = plain.ParallelLMHead
+    _kind = "ParallelLMHead"
 
     def valid_range(self) -> range:
         """The tokens that this rank's logits start with."""
-        tokens: range = self._layer().valid_range()
+        tokens: range = self._plan.first.valid_range()
         return tokens
 
-    @torch.compiler.disable
     def cross_entropy(
         self,
         logits: Tensor,
@@ -164,11 +146,10 @@ class ParallelLMHead(_Layer):
         reduction: Literal["mean", "sum", "none"] = "mean",
     ) -> Tensor:
         """The loss over the whole vocabulary, without gathering the logits."""
-        options = {"ignore_index": ignore_index, "label_smoothing": label_smoothing, "reduction": reduction}
-        loss: Tensor = _CrossEntropy.apply(self._layer(), logits, targets, options)
+        tensors = self._tensor("cross_entropy", "logits", logits), self._tensor("cross_entropy", "targets", targets)
+        loss: Tensor = operators.cross_entropy(*tensors, self._plan.name, ignore_index, label_smoothing, reduction)
         return loss
 
-    @torch.no_grad()
     def argmax(self, logits: Tensor) -> Tensor:
-        indices: Tensor = self._layer().argmax(logits)
+        indices: Tensor = operators.argmax(self._tensor("argmax", "logits", logits).detach(), self._plan.name)
         return indices

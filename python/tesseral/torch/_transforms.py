@@ -1,83 +1,30 @@
 """The transforms, with the arguments and conventions of torch-harmonics."""
 
-import math
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+import contextlib
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
-from .. import _native
-from .. import _transforms as plain
-from .._arrays import stream_for, view
 from .._errors import error
 from .._grid import Grid
-from .._group import Mesh, guarded
-from .._layout import Layout
-from .._native import CallKind
-from .._options import TransformOptions, integer
+from .._group import Mesh
+from .._options import integer
+from ._transform_operators import as_input, transform
+from ._transform_plan import TransformPlan
 
 _GRIDS = {"equiangular": "equiangular", "legendre-gauss": "gauss", "lobatto": "lobatto"}
-_NORMS = ("ortho", "schmidt", "unnorm", "four-pi")
-
-Map = Callable[[Tensor], Tensor]
-
-
-class _Linear(torch.autograd.Function):
-    """A linear map. Its backward pass is another, so it has derivatives of every order."""
-
-    @staticmethod
-    def forward(context: Any, x: Tensor, operation: Map, adjoint: Map) -> Tensor:
-        context.maps = operation, adjoint
-        return operation(x)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _Linear.apply(gradient, *context.maps[::-1]), None, None
-
-    @staticmethod
-    def jvp(context: Any, tangent: Tensor, *_: None) -> Any:
-        return _Linear.apply(tangent, *context.maps)
+_NORMS = ("ortho", "schmidt", "unnorm", "four-pi", "backward")
+_TABLES_OF_TORCH_HARMONICS = ("weights", "pct", "dpct")
 
 
-class _Operation:
-    """One operation of a plan. Winds are one tensor [..., 2, lat, lon], southward and eastward.
-
-    It calls the native transform directly, which leaves room for PyTorch's own cost in a call.
-    """
-
-    def __init__(self, sht: plain.Transform, name: str, target: Layout) -> None:
-        self._group = sht._group
-        self._operation = getattr(sht._native, name)
-        self._is_vector = isinstance(sht, plain.VectorSHT)
-        self._target = target
-        self._dtype = getattr(torch, target._dtype.name)
-
-    @guarded(CallKind.step)
-    def forward(self, x: Tensor) -> Tensor:
-        x = x.resolve_conj().resolve_neg()
-        given = view("x", x)
-        leading = given.shape[:-2]
-        if self._is_vector and leading[-1:] != [2]:
-            raise error("shape_mismatch", f"x has shape {given.shape}; its third last extent must be 2")
-        shape = (*leading, *self._target._stored)
-        out = x.new_empty(shape, dtype=self._dtype)
-        result = _native.Array.at(out.data_ptr(), self._target._dtype, shape, out.stride(), self._group._gpu)
-        stream = 0 if self._group._gpu is None else stream_for(x, None)
-        if not self._is_vector:
-            self._operation(given, result, stream)
-            return out
-        # Towards the grid, v is negated to be southward. The other way, the components are read as (u, v): that is the
-        # wind turned by 90 degrees, which swaps its two parts and negates one. Neither needs a copy.
-        self._operation(given.select(-3, 0), given.select(-3, 1), result.select(-3, 1), result.select(-3, 0), stream)
-        out.select(-3, 0).neg_()
-        return out
-
-
-class _Plan(NamedTuple):
-    operation: Map
-    adjoint: Map
-    factors: Tensor | None
+def building_on(mesh: Mesh | None, module: torch.nn.Module) -> contextlib.AbstractContextManager[None]:
+    """Whatever one rank raises inside, all raise."""
+    if mesh is None:
+        return contextlib.nullcontext()
+    if not isinstance(mesh, Mesh):
+        raise error("dtype_mismatch", f"mesh is a {type(mesh).__name__}; it must be a tesseral.Mesh")
+    return mesh.group()._together(type(module).__name__)
 
 
 class _Transform(torch.nn.Module):
@@ -86,7 +33,7 @@ class _Transform(torch.nn.Module):
     With a `mesh` of two axes, tensors are this rank's block, and calls are collective.
     """
 
-    _is_inverse = False
+    _operation = "analysis"
     _is_vector = False
 
     def __init__(
@@ -105,20 +52,13 @@ class _Transform(torch.nn.Module):
         super().__init__()
         self.nlat, self.nlon, self.grid, self.norm, self.csphase = nlat, nlon, grid, norm, csphase
         self.mesh, self.split = mesh, split
-        self._plans: dict[tuple[torch.dtype, torch.device], _Plan] = {}
-        if isinstance(mesh, Mesh):
-            with mesh.group()._together(type(self).__name__):
-                self._choose_sizes(lmax, mmax)
-        else:
-            self._choose_sizes(lmax, mmax)
-        # This checks all arguments now, and on every rank.
-        layouts = self._transform(torch.float32, None)
-        self.grid_block = layouts.grid_layout.block()
-        self.coefficient_block = layouts.coefficient_layout.block()
-        self.nlat_local, self.nlon_local = self.grid_block.stored
-        self.lmax_local, self.mmax_local = self.coefficient_block.stored
+        with building_on(mesh, self):
+            self._check_names()
+            degrees, orders = self._mode_counts(lmax, mmax)
+            self.lmax, self.mmax = integer("lmax", degrees), integer("mmax", orders)
+            self._make_plan()
 
-    def _choose_sizes(self, lmax: int | None, mmax: int | None) -> None:
+    def _check_names(self) -> None:
         if self.norm == "four_pi":
             raise error(
                 "invalid_argument", "norm is 'four_pi', which torch-harmonics lacks; its 'four-pi' is 4 pi times that"
@@ -126,80 +66,52 @@ class _Transform(torch.nn.Module):
         for argument, given, known in (("grid", self.grid, _GRIDS), ("norm", self.norm, _NORMS)):
             if given not in known:
                 raise error("invalid_argument", f"{argument} is {given!r}; it must be one of {', '.join(known)}")
-        self._grid = Grid(_GRIDS[self.grid], self.nlat, self.nlon)
-        most_degrees = {"legendre-gauss": self.nlat, "lobatto": self.nlat - 1}.get(self.grid, (self.nlat + 1) // 2)
-        self.lmax = integer("lmax", lmax or most_degrees)
-        self.mmax = integer("mmax", mmax or self.nlon // 2 + 1)
-        if not (lmax and mmax):
-            self.lmax = self.mmax = min(self.lmax, self.mmax)
 
-    def _transform(self, dtype: torch.dtype, device: torch.device | None) -> Any:
-        options: TransformOptions = {
+    def _mode_counts(self, lmax: int | None, mmax: int | None) -> tuple[int, int]:
+        if lmax and mmax:
+            return lmax, mmax
+        nlat, nlon = integer("nlat", self.nlat), integer("nlon", self.nlon)
+        most_degrees = {"legendre-gauss": nlat, "lobatto": nlat - 1}.get(self.grid, (nlat + 1) // 2)
+        both = min(integer("lmax", lmax or most_degrees), integer("mmax", mmax or nlon // 2 + 1))
+        return both, both
+
+    def _split_options(self) -> dict[str, Any]:
+        return {"split": self.split}
+
+    def _make_plan(self) -> None:
+        options = {
             "max_order": self.mmax - 1,
             "phase": bool(self.csphase),
             "mode": "quadrature",
-            "split": self.split,
             "basis": "spheroidal_toroidal",
             "radius": 1,
+            **self._split_options(),
         }
-        if self.mesh is None:
-            options["threads"] = torch.get_num_threads()
-        kind = plain.VectorSHT if self._is_vector else plain.RealSHT
-        device = device if self.mesh is None else None
-        return kind(self._grid, self.lmax - 1, mesh=self.mesh, dtype=dtype, device=device, **options)
-
-    def _factors(self, x: Tensor) -> Tensor | None:
-        """What torch-harmonics's coefficients are, over the orthonormal ones. It drops orders past Nyquist's."""
-        if self.norm == "ortho" and self.mmax <= self.nlon // 2 + 1:
-            return None
-        # A plan outlives the mode of its first call.
-        with torch.inference_mode(False):
-            degrees, orders = (
-                torch.arange(first, first + count, dtype=torch.float64, device="cpu")
-                for first, count in zip(self.coefficient_block.offset, self.coefficient_block.stored)
-            )
-            squares = torch.full_like(degrees, 1 if self.norm == "ortho" else 4 * math.pi)
-            if self.norm == "schmidt":
-                squares /= 2 * degrees + 1
-            factors = squares[:, None] ** (-0.5 if self._is_inverse else 0.5) * (orders <= self.nlon // 2)
-            return factors.to(x.device, x.dtype.to_real())
-
-    def _plan(self, x: Tensor) -> _Plan:
-        sht = self._transform(x.dtype.to_real(), x.device)
-        names = ("adjoint_synthesis", "synthesis") if self._is_inverse else ("analysis", "adjoint_analysis")
-        maps = [_Operation(sht, *pair).forward for pair in zip(names, (sht.coefficient_layout, sht.grid_layout))]
-        return _Plan(maps[self._is_inverse], maps[not self._is_inverse], self._factors(x))
-
-    def _check(self, x: Any) -> None:
-        if not isinstance(x, Tensor):
-            raise error("dtype_mismatch", f"x is a {type(x).__name__}; it must be a tensor")
-        if self._is_inverse and x.shape[-2:] != (stored := self.coefficient_block.stored):
-            raise error("shape_mismatch", f"x has shape {list(x.shape)}; it must end in {list(stored)}")
+        grid = Grid(_GRIDS[self.grid], self.nlat, self.nlon)
+        self._plan = TransformPlan.of(grid, self.lmax - 1, self._is_vector, self.norm, options, self.mesh)
+        self.grid_block = self._plan.grid_layout.block()
+        self.coefficient_block = self._plan.coefficient_layout.block()
+        self.nlat_local, self.nlon_local = self.grid_block.stored
+        self.lmax_local, self.mmax_local = self.coefficient_block.stored
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self._run_outside_graphs(x) if torch.compiler.is_compiling() else self._run(x)
+        y: Tensor = transform(as_input(self._plan, x), self._plan.name, self._operation)
         return y
 
-    @torch.compiler.disable
-    def _run_outside_graphs(self, x: Tensor) -> Tensor:
-        return self._run(x)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 0.1's pickles have no plan, nor do those of torch-harmonics, which come here under the patch."""
+        super().__setstate__({"mesh": None, "split": "balanced", **state, "_buffers": dict(state["_buffers"])})
+        if "_plan" not in state:
+            for name in _TABLES_OF_TORCH_HARMONICS:
+                self._buffers.pop(name, None)
+            self._check_names()
+            self._make_plan()
 
-    def _run(self, x: Tensor) -> Tensor:
-        try:
-            self._check(x)
-        except Exception as fault:
-            if self.mesh is not None:
-                self.mesh.group()._share("forward", CallKind.step if self._plans else CallKind.setup, fault)
-            raise
-        key = x.dtype, x.device
-        plan = self._plans.get(key) or self._plans.setdefault(key, self._plan(x))
-        if self._is_inverse and plan.factors is not None:
-            x = x * plan.factors
-        y: Tensor = _Linear.apply(x, plan.operation, plan.adjoint)
-        return y if self._is_inverse or plan.factors is None else y * plan.factors
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_plans": {}}
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any, **named: Any) -> None:  # type: ignore[override]
+        # Old versions of torch-harmonics saved their tables.
+        for name in _TABLES_OF_TORCH_HARMONICS:
+            state.pop(prefix + name, None)
+        super()._load_from_state_dict(state, prefix, *rest, **named)
 
     def extra_repr(self) -> str:
         names = ("nlat", "nlon", "lmax", "mmax", "grid", "norm", "csphase", "mesh")
@@ -213,7 +125,7 @@ class RealSHT(_Transform):
 class InverseRealSHT(_Transform):
     """From complex [..., lmax, mmax] to real [..., nlat, nlon]."""
 
-    _is_inverse = True
+    _operation = "synthesis"
 
 
 class RealVectorSHT(_Transform):
@@ -225,5 +137,5 @@ class RealVectorSHT(_Transform):
 class InverseRealVectorSHT(_Transform):
     """From spheroidal and toroidal [..., 2, lmax, mmax] to southward and eastward [..., 2, nlat, nlon]."""
 
-    _is_inverse = True
+    _operation = "synthesis"
     _is_vector = True

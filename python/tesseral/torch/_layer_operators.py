@@ -1,0 +1,176 @@
+"""The layers' passes as operators, and the plan behind them."""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from .. import _layers as plain
+from .._errors import error
+from .._group import Group
+from .._layers import Parameters
+from .._native import CallKind
+from .._options import settings
+from ._collectives import from_each_rank
+from ._operator import Arguments, Operator
+from ._plan import Plan
+
+
+class LayerPlan(Plan):
+    """A serial plan has the options of a group in place of one."""
+
+    def __init__(self, kind: str, sizes: Sequence[int], options: dict[str, Any], dtype: str, group: Any) -> None:
+        self.group = group if isinstance(group, Group) else Group(**group)
+        self._arguments = getattr(plain, kind), sizes, options
+        self._layers: dict[torch.dtype, Any] = {}
+        self._checked_wrappers: weakref.WeakSet[DistributedDataParallel] = weakref.WeakSet()
+        self.first = self.layer(getattr(torch, dtype))
+
+    @staticmethod
+    def of(kind: str, sizes: Sequence[int], options: dict[str, Any], dtype: torch.dtype, group: Group) -> "LayerPlan":
+        facts = {
+            "kind": kind,
+            "sizes": sizes,
+            "options": settings(options),
+            "dtype": str(dtype).removeprefix("torch."),
+        }
+        if group.size == 1:
+            return LayerPlan.serial(**facts, group=group._serial_options())
+        return LayerPlan.on_ranks(**facts, group=group)
+
+    def outline(self) -> str:
+        return f"{self.first.output_width} features along {self.first.feature_dim}"
+
+    def layer(self, dtype: torch.dtype) -> Any:
+        if dtype not in self._layers:
+            kind, sizes, options = self._arguments
+            self._layers[dtype] = kind(self.group, *sizes, dtype=dtype, **options)
+        return self._layers[dtype]
+
+    def with_features(self, x: Tensor, *features: int) -> list[int]:
+        shape: list[int] = self.first._with_features("the input", list(x.shape), list(features))
+        return shape
+
+    def refuse_averaged_shards(self) -> None:
+        """DistributedDataParallel takes all of its ranks for replicas, so it must have only one of this group's."""
+        wrapper = DistributedDataParallel._active_ddp_module
+        if wrapper is None or self.group.size == 1 or wrapper in self._checked_wrappers:
+            return
+        replicas = set(torch.distributed.get_process_group_ranks(wrapper.process_group))
+        own = torch.tensor([torch.distributed.get_rank()], device=self.group.device)
+        shards = from_each_rank(self.group, own).flatten().tolist()
+        with self.group._together("forward", CallKind.step):
+            if len(replicas.intersection(shards)) > 1 and not wrapper.parameters_to_ignore:
+                problem = "DistributedDataParallel would average different shards of a layer"
+                raise error("invalid_argument", f"{problem}; give it a process_group across the layer's groups")
+        self._checked_wrappers.add(wrapper)
+
+
+def _detached(*tensors: Tensor | None) -> list[Any]:
+    return [None if x is None else x.detach() for x in tensors]
+
+
+class _LayerOperator(Operator):
+    def find(self, plan: str) -> LayerPlan:
+        return LayerPlan.find(plan)
+
+
+class _Linear(_LayerOperator):
+    name = "linear"
+    signature = "(Tensor x, Tensor weight, Tensor? bias, str plan) -> Tensor"
+    tensors = 3
+
+    def compute(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
+        plan = self.find(name)
+        plan.refuse_averaged_shards()
+        return plan.layer(weight.dtype).forward(x.detach(), Parameters(*_detached(weight, bias)))
+
+    def allocate(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
+        plan = self.find(name)
+        return x.new_empty(plan.with_features(x, plan.first.output_width))
+
+    def gradients(self, arguments: Arguments, needed: Sequence[bool], *of_outputs: Tensor) -> Sequence[Tensor | None]:
+        found = _linear_backward(*arguments[:3], *of_outputs, arguments[3], list(needed))
+        return [gradient if is_needed else None for gradient, is_needed in zip(found, needed)]
+
+    def tangents(self, arguments: Arguments, of_inputs: Arguments) -> Any:
+        (x, weight, bias, plan), (dx, dweight, dbias) = arguments, of_inputs
+        return self(dx, weight, dbias, plan) + self(x, dweight, None if bias is None else torch.zeros_like(bias), plan)
+
+
+class _LinearBackward(_LayerOperator):
+    """A gradient that is not needed comes back empty."""
+
+    name = "linear_backward"
+    signature = (
+        "(Tensor x, Tensor weight, Tensor? bias, Tensor dy, str plan, bool[] needed) -> (Tensor, Tensor, Tensor)"
+    )
+    tensors = 4
+
+    def compute(self, *arguments: Any) -> Any:
+        (x, weight, bias, dy), (name, needed) = _detached(*arguments[:4]), arguments[4:]
+        plan = self.find(name)
+        with plan.group._together("backward", CallKind.step):
+            results = self.allocate(*arguments)
+            dx, *gradients = (result if is_needed else None for result, is_needed in zip(results, needed))
+            plan.layer(weight.dtype).backward(x, Parameters(weight, bias), dy, out=(Parameters(*gradients), dx))
+        return results
+
+    def allocate(self, *arguments: Any) -> Any:
+        return tuple(arguments[0].new_empty(x.shape if wanted else 0) for x, wanted in zip(arguments, arguments[-1]))
+
+
+def _loss_options(ignore_index: int, label_smoothing: float, reduction: str) -> dict[str, Any]:
+    return {"ignore_index": ignore_index, "label_smoothing": label_smoothing, "reduction": reduction}
+
+
+_LOSS_VALUES = "str plan, int ignore_index, float label_smoothing, str reduction"
+
+
+class _CrossEntropy(_LayerOperator):
+    name = "cross_entropy"
+    signature = f"(Tensor logits, Tensor targets, {_LOSS_VALUES}) -> Tensor"
+    tensors = 2
+
+    def compute(self, logits: Tensor, targets: Tensor, plan: str, *options: Any) -> Any:
+        return self.find(plan).layer(logits.dtype).cross_entropy(logits.detach(), targets, **_loss_options(*options))
+
+    def allocate(self, logits: Tensor, targets: Tensor, plan: str, *options: Any) -> Any:
+        return logits.new_empty(targets.shape if options[-1] == "none" else ())
+
+    def gradients(self, arguments: Arguments, needed: Sequence[bool], *of_outputs: Tensor) -> Sequence[Tensor | None]:
+        return _cross_entropy_backward(*arguments[:2], *of_outputs, *arguments[2:]), None
+
+
+class _CrossEntropyBackward(_LayerOperator):
+    name = "cross_entropy_backward"
+    signature = f"(Tensor logits, Tensor targets, Tensor gradient, {_LOSS_VALUES}) -> Tensor"
+    tensors = 3
+
+    def compute(self, *arguments: Any) -> Any:
+        head = self.find(arguments[3]).layer(arguments[0].dtype)
+        return head.cross_entropy_backward(*_detached(*arguments[:3]), **_loss_options(*arguments[4:]))
+
+    def allocate(self, *arguments: Any) -> Any:
+        return arguments[0].new_empty(arguments[0].shape)
+
+
+class _Argmax(_LayerOperator):
+    name = "argmax"
+    signature = "(Tensor logits, str plan) -> Tensor"
+
+    def compute(self, logits: Tensor, plan: str) -> Any:
+        return self.find(plan).layer(logits.dtype).argmax(logits.detach())
+
+    def allocate(self, logits: Tensor, plan: str) -> Any:
+        return logits.new_empty(self.find(plan).with_features(logits), dtype=torch.int64)
+
+
+linear = _Linear()
+cross_entropy = _CrossEntropy()
+argmax = _Argmax()
+_linear_backward = _LinearBackward()
+_cross_entropy_backward = _CrossEntropyBackward()

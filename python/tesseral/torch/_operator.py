@@ -1,0 +1,198 @@
+"""What makes a call into the library an operator of PyTorch, which tracers, compilers and torch.func understand."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, ClassVar, TypeGuard
+
+import torch
+from torch import Tensor
+from torch._higher_order_ops import effects
+from torch.autograd import forward_ad
+from torch.masked import MaskedTensor
+
+from .._errors import error
+from .._group import ON_RANKS
+from ._inductor import keep_in_order
+
+Arguments = tuple[Any, ...]
+
+_LIBRARY = torch.library.Library("tesseral", "DEF")
+_OPERATORS: dict[str, "Operator"] = {}
+
+
+def is_plain_tensor(x: Any) -> TypeGuard[Tensor]:
+    return isinstance(x, Tensor) and not isinstance(x, MaskedTensor)
+
+
+def refusal(argument: str, x: Any) -> Exception:
+    """For what is no plain tensor. PyTorch would refuse it too, but only on this rank."""
+    if isinstance(x, Tensor):
+        return error("invalid_argument", f"{argument} is a masked tensor; fill it first")
+    return error("dtype_mismatch", f"{argument} is a {type(x).__name__}; it must be a tensor")
+
+
+class Operator:
+    """Its arguments are some tensors, the name of a plan, and then plain values.
+
+    It is defined twice. The twin for several ranks counts as having a side effect, so that a compiler keeps all such
+    calls, in the program's order. Otherwise ranks with different shapes could order them differently.
+    """
+
+    name: ClassVar[str]
+    signature: ClassVar[str]
+    tensors: ClassVar[int] = 1
+    is_linear: ClassVar[bool] = False
+    """If so, its derivatives need none of its tensors."""
+
+    def __init__(self) -> None:
+        self.serial = self._define(self.name)
+        self.on_ranks = self._define(f"{self.name}_on_ranks")
+        effects._register_effectful_op(self.on_ranks, effects._EffectType.ORDERED)  # type: ignore[attr-defined,unused-ignore]
+        _OPERATORS[self.name] = self
+
+    def find(self, plan: str) -> Any:
+        """What the name stands for."""
+        raise NotImplementedError
+
+    def compute(self, *arguments: Any) -> Any:
+        raise NotImplementedError
+
+    def allocate(self, *arguments: Any) -> Any:
+        """The outputs, without their values."""
+        raise NotImplementedError
+
+    def gradients(self, arguments: Arguments, needed: Sequence[bool], *of_outputs: Tensor) -> Sequence[Tensor | None]:
+        raise error("unavailable", f"tesseral::{self.name} has no derivative; the layers are differentiable once")
+
+    def tangents(self, arguments: Arguments, of_inputs: Arguments) -> Any:
+        if not self.is_linear:
+            raise error("unavailable", f"tesseral::{self.name} has no forward-mode derivative")
+        return self(*of_inputs, *arguments[self.tensors :])
+
+    def batched(self, count: int, dims: Sequence[int | None], arguments: Arguments) -> Any:
+        """The outputs for torch.vmap, whose new dimension comes first."""
+        results = []
+        for index in range(count):
+            tensors = [x if dim is None else x.select(dim, index) for x, dim in zip(arguments, dims)]
+            results.append(self(*tensors, *arguments[self.tensors :]))
+        return torch.stack(results) if isinstance(results[0], Tensor) else tuple(map(torch.stack, zip(*results)))
+
+    def __call__(self, *arguments: Any) -> Any:
+        if not torch.compiler.is_compiling() and _is_unobserved(arguments[: self.tensors]):
+            return _Direct.apply(self, *arguments) if _needs_record(arguments) else self.compute(*arguments)
+        if torch._C._are_functorch_transforms_active():
+            return _under_torch_func(self.name, *arguments)
+        return (self.on_ranks if arguments[self.tensors].startswith(ON_RANKS) else self.serial)(*arguments)
+
+    def below_autograd(self, arguments: Arguments) -> Any:
+        with torch._C._AutoDispatchBelowAutograd():
+            if not arguments[self.tensors].startswith(ON_RANKS):
+                return self.serial(*arguments)
+            # A compiled checkpoint cannot repeat a side effect. Without this mark, it keeps the result instead.
+            marks = torch.fx.traceback.current_meta
+            policy = marks.pop("recompute", None)
+            try:
+                return self.on_ranks(*arguments)
+            finally:
+                if policy is not None:
+                    marks["recompute"] = policy
+
+    def _define(self, name: str) -> Any:
+        # torch.library.custom_op would cost more than a small transform, and drops forward-mode derivatives silently.
+        _LIBRARY.define(name + self.signature, tags=(torch.Tag.pt2_compliant_tag,))
+        _LIBRARY.impl(name, self.compute, "CompositeExplicitAutograd")
+        _LIBRARY.impl(name, self._trace, "Meta")
+        _LIBRARY.impl(name, self._record, "Autograd")
+        return getattr(torch.ops.tesseral, name).default
+
+    def _trace(self, *arguments: Any) -> Any:
+        if arguments[self.tensors].startswith(ON_RANKS):
+            if getattr(torch.compiler, "is_exporting", bool)():
+                raise error("unavailable", "a module on several ranks cannot be exported; export its serial twin")
+            keep_in_order(self.on_ranks)
+        return self.allocate(*arguments)
+
+    def _record(self, *arguments: Any) -> Any:
+        return _Recorded.apply(self, *arguments) if _needs_record(arguments) else self.below_autograd(arguments)
+
+
+def _needs_record(arguments: Arguments) -> bool:
+    return forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
+
+
+def _key_bits(*names: str) -> int:
+    keys = [torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, name)) for name in names]
+    return int(functools.reduce(type(keys[0]).__or__, keys).raw_repr())
+
+
+_ORDINARY_KEYS = _key_bits(
+    "CPU", "CUDA", "AutogradCPU", "AutogradCUDA", "AutocastCPU", "AutocastCUDA", "ADInplaceOrView", "BackendSelect"
+)
+
+
+def _is_unobserved(tensors: Arguments) -> bool:
+    """Whether the dispatcher would only pass the call on. Going around it halves the cost of a small call."""
+    keys = torch._C._dispatch_tls_local_include_set().raw_repr()
+    for x in tensors:
+        if x is not None:
+            keys |= torch._C._dispatch_keys(x).raw_repr()
+    return not (keys & ~_ORDINARY_KEYS or torch._C._has_torch_function(tensors))
+
+
+def _remember(context: Any, operator: Operator, arguments: Arguments) -> None:
+    context.operator = operator
+    context.values = arguments[operator.tensors :]
+    # The backward pass can outlive the module.
+    context.plan = operator.find(context.values[0])
+    if not operator.is_linear:
+        context.save_for_backward(*arguments[: operator.tensors])
+        context.save_for_forward(*arguments[: operator.tensors])
+
+
+def _recall(context: Any) -> Arguments:
+    operator = context.operator
+    return *([None] * operator.tensors if operator.is_linear else context.saved_tensors), *context.values
+
+
+class _Recorded(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, operator: Operator, *arguments: Any) -> Any:
+        _remember(context, operator, arguments)
+        return operator.below_autograd(arguments)
+
+    @staticmethod
+    def backward(context: Any, *of_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        needed = context.needs_input_grad[1 : 1 + context.operator.tensors]
+        return None, *context.operator.gradients(_recall(context), needed, *of_outputs), *[None] * len(context.values)
+
+    @staticmethod
+    def jvp(context: Any, _: None, *of_inputs: Any) -> Any:
+        return context.operator.tangents(_recall(context), of_inputs[: context.operator.tensors])
+
+
+class _Direct(_Recorded):
+    @staticmethod
+    def forward(context: Any, operator: Operator, *arguments: Any) -> Any:
+        _remember(context, operator, arguments)
+        return operator.compute(*arguments)
+
+
+class _Transformable(_Recorded):
+    """The form that torch.func needs, which is too slow to serve always."""
+
+    @staticmethod
+    def forward(operator: Operator, *arguments: Any) -> Any:  # type: ignore[override]
+        return operator.below_autograd(arguments)
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Arguments, output: Any) -> None:
+        _remember(context, inputs[0], inputs[1:])
+
+    @staticmethod
+    def vmap(info: Any, dims: Arguments, operator: Operator, *arguments: Any) -> tuple[Any, int]:
+        return operator.batched(info.batch_size, dims[1 : 1 + operator.tensors], arguments), 0
+
+
+@torch.compiler.allow_in_graph
+def _under_torch_func(name: str, *arguments: Any) -> Any:
+    return _Transformable.apply(_OPERATORS[name], *arguments)

@@ -1,0 +1,176 @@
+"""A transform's plan, which runs its four operations on tensors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .. import _native
+from .. import _transforms as plain
+from .._arrays import stream_for, view
+from .._errors import error
+from .._grid import Grid, from_plain, to_plain
+from .._group import Group, Mesh
+from .._layout import Layout
+from .._native import CallKind
+from .._options import settings
+from ._plan import Plan
+
+ADJOINTS = {"analysis": "adjoint_analysis", "synthesis": "adjoint_synthesis"}
+ADJOINTS |= {adjoint: operation for operation, adjoint in ADJOINTS.items()}
+_TO_GRID = ("synthesis", "adjoint_analysis")
+_REAL = {torch.complex64: torch.float32, torch.complex128: torch.float64}
+_REAL |= {real: real for real in _REAL.values()}
+
+
+class _Route(NamedTuple):
+    """One operation in one dtype on one device. It calls the native transform directly, to keep a call short."""
+
+    call: Any
+    group: Any
+    to_grid: bool
+    dtype: torch.dtype
+    native_dtype: _native.DType
+    factors: Tensor | None
+
+
+class TransformPlan(Plan):
+    """With a `norm`, coefficients and winds are torch-harmonics's, and the two components share a tensor.
+
+    A mesh of one rank comes as its group's options and its axes, so that the plan is a serial one.
+    """
+
+    def __init__(
+        self,
+        grid: Sequence[Any],
+        truncation: int,
+        winds: bool,
+        norm: str | None,
+        options: dict[str, Any],
+        mesh: Any,
+    ) -> None:
+        if isinstance(mesh, list):
+            mesh = Mesh(Group(**mesh[0]), mesh[1])
+        self._grid = from_plain(*grid)
+        self._kind = plain.VectorSHT if winds else plain.RealSHT
+        self._truncation, self._norm, self._options, self._mesh = truncation, norm, options, mesh
+        self._stacks_winds = winds and norm is not None
+        self._routes: dict[tuple[Any, ...], dict[str, _Route]] = {}
+        # This checks all arguments now, and on every rank. It also serves the first call, if that fits.
+        key = self._key(torch.float32, torch.device("cpu"))
+        sht = self._transform(*key)
+        self._spare = {key: sht}
+        self.grid_layout: Layout = sht.grid_layout
+        self.coefficient_layout: Layout = sht.coefficient_layout
+        self.grid_layout._has_any_precision = self.coefficient_layout._has_any_precision = True
+        if mesh is not None and self.coefficient_layout._divides_levels and list(mesh.axes.values())[1] > 1:
+            raise error("invalid_argument", "a module cannot divide levels over W; choose layout='packed'")
+        self._grid_shape, self._coefficient_shape = self.grid_layout._stored, self.coefficient_layout._stored
+
+    @staticmethod
+    def of(
+        grid: Grid, truncation: int, winds: bool, norm: str | None, options: dict[str, Any], mesh: Mesh | None
+    ) -> "TransformPlan":
+        settings(options)
+        facts = {"grid": to_plain(grid), "truncation": truncation, "winds": winds, "norm": norm, "options": options}
+        if mesh is not None and mesh.group().size > 1:
+            return TransformPlan.on_ranks(**facts, mesh=mesh)
+        return TransformPlan.serial(**facts, mesh=mesh and [mesh.group()._serial_options(), mesh.axes])
+
+    def outline(self) -> str:
+        return f"{self._grid_shape} {self._coefficient_shape}"
+
+    def output_shape(self, operation: str, shape: Sequence[int]) -> tuple[int, ...]:
+        source, target = self._grid_shape, self._coefficient_shape
+        if operation in _TO_GRID:
+            source, target = target, source
+        if self._stacks_winds:
+            source, target = (2, *source), (2, *target)
+        if shape[-len(source) :] != source:
+            raise error("shape_mismatch", f"the input has shape {list(shape)}; it must end in {list(source)}")
+        return *shape[: -len(source)], *target
+
+    def allocate(self, operation: str, x: Tensor) -> Tensor:
+        real = self._real_dtype(x)
+        if x.is_complex() != (operation in _TO_GRID):
+            needed = "real" if x.is_complex() else "complex"
+            raise error("dtype_mismatch", f"the input has dtype {x.dtype}; it must be {needed}")
+        return x.new_empty(self.output_shape(operation, x.shape), dtype=real if x.is_complex() else real.to_complex())
+
+    def run(self, operation: str, *inputs: Tensor) -> list[Tensor]:
+        try:
+            x = inputs[0]
+            key = self._key(self._real_dtype(x), x.device)
+            route = (self._routes.get(key) or self._add_routes(key))[operation]
+            shape = self.output_shape(operation, x.shape)
+            if route.factors is not None and route.to_grid:
+                inputs = (x * route.factors,)
+            outputs = [x.new_empty(shape, dtype=route.dtype) for _ in inputs]
+            self._call(route, inputs, outputs)
+        except Exception as fault:
+            self.share(fault)
+            raise
+        if route.factors is not None and not route.to_grid:
+            outputs[0].mul_(route.factors)
+        return outputs
+
+    def share(self, fault: Exception) -> None:
+        if self._mesh is not None:
+            self._mesh.group()._share("forward", CallKind.step, fault)
+
+    def _call(self, route: _Route, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        gpu = route.group._gpu
+        given = [view("the input", x.detach() if x.requires_grad and torch.is_grad_enabled() else x) for x in inputs]
+        results = [_native.Array.at(y.data_ptr(), route.native_dtype, y.shape, y.stride(), gpu) for y in outputs]
+        if self._stacks_winds:
+            # Towards the grid, v is negated to be southward. The other way, the components are read as (u, v): that is
+            # the wind turned by 90 degrees, which swaps its two parts and negates one. Neither needs a copy.
+            given = [given[0].select(-3, 0), given[0].select(-3, 1)]
+            results = [results[0].select(-3, 1), results[0].select(-3, 0)]
+        with route.group._lock:
+            route.call(*given, *results, 0 if gpu is None else stream_for(inputs[0], None))
+        if self._stacks_winds and outputs[0].numel():
+            outputs[0].select(-3, 0).neg_()
+
+    @staticmethod
+    def _real_dtype(x: Tensor) -> torch.dtype:
+        if (real := _REAL.get(x.dtype)) is None:
+            raise error("dtype_mismatch", f"the input has dtype {x.dtype}, which Tesseral does not compute in")
+        return real
+
+    def _key(self, dtype: torch.dtype, device: torch.device) -> tuple[Any, ...]:
+        """A mesh has its own device and threads."""
+        return (dtype, device, torch.get_num_threads()) if self._mesh is None else (dtype, None, None)
+
+    def _transform(self, dtype: torch.dtype, device: torch.device | None, threads: int | None) -> Any:
+        options: Any = {"threads": threads, **self._options}
+        return self._kind(self._grid, self._truncation, mesh=self._mesh, dtype=dtype, device=device, **options)
+
+    def _add_routes(self, key: tuple[Any, ...]) -> dict[str, _Route]:
+        sht = self._spare.get(key) or self._transform(*key)
+        self._spare.clear()
+        routes = {}
+        for operation in ADJOINTS:
+            to_grid = operation in _TO_GRID
+            dtype = (sht.grid_layout if to_grid else sht.coefficient_layout)._dtype
+            factors = self._factors(sht, key[0], 0.5 if operation.endswith("analysis") else -0.5)
+            call = getattr(sht._native, operation)
+            routes[operation] = _Route(call, sht._group, to_grid, getattr(torch, dtype.name), dtype, factors)
+        return self._routes.setdefault(key, routes)
+
+    def _factors(self, sht: Any, dtype: torch.dtype, power: float) -> Tensor | None:
+        """What torch-harmonics's coefficients are, over the orthonormal ones. It drops orders past Nyquist's."""
+        nyquist = self._grid.points // self._grid.rings // 2
+        if self._norm is None or (self._norm == "ortho" and sht.max_order <= nyquist):
+            return None
+        block = self.coefficient_layout.block()
+        degrees, orders = (
+            torch.arange(first, first + count, dtype=torch.float64, device="cpu")
+            for first, count in zip(block.offset, block.stored)
+        )
+        squares = torch.full_like(degrees, 1 if self._norm == "ortho" else 4 * math.pi)
+        if self._norm == "schmidt":
+            squares /= 2 * degrees + 1
+        return (squares[:, None] ** power * (orders <= nyquist)).to(sht._group.device, dtype)
