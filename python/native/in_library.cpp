@@ -122,6 +122,10 @@ nb::object BackInPython::call(nb::handle object, const char* method, const nb::t
   PyObject* result = nullptr;
   sleeping_if_ended([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
   if (result != nullptr) return nb::steal(result);
+  if (PyErr_ExceptionMatches(PyExc_ConnectionError) != 0) {
+    const nb::python_error raised;
+    throw Error(Status::communication, nb::str(raised.value()).c_str());
+  }
   keep_interruption();
   throw Error(Status::communication, "the wait for another rank was interrupted");
 }

@@ -32,7 +32,8 @@ class BackInPython {
   BackInPython& operator=(const BackInPython&) = delete;
   ~BackInPython();
 
-  /// What the method raises ends the library's call with an Error, and then reaches the caller in its place.
+  /// A ConnectionError of the method becomes the library's Error. Anything else comes from a signal handler: it ends
+  /// the library's call too, and then reaches the caller in that Error's place.
   nanobind::object call(nanobind::handle object, const char* method, const nanobind::tuple& arguments) const;
 
  private:

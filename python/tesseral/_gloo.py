@@ -24,12 +24,12 @@ _NEVER = timedelta(days=10_000)
 
 
 @contextlib.contextmanager
-def _as_communication_error() -> Iterator[None]:
+def _as_connection_error() -> Iterator[None]:
+    """The library takes this class for a failure of the link, and any other for an interruption."""
     try:
         yield
     except RuntimeError as fault:
-        message = f"Gloo failed: {fault}; the group is retired, and the program should abort"
-        raise error("communication", message) from None
+        raise ConnectionError(f"Gloo failed: {fault}") from None
 
 
 class _Batch:
@@ -133,15 +133,17 @@ class GlooLink:
         self._tickets = itertools.count()
         self._batches: dict[int, _Batch] = {}
         meeting = _meet(store, name, rank, size, timeout)
-        with _as_communication_error():
+        try:
             self._gloo: Any = dist.ProcessGroupGloo(meeting, rank, size, timedelta(seconds=min(max(timeout, 60), 1e6)))
+        except RuntimeError as fault:
+            raise error("communication", f"Gloo cannot connect the ranks: {fault}") from None
 
     def start(self, tag: int, sends: Messages, receives: Messages) -> int:
         _stop_if_exiting()
         ticket = next(self._tickets)
         # It is kept from the first message on, since Gloo must not lose one that is pending.
         batch = self._batches[ticket] = _Batch(self._gloo, [], (sends + receives)[0][0])
-        with _as_communication_error():
+        with _as_connection_error():
             for post, messages in ((self._gloo.recv, receives), (self._gloo.send, sends)):
                 for peer, memory in messages:
                     batch.works.append(post([torch.frombuffer(memory, dtype=torch.uint8)], peer, tag))
@@ -156,7 +158,7 @@ class GlooLink:
             return False
         _stop_if_exiting()
         if batch.fault is not None:
-            with _as_communication_error():
+            with _as_connection_error():
                 raise batch.fault
         del self._batches[ticket]
         return True

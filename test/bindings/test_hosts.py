@@ -193,10 +193,16 @@ def forks_with_a_group_of_ranks():
 def loses_a_rank():
     import ranks
 
-    group = ts.Group(ranks.COMM)
+    group, unchecked = ts.Group(ranks.COMM), ts.Group(ranks.COMM, check_calls=False)
+    ranks.all_gather(None)
     if ranks.RANK == 1:
         os._exit(0)
-    unittest.TestCase().assertRaisesRegex(ts.Error, "Gloo failed.*retired", group.barrier)
+    check = unittest.TestCase()
+    check.assertRaisesRegex(ts.Error, "Gloo failed.*retired", group.barrier)
+    # A request keeps its failure for wait(), and must not raise it anywhere else.
+    request = ts.collectives.all_gather_async(unchecked, np.ones(1), ts.Sharding(0, ts.Partition.padded(2, 2)))
+    time.sleep(0.01)
+    check.assertRaisesRegex(ts.Error, "Gloo failed.*retired", request.wait)
 
 
 def uses_mpi_under_torchrun():
