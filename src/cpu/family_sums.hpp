@@ -32,9 +32,11 @@ class FamilySums {
                 kept_orders(plan, family), plan.problem.dtype, kernels, plan.threads),
         stored_(orders_.size()),
         butterflies_(orders_.size()) {
-    const bool stores_singles =
-        is_small(plan.problem) && most_bytes_a_function * function_count(plan.problem) <= plan.table_limit;
-    const bool stores_batches = stores_singles && function_count(plan.problem) * Index{sizeof(T)} <= max_batch_bytes;
+    const Index functions = function_count(plan.problem);
+    const bool is_wide = kernels_.lanes * Index{sizeof(T)} == max_vector_bytes;
+    const bool stores_singles = is_small(plan.problem) && most_bytes_a_function * functions <= plan.table_limit &&
+                                (!is_wide || functions <= max_wide_functions);
+    const bool stores_batches = stores_singles && !is_wide && functions * Index{sizeof(T)} <= max_batch_bytes;
     const Index butterfly_orders = plan.legendre == LegendreMethod::butterfly ? count_butterfly_orders(plan) : 0;
     const std::vector<double> cosines = signed_cosines(plan.problem);
     std::atomic<bool> lacks_memory = false;
@@ -85,7 +87,8 @@ class FamilySums {
   /// `call_singles` is as in Chunk.
   void sum(Direction direction, Index index, Index call_singles, const OrderJob<T>& job, T* work) const {
     // A whole vector of fields is cheaper as a batch.
-    const bool singles = call_singles > 0 && call_singles < kernels_.lanes;
+    const Index most_singles = sizeof(T) == 4 && !stored_[index] ? max_float32_recurrences : kernels_.lanes;
+    const bool singles = call_singles > 0 && call_singles < kernels_.lanes && call_singles <= most_singles;
     const bool to_degrees = direction == Direction::to_coefficients;
     if (singles && stored_[index])
       return (to_degrees ? kernels_.stored_to_degrees : kernels_.stored_to_latitudes)(job, *stored_[index]);
@@ -102,6 +105,9 @@ class FamilySums {
   // a single float32 field would pay for it in float64.
   static constexpr Index max_batch_bytes = Index{2} << 20;
   static constexpr Index max_single_functions = sizeof(T) == 4 ? 4'500'000 : 2'000'000;
+  static constexpr Index max_float32_recurrences = 2;  ///< Three in float64 cost as much as a float32 batch.
+  // With 512-bit vectors the recurrence is twice as fast, and only loses to tables in the second-level cache.
+  static constexpr Index max_wide_functions = 150'000;
   static constexpr Index most_bytes_a_function = 32;  ///< For both directions, both families and batches.
 
   /// The recurrence for single fields sums in float64, which keeps the global mean of a float32 field.

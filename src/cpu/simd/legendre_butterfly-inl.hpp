@@ -20,11 +20,11 @@ struct ProductTile {
 struct Fetching {
   static constexpr Index field_pace = 8;
 
-  HWY_INLINE void advance() {
+  HWY_INLINE void advance(Index panels) {
     prefetch<Cache::second>(matrices, 1);
     prefetch<Cache::second>(fields, 1);
-    matrices += matrix_pace;
-    fields += field_pace;
+    matrices += panels * matrix_pace;
+    fields += panels * field_pace;
   }
 
   const char* matrices;
@@ -32,42 +32,58 @@ struct Fetching {
   const char* fields;
 };
 
-template <Index Rows, class T>
-HWY_INLINE void tile_to_latitudes(const ProductTile<T>& tile, T* panel, Fetching& fetching) {
-  ComplexVector<T> sums[Rows];
+/// With 32 registers, two panels share each number of a matrix.
+constexpr Index panels_at_once = registers / 16;
+
+template <Index Rows, Index Count, class T>
+HWY_INLINE void tile_to_latitudes(const ProductTile<T>& tile, T* panel, Index panel_size, Fetching& fetching) {
+  ComplexVector<T> sums[Rows][Count];
   const T* rows[Rows];
   TESSERAL_UNROLL
   for (Index r = 0; r < Rows; ++r) {
-    sums[r] = tile.skeleton != nullptr ? ComplexVector<T>::at(panel, tile.skeleton[r].row)
-                                       : ComplexVector<T>{zeros<T>(), zeros<T>()};
+    TESSERAL_UNROLL
+    for (Index p = 0; p < Count; ++p) {
+      sums[r][p] = tile.skeleton != nullptr ? ComplexVector<T>::at(panel + p * panel_size, tile.skeleton[r].row)
+                                            : ComplexVector<T>{zeros<T>(), zeros<T>()};
+    }
     rows[r] = tile.matrix + r * tile.inputs;
   }
   for (Index k = 0; k < tile.terms; ++k) {
-    const auto value = ComplexVector<T>::at(panel, tile.listed[k].row);
+    ComplexVector<T> values[Count];
     TESSERAL_UNROLL
-    for (Index r = 0; r < Rows; ++r) sums[r] = sums[r].plus(rows[r][k], value);
-    fetching.advance();
+    for (Index p = 0; p < Count; ++p) values[p] = ComplexVector<T>::at(panel + p * panel_size, tile.listed[k].row);
+    TESSERAL_UNROLL
+    for (Index i = 0; i < Rows * Count; ++i)
+      sums[i / Count][i % Count] = sums[i / Count][i % Count].plus(rows[i / Count][k], values[i % Count]);
+    fetching.advance(Count);
   }
   TESSERAL_UNROLL
-  for (Index r = 0; r < Rows; ++r) sums[r].put(panel, tile.first_output + r);
+  for (Index i = 0; i < Rows * Count; ++i)
+    sums[i / Count][i % Count].put(panel + i % Count * panel_size, tile.first_output + i / Count);
 }
 
 /// The sum starts from zero and is added at the end, which keeps the rounding down.
-template <Index Rows, class T>
-HWY_INLINE void tile_to_degrees(const ProductTile<T>& tile, T* panel, Fetching& fetching) {
-  ComplexVector<T> sums[Rows];
+template <Index Rows, Index Count, class T>
+HWY_INLINE void tile_to_degrees(const ProductTile<T>& tile, T* panel, Index panel_size, Fetching& fetching) {
+  ComplexVector<T> sums[Rows][Count];
   TESSERAL_UNROLL
-  for (Index r = 0; r < Rows; ++r) sums[r] = {zeros<T>(), zeros<T>()};
+  for (Index i = 0; i < Rows * Count; ++i) sums[i / Count][i % Count] = {zeros<T>(), zeros<T>()};
   const T* factors = tile.matrix;
   for (Index k = tile.first_output, end = k + tile.terms; k < end; ++k, factors += tile.inputs) {
-    const auto value = ComplexVector<T>::at(panel, k);
+    ComplexVector<T> values[Count];
     TESSERAL_UNROLL
-    for (Index r = 0; r < Rows; ++r) sums[r] = sums[r].plus(factors[r], value);
-    fetching.advance();
+    for (Index p = 0; p < Count; ++p) values[p] = ComplexVector<T>::at(panel + p * panel_size, k);
+    TESSERAL_UNROLL
+    for (Index i = 0; i < Rows * Count; ++i)
+      sums[i / Count][i % Count] = sums[i / Count][i % Count].plus(factors[i / Count], values[i % Count]);
+    fetching.advance(Count);
   }
   TESSERAL_UNROLL
-  for (Index r = 0; r < Rows; ++r)
-    (sums[r] + ComplexVector<T>::at(panel, tile.listed[r].added_to)).put(panel, tile.listed[r].row);
+  for (Index i = 0; i < Rows * Count; ++i) {
+    T* own = panel + i % Count * panel_size;
+    const ListedRow listed = tile.listed[i / Count];
+    (sums[i / Count][i % Count] + ComplexVector<T>::at(own, listed.added_to)).put(own, listed.row);
+  }
 }
 
 template <class T>
@@ -155,12 +171,19 @@ class ProductRunner {
   HWY_NOINLINE void run_panels(const ProductTile<T>& shared_tile) {
     const ProductTile<T> tile = shared_tile;
     Fetching fetching{fetched_, pace_, lookahead_.take(tile.terms * panels_.count * Fetching::field_pace)};
-    for (T *panel = first_panel_, *end = panel + panels_.count * panels_.size; panel < end; panel += panels_.size) {
+    const auto run = [&](auto count, Index first) HWY_ATTR {
+      T* panel = first_panel_ + first * panels_.size;
       if constexpr (ToDegrees) {
-        tile_to_degrees<Rows>(tile, panel, fetching);
+        tile_to_degrees<Rows, count>(tile, panel, panels_.size, fetching);
       } else {
-        tile_to_latitudes<Rows>(tile, panel, fetching);
+        tile_to_latitudes<Rows, count>(tile, panel, panels_.size, fetching);
       }
+    };
+    Index first = 0;
+    for (; first + panels_at_once <= panels_.count; first += panels_at_once)
+      run(std::integral_constant<Index, panels_at_once>(), first);
+    if constexpr (panels_at_once > 1) {
+      if (first < panels_.count) run(std::integral_constant<Index, 1>(), first);
     }
     fetched_ = fetching.matrices;
   }
