@@ -129,7 +129,7 @@ torch.testing.assert_close(torch.export.load(sys.argv[1] + "/program.pt2").modul
         def loss(parameters, x):
             return torch.func.functional_call(network, parameters, x).square().sum()
 
-        parameters = network.state_dict()
+        parameters = dict(network.state_dict())
         found = torch.func.grad(loss, (0, 1))(parameters, x)
         assert_same([*found[0].values(), found[1]], [*of_parameters, expected])
         each = torch.vmap(torch.func.grad(loss), (None, 1))(parameters, x[None])

@@ -31,8 +31,8 @@ class _AsInstalled(serial._Transform):
 
     def _check_names(self) -> None:
         super()._check_names()
-        if self._is_vector and self.norm == "schmidt" and _theirs().__version__.startswith(("0.6.", "0.7.", "0.8.")):
-            message = "before 0.9, torch-harmonics scales the two terms of a vector transform unequally for 'schmidt'"
+        if self._is_vector and self.norm == "schmidt" and not hasattr(_theirs(".sht"), "truncate_sht"):
+            message = "before 0.8.1, torch-harmonics scales the two terms of a vector transform unequally for 'schmidt'"
             raise error("invalid_argument", f"{message}; choose another norm, or a later version")
 
 
