@@ -103,6 +103,7 @@ class Group:
         self._rank: int = native.rank
         self._size: int = native.size
         self._name = f"{ON_RANKS}{next(_NUMBERS)} rank {native.rank} of {native.size}"
+        self._layer_plans: dict[str, Any] = {}
         _GROUPS[self._name] = self
 
     def _part(self, native: _native.Group) -> Group:
@@ -114,7 +115,7 @@ class Group:
     def _serial_options(self) -> dict[str, Any]:
         """Those of a group of this process alone that computes as this one does."""
         kept = {key: value for key, value in self._options.items() if key != "transport"}
-        return {**kept, "device": self.device}
+        return {**kept, "device": self.device, "threads": self.threads}
 
     @property
     def _lock(self) -> threading.RLock:

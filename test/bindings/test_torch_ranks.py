@@ -46,7 +46,12 @@ def own_folder(case):
     return folder
 
 
-class Collectives(unittest.TestCase):
+class SameOnAllRanks(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(1)
+
+
+class Collectives(SameOnAllRanks):
     def check(self, call, inputs, expected, added_losses=True):
         """`expected` maps all ranks' inputs to all ranks' outputs, in plain PyTorch."""
         inputs = [x.clone().requires_grad_() for x in inputs]
@@ -144,7 +149,7 @@ def reloaded(state):
     return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
 
 
-class Training(unittest.TestCase):
+class Training(SameOnAllRanks):
     def test_clipping_has_the_dense_model_s_norm(self):
         for group, order in ((WORLD, 2), (PAIR, 2), (WORLD, 1), (WORLD, float("inf"))):
             dense, divided = Model(ALONE), copy.deepcopy(Model(group))
@@ -182,10 +187,36 @@ class Training(unittest.TestCase):
         for foreign in (state, dict(state), bare):
             self.assertRaisesRegex(ValueError, "this rank holds", layer.load_state_dict, foreign)
         self.assertRaisesRegex(ValueError, "this rank holds", optimizer.load_state_dict, moments)
+        unused = torch.optim.Adam(layer.parameters())
+        unused.load_state_dict(moments)
+        for _ in range(2):
+            self.assertRaisesRegex(ValueError, "this rank holds", unused.step)
         assert_close(layer.weight, before, rtol=0, atol=0)
         # Release 0.1 saved bare shards.
         layer.load_state_dict({"weight": 2 * before, "bias": torch.ones(2)})
         assert_close(layer.weight, 2 * before, rtol=0, atol=0)
+
+    def test_a_parametrized_shard_is_not_taken_for_a_replica(self):
+        layer = torch.nn.utils.parametrizations.weight_norm(tt.ColumnParallelLinear(3, 8, False, group=WORLD))
+        layer.load_state_dict(reloaded(layer.state_dict()))
+        self.assertRaisesRegex(ValueError, "parametriz", tt.clip_grad_norm_, layer, 1)
+        with self.assertRaisesRegex(BaseException, "own shard"):
+            dcp.save(layer.state_dict(), checkpoint_id=own_folder(self) + ("" if ranks.ON_TORCH else f"/{RANK}"))
+
+    def test_a_seed_waits_for_the_parameters(self):
+        layer = tt.RowParallelLinear(7, 2, group=WORLD, seed=3, device="meta").to_empty(device="cpu")
+        layer.reset_parameters()
+        assert_same(layer.weight, tt.RowParallelLinear(7, 2, group=WORLD, seed=3).weight)
+
+    @under_torchrun
+    def test_a_tied_weight_is_a_shard_under_both_names(self):
+        model = torch.nn.ModuleDict({"head": tt.ParallelLMHead(3, 8, group=WORLD), "tokens": torch.nn.Embedding(2, 3)})
+        model["tokens"].weight = model["head"].weight
+        before, folder = model["head"].weight.detach().clone(), own_folder(self)
+        dcp.save(model.state_dict(), checkpoint_id=folder)
+        torch.nn.init.zeros_(model["head"].weight)
+        dcp.load(model.state_dict(), checkpoint_id=folder)
+        assert_same(model["head"].weight, before)
 
     def test_arithmetic_on_a_state(self):
         layer = tt.RowParallelLinear(7, 2, group=WORLD)
@@ -241,11 +272,13 @@ class Training(unittest.TestCase):
         wrapped = DistributedDataParallel(model, process_group=ranks.host_group([0, 2], [1, 3]))
         wrapped(*(x.chunk(2)[RANK // 2] for x in BATCH)).backward()
         assert_same(model.scale.grad, tt.shard(PAIR, dense.scale.grad, 0))
-        wrongly = DistributedDataParallel(tt.ColumnParallelLinear(3, 8, group=PAIR))
+        layer = tt.ColumnParallelLinear(3, 8, group=PAIR)
+        DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(layer, ["something else"])
+        wrongly = DistributedDataParallel(layer)
         self.assertRaisesRegex(ValueError, "different shards", wrongly, BATCH[0])
 
 
-class Graphs(unittest.TestCase):
+class Graphs(SameOnAllRanks):
     def test_compiled_and_recomputed_on_uneven_blocks(self):
         mesh = ts.Mesh(WORLD, h=2, w=2)
         sht, inverse = tt.RealSHT(9, 15, mesh=mesh), tt.InverseRealSHT(9, 15, mesh=mesh)
@@ -289,6 +322,13 @@ class Graphs(unittest.TestCase):
         assert_same(*found)
         self.assertEqual(order[:6], order[6:])
 
+    def test_equal_blocks_share_their_compiled_code(self):
+        x = torch.randn(2, 3)
+        with torch._dynamo.config.patch(recompile_limit=1):
+            call = torch.compile(lambda layer: layer(x), fullgraph=True, backend="eager")
+            for layer in [tt.ColumnParallelLinear(3, 8, group=WORLD) for _ in range(3)]:
+                assert_same(call(layer), layer(x))
+
     def test_equal_regions(self):
         grid, options = ts.Grid.octahedral(6), {"ownership": "equal_regions", "layout": "packed"}
         analysis = tt.Analysis(grid, 5, mesh=ts.Mesh(WORLD, h=4, w=1), **options)
@@ -303,7 +343,7 @@ class Graphs(unittest.TestCase):
 
 
 @under_torchrun
-class InPlaceOfTorchHarmonics(unittest.TestCase):
+class InPlaceOfTorchHarmonics(SameOnAllRanks):
     ATTRIBUTES = "lmax mmax lat_shapes lon_shapes l_shapes m_shapes nlat_local nlon_local lmax_local mmax_local"
     RANKS = "comm_size_polar comm_rank_polar comm_size_azimuth comm_rank_azimuth lat_offset lmax_offset mmax_offset"
 
@@ -339,9 +379,11 @@ class InPlaceOfTorchHarmonics(unittest.TestCase):
                 arguments = "Distributed" + name, (13, 22, 9, 9, "legendre-gauss")
                 theirs, ours = (getattr(module, arguments[0])(*arguments[1]) for module in (thd, tt.distributed))
                 self.compare(name, ours, theirs)
+                stored = pickle.dumps(theirs)
                 tt.patch_torch_harmonics()
-                ours = getattr(thd, arguments[0])(*arguments[1])
+                ours, loaded = getattr(thd, arguments[0])(*arguments[1]), pickle.loads(stored)
                 tt.unpatch_torch_harmonics()
+                self.compare(name, loaded, theirs)
                 self.assertIsInstance(ours, getattr(tt.distributed, arguments[0]))
                 self.compare(name, ours, theirs)
         tt.distributed.finalize()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,6 +33,10 @@ def clip_grad_norm_(
     order = float(norm_type)
     if not order > 0:
         raise error("invalid_argument", f"norm_type is {norm_type}; it must be above 0")
+    for path, part in module.named_modules():
+        shards: Any = getattr(part, "_tesseral_shards", None)
+        if shards is not None and (names := shards.parametrized()):
+            raise error("invalid_argument", f"{path}.{names[0]} is a parametrized shard, whose norm is unknown")
     parameters = list(module.parameters())
     if not parameters:
         return torch.tensor(0.0)

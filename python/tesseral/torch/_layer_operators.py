@@ -26,7 +26,7 @@ class LayerPlan(Plan):
         self.group = group if isinstance(group, Group) else Group(**group)
         self._arguments = getattr(plain, kind), sizes, options
         self._layers: dict[torch.dtype, Any] = {}
-        self._checked_wrappers: weakref.WeakSet[DistributedDataParallel] = weakref.WeakSet()
+        self._averaged: weakref.WeakKeyDictionary[Any, set[int]] = weakref.WeakKeyDictionary()
         self.first = self.layer(getattr(torch, dtype))
 
     @staticmethod
@@ -39,7 +39,11 @@ class LayerPlan(Plan):
         }
         if group.size == 1:
             return LayerPlan.serial(**facts, group=group._serial_options())
-        return LayerPlan.on_ranks(**facts, group=group)
+        # Equal layers share a plan, and so their compiled code. The group keeps it, so that all ranks have it or none.
+        if repr(facts) not in group._layer_plans:
+            group._layer_plans[repr(facts)] = LayerPlan.on_ranks(**facts, group=group)
+        plan: LayerPlan = group._layer_plans[repr(facts)]
+        return plan
 
     def outline(self) -> str:
         return f"{self.first.output_width} features along {self.first.feature_dim}"
@@ -54,19 +58,20 @@ class LayerPlan(Plan):
         shape: list[int] = self.first._with_features("the input", list(x.shape), list(features))
         return shape
 
-    def refuse_averaged_shards(self) -> None:
+    def refuse_averaged_shards(self, weight: Tensor) -> None:
         """DistributedDataParallel takes all of its ranks for replicas, so it must have only one of this group's."""
-        wrapper = DistributedDataParallel._active_ddp_module
-        if wrapper is None or self.group.size == 1 or wrapper in self._checked_wrappers:
+        wrapper: Any = DistributedDataParallel._active_ddp_module
+        if wrapper is None or self.group.size == 1:
             return
-        replicas = set(torch.distributed.get_process_group_ranks(wrapper.process_group))
-        own = torch.tensor([torch.distributed.get_rank()], device=self.group.device)
-        shards = from_each_rank(self.group, own).flatten().tolist()
-        with self.group._together("forward", CallKind.step):
-            if len(replicas.intersection(shards)) > 1 and not wrapper.parameters_to_ignore:
+        if wrapper not in self._averaged:
+            replicas = set(torch.distributed.get_process_group_ranks(wrapper.process_group))
+            own = torch.tensor([torch.distributed.get_rank()], device=self.group.device)
+            mixes_shards = len(replicas.intersection(from_each_rank(self.group, own).flatten().tolist())) > 1
+            self._averaged[wrapper] = {id(parameter) for parameter in wrapper._module_parameters if mixes_shards}
+        if id(weight) in self._averaged[wrapper]:
+            with self.group._together("forward", CallKind.step):
                 problem = "DistributedDataParallel would average different shards of a layer"
                 raise error("invalid_argument", f"{problem}; give it a process_group across the layer's groups")
-        self._checked_wrappers.add(wrapper)
 
 
 def _detached(*tensors: Tensor | None) -> list[Any]:
@@ -85,7 +90,7 @@ class _Linear(_LayerOperator):
 
     def compute(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
-        plan.refuse_averaged_shards()
+        plan.refuse_averaged_shards(weight)
         return plan.layer(weight.dtype).forward(x.detach(), Parameters(*_detached(weight, bias)))
 
     def allocate(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:

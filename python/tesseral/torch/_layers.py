@@ -58,6 +58,7 @@ class _Layer(torch.nn.Module):
         cut = Cut(self._divided_dim, group, sizes[1 - self._divided_dim], runs)
         for name in ["weight", "bias"] if self._divided_dim == 0 else ["weight"]:
             add_cuts(self, name, [cut])
+        self._waiting_seed = seed if is_meta else None
         self.reset_parameters(seed)
 
     def _layer(self) -> Any:
@@ -70,6 +71,7 @@ class _Layer(torch.nn.Module):
     def reset_parameters(self, seed: int | None = None) -> None:
         if self.weight.is_meta:
             return
+        seed, self._waiting_seed = self._waiting_seed if seed is None else seed, None
         drawn = torch.randint(2**62, (), device="cpu") if seed is None else torch.tensor(seed, device="cpu")
         shared = int(collectives.broadcast(self.group, drawn.to(self.group.device)))
         self._layer().initialize(self._shard(), "kaiming_uniform", shared)

@@ -12,7 +12,7 @@ from torch.masked import MaskedTensor
 
 from .._errors import error
 from .._group import ON_RANKS
-from ._inductor import keep_in_order
+from ._compiler import call_once, keep_in_order
 
 Arguments = tuple[Any, ...]
 
@@ -88,14 +88,7 @@ class Operator:
         with torch._C._AutoDispatchBelowAutograd():
             if not arguments[self.tensors].startswith(ON_RANKS):
                 return self.serial(*arguments)
-            # A compiled checkpoint cannot repeat a side effect. Without this mark, it keeps the result instead.
-            marks = torch.fx.traceback.current_meta
-            policy = marks.pop("recompute", None)
-            try:
-                return self.on_ranks(*arguments)
-            finally:
-                if policy is not None:
-                    marks["recompute"] = policy
+            return call_once(self.on_ranks, arguments)
 
     def _define(self, name: str) -> Any:
         # torch.library.custom_op would cost more than a small transform, and drops forward-mode derivatives silently.

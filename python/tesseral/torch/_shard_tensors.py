@@ -122,7 +122,7 @@ class _RefusalToSave:
         return collections.OrderedDict, ()
 
 
-def local_shard(local: Tensor, place: Place) -> Tensor:
+def local_shard(local: Tensor, place: Place | None) -> Tensor:
     """On MPI groups, and in files. It is an ordinary tensor, as in release 0.1, with its place in an attribute."""
     marked = local.detach()
     marked.__dict__.update(_tesseral_place=place, __create_write_items__=_RefusalToSave())

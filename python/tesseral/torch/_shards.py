@@ -2,12 +2,13 @@
 
 import functools
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from .._errors import error
@@ -57,15 +58,23 @@ class _Shards:
         self.module = weakref.ref(module)
         self.cuts = cuts
         self.all.add(self)
-        _watch_optimizers()
+        _install_hooks()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Shards, (self.module(), self.cuts)
 
     def parameters(self) -> Iterator[tuple[str, Tensor, Sequence[Cut]]]:
         for name, cuts in self.cuts.items():
-            if (parameter := getattr(self.module(), name, None)) is not None:
+            if (parameter := self._stored().get(name)) is not None:
                 yield name, parameter, cuts
+
+    def parametrized(self) -> list[str]:
+        """The shards that are now computed from other parameters, whose cuts are unknown."""
+        return [name for name in self.cuts if name not in self._stored()]
+
+    def _stored(self) -> Mapping[str, Any]:
+        module: Any = self.module()
+        return {} if module is None else {**module._buffers, **module._parameters}
 
 
 def _mark_module_state(module: Any, state: dict[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
@@ -74,6 +83,10 @@ def _mark_module_state(module: Any, state: dict[str, Any], prefix: str, metadata
         if prefix + name in state and state[prefix + name] is not parameter:
             state[prefix + name] = _as_shard(cuts, state[prefix + name])
             metadata[f"place of {name}"] = _place(cuts, parameter.shape)
+    for name in module._tesseral_shards.parametrized():
+        for key, value in state.items():
+            if key.startswith((f"{prefix}parametrizations.{name}.", f"{prefix}{name}_")) and not value.requires_grad:
+                state[key] = local_shard(value, None)
 
 
 def _check_module_state(module: Any, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
@@ -153,15 +166,22 @@ def _adopt(optimizer: Any, *_: Any) -> None:
     """An optimizer has no state before its first step, unless it has loaded some. So this is early enough."""
     if optimizer in _WATCHED:
         return
-    _WATCHED.add(optimizer)
     cuts = cuts_by_identity()
     for parameter, moments in optimizer.state.items():
         if id(parameter) in cuts:
             moments.update({key: _check_moment(key, x, parameter, cuts[id(parameter)]) for key, x in moments.items()})
+    _WATCHED.add(optimizer)
     optimizer.register_state_dict_post_hook(functools.partial(_convert_moments, convert=_mark_moment))
     optimizer.register_load_state_dict_pre_hook(functools.partial(_convert_moments, convert=_check_moment))
 
 
+def _follow_tie(module: torch.nn.Module, name: str, parameter: Tensor | None) -> None:
+    """A module that is given another's shard has a shard too."""
+    if parameter is not None and (cuts := cuts_by_identity().get(id(parameter))):
+        add_cuts(module, name, cuts)
+
+
 @functools.cache
-def _watch_optimizers() -> None:
+def _install_hooks() -> None:
     register_optimizer_step_pre_hook(_adopt)
+    register_module_parameter_registration_hook(_follow_tie)

@@ -1,6 +1,7 @@
 """Stands in for the transforms of torch_harmonics.distributed: latitudes and degrees are divided over the polar group,
 and longitudes and orders over the azimuth group."""
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 _groups: dict[str, Any] = {}
-_meshes: dict[tuple[Any, Any], Mesh] = {}
+_meshes: dict[tuple[int, int], Mesh] = {}
 
 
 def init(polar_process_group: Any, azimuth_process_group: Any) -> None:
@@ -98,9 +99,12 @@ def _open_mesh(polar: Any, azimuth: Any) -> Mesh:
 def _mesh_of(polar: Any, azimuth: Any) -> Mesh | None:
     if _size(polar) * _size(azimuth) == 1:
         return None
-    if (polar, azimuth) not in _meshes:
-        _meshes[polar, azimuth] = _open_mesh(polar, azimuth)
-    return _meshes[polar, azimuth]
+    key = id(polar), id(azimuth)
+    if key not in _meshes:
+        _meshes[key] = _open_mesh(polar, azimuth)
+        for group in {polar, azimuth} - {None}:
+            weakref.finalize(group, _meshes.pop, key, None)
+    return _meshes[key]
 
 
 class _Distributed(_Transform):
@@ -116,10 +120,17 @@ class _Distributed(_Transform):
         norm: str = "ortho",
         csphase: bool = True,
     ) -> None:
+        super().__init__(nlat, nlon, lmax, mmax, grid, norm, csphase, mesh=_mesh_of(*self._process_groups()))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """One of torch-harmonics's joins the present groups."""
+        super().__setstate__(state if "_plan" in state else {**state, "mesh": _mesh_of(*self._process_groups())})
+
+    def _make_plan(self) -> None:
         polar, azimuth = self._process_groups()
         self.comm_size_polar, self.comm_rank_polar = _size(polar), _rank(polar)
         self.comm_size_azimuth, self.comm_rank_azimuth = _size(azimuth), _rank(azimuth)
-        super().__init__(nlat, nlon, lmax, mmax, grid, norm, csphase, mesh=_mesh_of(polar, azimuth))
+        super()._make_plan()
         self.lat_offset = self.grid_block.offset[0]
         self.lmax_offset, self.mmax_offset = self.coefficient_block.offset
 

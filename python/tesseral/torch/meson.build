@@ -3,7 +3,7 @@ torch_files = [
   '_any_grid.py',
   '_clipping.py',
   '_collectives.py',
-  '_inductor.py',
+  '_compiler.py',
   '_layer_operators.py',
   '_layers.py',
   '_operator.py',

@@ -1,17 +1,31 @@
-"""Holds Inductor to the program's order of the calls on several ranks.
-
-It reorders a graph to save memory, so ranks with different shapes get different orders. A side effect should forbid
-that, but PyTorch 2.11 files those dependencies under a name that its scheduler never looks up.
-"""
+"""Holds PyTorch's compiler to what calls on several ranks need: all ranks make each one once, in the same order."""
 
 import functools
+import itertools
 from typing import Any
 
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.utils._python_dispatch import _disable_current_modes
+
+
+def call_once(operator: Any, arguments: tuple[Any, ...]) -> Any:
+    """A compiled checkpoint cannot repeat a side effect. Without its mark on the call, it keeps the result instead."""
+    if (tracing := get_proxy_mode()) is None:
+        return operator(*arguments)
+    nodes = tracing.tracer.graph.nodes
+    before = len(nodes)
+    result = operator(*arguments)
+    for node in itertools.islice(reversed(nodes), len(nodes) - before):
+        node.meta.pop("recompute", None)
+    return result
 
 
 @functools.cache
 def keep_in_order(operator: Any) -> None:
+    """Inductor reorders a graph to save memory, so ranks with different shapes would get different orders.
+
+    A side effect should forbid that, but PyTorch 2.11 files those dependencies under a name that it never looks up.
+    """
     # The import takes seconds, so it waits until a call is traced. It must not be traced itself.
     with _disable_current_modes():
         from torch._inductor import lowering
