@@ -7,7 +7,7 @@
 namespace tesseral::cli {
 
 Index count_reals(const Tensor& tensor) {
-  return tensor.shape().elements() * (tensor.dtype() == DType::c64 || tensor.dtype() == DType::c128 ? 2 : 1);
+  return tensor.shape().elements() * (real_of(tensor.dtype()) == tensor.dtype() ? 1 : 2);
 }
 
 std::vector<double> reals_of(const ConstView& view) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "tesseral/detail/dispatch.hpp"
 #include "tesseral/tesseral.hpp"
 
 // The real numbers of tensors, with a complex element counting as two. All of it goes through the host.
@@ -15,11 +16,8 @@ namespace tesseral::cli {
 template <class Visit>
 void with_reals(const View& array, const Visit& visit) {
   const auto bytes = static_cast<std::size_t>(array.shape().elements() * size_of(array.dtype()));
-  if (array.dtype() == DType::f32 || array.dtype() == DType::c64) {
-    visit(std::span(static_cast<float*>(array.data()), bytes / sizeof(float)));
-  } else {
-    visit(std::span(static_cast<double*>(array.data()), bytes / sizeof(double)));
-  }
+  with_precision(real_of(array.dtype()),
+                 [&]<class T>(T) { visit(std::span(static_cast<T*>(array.data()), bytes / sizeof(T))); });
 }
 
 Index count_reals(const Tensor& tensor);

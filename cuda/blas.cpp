@@ -1,6 +1,7 @@
 #include "blas.hpp"
 
 #include "base/fail.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -9,6 +10,11 @@ void check_blas(cublasStatus_t status, const char* call) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   fail(status == CUBLAS_STATUS_ALLOC_FAILED ? Status::out_of_memory : Status::device_failure, call,
        " failed: ", cublasGetStatusString(status));
+}
+
+cudaDataType blas_type(DType dtype) {
+  if (dtype == DType::f16) return CUDA_R_16F;
+  return dtype == DType::bf16 ? CUDA_R_16BF : by_precision(dtype, CUDA_R_32F, CUDA_R_64F);
 }
 
 }  // namespace
@@ -26,19 +32,28 @@ void Blas::multiply(const BlasProduct& product, Stream stream) const {
   // Setting the stream resets the workspace.
   check_blas(cublasSetStream(handle_, native(stream)), "cublasSetStream");
   check_blas(cublasSetWorkspace(handle_, workspace_.get(), workspace_bytes), "cublasSetWorkspace");
-  const auto run = [&]<class T>(T one, cudaDataType type, cublasComputeType_t compute) {
+  const DType sums = accumulation_of(product.dtype);
+  // Otherwise cuBLAS may add the parts of a split sum in the result's narrow type.
+  const bool is_narrow = sums != product.dtype;
+  check_blas(
+      cublasSetMathMode(handle_, is_narrow ? CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : CUBLAS_DEFAULT_MATH),
+      "cublasSetMathMode");
+  const cudaDataType type = blas_type(product.dtype);
+  const cublasComputeType_t compute = by_precision(
+      sums, allow_tf32_ && !is_narrow ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F);
+  with_precision(sums, [&]<class T>(T) {
+    const T one = 1;
     const T beta = product.accumulate ? 1 : 0;
     const auto& [a, b, c] = std::tie(product.a, product.b, product.c);
-    check_blas(cublasGemmStridedBatchedEx(
-                   handle_, a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-                   static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k), &one, a.data,
-                   type, static_cast<int>(a.leading), a.batch_stride, b.data, type, static_cast<int>(b.leading),
-                   b.batch_stride, &beta, const_cast<void*>(c.data), type, static_cast<int>(c.leading), c.batch_stride,
-                   static_cast<int>(product.batches), compute, CUBLAS_GEMM_DEFAULT),
-               "cublasGemmStridedBatchedEx");
-  };
-  if (product.dtype == DType::f64) return run(1.0, CUDA_R_64F, CUBLAS_COMPUTE_64F);
-  run(1.0F, CUDA_R_32F, allow_tf32_ ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F);
+    check_blas(
+        cublasGemmStridedBatchedEx(
+            handle_, a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+            static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k), &one, a.data, type,
+            static_cast<int>(a.leading), a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride,
+            &beta, const_cast<void*>(c.data), product.widens ? blas_type(sums) : type, static_cast<int>(c.leading),
+            c.batch_stride, static_cast<int>(product.batches), compute, CUBLAS_GEMM_DEFAULT),
+        "cublasGemmStridedBatchedEx");
+  });
 }
 
 }  // namespace tesseral::cuda

@@ -25,6 +25,7 @@ struct BlasProduct {
   BlasMatrix c;
   bool accumulate = false;
   Index batches = 1;
+  bool widens = false;  ///< Whether `c` has the accumulation type of `dtype`.
 };
 
 /// A cuBLAS handle on the current GPU, with a workspace of its own, so that no product allocates.

@@ -88,6 +88,8 @@ class CudaBackend final : public Backend, private DeviceLinks {
     }
   }
 
+  void convert(const ConstView& source, const View& target, Stream stream) override { copy(source, target, stream); }
+
   void zero(const View& target, Stream stream) override {
     const DeviceScope scope(device_);
     cuda::zero(target, stream);
@@ -98,10 +100,17 @@ class CudaBackend final : public Backend, private DeviceLinks {
     cuda::add(source, target, stream);
   }
 
+  void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream) override {
+    const DeviceScope scope(device_);
+    cuda::sum_rows(rows, first, total, stream);
+  }
+
   void scale(const View& target, Index factor, Stream stream) override {
     const DeviceScope scope(device_);
     cuda::scale(target, factor, stream);
   }
+
+  bool multiplies_narrow_floats() const override { return true; }
 
   void prepare_layers() override {
     const DeviceScope scope(device_);
@@ -121,8 +130,8 @@ class CudaBackend final : public Backend, private DeviceLinks {
     const int fast = result.row_major ? 1 : 0;
     const DeviceScope scope(device_);
     blas_.value().multiply(
-        {c.dtype(), c.shape()[fast], c.shape()[1 - fast], a.shape()[1], operand(result.row_major ? b : a),
-         operand(result.row_major ? a : b), operand(c), accumulate},
+        {a.dtype(), c.shape()[fast], c.shape()[1 - fast], a.shape()[1], operand(result.row_major ? b : a),
+         operand(result.row_major ? a : b), operand(c), accumulate, 1, c.dtype() != a.dtype()},
         stream);
   }
 

@@ -3,6 +3,7 @@
 #include "base/strided.hpp"
 #include "elementwise.hpp"
 #include "launch.cuh"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -26,24 +27,39 @@ struct Operand {
 };
 
 /// An element is Parts numbers of type T, since a complex view is only aligned as its parts are.
-template <Update What, class T, int Parts>
+template <Update What, class From, class T, int Parts>
 struct UpdateKernel {
   __device__ void operator()(Index x, Index y, Index z) const {
     T* to = target + Parts * (x * into.x_stride + y * into.y_stride + into.z(z));
-    const T* from = source + Parts * (x * out_of.x_stride + y * out_of.y_stride + out_of.z(z));
+    const From* from = source + Parts * (x * out_of.x_stride + y * out_of.y_stride + out_of.z(z));
     for (int part = 0; part < Parts; ++part) {
-      if constexpr (What == Update::copy) to[part] = from[part];
-      if constexpr (What == Update::zero) to[part] = 0;
-      if constexpr (What == Update::add) to[part] += from[part];
-      if constexpr (What == Update::scale) to[part] *= factor;
+      if constexpr (What == Update::copy) to[part] = static_cast<T>(from[part]);
+      if constexpr (What == Update::zero) to[part] = T{};
+      if constexpr (What == Update::add) to[part] = static_cast<T>(to[part] + from[part]);
+      if constexpr (What == Update::scale) to[part] = static_cast<T>(to[part] * factor);
     }
   }
 
-  const T* source;
+  const From* source;
   T* target;
   Operand out_of;
   Operand into;
-  T factor;
+  Accumulation<T> factor;
+};
+
+template <class T>
+struct SumRowsKernel {
+  __device__ void operator()(Index x, Index /*y*/, Index /*z*/) const {
+    Accumulation<T> sum = rows[first % terms * stride + x];
+    for (Index term = 1; term < terms; ++term) sum += rows[(first + term) % terms * stride + x];
+    total[x] = static_cast<T>(sum);
+  }
+
+  const T* rows;
+  T* total;
+  Index stride;
+  Index terms;
+  Index first;
 };
 
 template <Update What>
@@ -65,18 +81,22 @@ void update(const ConstView& source, const View& target, Index factor, Stream st
   }
   for (int dim = 2; dim < merged.used; ++dim) extent.z *= dims[dim].count;
 
-  const auto run = [&]<class T, int Parts>(T, std::integral_constant<int, Parts>) {
+  const auto run = [&]<class From, class T, int Parts>(From, T, std::integral_constant<int, Parts>) {
     launch(stream, extent, transposes ? Warp::tile : Warp::row,
-           UpdateKernel<What, T, Parts>{static_cast<const T*>(source.data()), static_cast<T*>(target.data()),
-                                        operands[1], operands[0], static_cast<T>(factor)});
+           UpdateKernel<What, From, T, Parts>{static_cast<const From*>(source.data()), static_cast<T*>(target.data()),
+                                              operands[1], operands[0], static_cast<Accumulation<T>>(factor)});
   };
   const std::integral_constant<int, 1> real;
   const std::integral_constant<int, 2> complex;
-  if (target.dtype() == DType::f32) run(float{}, real);
-  if (target.dtype() == DType::f64) run(double{}, real);
-  if (target.dtype() == DType::c64) run(float{}, complex);
-  if (target.dtype() == DType::c128) run(double{}, complex);
-  if (target.dtype() == DType::i64) run(std::uint64_t{}, real);
+  const DType dtype = target.dtype();
+  if constexpr (What == Update::copy) {
+    if (source.dtype() != dtype && dtype == DType::f32)
+      return with_one_of<Float16, BFloat16>(source.dtype(), [&](auto narrow) { run(narrow, float{}, real); });
+    if (source.dtype() != dtype)
+      return with_one_of<Float16, BFloat16>(dtype, [&](auto narrow) { run(float{}, narrow, real); });
+  }
+  if (real_of(dtype) == dtype) return with_real_type(dtype, [&](auto type) { run(type, type, real); });
+  with_precision(real_of(dtype), [&](auto part) { run(part, part, complex); });
 }
 
 }  // namespace
@@ -87,6 +107,15 @@ void copy(const ConstView& source, const View& target, Stream stream) {
 void zero(const View& target, Stream stream) { update<Update::zero>(target, target, 0, stream); }
 void add(const ConstView& source, const View& target, Stream stream) { update<Update::add>(source, target, 0, stream); }
 void scale(const View& target, Index factor, Stream stream) { update<Update::scale>(target, target, factor, stream); }
+
+void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream) {
+  const Index parts = size_of(total.dtype()) / size_of(real_of(total.dtype()));
+  with_real_type(total.dtype(), [&]<class T>(T) {
+    launch(stream, {parts * total.shape()[0]}, Warp::row,
+           SumRowsKernel<T>{static_cast<const T*>(rows.data()), static_cast<T*>(total.data()),
+                            parts * rows.strides()[0], rows.shape()[0], first});
+  });
+}
 
 void scale_degrees(const DegreeScaling& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
 void sum_squares(const DegreeSquares& job, Stream stream) { run_kernel_of(job, Launch{stream}); }

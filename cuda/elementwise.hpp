@@ -6,10 +6,11 @@
 
 namespace tesseral::cuda {
 
-/// Both views are on the device.
+/// Both views are on the device. It also serves as convert().
 void copy(const ConstView& source, const View& target, Stream stream);
 void zero(const View& target, Stream stream);
 void add(const ConstView& source, const View& target, Stream stream);
+void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream);
 void scale(const View& target, Index factor, Stream stream);
 
 void scale_degrees(const DegreeScaling& job, Stream stream);

@@ -4,6 +4,7 @@
 #include "legendre_kernels.cuh"
 #include "legendre_tables.cuh"
 #include "resampling_stage.cuh"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 
@@ -121,7 +122,7 @@ class LegendreStage {
     const BlasMatrix sums{scratch + bucket.sums_offset * fields, parts, false, parts * bucket.steps};
     const Index terms = to_degrees ? bucket.positions : bucket.steps;
     // The rounding of one float32 sum grows with its length, and would pass the bound from about here on.
-    const Index block = bucket.dtype == DType::f32 ? 512 : terms;
+    const Index block = by_precision<Index>(bucket.dtype, 512, terms);
     for (Index first = 0; first < terms; first += block) {
       BlasMatrix source = to_degrees ? rings : sums;
       source.data = static_cast<const std::byte*>(source.data) + first * parts * size;

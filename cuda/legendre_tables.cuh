@@ -5,6 +5,7 @@
 #include "buckets.hpp"
 #include "launch.cuh"
 #include "math/legendre.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 
@@ -125,8 +126,7 @@ class LegendreTables {
                            sources_.scales.data(), sources_.seeds.data(), sources_.cosines.data(),
                            reinterpret_cast<T*>(memory_.get() + bucket.table_offset), bucket.steps, bucket.positions});
     };
-    if (bucket.dtype == DType::f32) return run(float{});
-    run(double{});
+    with_precision(bucket.dtype, run);
   }
 
   struct Sources {

@@ -2,6 +2,7 @@
 
 #include "elementwise.hpp"
 #include "launch.cuh"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -81,7 +82,7 @@ struct Differentiate {
     const LogitTerms& of = terms[sample];
     const double probability = std::exp(logits(sample, token) - of.largest - of.log_sum);
     const double excess = probability - of.uniform - (static_cast<double>(token) == of.target ? of.peak : 0);
-    gradients(sample, token) = of.weight == 0 ? 0 : static_cast<T>(of.weight * excess);
+    gradients(sample, token) = static_cast<T>(of.weight == 0 ? 0 : of.weight * excess);
   }
 
   Rows<T> logits;
@@ -97,7 +98,7 @@ void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSum
     launch(stream, {logit_lanes, logits.samples.size()}, Warp::row,
            SummarizeLane<T>{{logits.view, logits.samples}, terms, partial});
   };
-  logits.view.dtype() == DType::f32 ? run(float{}) : run(double{});
+  with_float_type(logits.view.dtype(), run);
   launch(stream, {logits.samples.size()}, Warp::row, JoinLanes{partial, summaries});
 }
 
@@ -106,7 +107,7 @@ void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const Vie
     launch(stream, {logits.view.shape()[-1], logits.samples.size()}, Warp::row,
            Differentiate<T>{{logits.view, logits.samples}, {gradients, logits.samples}, terms});
   };
-  logits.view.dtype() == DType::f32 ? run(float{}) : run(double{});
+  with_float_type(logits.view.dtype(), run);
 }
 
 }  // namespace tesseral::cuda

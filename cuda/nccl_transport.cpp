@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/waiting.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -42,6 +43,12 @@ std::shared_ptr<CUstream_st> make_stream(int device) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
   return {stream, [device](cudaStream_t owned) { release_on(device, [owned] { cudaStreamDestroy(owned); }); }};
+}
+
+ncclDataType_t nccl_type(DType real) {
+  if (real == DType::i64) return ncclInt64;
+  if (real == DType::f16) return ncclFloat16;
+  return real == DType::bf16 ? ncclBfloat16 : by_precision(real, ncclFloat32, ncclFloat64);
 }
 
 }  // namespace
@@ -156,11 +163,9 @@ ncclResult_t NcclTransport::post_collective(const NativeCollective& collective) 
   if (kind == NativeCollective::Kind::all_gather)
     return nccl_.all_gather(input, output, bytes, ncclInt8, communicator_, stream_.get());
   // A complex sum is one of twice as many reals.
-  const bool is_single = dtype == DType::f32 || dtype == DType::c64;
-  ncclDataType_t type = is_single ? ncclFloat32 : ncclFloat64;
-  if (dtype == DType::i64) type = ncclInt64;
+  const DType real = real_of(dtype);
   const auto reduce = kind == NativeCollective::Kind::all_reduce ? nccl_.all_reduce : nccl_.reduce_scatter;
-  return reduce(input, output, bytes / (is_single ? 4 : 8), type, ncclSum, communicator_, stream_.get());
+  return reduce(input, output, bytes / size_of(real), nccl_type(real), ncclSum, communicator_, stream_.get());
 }
 
 void NcclTransport::post(const Transfers& transfers, const Event& ready, const Event& done, bool capturing) {

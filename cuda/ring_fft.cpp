@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "base/fail.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -40,7 +41,7 @@ void RingFft::add_plan(Direction direction, Index fields) {
   Plan& plan = plans_.emplace_back(Plan{handle, direction, fields, 0});
   check_fft(cufftSetAutoAllocation(handle, 0), "cufftSetAutoAllocation");
   const bool forward = direction == Direction::to_coefficients;
-  const bool single = dtype_ == DType::f32;
+  const bool single = by_precision(dtype_, true, false);
   long long length = length_;
   long long complexes = kind_ == Kind::real ? length / 2 + 1 : length;
   long long reals = length;
@@ -74,7 +75,7 @@ void RingFft::run(Direction direction, Index fields, FftArrays arrays, Stream st
 }
 
 cufftResult RingFft::execute(cufftHandle plan, bool forward, const FftArrays& arrays) const {
-  const bool single = dtype_ == DType::f32;
+  const bool single = by_precision(dtype_, true, false);
   const auto in_place = [&]<class Complex>(cufftResult (*function)(cufftHandle, Complex*, Complex*, int)) {
     auto* data = reinterpret_cast<Complex*>(arrays.points);
     return function(plan, data, data, forward ? CUFFT_FORWARD : CUFFT_INVERSE);

@@ -6,6 +6,7 @@
 #include "reduced_ring_stage.cuh"
 #include "ring_stage.cuh"
 #include "stages.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
@@ -84,7 +85,7 @@ std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int devi
     if (plan.problem.grid.is_reduced()) return std::make_unique<Stages<T, ReducedRingStage>>(plan, device, allow_tf32);
     return std::make_unique<Stages<T, RingStage>>(plan, device, allow_tf32);
   };
-  return plan.problem.dtype == DType::f32 ? make(float{}) : make(double{});
+  return with_precision(plan.problem.dtype, make);
 }
 
 }  // namespace tesseral::cuda

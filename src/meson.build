@@ -59,9 +59,11 @@ library_parts = {
     'cpu/aligned_array.cpp',
     'cpu/butterfly.cpp',
     'cpu/cpu_backend.cpp',
-    'cpu/dense.cpp',
+    'cpu/elementwise.cpp',
     'cpu/fft_plan.cpp',
+    'cpu/gemm.cpp',
     'cpu/legendre_tables.cpp',
+    'cpu/logits.cpp',
     'cpu/parallel.cpp',
     'cpu/stages.cpp',
     'cpu/stored_functions.cpp',
@@ -103,6 +105,7 @@ library_parts = {
 private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
 library_dependencies = [dl, blas, json, dependency('openmp'), highway]
+bundled_blas = get_option('blas') == 'tesseral-openblas' ? ['-DTESSERAL_BUNDLED_BLAS'] : []
 
 # Under the sanitizers, unrolled kernels take minutes to compile.
 unrolling = get_option('b_sanitize') == 'none' ? [] : ['-DTESSERAL_UNROLL=']
@@ -115,7 +118,7 @@ foreach part, sources : library_parts
     include_directories: [public_includes, private_includes],
     dependencies: library_dependencies + (part == 'mpi' ? [mpi] : []),
     # Only explicit multiply-adds fuse, so that a value's bits do not depend on which copy of a loop computed it.
-    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + unrolling,
+    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + unrolling + (part == 'cpu' ? bundled_blas : []),
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
     override_options: part == 'kernels' ? no_unity : [],

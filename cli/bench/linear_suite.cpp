@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "bench/timing.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -46,7 +47,7 @@ bool gradients_are_consistent(const Job& job, const ParallelLinear& layer, const
   Tensor sums = Tensor::copy_of({own.data(), {4}}, job.world().device());
   all_reduce(job.world(), sums, sums);
   const std::vector<double> all = reals_of(sums);
-  const double tolerance = (layer.dtype() == DType::f32 ? 1e-4 : 1e-11) * std::sqrt(all[3]);
+  const double tolerance = (by_precision(layer.dtype(), 1e-4, 1e-11))*std::sqrt(all[3]);
   return std::abs(all[0] - all[1]) <= tolerance && std::abs(all[0] - all[2]) <= tolerance;
 }
 

@@ -6,6 +6,8 @@
 #include <sstream>
 #include <utility>
 
+#include "tesseral/detail/dispatch.hpp"
+
 namespace tesseral::cli {
 
 OutputFile::OutputFile(const std::string& path, const NetcdfFile& source, const std::vector<std::string>& dropped,
@@ -160,7 +162,7 @@ int OutputFile::add_fields(const std::string& name, const FieldVariable& like, c
   const std::string coordinates = copy_auxiliary_coordinates(like);
 
   int id = 0;
-  check(nc_def_var(id_, name.c_str(), dtype == DType::f32 ? NC_FLOAT : NC_DOUBLE, static_cast<int>(dimensions.size()),
+  check(nc_def_var(id_, name.c_str(), by_precision(dtype, NC_FLOAT, NC_DOUBLE), static_cast<int>(dimensions.size()),
                    dimensions.data(), &id));
   store_by_field(id, dimensions, like);
   // These describe the stored numbers or the old grid, and would make readers change the new values.

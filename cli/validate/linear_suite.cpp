@@ -2,6 +2,7 @@
 
 #include "arrays.hpp"
 #include "reference/dense.hpp"
+#include "tesseral/detail/dispatch.hpp"
 #include "validate/suites.hpp"
 
 namespace tesseral::cli {
@@ -126,7 +127,7 @@ class LayerChecks {
   }
 
   void compare(const std::string& name, const Numbers& expected, const Numbers& actual) const {
-    if (job_.is_root()) report_.compare(name, expected, actual, dtype_ == DType::f32 ? 1e-5 : 1e-12);
+    if (job_.is_root()) report_.compare(name, expected, actual, by_precision(dtype_, 1e-5, 1e-12));
   }
 
   const Job& job_;

@@ -3,6 +3,7 @@
 
 #include "arrays.hpp"
 #include "step.hpp"
+#include "tesseral/detail/dispatch.hpp"
 #include "validate/references.hpp"
 #include "validate/suites.hpp"
 
@@ -47,7 +48,7 @@ Tensor last_fields(Step& step, std::initializer_list<const char*> names, const F
     return step[name].select(0, step[name].shape()[0] - 1).select(0, step[name].shape()[1] - 1);
   };
   const View first = last_of(*names.begin());
-  const bool is_complex = first.dtype() == DType::c64 || first.dtype() == DType::c128;
+  const bool is_complex = real_of(first.dtype()) != first.dtype();
   Tensor fields(Shape{std::ssize(names)}.concat(first.shape()), is_complex ? DType::c128 : DType::f64);
   Index next = 0;
   for (const char* name : names) {
@@ -144,7 +145,7 @@ void check_step(const Job& job, Report& report) {
           std::string("step_") + operation.name + "_identity", dot_of_outputs(operation, *there, *back),
           dot_of_outputs(operations[forward + 1], *back, *there),
           std::sqrt(dot_of_outputs(operation, *there, *there) * dot_of_outputs(operation, *back, *back)),
-          sht.dtype() == DType::f32 ? 1e-6 : 1e-13);
+          by_precision(sht.dtype(), 1e-6, 1e-13));
       if (!operation.of_analysis) check_synthesis_directly(sht, *there, report);
     });
   }

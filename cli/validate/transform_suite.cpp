@@ -4,6 +4,7 @@
 #include "arrays.hpp"
 #include "files/input.hpp"
 #include "operations.hpp"
+#include "tesseral/detail/dispatch.hpp"
 #include "validate/references.hpp"
 #include "validate/suites.hpp"
 
@@ -96,7 +97,7 @@ void check_adjoints(const AnyTransform& sht, const Inputs& inputs, const std::ve
     const Tensor& y = inputs.of(operations[i + 1]);
     report.compare_scalars(check_name(sht, operations[i].name, "_identity"), dot(results[i], y), dot(x, results[i + 1]),
                            std::sqrt(dot(results[i], results[i])) * std::sqrt(dot(y, y)),
-                           sht->dtype() == DType::f32 ? 1e-6 : 1e-13);
+                           by_precision(sht->dtype(), 1e-6, 1e-13));
   }
 }
 

@@ -5,22 +5,47 @@
 #include <type_traits>
 
 #include "tesseral/export.h"
+#include "tesseral/narrow_floats.hpp"
 
 namespace tesseral {
 
-/// An element type. c64 is a pair of f32, and c128 a pair of f64.
-enum class DType { f32 = 0, f64 = 1, c64 = 2, c128 = 3, i64 = 4 };
+/// An element type. c64 is a pair of f32, and c128 a pair of f64. Layers and collectives also take the narrow floats,
+/// f16 and bf16.
+enum class DType { f32 = 0, f64 = 1, c64 = 2, c128 = 3, i64 = 4, f16 = 5, bf16 = 6 };
 
 TESSERAL_API const char* name(DType dtype) noexcept;
 
 /// Bytes in one element.
 constexpr std::int64_t size_of(DType dtype) noexcept {
-  if (dtype == DType::f32) return 4;
-  return dtype == DType::c128 ? 16 : 8;
+  switch (dtype) {
+    case DType::f16:
+    case DType::bf16:
+      return 2;
+    case DType::f32:
+      return 4;
+    case DType::c128:
+      return 16;
+    case DType::f64:
+    case DType::c64:
+    case DType::i64:
+      break;
+  }
+  return 8;
 }
 
+/// The type in which sums of these elements are taken: f32 for a narrow float, and otherwise its own.
+constexpr DType accumulation_of(DType dtype) noexcept { return size_of(dtype) == 2 ? DType::f32 : dtype; }
+
 /// c64 for f32, and c128 for f64.
-constexpr DType complex_of(DType real) noexcept { return real == DType::f32 ? DType::c64 : DType::c128; }
+constexpr DType complex_of(DType real) noexcept {
+  return accumulation_of(real) == DType::f32 ? DType::c64 : DType::c128;
+}
+
+/// The type of a complex number's parts. Any other type is its own.
+constexpr DType real_of(DType dtype) noexcept {
+  if (dtype == DType::c64) return DType::f32;
+  return dtype == DType::c128 ? DType::f64 : dtype;
+}
 
 template <class T>
 constexpr DType dtype_of() noexcept {
@@ -33,8 +58,13 @@ constexpr DType dtype_of() noexcept {
     return DType::c64;
   } else if constexpr (std::is_same_v<Element, std::complex<double>>) {
     return DType::c128;
+  } else if constexpr (std::is_same_v<Element, Float16>) {
+    return DType::f16;
+  } else if constexpr (std::is_same_v<Element, BFloat16>) {
+    return DType::bf16;
   } else {
-    static_assert(std::is_same_v<Element, std::int64_t>, "use float, double, their std::complex, or std::int64_t");
+    static_assert(std::is_same_v<Element, std::int64_t>,
+                  "use float, double, their std::complex, Float16, BFloat16 or std::int64_t");
     return DType::i64;
   }
 }

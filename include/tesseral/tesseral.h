@@ -50,6 +50,8 @@ TESSERAL_API const char* tesseral_version(void);
 
 typedef int32_t tesseral_dtype;
 enum { TESSERAL_F32 = 0, TESSERAL_F64 = 1, TESSERAL_C64 = 2, TESSERAL_C128 = 3 };
+/* For layers and collectives. */
+enum { TESSERAL_F16 = 5, TESSERAL_BF16 = 6 };
 
 typedef int32_t tesseral_device_kind;
 enum { TESSERAL_CPU = 0, TESSERAL_CUDA = 1 };

@@ -6,11 +6,18 @@
 namespace tesseral::python {
 namespace {
 
+constexpr nb::dlpack::dtype dlpack_type(nb::dlpack::dtype_code code, std::uint8_t bits) {
+  return {static_cast<std::uint8_t>(code), bits, 1};
+}
+
 /// In the order of DType.
-constexpr std::array dlpack_types{nb::dtype<float>(), nb::dtype<double>(),
-                                  nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 64, 1},
-                                  nb::dlpack::dtype{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Complex), 128, 1},
-                                  nb::dtype<std::int64_t>()};
+constexpr std::array dlpack_types{nb::dtype<float>(),
+                                  nb::dtype<double>(),
+                                  dlpack_type(nb::dlpack::dtype_code::Complex, 64),
+                                  dlpack_type(nb::dlpack::dtype_code::Complex, 128),
+                                  nb::dtype<std::int64_t>(),
+                                  dlpack_type(nb::dlpack::dtype_code::Float, 16),
+                                  dlpack_type(nb::dlpack::dtype_code::Bfloat, 16)};
 
 Device device_of(std::optional<int> gpu) { return gpu ? Device::cuda(*gpu) : Device::cpu(); }
 
@@ -27,8 +34,8 @@ Array borrow(const nb::ndarray<nb::ro>& array) {
           array};
 }
 
-nb::ndarray<nb::array_api> gpu_zeros(const Extents& shape, DType dtype, int gpu) {
-  auto tensor = std::make_unique<Tensor>(Shape(shape), dtype, Device::cuda(gpu));
+nb::ndarray<nb::array_api> dlpack_zeros(const Extents& shape, DType dtype, std::optional<int> gpu) {
+  auto tensor = std::make_unique<Tensor>(Shape(shape), dtype, device_of(gpu));
   void* data = tensor->view().data();
   const std::vector<std::size_t> sizes(shape.begin(), shape.end());
   const nb::capsule owner(tensor.release(), [](void* owned) noexcept { delete static_cast<Tensor*>(owned); });
@@ -38,8 +45,8 @@ nb::ndarray<nb::array_api> gpu_zeros(const Extents& shape, DType dtype, int gpu)
           owner,
           nullptr,
           dlpack_types.at(static_cast<std::size_t>(dtype)),
-          nb::device::cuda::value,
-          gpu};
+          gpu ? nb::device::cuda::value : nb::device::cpu::value,
+          gpu.value_or(0)};
 }
 
 }  // namespace
@@ -50,7 +57,9 @@ void bind_arrays(nb::module_& module) {
       .value("float64", DType::f64)
       .value("complex64", DType::c64)
       .value("complex128", DType::c128)
-      .value("int64", DType::i64);
+      .value("int64", DType::i64)
+      .value("float16", DType::f16)
+      .value("bfloat16", DType::bf16);
 
   nb::class_<Array>(module, "Array")
       .def(nb::init<>())
@@ -71,8 +80,9 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("shape", [](const Array& array) { return extents(array.view.shape()); })
       .def_prop_ro("dtype", [](const Array& array) { return array.view.dtype(); });
 
-  module.def("gpu_zeros", gpu_zeros,
-             nb::sig("def gpu_zeros(shape: collections.abc.Sequence[int], dtype: DType, gpu: int, /) -> object"));
+  module.def(
+      "dlpack_zeros", dlpack_zeros, nb::arg("shape"), nb::arg("dtype"), nb::arg("gpu").none(),
+      nb::sig("def dlpack_zeros(shape: collections.abc.Sequence[int], dtype: DType, gpu: int | None) -> object"));
   module.def(
       "copy",
       [](const Array& source, const Array& target, Stream stream) { copy(source.view, target.view, on(stream)); },

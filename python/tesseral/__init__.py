@@ -3,7 +3,7 @@
 `tesseral.torch` has them as PyTorch modules.
 """
 
-from . import _native, collectives
+from . import _bundled, _native, collectives  # noqa: F401
 from ._arrays import copy
 from ._checkpoint import CheckpointEntry, load_safetensors, save_safetensors
 from ._errors import Error

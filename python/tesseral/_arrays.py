@@ -19,7 +19,7 @@ Stream = Any
 """A CUDA stream of PyTorch or CuPy, or its address."""
 
 _ABSENT = _native.Array()
-_NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType}
+_NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType if dtype != DType.bfloat16}
 _DLPACK_CPU = 1
 _DLPACK_CUDA = (2, 13)
 
@@ -95,19 +95,22 @@ def _refusal(argument: str, array: Array, writable: bool) -> Exception:
         return error("dtype_mismatch", f"{argument} is a {type(array).__name__}; it must be a NumPy or DLPack array")
     if not any(str(array.dtype) == dtype.name for dtype in DType):
         return error("dtype_mismatch", f"{argument} has dtype {array.dtype}, which Tesseral does not compute in")
+    if isinstance(array, np.ndarray) and str(array.dtype) == "bfloat16":
+        return error("dtype_mismatch", f"{argument} is a NumPy array of bfloat16, which NumPy cannot lend; use a tensor")
     needed = "a writable array" if writable else "an array"
     return error("invalid_argument", f"{argument} must be {needed} whose strides are whole elements")
 
 
 def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
-    return np.zeros(shape, _NUMPY_DTYPES[dtype]) if gpu is None else _native.gpu_zeros(shape, dtype, gpu)
+    in_numpy = gpu is None and dtype in _NUMPY_DTYPES
+    return np.zeros(shape, _NUMPY_DTYPES[dtype]) if in_numpy else _native.dlpack_zeros(shape, dtype, gpu)
 
 
 def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
-    """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU a plain DLPack array."""
+    """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU and in bfloat16 a plain DLPack array."""
     if _is_tensor(like):
         return like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
-    return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None else _native.gpu_zeros(shape, dtype, gpu)
+    return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None and dtype in _NUMPY_DTYPES else zeros(shape, dtype, gpu)
 
 
 def copy(source: Array, target: Array, *, stream: Stream = None) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 def main() -> None:
     program = Path(__file__).with_name("tesseral")
     if not program.exists():
-        sys.exit("tesseral: the program needs MPI, and this package was built without it")
+        cause = "the program needs MPI, and this package was built without it"
+        sys.exit(f"tesseral: {cause}; install from source, with `pip install '.[mpi]'` in a checkout")
     # Python ignores these two, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)

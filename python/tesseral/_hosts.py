@@ -75,7 +75,8 @@ def _open_on_mpi(comm: Any, options: Mapping[str, Any]) -> _native.Group:
 
     theirs, ours = (text.split("\0")[0].strip() for text in (MPI.Get_library_version(), _native.mpi_version()))
     if not ours:
-        raise error("unavailable", "this Tesseral was built without MPI; give it a torch.distributed group")
+        remedy = "give it a torch.distributed group, or install from source, with `pip install '.[mpi]'` in a checkout"
+        raise error("unavailable", f"this Tesseral was built without MPI; {remedy}")
     if theirs != ours:
         raise error("unavailable", f"mpi4py uses {theirs.splitlines()[0]}, and Tesseral {ours.splitlines()[0]}")
     if not MPI.Is_initialized() or MPI.Is_finalized():

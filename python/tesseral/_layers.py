@@ -50,7 +50,7 @@ class ParallelLinear:
     ) -> None:
         self.group = self._group = group_of(group)
         with self._group._together(type(self).__name__):
-            self._dtype = real_dtype(dtype)
+            self._dtype = real_dtype(dtype, may_be_narrow=True)
             inputs, outputs = (integer("a count of features", size) for size in sizes)
             self._native = layer.create(group._native, inputs, outputs, reader.read(self._dtype, settings(options)))
         self.dtype = self._dtype.name

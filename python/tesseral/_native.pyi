@@ -18,6 +18,10 @@ class DType(enum.Enum):
 
     int64 = 4
 
+    float16 = 5
+
+    bfloat16 = 6
+
 class Array:
     def __init__(self) -> None: ...
     @staticmethod
@@ -32,7 +36,7 @@ class Array:
     @property
     def dtype(self) -> DType: ...
 
-def gpu_zeros(shape: Sequence[int], dtype: DType, gpu: int, /) -> object: ...
+def dlpack_zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> object: ...
 def copy(arg0: Array, arg1: Array, arg2: int, /) -> None: ...
 
 class CallKind(enum.Enum):

@@ -132,8 +132,10 @@ def short_name(dtype: Any) -> str:
     return {"float": "f64", "float64": "f64", "float32": "f32", "float16": "f16", "bfloat16": "bf16"}.get(name, name)
 
 
-def real_dtype(dtype: Any) -> _native.DType:
-    name = {"f32": "float32", "f64": "float64"}.get(short_name(dtype))
+def real_dtype(dtype: Any, may_be_narrow: bool = False) -> _native.DType:
+    names = {"f32": "float32", "f64": "float64"} | ({"f16": "float16", "bf16": "bfloat16"} if may_be_narrow else {})
+    name = names.get(short_name(dtype))
     if name is None:
-        raise error("dtype_mismatch", f"dtype is {getattr(dtype, '__name__', dtype)}; it must be float32 or float64")
+        accepted = " or ".join(names.values())
+        raise error("dtype_mismatch", f"dtype is {getattr(dtype, '__name__', dtype)}; it must be {accepted}")
     return _native.DType[name]

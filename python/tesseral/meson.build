@@ -14,6 +14,7 @@ python_module = package_python.extension_module(
 package_files = [
   '__init__.py',
   '_arrays.py',
+  '_bundled.py',
   '_checkpoint.py',
   '_command.py',
   '_errors.py',

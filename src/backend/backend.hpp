@@ -59,14 +59,22 @@ class Backend {
 
   /// One of the two views may be on the host. It is then only free to use after synchronize().
   virtual void copy(const ConstView& source, const View& target, Stream stream) = 0;
+  /// Between a narrow float and f32, either way.
+  virtual void convert(const ConstView& source, const View& target, Stream stream) = 0;
   virtual void zero(const View& target, Stream stream) = 0;
   /// target += source.
   virtual void add(const ConstView& source, const View& target, Stream stream) = 0;
+  /// Adds the rows in the accumulation type, from the row `first` on and around. Each is without gaps, like `total`,
+  /// which may be one of them.
+  virtual void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream) = 0;
   virtual void scale(const View& target, Index factor, Stream stream) = 0;
 
+  /// Whether gemm() takes narrow floats.
+  virtual bool multiplies_narrow_floats() const { return false; }
   /// Allocates what the next three need.
   virtual void prepare_layers() {}
-  /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30.
+  /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30. The sums are in the accumulation type of
+  /// a and b, and c has that type or theirs.
   virtual void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) = 0;
   // `terms` and `summaries` are on the device, one for each sample of the batch. Of the terms, a summary needs the
   // target.

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend/field_array.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 // The spectral operators' kernels. A back end only supplies `launch(x, y, z, kernel)`, which calls `kernel` for each of
 // the three indices.
@@ -125,7 +126,7 @@ void run_kernel_of(const DegreeScaling& job, const Launch& launch) {
     launch(table.columns, table.rows, fields,
            ScaleDegreesKernel<T>{table, job.factors, {job.input, table.field_dims}, {job.output, table.field_dims}});
   };
-  job.input.dtype() == DType::c64 ? run(float{}) : run(double{});
+  with_precision(real_of(job.input.dtype()), run);
 }
 
 template <class Launch>
@@ -135,7 +136,7 @@ void run_kernel_of(const DegreeSquares& job, const Launch& launch) {
         job.table.degrees, job.fields.size(), 1,
         DegreeSquaresKernel<T>{job.table, {job.input, job.table.field_dims}, job.fields.begin, job.largest, job.sums});
   };
-  job.input.dtype() == DType::c64 ? run(float{}) : run(double{});
+  with_precision(real_of(job.input.dtype()), run);
 }
 
 }  // namespace tesseral

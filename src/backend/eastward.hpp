@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "base/anywhere.hpp"
 #include "schedule/schedule.hpp"
+#include "tesseral/export.h"
 
 // The eastward derivative of order m on a ring is i m F_m / (radius cos(latitude)). On a pole, only order 1 has one,
 // and it is the northward derivative turned by a quarter.

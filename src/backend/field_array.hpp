@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/anywhere.hpp"
 #include "base/arithmetic.hpp"
+#include "tesseral/export.h"
 #include "tesseral/view.hpp"
 
 // The caller's arrays, as the kernels of both back ends address them.

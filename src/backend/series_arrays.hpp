@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "base/anywhere.hpp"
+#include "tesseral/export.h"
 #include "tesseral/shape.hpp"
 
 // Where one series of a chunk lies in the caller's arrays, for the kernels of both back ends. A stage is its own

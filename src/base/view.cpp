@@ -31,7 +31,7 @@ Shape without(const Shape& values, int dim) {
 
 }  // namespace
 
-const char* name(DType dtype) noexcept { return enum_name(dtype, {"f32", "f64", "c64", "c128", "i64"}); }
+const char* name(DType dtype) noexcept { return enum_name(dtype, {"f32", "f64", "c64", "c128", "i64", "f16", "bf16"}); }
 
 std::string to_string(Device device) {
   if (device.is_cpu()) return "cpu";

@@ -12,7 +12,7 @@ namespace {
 // Far beyond any address space, and low enough that sums of offsets cannot overflow.
 constexpr double max_span_bytes = 0x1p58;
 
-Index alignment_of(DType dtype) { return dtype == DType::f32 || dtype == DType::c64 ? 4 : 8; }
+Index alignment_of(DType dtype) { return size_of(real_of(dtype)); }
 
 }  // namespace
 

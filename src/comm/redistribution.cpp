@@ -68,6 +68,8 @@ std::byte* Redistribution::lent_memory(const ConstView& view, Range elements, In
 /// If a sum can be taken in its place, the rank whose term is there first. The first two terms commute, so it is either
 /// of them: the own one if that is there already, and otherwise one that arrives.
 std::optional<int> Redistribution::first_term(const Routing& routing) const {
+  // Narrow floats would be rounded after each term.
+  if (accumulation_of(dtype_) != dtype_ && group_.size() > 2) return std::nullopt;
   const int rank = group_.rank();
   const Piece own = routing.outgoing(rank);
   const Place sum = routing.incoming(rank);
@@ -170,13 +172,19 @@ void Redistribution::add_terms(const Routing& routing, Index round) const {
   const Place sum = routing.incoming(group_.rank());
   const Range summed = round_of(sum.elements, round);
   if (summed.empty()) return;
-  const bool is_in_place = first_term(routing).has_value();
-  std::byte* const total = is_in_place ? lent_memory(sum.view, sum.elements, round) : staging().data();
   const auto flat = [&](std::byte* data) { return View(data, dtype_, {summed.size()}, backend().device()); };
-  for_each_receive(routing, round, [&](int, const Place&, Range, Spot spot) {
-    if (staging().at(spot) != total) backend().add(flat(staging().at(spot)), flat(total), execution_.stream);
-  });
-  if (!is_in_place) unpack(backend(), total, sum.view, summed, execution_.stream);
+  if (first_term(routing)) {
+    std::byte* const total = lent_memory(sum.view, sum.elements, round);
+    for_each_receive(routing, round, [&](int, const Place&, Range, Spot spot) {
+      if (staging().at(spot) != total) backend().add(flat(staging().at(spot)), flat(total), execution_.stream);
+    });
+    return;
+  }
+  const Index row_bytes = padded_bytes(summed);
+  const Index terms = for_each_receive(routing, round, [](int, const Place&, Range, Spot) {}) / row_bytes;
+  const View rows = staging().view(0, dtype_, {terms, row_bytes / size_of(dtype_)}).slice(1, 0, summed.size());
+  backend().sum_rows(rows, 0, flat(staging().data()), execution_.stream);
+  unpack(backend(), staging().data(), sum.view, summed, execution_.stream);
 }
 
 void Redistribution::receive_round(const Routing& routing, Index round) const {

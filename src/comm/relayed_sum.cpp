@@ -57,12 +57,11 @@ void RelayedSum::all_gather() const {
   for (Index held = 1; held < size_; held *= 2) trade(-held, 0, held, std::min(held, size_ - held));
 }
 
-/// Adds the rows in rank order, if row i is the term of the rank i * `direction` ahead. Returns the row of the sum.
-Index RelayedSum::add_rows(Index direction) const {
-  const auto row_of = [&](Index position) { return ((position - position_) * direction + size_) % size_; };
-  for (Index position = 1; position < size_; ++position)
-    backend_.add(row(row_of(position)), row(row_of(0)), execution_.stream);
-  return row_of(0);
+/// Adds the rows in rank order into row 0, if row i is the term of the rank i * `direction` ahead.
+void RelayedSum::add_rows(Index direction) const {
+  const ConstView rows(row(direction > 0 ? 0 : size_ - 1).data(), sum_.dtype(), {size_, row_elements_},
+                       {direction * row_elements_, 1}, backend_.device());
+  backend_.sum_rows(rows, (direction > 0 ? size_ : size_ - 1) - position_, row(0), execution_.stream);
 }
 
 void RelayedSum::run() const {
@@ -72,13 +71,14 @@ void RelayedSum::run() const {
   if (is_tiny_) {
     pack(backend_, input_, {0, row_elements_}, staging_.data(), stream);
     all_gather();
-    unpack(backend_, staging_.data() + row_offset(add_rows(1)), sum_, {0, row_elements_}, stream);
+    add_rows(1);
+    unpack(backend_, staging_.data(), sum_, {0, row_elements_}, stream);
   } else {
     // The last shares may be short or empty.
     backend_.zero(staging_.view(0, sum_.dtype(), {size_ * row_elements_}), stream);
     for_each_run([&](Range elements, std::byte* rows) { pack(backend_, input_, elements, rows, stream); });
     all_to_all();
-    if (const Index total = add_rows(-1); total != 0) backend_.copy(row(total), row(0), stream);
+    add_rows(-1);
     all_gather();
     for_each_run([&](Range elements, const std::byte* rows) { unpack(backend_, rows, sum_, elements, stream); });
   }

@@ -29,7 +29,7 @@ class RelayedSum {
   void trade(Index steps, Index sent_row, Index received_row, Index rows) const;
   void all_to_all() const;
   void all_gather() const;
-  Index add_rows(Index direction) const;
+  void add_rows(Index direction) const;
 
   Backend& backend_;
   Staging& staging_;

@@ -1,33 +1,16 @@
 #include "cpu/cpu_backend.hpp"
 
 #include "cpu/aligned_array.hpp"
-#include "cpu/dense.hpp"
+#include "cpu/elementwise.hpp"
+#include "cpu/gemm.hpp"
 #include "cpu/kernels.hpp"
-#include "cpu/rows.hpp"
+#include "cpu/logits.hpp"
+#include "cpu/parallel.hpp"
 #include "cpu/stages.hpp"
 
 namespace tesseral {
 namespace cpu {
 namespace {
-
-/// Calls `body` with a value of a type that has the size of `dtype`.
-template <class Body>
-void with_element_type(DType dtype, const Body& body) {
-  if (size_of(dtype) == 4) return body(std::array<std::byte, 4>{});
-  if (size_of(dtype) == 8) return body(std::array<std::byte, 8>{});
-  body(std::array<std::byte, 16>{});
-}
-
-/// Calls `body` with a value of the type of `dtype`.
-template <class Body>
-void with_number_type(DType dtype, const Body& body) {
-  if (dtype == DType::f32) return body(float{});
-  if (dtype == DType::f64) return body(double{});
-  if (dtype == DType::c64) return body(std::complex<float>());
-  if (dtype == DType::c128) return body(std::complex<double>());
-  // Unsigned, so that overflow wraps.
-  body(std::uint64_t{});
-}
 
 /// Runs a kernel of backend/degree_kernels.hpp.
 struct Launch {
@@ -61,47 +44,24 @@ class CpuBackend final : public Backend {
   }
 
   void copy(const ConstView& source, const View& target, Stream /*stream*/) override {
-    with_element_type(target.dtype(), [&]<class T>(T) {
-      for_each_row<2>(threads_, {&target, &source}, [&](const Row<2>& row) {
-        copy_row(static_cast<const T*>(source.data()) + row.offset[1], row.stride[1],
-                 static_cast<T*>(target.data()) + row.offset[0], row.stride[0], row.count);
-      });
-    });
+    cpu::copy(threads_, source, target);
   }
-
-  void zero(const View& target, Stream /*stream*/) override {
-    with_element_type(target.dtype(), [&]<class T>(T) {
-      for_each_row<1>(threads_, {&target}, [&](const Row<1>& row) {
-        zero_row(static_cast<T*>(target.data()) + row.offset[0], row.stride[0], row.count);
-      });
-    });
+  void convert(const ConstView& source, const View& target, Stream /*stream*/) override {
+    cpu::convert(threads_, source, target);
   }
-
+  void zero(const View& target, Stream /*stream*/) override { cpu::zero(threads_, target); }
   void add(const ConstView& source, const View& target, Stream /*stream*/) override {
-    with_number_type(target.dtype(), [&]<class T>(T) {
-      for_each_row<2>(threads_, {&target, &source}, [&](const Row<2> row) {
-        const T* from = static_cast<const T*>(source.data()) + row.offset[1];
-        T* to = static_cast<T*>(target.data()) + row.offset[0];
-        for (Index i = 0; i < row.count; ++i) to[i * row.stride[0]] += from[i * row.stride[1]];
-      });
-    });
+    cpu::add(threads_, source, target);
   }
-
-  void scale(const View& target, Index factor, Stream /*stream*/) override {
-    with_number_type(target.dtype(), [&]<class T>(T) {
-      const auto real_factor =
-          static_cast<std::conditional_t<std::is_integral_v<T>, T, decltype(std::real(T()))>>(factor);
-      for_each_row<1>(threads_, {&target}, [&](const Row<1> row) {
-        T* to = static_cast<T*>(target.data()) + row.offset[0];
-        for (Index i = 0; i < row.count; ++i) to[i * row.stride[0]] *= real_factor;
-      });
-    });
+  void sum_rows(const ConstView& rows, Index first, const View& total, Stream /*stream*/) override {
+    cpu::sum_rows(threads_, rows, first, total);
   }
+  void scale(const View& target, Index factor, Stream /*stream*/) override { cpu::scale(threads_, target, factor); }
 
   void prepare_layers() override { reserve_gemm_memory(); }
 
   void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream /*stream*/) override {
-    cpu::gemm(a, b, c, accumulate);
+    cpu::gemm(threads_, a, b, c, accumulate);
   }
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,

@@ -8,6 +8,7 @@
 #include "cpu/packed_stage.hpp"
 #include "cpu/resampling_stage.hpp"
 #include "cpu/ring_stage.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cpu {
 namespace {
@@ -106,8 +107,9 @@ class Stages final : public TransformStages {
 }  // namespace
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, const Kernels& kernels) {
-  if (plan.problem.dtype == DType::f32) return std::make_unique<Stages<float>>(plan, kernels);
-  return std::make_unique<Stages<double>>(plan, kernels);
+  return with_precision(plan.problem.dtype, [&]<class T>(T) -> std::unique_ptr<TransformStages> {
+    return std::make_unique<Stages<T>>(plan, kernels);
+  });
 }
 
 }  // namespace tesseral::cpu

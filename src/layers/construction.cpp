@@ -66,7 +66,8 @@ template <class Divide>
 std::shared_ptr<ParallelLinear::State> make_layer(const Group& group, LayerDesign design, const Divide& divide) {
   std::shared_ptr<ParallelLinear::State> state;
   agree(group, design.name, [&](Terms& terms) {
-    check_real("dtype", design.dtype);
+    if (const DType wide = accumulation_of(design.dtype); wide != DType::f32 && wide != DType::f64)
+      fail(Status::dtype_mismatch, "dtype is ", design.dtype, "; it must be f32 or f64, or f16 or bf16");
     check_between("in_features", design.in_features, 1, max_features, Status::limit_exceeded);
     check_between("out_features", design.out_features, 1, max_features, Status::limit_exceeded);
     check_between("feature_dim", design.feature_dim, -Shape::max_size, Shape::max_size - 1);

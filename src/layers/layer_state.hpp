@@ -24,6 +24,9 @@ struct Section {
   bool leads(int rank) const { return rank % replicas == 0; }
 };
 
+/// Q, K and V.
+inline constexpr std::size_t max_sections = 3;
+
 /// What tells the layers apart.
 struct LayerDesign {
   const char* name = "";

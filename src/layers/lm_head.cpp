@@ -12,6 +12,7 @@
 #include "base/view_checks.hpp"
 #include "comm/redistribution.hpp"
 #include "layers/layer_state.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 namespace {
@@ -185,17 +186,19 @@ class LogitCall {
 
   // The same for the buffers' values, which are float64 whatever the view's dtype.
   void write_values(const View& view, Range elements) const {
-    if (view.dtype() == DType::f64) return write(view, elements, buffers_.values.data());
-    std::array<float, batch_samples> singles{};
-    std::transform(buffers_.values.begin(), buffers_.values.begin() + elements.size(), singles.begin(),
-                   [](double value) { return static_cast<float>(value); });
-    write(view, elements, singles.data());
+    with_float_type(view.dtype(), [&]<class T>(T) {
+      std::array<T, batch_samples> stored{};
+      std::transform(buffers_.values.begin(), buffers_.values.begin() + elements.size(), stored.begin(),
+                     [](double value) { return static_cast<T>(value); });
+      write(view, elements, stored.data());
+    });
   }
   void read_values(const ConstView& view, Range elements) const {
-    if (view.dtype() == DType::f64) return read(view, elements, buffers_.values.data());
-    std::array<float, batch_samples> singles{};
-    read(view, elements, singles.data());
-    std::copy_n(singles.begin(), elements.size(), buffers_.values.begin());
+    with_float_type(view.dtype(), [&]<class T>(T) {
+      std::array<T, batch_samples> stored{};
+      read(view, elements, stored.data());
+      std::copy_n(stored.begin(), elements.size(), buffers_.values.begin());
+    });
   }
 
  private:

@@ -5,18 +5,19 @@
 
 #include "backend/copies.hpp"
 #include "backend/matrix_form.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 namespace {
 
-constexpr Index tile_side = 256;
 constexpr Index ones_count = Index{1} << 15;
 constexpr Index longest_side = Index{1} << 30;
 
-template <class T>
-Memory upload_ones(Backend& backend) {
-  const std::vector<T> ones(ones_count, 1);
-  return upload(backend, {ones.data(), {ones_count}});
+Memory upload_ones(Backend& backend, DType dtype) {
+  return with_float_type(dtype, [&]<class T>(T) {
+    const std::vector<T> ones(ones_count, T(1));
+    return upload(backend, {ones.data(), {ones_count}});
+  });
 }
 
 /// Calls `visit(a, b)` with matrices [samples, features] that together cover two activations of the same samples.
@@ -70,64 +71,100 @@ void for_each_matrix(const ConstView& a, const AnyView& b, int dim, const Visit&
 MatrixProducts::MatrixProducts(std::shared_ptr<Backend> backend, DType dtype)
     : backend_(std::move(backend)),
       dtype_(dtype),
-      tiles_(backend_->allocate(3 * tile_side * tile_side * size_of(dtype))),
-      ones_(dtype == DType::f32 ? upload_ones<float>(*backend_) : upload_ones<double>(*backend_)) {}
+      operand_dtype_(backend_->multiplies_narrow_floats() ? dtype : accumulation_of(dtype)),
+      // A narrow operand is widened once for each tile of the result, so these tiles are larger.
+      tile_side_(accumulation_of(dtype) == dtype ? 256 : 512),
+      tiles_(backend_->allocate(3 * tile_side_ * tile_side_ * size_of(accumulation_of(dtype)))),
+      ones_(upload_ones(*backend_, dtype)) {}
 
-View MatrixProducts::tile(int index, const Shape& shape) const {
-  return {tiles_.get() + index * tile_side * tile_side * size_of(dtype_), dtype_, shape, backend_->device()};
+/// Room for a part of a, b or c, which runs the way that the part does.
+View MatrixProducts::tile(int index, const ConstView& like) const {
+  const Shape& shape = like.shape();
+  return {tiles_.get() + index * tile_side_ * tile_side_ * size_of(accumulation_of(dtype_)),
+          index < 2 ? operand_dtype_ : accumulation_of(dtype_), shape,
+          like.strides()[0] == 1 ? Shape{1, shape[0]} : Shape{shape[1], 1}, backend_->device()};
 }
 
-void MatrixProducts::multiply(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) {
+void MatrixProducts::move(const ConstView& source, const View& target, Stream stream) const {
+  if (source.dtype() == target.dtype()) return backend_->copy(source, target, stream);
+  backend_->convert(source, target, stream);
+}
+
+/// c = or += the sum of a b, over the pairs that `for_each_term(visit)` passes to `visit(a, b)`.
+template <class ForEachTerm>
+void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, Stream stream) {
   if (c.shape().elements() == 0) return;
-  if (a.shape()[1] == 0 && !accumulate) backend_->zero(c, stream);
-  const std::array<bool, 3> staged{!matrix_form(a), !matrix_form(b), !matrix_form(c)};
+  std::array<bool, 3> staged{operand_dtype_ != dtype_, operand_dtype_ != dtype_, !matrix_form(c)};
+  Index products = 0;
+  for_each_term([&](const ConstView& a, const ConstView& b) {
+    products += ceil_div(a.shape()[1], longest_side);
+    staged[0] = staged[0] || !matrix_form(a);
+    staged[1] = staged[1] || !matrix_form(b);
+  });
+  if (products == 0 && !accumulate) backend_->zero(c, stream);
+  if (products == 0) return;
+  if (accumulation_of(dtype_) != dtype_ && (products > 1 || staged[0] || staged[1])) staged[2] = true;
   // Only the sides of a staged matrix are cut to the tile.
-  const auto side = [&](int first, int second) { return staged[first] || staged[second] ? tile_side : longest_side; };
+  const auto side = [&](int first, int second) { return staged[first] || staged[second] ? tile_side_ : longest_side; };
   const auto block = [](const auto& matrix, Range rows, Range columns) {
     return slice_of(slice_of(matrix, 0, rows), 1, columns);
   };
   const auto operand = [&]<class AnyView>(int index, const AnyView& part, bool read) -> AnyView {
     if (!staged[index]) return part;
-    if (read) backend_->copy(part, tile(index, part.shape()), stream);
-    return tile(index, part.shape());
+    if (read) move(part, tile(index, part), stream);
+    return tile(index, part);
   };
-  if (a.shape()[1] == 0) return;
   for_each_batch(c.shape()[0], side(0, 2), [&](Range rows) {
     for_each_batch(c.shape()[1], side(1, 2), [&](Range columns) {
       const View result = operand(2, block(c, rows, columns), accumulate);
-      for_each_batch(a.shape()[1], side(0, 1), [&](Range inner) {
-        backend_->gemm(operand(0, block(a, rows, inner), true), operand(1, block(b, inner, columns), true), result,
-                       accumulate || inner.begin > 0, stream);
+      bool adds = accumulate;
+      for_each_term([&](const ConstView& a, const ConstView& b) {
+        for_each_batch(a.shape()[1], side(0, 1), [&](Range inner) {
+          backend_->gemm(operand(0, block(a, rows, inner), true), operand(1, block(b, inner, columns), true), result,
+                         std::exchange(adds, true), stream);
+        });
       });
-      if (staged[2]) backend_->copy(result, block(c, rows, columns), stream);
+      if (staged[2]) move(result, block(c, rows, columns), stream);
     });
   });
 }
 
 void MatrixProducts::apply(const ConstView& activations, const ConstView& matrix, const View& result, int dim,
                            bool accumulate, Stream stream) {
-  for_each_matrix(activations, result, dim,
-                  [&](const ConstView& in, const View& out) { multiply(in, matrix, out, accumulate, stream); });
+  const Range all{0, matrix.shape()[0]};
+  apply(activations, matrix, std::array{Pairing{all, all}}, result, dim, accumulate, stream);
+}
+
+void MatrixProducts::apply(const ConstView& activations, const ConstView& matrix, std::span<const Pairing> pairings,
+                           const View& result, int dim, bool accumulate, Stream stream) {
+  for_each_matrix(activations, result, dim, [&](const ConstView& in, const View& out) {
+    const auto terms = [&](const auto& visit) {
+      for (const Pairing& pairing : pairings)
+        visit(slice_of(in, 1, pairing.features), slice_of(matrix, 0, pairing.rows));
+    };
+    multiply(terms, out, accumulate, stream);
+  });
 }
 
 void MatrixProducts::correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate,
                                Stream stream) {
-  for_each_matrix(a, b, dim, [&](const ConstView& left, const ConstView& right) {
-    multiply(left.transposed(0, 1), right, result, std::exchange(accumulate, true), stream);
-  });
-  // There were no samples.
-  if (!accumulate) backend_->zero(result, stream);
+  const auto terms = [&](const auto& visit) {
+    for_each_matrix(a, b, dim,
+                    [&](const ConstView& left, const ConstView& right) { visit(left.transposed(0, 1), right); });
+  };
+  multiply(terms, result, accumulate, stream);
 }
 
 void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream) {
-  const View row(result.data(), dtype_, {1, result.shape()[0]}, {0, result.strides()[0]}, result.device());
-  for_each_matrix(a, a, dim, [&](const ConstView& matrix, const ConstView&) {
-    for_each_batch(matrix.shape()[0], ones_count, [&](Range samples) {
-      multiply({ones_.get(), dtype_, {1, samples.size()}, backend_->device()}, slice_of(matrix, 0, samples), row,
-               std::exchange(accumulate, true), stream);
+  const auto terms = [&](const auto& visit) {
+    for_each_matrix(a, a, dim, [&](const ConstView& matrix, const ConstView&) {
+      for_each_batch(matrix.shape()[0], ones_count, [&](Range samples) {
+        visit(ConstView(ones_.get(), dtype_, {1, samples.size()}, backend_->device()), slice_of(matrix, 0, samples));
+      });
     });
-  });
-  if (!accumulate) backend_->zero(result, stream);
+  };
+  multiply(terms, {result.data(), dtype_, {1, result.shape()[0]}, {0, result.strides()[0]}, result.device()},
+           accumulate, stream);
 }
 
 }  // namespace tesseral

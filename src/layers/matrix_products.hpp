@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 
 #include "backend/backend.hpp"
 
@@ -9,24 +10,38 @@ namespace tesseral {
 
 /// The three products of a linear layer, on activations with any strides whose features lie along `dim`.
 /// GEMMs run on the arrays where they are. Only a matrix without a unit stride is copied, a tile at a time.
+/// Narrow floats are summed in f32, and rounded once. Unless one GEMM of the back end does that, they too go by tiles.
 class MatrixProducts {
  public:
+  /// Some features of the activations, and the rows of the matrix that they meet.
+  struct Pairing {
+    Range features;
+    Range rows;
+  };
+
   MatrixProducts(std::shared_ptr<Backend> backend, DType dtype);
 
   /// result = or += activations x matrix, where the matrix is [their features, the result's features].
   void apply(const ConstView& activations, const ConstView& matrix, const View& result, int dim, bool accumulate,
              Stream stream);
+  /// The same, over these features alone.
+  void apply(const ConstView& activations, const ConstView& matrix, std::span<const Pairing> pairings,
+             const View& result, int dim, bool accumulate, Stream stream);
   /// result[i, j] = or += the sum over the samples of a[i] b[j].
   void correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate, Stream stream);
   /// result[i] = or += the sum over the samples of a[i].
   void sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream);
 
  private:
-  void multiply(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream);
-  View tile(int index, const Shape& shape) const;
+  template <class ForEachTerm>
+  void multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, Stream stream);
+  View tile(int index, const ConstView& like) const;
+  void move(const ConstView& source, const View& target, Stream stream) const;
 
   std::shared_ptr<Backend> backend_;
   DType dtype_;
+  DType operand_dtype_;  ///< What the back end multiplies.
+  Index tile_side_;
   Memory tiles_;
   Memory ones_;
 };

@@ -9,6 +9,7 @@
 #include "base/view_checks.hpp"
 #include "layers/gathered_features.hpp"
 #include "layers/shard_parts.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 namespace {
@@ -105,8 +106,7 @@ void ParallelLinear::initialize(const ParameterViews& parameters, const Init& in
         if (init.kind == Init::Kind::kaiming_uniform) return bound * (2 * noise.uniform(position) - 1);
         return init.kind == Init::Kind::xavier_normal && !is_bias ? deviation * noise.normal(position) : 0.0;
       };
-      dtype() == DType::f32 ? generate<float>(layer.backend(), part, value)
-                            : generate<double>(layer.backend(), part, value);
+      with_float_type(dtype(), [&]<class T>(T) { generate<T>(layer.backend(), part, value); });
     };
   };
   for_each_weight_part(layer, parameters.weight, filler(false));

@@ -233,16 +233,13 @@ class Backward : Pass {
   }
 
   void own_input_gradient() const {
-    const auto add_term = [&](Range features, Range rows, bool accumulate) {
-      layer_.products.apply(slice_of(dy_, dim_, features), slice_of(parameters_.weight, 0, rows), dx_, dim_, accumulate,
-                            execution_.stream);
-    };
-    if (!design_.whole_output) return add_term(owned(), owned(), false);
-    bool written = false;
-    for (const ShardRun& run : layer_.runs) {
-      if (run.section->leads(group_.rank())) add_term(run.features, run.stored, std::exchange(written, true));
+    std::array<MatrixProducts::Pairing, max_sections> pairings{};
+    if (!design_.whole_output) pairings[0] = {owned(), owned()};
+    for (std::size_t i = 0; design_.whole_output && i < layer_.runs.size(); ++i) {
+      const ShardRun& run = layer_.runs[i];
+      if (run.section->leads(group_.rank())) pairings[i] = {run.features, run.stored};
     }
-    if (!written) layer_.backend().zero(dx_, execution_.stream);
+    layer_.products.apply(dy_, parameters_.weight, pairings, dx_, dim_, false, execution_.stream);
   }
 
   void replica_gradients(const ShardRun& run) const {

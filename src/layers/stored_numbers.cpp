@@ -1,71 +1,31 @@
 #include "layers/stored_numbers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
-#include <cstdint>
 #include <cstring>
-#include <limits>
 
 #include "base/enum_names.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
 
-/// An IEEE format of 16 bits. Compilers and Highway at the supported versions lack one or the other, or truncate.
-template <int FractionBits>
-class ShortFloat {
- public:
-  ShortFloat() = default;
+/// In the order of StoredType.
+constexpr std::array stored_dtypes{DType::f64, DType::f32, DType::f16, DType::bf16};
 
-  explicit ShortFloat(double value) {
-    const double size = std::abs(value);
-    int magnitude = std::isnan(value) ? infinity + one / 2 : infinity;
-    if (std::isfinite(value)) {
-      const int exponent = size < std::ldexp(1, 1 - bias) ? 1 - bias : std::ilogb(size);
-      // A fraction that rounds up to a power of two carries into the exponent, as it should.
-      const auto fraction = static_cast<int>(std::nearbyint(std::ldexp(size, FractionBits - exponent)));
-      magnitude = std::min(infinity, (exponent + bias - 1) * one + fraction);
-    }
-    bits_ = static_cast<std::uint16_t>(magnitude | (std::signbit(value) ? sign : 0));
-  }
+DType dtype_of_stored(StoredType type) { return stored_dtypes.at(static_cast<std::size_t>(type)); }
 
-  explicit operator double() const {
-    const int magnitude = bits_ & (sign - 1);
-    double size =
-        magnitude == infinity ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
-    if (magnitude < infinity) {
-      const int exponent = std::max(1, magnitude / one);
-      size = std::ldexp(magnitude - (exponent - 1) * one, exponent - bias - FractionBits);
-    }
-    return (bits_ & sign) != 0 ? -size : size;
-  }
-
- private:
-  static constexpr int sign = 1 << 15;
-  static constexpr int one = 1 << FractionBits;
-  static constexpr int infinity = sign - one;
-  static constexpr int bias = infinity / one / 2;
-
-  std::uint16_t bits_ = 0;
-};
-
-template <class Visit>
-bool with_type(StoredType type, const Visit& visit) {
-  if (type == StoredType::f64) return visit(double{});
-  if (type == StoredType::f32) return visit(float{});
-  return type == StoredType::f16 ? visit(ShortFloat<10>()) : visit(ShortFloat<7>());
-}
-
-bool convert(StoredType from, const void* source, StoredType to, void* target, Index count) {
+bool convert(DType from, const void* source, DType to, void* target, Index count) {
   if (from == to) {
     std::memcpy(target, source, count * size_of(from));
     return true;
   }
-  return with_type(from, [&]<class From>(From given) {
-    return with_type(to, [&]<class To>(To) {
+  return with_float_type(from, [&]<class From>(From given) {
+    return with_float_type(to, [&]<class To>(To) {
       bool fits = true;
       for (Index i = 0; i < count; ++i) {
         std::memcpy(static_cast<void*>(&given), static_cast<const std::byte*>(source) + i * sizeof(From), sizeof(From));
@@ -82,14 +42,18 @@ bool convert(StoredType from, const void* source, StoredType to, void* target, I
 
 const char* name(StoredType type) noexcept { return enum_name(type, {"F64", "F32", "F16", "BF16"}); }
 
-Index size_of(StoredType type) { return type == StoredType::f64 ? 8 : (type == StoredType::f32 ? 4 : 2); }
+Index size_of(StoredType type) { return size_of(dtype_of_stored(type)); }
+
+StoredType stored_type_of(DType dtype) {
+  return static_cast<StoredType>(std::ranges::find(stored_dtypes, dtype) - stored_dtypes.begin());
+}
 
 bool decode_numbers(StoredType type, const std::byte* stored, DType dtype, void* values, Index count) {
-  return convert(type, stored, stored_type_of(dtype), values, count);
+  return convert(dtype_of_stored(type), stored, dtype, values, count);
 }
 
 bool encode_numbers(DType dtype, const void* values, StoredType type, std::byte* stored, Index count) {
-  return convert(stored_type_of(dtype), values, type, stored, count);
+  return convert(dtype, values, dtype_of_stored(type), stored, count);
 }
 
 }  // namespace tesseral

@@ -7,9 +7,9 @@
 namespace tesseral {
 
 Index size_of(StoredType type);
-inline StoredType stored_type_of(DType real) { return real == DType::f32 ? StoredType::f32 : StoredType::f64; }
+StoredType stored_type_of(DType dtype);
 
-/// Reads `count` stored numbers into `values`, which are f32 or f64.
+/// Reads `count` stored numbers into `values`, which have a layer's dtype.
 /// Returns false if a finite one is too large for them.
 bool decode_numbers(StoredType type, const std::byte* stored, DType dtype, void* values, Index count);
 /// The reverse, rounding to the nearest and ties to even.

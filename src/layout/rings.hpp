@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "base/anywhere.hpp"
 #include "base/arithmetic.hpp"
 #include "math/quadrature.hpp"
+#include "tesseral/export.h"
 #include "tesseral/segments.hpp"
 
 namespace tesseral {

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tesseral/detail/dispatch.hpp"
+
 namespace tesseral {
 
 // The limits are e-foldings below a harmonic's usual size: 4e-8 and 8e-17. The decaying wave's amplitude takes off a
 // further factor of several.
-PolarCutoff::PolarCutoff(const std::vector<RingPair>& pairs, DType dtype)
-    : decay_limit_(dtype == DType::f32 ? 17 : 37) {
+PolarCutoff::PolarCutoff(const std::vector<RingPair>& pairs, DType dtype) : decay_limit_(by_precision(dtype, 17, 37)) {
   rings_.reserve(pairs.size());
   for (const RingPair& pair : pairs) rings_.push_back({static_cast<double>(pair.cos), static_cast<double>(pair.sin)});
 }

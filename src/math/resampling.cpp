@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "math/quadrature.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 
@@ -11,7 +12,7 @@ Resampling::Resampling(Index rings, Index ring_length, bool has_poles, Index tru
     : has_poles(has_poles), circle(has_poles ? 2 * rings - 2 : 2 * rings) {
   // A harmonic of high order vanishes around the poles, where |sin theta| has its kinks. What it has at the circle's
   // Nyquist frequency is below exp(-m^2 / 2l). Winds take functions of one order less.
-  const double decay = dtype == DType::f32 ? 19 : 39;
+  const double decay = by_precision(dtype, 19, 39);
   orders = static_cast<Index>(std::sqrt(2 * static_cast<double>(truncation + 1) * decay)) + 3;
   for (const RingPair& pair : clenshaw_curtis_rule(circle + 1))
     weights.push_back(

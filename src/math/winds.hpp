@@ -3,7 +3,7 @@
 #include <cmath>
 #include <vector>
 
-#include "base/anywhere.hpp"
+#include "tesseral/export.h"
 #include "tesseral/shape.hpp"
 
 // Winds of order m need dP_lm / dtheta and m P_lm / sin theta. Both are sums of the functions of order |m - 1|, so the

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "base/anywhere.hpp"
 #include "layout/segment_table.hpp"
 #include "schedule/problem.hpp"
+#include "tesseral/export.h"
 
 // One rank's part in a transform, as plain data.
 //

@@ -73,7 +73,7 @@ FieldPlaces<GridSeries> grid_places(const CallArray& array, bool blocked, const 
 
 FieldPlaces<CoefficientSeries> coefficient_places(const CallArray& array, int dims) {
   const ConstView& view = *array.view;
-  const bool is_real = view.dtype() == DType::f32 || view.dtype() == DType::f64;
+  const bool is_real = real_of(view.dtype()) == view.dtype();
   const int level_dims = is_real && view.ndim() > dims ? 1 : 0;
   const Index row_stride = dims == 2 ? view.strides()[-2 - level_dims] : 0;
   const Index column_stride = view.strides()[-1 - level_dims];

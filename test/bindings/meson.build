@@ -64,3 +64,4 @@ foreach script : scripts
   )
 endforeach
 test('packaging', python, args: ['-B', files('test_packaging.py')], env: consumer, suite: 'packaging', is_parallel: false, timeout: 3600)
+test('wheel', python, args: ['-B', files('test_wheel.py')], env: consumer, suite: 'packaging', is_parallel: false, timeout: 3600)

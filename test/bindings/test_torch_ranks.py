@@ -276,6 +276,9 @@ class Training(SameOnAllRanks):
         DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(layer, ["something else"])
         wrongly = DistributedDataParallel(layer)
         self.assertRaisesRegex(ValueError, "different shards", wrongly, BATCH[0])
+        wrongly = DistributedDataParallel(layer.float())
+        with torch.autocast("cpu", torch.bfloat16):
+            self.assertRaisesRegex(ValueError, "different shards", wrongly, BATCH[0].float())
 
 
 class Graphs(SameOnAllRanks):

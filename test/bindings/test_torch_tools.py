@@ -11,6 +11,7 @@ import warnings
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch.autograd import gradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
@@ -184,13 +185,47 @@ torch.testing.assert_close(torch.export.load(sys.argv[1] + "/program.pt2").modul
         a = sht(wide).detach().to(torch.complex32)
         assert_close(inverse(a), inverse(a.to(torch.complex64)), rtol=0, atol=0)
 
+    def test_narrow_layers_and_autocast_match_pytorch_s(self):
+        for dtype in (torch.bfloat16, torch.float16):
+            for stored in (dtype, torch.float32):
+                ours = tt.ColumnParallelLinear(300, 7, group=ALONE, dtype=stored)
+                theirs = torch.nn.Linear(300, 7, dtype=stored)
+                # Float32 sums these exactly, so one rounding gives one answer.
+                theirs.load_state_dict({k: torch.randint_like(v, -9, 10) for k, v in theirs.state_dict().items()})
+                ours.load_full_state_dict(theirs.state_dict())
+                x, dy = torch.randint(-40, 41, (90, 300), dtype=stored), torch.randint(-9, 10, (90, 7), dtype=dtype)
+                found = []
+                for call in (theirs, ours, torch.compile(ours, fullgraph=True, backend="aot_eager")):
+                    with torch.autocast("cpu", dtype, enabled=stored != dtype):
+                        y = call(x.requires_grad_())
+                    found.append((y, *torch.autograd.grad(y, [x, *call.parameters()], dy)))
+                assert_close(found[1:], [found[0]] * 2, rtol=0, atol=0)
+            self.assertRaisesRegex(TypeError, "the parameters' torch.float32", ours, x.to(dtype))
+
+    def test_a_narrow_loss_has_pytorch_s_dtype(self):
+        head = tt.ParallelLMHead(3, 5, group=ALONE).bfloat16()
+        logits, targets = head(torch.randn(4, 3).bfloat16()), torch.tensor([0, 4, 1, 2])
+        for enabled in (False, True):
+            with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
+                assert_close(head.cross_entropy(logits, targets), torch.nn.functional.cross_entropy(logits, targets))
+
     def test_autocast_around_a_network(self):
-        network, first = Network().float(), torch.nn.Linear(12, 12).float()
+        network, x = Network().float(), noise().float()
         with torch.autocast("cpu", torch.bfloat16):
-            narrow = first(noise().float())
-            y = network(narrow)
-        self.assertEqual(narrow.dtype, torch.bfloat16)
-        assert_close(y, network(narrow.float()), rtol=0, atol=0)
+            y = network(x)
+        self.assertEqual(y.dtype, torch.bfloat16)
+        assert_close(y.float(), network(x), rtol=0, atol=0.03)
+
+    def test_narrow_checkpoints(self):
+        for dtype in ("bfloat16", "float16"):
+            layer = ts.ColumnParallelLinear(ALONE, 3, 4, dtype=dtype)
+            saved, loaded = layer.make_parameters("kaiming_uniform", 1), layer.make_parameters()
+            with tempfile.NamedTemporaryFile() as file:
+                ts.save_safetensors(ALONE, file.name, {"up": (layer, saved)})
+                ts.load_safetensors(ALONE, file.name, {"up": (layer, loaded)})
+                stored = load_file(file.name)["up.weight"]
+                self.assertEqual((stored.dtype, stored.count_nonzero()), (getattr(torch, dtype), 12))
+                assert_close([torch.from_dlpack(p.weight) for p in (saved, loaded)], [stored] * 2, rtol=0, atol=0)
 
     def test_copies_and_pickles(self):
         network, x, file = Network(), noise(), io.BytesIO()

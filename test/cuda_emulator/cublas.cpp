@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "machine.hpp"
 
@@ -11,6 +12,7 @@ struct cublasContext {  // NOLINT(readability-identifier-naming): the name is cu
   int device = 0;
   cudaStream_t stream = nullptr;
   bool has_workspace = false;
+  cublasMath_t math = CUBLAS_DEFAULT_MATH;
 };
 
 namespace {
@@ -29,6 +31,31 @@ Operand stored(cublasOperation_t operation, const void* data, int rows, int colu
   return operation == CUBLAS_OP_N ? Operand{data, rows, columns, leading, stride}
                                   : Operand{data, columns, rows, leading, stride};
 }
+
+std::size_t bytes_in(cudaDataType type) {
+  if (type == CUDA_R_16F || type == CUDA_R_16BF) return 2;
+  return type == CUDA_R_32F ? 4 : 8;
+}
+
+/// Calls `visit(element, index)` for a matrix of floats of any width, whose elements are numbered without gaps.
+template <class Visit>
+void for_each_element(const Operand& matrix, cudaDataType type, const Visit& visit) {
+  const auto run = [&]<class T>(T) {
+    T* data = static_cast<T*>(const_cast<void*>(matrix.data));
+    for (long long i = 0; i < 1LL * matrix.rows * matrix.columns; ++i)
+      visit(data[i / matrix.rows * matrix.leading + i % matrix.rows], i);
+  };
+  if (type == CUDA_R_16F) return run(__half());
+  type == CUDA_R_16BF ? run(__nv_bfloat16()) : run(float());
+}
+
+std::vector<float> widened(const Operand& matrix, cudaDataType type) {
+  std::vector<float> values(1LL * matrix.rows * matrix.columns);
+  for_each_element(matrix, type, [&](auto element, long long i) { values[i] = element; });
+  return values;
+}
+
+CBLAS_TRANSPOSE cblas_form(cublasOperation_t operation) { return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans; }
 
 }  // namespace
 
@@ -53,6 +80,11 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->math = mode;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
   if (reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0) return CUBLAS_STATUS_INVALID_VALUE;
   handle->has_workspace = is_on_device(workspace, bytes);
@@ -65,15 +97,21 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           long long b_stride, const void* beta, void* c, cudaDataType c_type, int ldc,
                                           long long c_stride, int batches, cublasComputeType_t compute,
                                           cublasGemmAlgo_t /*algorithm*/) {
-  const bool single = c_type == CUDA_R_32F;
+  const bool narrow = bytes_in(a_type) == 2;
+  const bool single = a_type == CUDA_R_32F;
   const bool tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-  if (a_type != c_type || b_type != c_type || single != (tf32 || compute == CUBLAS_COMPUTE_32F))
+  const bool computes = compute == (narrow || single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F) || (single && tf32);
+  if (a_type != b_type || (c_type != a_type && !(narrow && c_type == CUDA_R_32F)) || !computes)
     return CUBLAS_STATUS_NOT_SUPPORTED;
+  require(bytes_in(c_type) > 2 || (handle->math & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) != 0,
+          "a narrow result is not summed in its own type");
   if (std::min({m, n, k, batches}) < 1) return CUBLAS_STATUS_INVALID_VALUE;
+  const Operand left = stored(as_a, a, m, k, lda, a_stride);
+  const Operand right = stored(as_b, b, k, n, ldb, b_stride);
   const Operand result{c, m, n, ldc, c_stride};
-  for (const Operand& operand : {stored(as_a, a, m, k, lda, a_stride), stored(as_b, b, k, n, ldb, b_stride), result}) {
+  for (const auto& [operand, type] : {std::pair(left, a_type), std::pair(right, b_type), std::pair(result, c_type)}) {
     if (operand.leading < operand.rows) return CUBLAS_STATUS_INVALID_VALUE;
-    const std::size_t size = single ? 4 : 8;
+    const std::size_t size = bytes_in(type);
     require(reinterpret_cast<std::uintptr_t>(operand.data) % size == 0, "a matrix is aligned to its type");
     require(is_on_device(operand.data, ((batches - 1) * operand.stride + operand.extent()) * size),
             "a matrix lies within device memory");
@@ -85,11 +123,20 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   counts.tf32_products += tf32 ? 1 : 0;
   counts.multiply_adds += 1.0 * m * n * k * batches;
 
+  if (narrow) {
+    require(batches == 1, "narrow products are emulated one at a time");
+    enqueue(handle->stream, [=, scale = *static_cast<const float*>(alpha), keep = *static_cast<const float*>(beta)] {
+      std::vector<float> sums = widened(result, c_type);
+      cblas_sgemm(CblasColMajor, cblas_form(as_a), cblas_form(as_b), m, n, k, scale, widened(left, a_type).data(),
+                  left.rows, widened(right, b_type).data(), right.rows, keep, sums.data(), m);
+      for_each_element(result, c_type, [&](auto& element, long long i) { element = sums[i]; });
+    });
+    return CUBLAS_STATUS_SUCCESS;
+  }
   const auto queue = [&]<class T>(auto gemm, T scale) {
     enqueue(handle->stream, [=, keep = *static_cast<const T*>(beta)] {
       for (long long i = 0; i < batches; ++i) {
-        gemm(CblasColMajor, as_a == CUBLAS_OP_N ? CblasNoTrans : CblasTrans,
-             as_b == CUBLAS_OP_N ? CblasNoTrans : CblasTrans, m, n, k, scale, static_cast<const T*>(a) + i * a_stride,
+        gemm(CblasColMajor, cblas_form(as_a), cblas_form(as_b), m, n, k, scale, static_cast<const T*>(a) + i * a_stride,
              lda, static_cast<const T*>(b) + i * b_stride, ldb, keep, static_cast<T*>(c) + i * c_stride, ldc);
       }
     });

@@ -1,6 +1,8 @@
 // NCCL's point-to-point calls and four of its collectives on a non-blocking communicator, carried by synchronous MPI
 // sends.
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 #include <mpi.h>
 #include <nccl.h>
 
@@ -78,7 +80,8 @@ void post(Link& link, std::vector<Operation>& operations) {
 template <class T>
 void add_arrived(const Operation& operation) {
   const auto* terms = reinterpret_cast<const T*>(operation.bytes.data());
-  for (std::size_t i = 0; i < operation.bytes.size() / sizeof(T); ++i) static_cast<T*>(operation.data)[i] += terms[i];
+  T* sums = static_cast<T*>(operation.data);
+  for (std::size_t i = 0; i < operation.bytes.size() / sizeof(T); ++i) sums[i] = sums[i] + terms[i];
 }
 
 /// A failed exchange hangs, as a real one does, until the communicator is aborted.
@@ -104,6 +107,8 @@ bool complete(Link& link, std::vector<Operation>& operations) {
       std::memcpy(operation.data, operation.bytes.data(), operation.bytes.size());
     if (operation.adds == ncclFloat32) add_arrived<float>(operation);
     if (operation.adds == ncclFloat64) add_arrived<double>(operation);
+    if (operation.adds == ncclFloat16) add_arrived<__half>(operation);
+    if (operation.adds == ncclBfloat16) add_arrived<__nv_bfloat16>(operation);
     if (operation.adds == ncclInt64) add_arrived<std::uint64_t>(operation);
   }
   return true;
@@ -137,9 +142,11 @@ ncclResult_t add_operation(bool sends, const void* data, size_t count, ncclDataT
 /// The last rank's term comes first, since NCCL promises no order.
 ncclResult_t add_sum(const void* input, void* output, size_t count, ncclDataType_t type, ncclRedOp_t operation,
                      bool scatters, ncclComm_t comm, cudaStream_t stream) {
-  require(operation == ncclSum && (type == ncclFloat32 || type == ncclFloat64 || type == ncclInt64),
-          "only sums of three types are emulated");
-  const size_t bytes = count * (type == ncclFloat32 ? 4 : 8);
+  const bool is_narrow = type == ncclFloat16 || type == ncclBfloat16;
+  require(operation == ncclSum && (is_narrow || type == ncclFloat32 || type == ncclFloat64 || type == ncclInt64),
+          "only sums of five types are emulated");
+  const size_t wide_size = type == ncclFloat32 ? 4 : 8;
+  const size_t bytes = count * (is_narrow ? 2 : wide_size);
   for (int peer = comm->link->size - 1; peer >= 0; --peer) {
     add_operation(true, static_cast<const char*>(input) + (scatters ? peer * bytes : 0), bytes, ncclInt8, peer, comm,
                   stream);

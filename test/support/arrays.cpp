@@ -18,6 +18,8 @@ void with_reals(ts::Tensor& host, const Visit& visit) {
   const auto count = static_cast<std::size_t>(reals_in(host.shape(), host.dtype()));
   void* data = host.view().data();
   if (host.dtype() == DType::i64) return visit(std::span(static_cast<std::int64_t*>(data), count));
+  if (host.dtype() == DType::f16) return visit(std::span(static_cast<ts::Float16*>(data), count));
+  if (host.dtype() == DType::bf16) return visit(std::span(static_cast<ts::BFloat16*>(data), count));
   if (host.dtype() == DType::f32 || host.dtype() == DType::c64)
     return visit(std::span(static_cast<float*>(data), count));
   visit(std::span(static_cast<double*>(data), count));

@@ -18,6 +18,8 @@ from ._collectives import from_each_rank
 from ._operator import Arguments, Operator
 from ._plan import Plan
 
+NARROW = (torch.float16, torch.bfloat16)
+
 
 class LayerPlan(Plan):
     """A serial plan has the options of a group in place of one."""
@@ -78,6 +80,11 @@ def _detached(*tensors: Tensor | None) -> list[Any]:
     return [None if x is None else x.detach() for x in tensors]
 
 
+def _parameters_for(x: Tensor, *parameters: Tensor | None) -> Parameters:
+    """Under autocast they are wider than x. They are narrowed here, so that the operator sees the module's own."""
+    return Parameters(*(p.to(x.dtype) if p is not None and x.dtype in NARROW else p for p in _detached(*parameters)))
+
+
 class _LayerOperator(Operator):
     def find(self, plan: str) -> LayerPlan:
         return LayerPlan.find(plan)
@@ -91,7 +98,8 @@ class _Linear(_LayerOperator):
     def compute(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
         plan.refuse_averaged_shards(weight)
-        return plan.layer(weight.dtype).forward(x.detach(), Parameters(*_detached(weight, bias)))
+        parameters = _parameters_for(x, weight, bias)
+        return plan.layer(parameters.weight.dtype).forward(x.detach(), parameters)
 
     def allocate(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
@@ -119,13 +127,15 @@ class _LinearBackward(_LayerOperator):
         (x, weight, bias, dy), (name, needed) = _detached(*arguments[:4]), arguments[4:]
         plan = self.find(name)
         with plan.group._together("backward", CallKind.step):
-            results = self.allocate(*arguments)
+            parameters = _parameters_for(x, weight, bias)
+            results = self.allocate(x, *parameters, needed)
             dx, *gradients = (result if is_needed else None for result, is_needed in zip(results, needed))
-            plan.layer(weight.dtype).backward(x, Parameters(weight, bias), dy, out=(Parameters(*gradients), dx))
-        return results
+            plan.layer(parameters.weight.dtype).backward(x, parameters, dy, out=(Parameters(*gradients), dx))
+        return tuple(y.to(like.dtype) if wanted else y for y, like, wanted in zip(results, arguments, needed))
 
     def allocate(self, *arguments: Any) -> Any:
-        return tuple(arguments[0].new_empty(x.shape if wanted else 0) for x, wanted in zip(arguments, arguments[-1]))
+        pairs = zip(arguments, arguments[-1])
+        return tuple(x.new_empty(x.shape) if wanted else arguments[0].new_empty(0) for x, wanted in pairs)
 
 
 def _loss_options(ignore_index: int, label_smoothing: float, reduction: str) -> dict[str, Any]:

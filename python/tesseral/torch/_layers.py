@@ -18,6 +18,12 @@ from ._operator import is_plain_tensor, refusal
 from ._shards import Cut, add_cuts
 
 
+def _is_autocast(x: Tensor) -> bool:
+    """Whether autocast would choose the precision of an operation on this tensor."""
+    is_eligible = x.dtype in (torch.float32, *operators.NARROW) and (x.is_cpu or x.is_cuda)
+    return is_eligible and torch.is_autocast_enabled(x.device.type)
+
+
 class _Layer(torch.nn.Module):
     """Construction and the passes are collective over `group`, on whose device the parameters live.
 
@@ -105,8 +111,12 @@ class _Layer(torch.nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self._tensor("forward", "x", x)
-        if x.dtype in (torch.float16, torch.bfloat16) and torch.is_autocast_enabled(x.device.type):
-            x = x.to(self.weight.dtype)
+        dtype = self.weight.dtype
+        if _is_autocast(x) and dtype != torch.float64:
+            x = x.to(torch.get_autocast_dtype(x.device.type))
+        elif x.dtype in operators.NARROW and x.dtype != dtype:
+            with self.group._together("forward", CallKind.step):
+                raise error("dtype_mismatch", f"x has dtype {x.dtype}; it must have the parameters' {dtype}")
         y: Tensor = operators.linear(x, self.weight, self.bias, self._plan.name)
         return y
 
@@ -148,7 +158,8 @@ class ParallelLMHead(_Layer):
         reduction: Literal["mean", "sum", "none"] = "mean",
     ) -> Tensor:
         """The loss over the whole vocabulary, without gathering the logits."""
-        tensors = self._tensor("cross_entropy", "logits", logits), self._tensor("cross_entropy", "targets", targets)
+        logits = self._tensor("cross_entropy", "logits", logits)
+        tensors = logits.float() if _is_autocast(logits) else logits, self._tensor("cross_entropy", "targets", targets)
         loss: Tensor = operators.cross_entropy(*tensors, self._plan.name, ignore_index, label_smoothing, reduction)
         return loss
 

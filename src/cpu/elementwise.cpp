@@ -1,0 +1,99 @@
+#include "cpu/elementwise.hpp"
+
+#include "base/arithmetic.hpp"
+#include "cpu/rows.hpp"
+#include "tesseral/detail/dispatch.hpp"
+
+namespace tesseral::cpu {
+namespace {
+
+/// Calls `body` with a value of the type of `dtype`, and one of its parts' type.
+template <class Body>
+void with_number_type(DType dtype, const Body& body) {
+  if (real_of(dtype) == dtype) return with_real_type(dtype, [&](auto real) { body(real, real); });
+  with_precision(real_of(dtype), [&]<class T>(T part) { body(std::complex<T>(), part); });
+}
+
+/// Calls `body` with as many bytes as an element has. A complex view is only aligned as its parts are.
+template <class Body>
+void with_element_bytes(DType dtype, const Body& body) {
+  with_number_type(dtype, [&]<class T>(T, auto) { body(std::array<std::byte, sizeof(T)>{}); });
+}
+
+/// Sets each element of the target to `change(it, the source's)`.
+template <class To, class From, class Change>
+void update_elements(int threads, const ConstView& source, const View& target, const Change& change) {
+  for_each_row<2>(threads, {&target, &source}, [&](const Row<2> row) {
+    const From* from = static_cast<const From*>(source.data()) + row.offset[1];
+    To* to = static_cast<To*>(target.data()) + row.offset[0];
+    if (row.stride[0] == 1 && row.stride[1] == 1) {
+      for (Index i = 0; i < row.count; ++i) to[i] = static_cast<To>(change(to[i], from[i]));
+      return;
+    }
+    for (Index i = 0; i < row.count; ++i)
+      to[i * row.stride[0]] = static_cast<To>(change(to[i * row.stride[0]], from[i * row.stride[1]]));
+  });
+}
+
+}  // namespace
+
+void copy(int threads, const ConstView& source, const View& target) {
+  with_element_bytes(target.dtype(), [&]<class T>(T) {
+    for_each_row<2>(threads, {&target, &source}, [&](const Row<2>& row) {
+      copy_row(static_cast<const T*>(source.data()) + row.offset[1], row.stride[1],
+               static_cast<T*>(target.data()) + row.offset[0], row.stride[0], row.count);
+    });
+  });
+}
+
+void convert(int threads, const ConstView& source, const View& target) {
+  const bool widens = target.dtype() == DType::f32;
+  const auto take = [](const auto&, float value) { return value; };
+  with_one_of<Float16, BFloat16>(widens ? source.dtype() : target.dtype(), [&]<class T>(T) {
+    if (widens) return update_elements<float, T>(threads, source, target, take);
+    update_elements<T, float>(threads, source, target, take);
+  });
+}
+
+void zero(int threads, const View& target) {
+  with_element_bytes(target.dtype(), [&]<class T>(T) {
+    for_each_row<1>(threads, {&target}, [&](const Row<1>& row) {
+      zero_row(static_cast<T*>(target.data()) + row.offset[0], row.stride[0], row.count);
+    });
+  });
+}
+
+void add(int threads, const ConstView& source, const View& target) {
+  with_number_type(target.dtype(),
+                   [&]<class T>(T, auto) { update_elements<T, T>(threads, source, target, std::plus<>()); });
+}
+
+void sum_rows(int threads, const ConstView& rows, Index first, const View& total) {
+  constexpr Index piece = 1024;
+  const Index parts = size_of(total.dtype()) / size_of(real_of(total.dtype()));
+  const Index terms = rows.shape()[0];
+  const Index reals = parts * total.shape()[0];
+  with_real_type(total.dtype(), [&]<class T>(T) {
+    parallel_for(threads, ceil_div(reals, piece), 64, [&](Index index, int) {
+      const Index count = std::min(piece, reals - index * piece);
+      const auto row = [&](Index term) {
+        return static_cast<const T*>(rows.data()) + (first + term) % terms * parts * rows.strides()[0] + index * piece;
+      };
+      std::array<Accumulation<T>, piece> sums;
+      std::copy_n(row(0), count, sums.begin());
+      for (Index term = 1; term < terms; ++term)
+        std::transform(sums.begin(), sums.begin() + count, row(term), sums.begin(), std::plus<>());
+      std::transform(sums.begin(), sums.begin() + count, static_cast<T*>(total.data()) + index * piece,
+                     [](Accumulation<T> sum) { return static_cast<T>(sum); });
+    });
+  });
+}
+
+void scale(int threads, const View& target, Index factor) {
+  with_number_type(target.dtype(), [&]<class T, class Real>(T, Real) {
+    const auto times = static_cast<Accumulation<Real>>(factor);
+    update_elements<T, T>(threads, target, target, [times](T value, T) { return value * times; });
+  });
+}
+
+}  // namespace tesseral::cpu
