@@ -42,7 +42,7 @@ def prepare_blas() -> Path:
 def build_package(blas: Path) -> Path:
     """Returns the folder of the unpacked wheel."""
     options = ["mpi=none", "fortran=disabled", "cuda=enabled", "blas=tesseral-openblas", f"pkg_config_path={blas}"]
-    settings = [f"-Cbuild-dir={WORK / 'meson'}", *(f"-Csetup-args=-D{option}" for option in options)]
+    settings = [f"-Csetup-args=-D{option}" for option in options]
     call(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", WORK / "bare", *settings, ROOT)
     call("wheel", "unpack", "--dest", WORK / "unpacked", *(WORK / "bare").iterdir())
     return next((WORK / "unpacked").iterdir())

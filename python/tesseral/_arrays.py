@@ -96,7 +96,9 @@ def _refusal(argument: str, array: Array, writable: bool) -> Exception:
     if not any(str(array.dtype) == dtype.name for dtype in DType):
         return error("dtype_mismatch", f"{argument} has dtype {array.dtype}, which Tesseral does not compute in")
     if isinstance(array, np.ndarray) and str(array.dtype) == "bfloat16":
-        return error("dtype_mismatch", f"{argument} is a NumPy array of bfloat16, which NumPy cannot lend; use a tensor")
+        return error(
+            "dtype_mismatch", f"{argument} is a NumPy array of bfloat16, which NumPy cannot lend; use a tensor"
+        )
     needed = "a writable array" if writable else "an array"
     return error("invalid_argument", f"{argument} must be {needed} whose strides are whole elements")
 

@@ -80,7 +80,9 @@ class Wheel(ConsumerTest):
             beside = self.census(order)
             self.assertEqual(beside["threads"], threads_of_torch)
             self.assertRegex(beside["cuda"], "works|no CUDA d")
-            self.assertEqual([path for path in beside["loaded"] if "libcu" in path and "/nvidia/" not in path and "fft" in path], [])
+            self.assertEqual(
+                [path for path in beside["loaded"] if "libcu" in path and "/nvidia/" not in path and "fft" in path], []
+            )
         self.call("environment/bin/python", TESTS / "test_torch_patch.py")
         self.call(TESTS / "torchrun", "environment/bin/python", 2, EXAMPLES / "torchrun.py")
 

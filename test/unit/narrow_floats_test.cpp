@@ -54,9 +54,9 @@ TEST_CASE("narrow floats hold every value of their format, and round once, with 
 
 TEST_CASE("a transform refuses narrow floats", "[contracts]") {
   for (const ts::DType dtype : {ts::DType::f16, ts::DType::bf16}) {
-    CHECK_REFUSED(ts::RealSHT(ts::Mesh(), ts::Grid::gauss(4, 8), 3, {.dtype = dtype}), dtype_mismatch,
+    CHECK_REFUSED(ts::RealSHT(ts::Grid::gauss(4, 8), ts::Spectrum::triangular(3), {.dtype = dtype}), dtype_mismatch,
                   "must be f32 or f64");
-    ts::RealSHT sht(ts::Mesh(), ts::Grid::gauss(4, 8), 3, {.dtype = ts::DType::f32});
+    ts::RealSHT sht(ts::Grid::gauss(4, 8), ts::Spectrum::triangular(3), {.dtype = ts::DType::f32});
     ts::Tensor coefficients({4, 4}, ts::DType::c64);
     CHECK_REFUSED(sht.analysis(ts::Tensor({4, 8}, dtype), coefficients), dtype_mismatch, name(dtype));
   }
