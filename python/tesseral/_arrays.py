@@ -19,7 +19,7 @@ Stream = Any
 """A CUDA stream of PyTorch or CuPy, or its address."""
 
 _ABSENT = _native.Array()
-_NUMPY_DTYPES = {dtype: np.dtype(dtype.name) for dtype in DType if dtype != DType.bfloat16}
+_NUMPY_DTYPES: dict[DType, np.dtype[Any]] = {dtype: np.dtype(dtype.name) for dtype in DType if dtype != DType.bfloat16}
 _DLPACK_CPU = 1
 _DLPACK_CUDA = (2, 13)
 

@@ -68,7 +68,6 @@ class Wheel(ConsumerTest):
         alone = self.census("tesseral")
         self.assertEqual(alone["threads"], 1)
         self.assertIn(alone["sets"][0], self.call(Path(os.environ["TESSERAL_BUILD"]) / "tesseral", "info"))
-        self.call("environment/bin/python", TESTS / "test_numpy.py")
 
         # Links stand in for a second download of PyTorch.
         packages = next(self.folder.glob("environment/lib/*/site-packages"))
@@ -83,6 +82,7 @@ class Wheel(ConsumerTest):
             self.assertEqual(
                 [path for path in beside["loaded"] if "libcu" in path and "/nvidia/" not in path and "fft" in path], []
             )
+        self.call("environment/bin/python", TESTS / "test_numpy.py")
         self.call("environment/bin/python", TESTS / "test_torch_patch.py")
         self.call(TESTS / "torchrun", "environment/bin/python", 2, EXAMPLES / "torchrun.py")
 
