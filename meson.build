@@ -13,6 +13,10 @@ if compiler.get_id() == 'gcc' and compiler.version().startswith('12')
 endif
 # GCC takes a source file inside a unity build for a header.
 add_project_arguments(compiler.get_supported_arguments('-Wno-subobject-linkage'), language: 'cpp')
+# From 1.4, Meson has the standard containers check every index, even in a release build such as the wheel's.
+if meson.version().version_compare('>=1.4') and get_option('buildtype') == 'release'
+  add_project_arguments('-U_GLIBCXX_ASSERTIONS', language: 'cpp')
+endif
 
 fs = import('fs')
 
