@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "comm/agreement.hpp"
 
@@ -82,12 +83,12 @@ class ListedPlaces {
   void check() const {
     const int own = position(group_.rank());
     int step = 1;
-    for (auto line = lines_.rbegin(); line != lines_.rend(); ++line) {
-      const auto size = static_cast<int>(line->ranks.size());
+    for (const auto& line : std::views::reverse(lines_)) {
+      const auto size = static_cast<int>(line.ranks.size());
       for (int i = 0; i < size; ++i) {
-        const int rank = line->ranks[i];
+        const int rank = line.ranks[i];
         if (origin(rank) == origin(group_.rank()) && position(rank) == own + (i - own / step % size) * step) continue;
-        fail(Status::invalid_argument, "the ranks form no mesh: rank ", rank, " is number ", i, " along \"", line->name,
+        fail(Status::invalid_argument, "the ranks form no mesh: rank ", rank, " is number ", i, " along \"", line.name,
              "\" here, and its own lists put it elsewhere");
       }
       step *= size;

@@ -217,8 +217,8 @@ RANKS_CASE("broadcast and all-reduce send few messages of a short tensor, and fe
       CHECK(spread.messages_sent <= steps);
       CHECK(summed.messages_sent <= std::max<Index>(2 * steps, world_size() <= 4 ? 2 * (world_size() - 1) : 0));
     } else {
-      CHECK(spread.bytes_sent <= 2 * 8 * elements);
-      CHECK(summed.bytes_sent <= 2 * 8 * elements);
+      CHECK(spread.bytes_sent <= elements * 8 * 2);
+      CHECK(summed.bytes_sent <= elements * 8 * 2);
     }
   }
 }
