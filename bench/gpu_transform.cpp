@@ -1,5 +1,6 @@
-// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64 [winds]
+// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64 [winds|roomy]
 // Times the transform on one GPU with device events, as plain calls and as a CUDA graph. Prints one JSON object.
+// `roomy` raises the workspace limit to 16 GiB, so that large grids go through in few chunks.
 
 #include <cuda_runtime_api.h>
 
@@ -10,6 +11,7 @@
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <random>
 
 #include "operations.hpp"
@@ -22,22 +24,26 @@ void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
-/// The median milliseconds of `work` on the stream, in runs of ten back to back.
+/// The median milliseconds of `work` on the stream, in runs of ten back to back, or of one if it is slow.
 double median_ms(cudaStream_t stream, const std::function<void()>& work) {
-  constexpr int calls = 10;
   std::array<cudaEvent_t, 2> events{};
   for (cudaEvent_t& event : events) check(cudaEventCreate(&event));
-  std::vector<float> times(21);
-  for (float& time : times) {
+  const auto time_of = [&](int calls) {
+    float time = 0;
     check(cudaEventRecord(events[0], stream));
     for (int call = 0; call < calls; ++call) work();
     check(cudaEventRecord(events[1], stream));
     check(cudaEventSynchronize(events[1]));
     check(cudaEventElapsedTime(&time, events[0], events[1]));
-  }
+    return time / static_cast<float>(calls);
+  };
+  work();
+  const int calls = time_of(1) < 10 ? 10 : 1;
+  std::vector<float> times(21);
+  for (float& time : times) time = time_of(calls);
   for (cudaEvent_t event : events) check(cudaEventDestroy(event));
   std::ranges::sort(times);
-  return times[times.size() / 2] / calls;
+  return times[times.size() / 2];
 }
 
 double graph_ms(cudaStream_t stream, const std::function<void()>& work, const std::function<void()>& before_replays) {
@@ -71,20 +77,25 @@ double relative_error(ts::Tensor actual, ts::Tensor& expected) {
 }
 
 template <class T>
-nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, bool winds) {
+nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, const std::string& kind) {
+  const bool winds = kind == "winds";
+  ts::TransformOptions options{.dtype = ts::dtype_of<T>()};
+  if (kind == "roomy") options.workspace_limit = ts::Index{16} << 30;
   const ts::Device gpu = ts::Device::cuda(0);
   const ts::Mesh mesh(ts::Group::self({.device = gpu}), {{"h", 1}, {"w", 1}});
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   const auto start = std::chrono::steady_clock::now();
-  ts::cli::AnyTransform sht(winds, mesh, grid, spectrum, {.dtype = ts::dtype_of<T>()});
+  ts::cli::AnyTransform sht(winds, mesh, grid, spectrum, options);
   const ts::MemoryUse memory = sht->memory_use(fields);
   nlohmann::json report{{"setup_s", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
                         {"memory_mb", (memory.tables + memory.workspace) / 1'000'000}};
 
   ts::cli::AnyTransform on_cpu(winds, ts::Mesh(ts::Group::self(), {{"h", 1}, {"w", 1}}), grid, spectrum,
                                sht->options());
-  const ts::Shape leading{sht.components(), fields};
+  // A few fields are repeated, so that the CPU has little to do.
+  const ts::Index distinct = std::gcd<ts::Index>(fields, 8);
+  const ts::Shape leading{sht.components(), distinct};
   ts::Tensor input = on_cpu->make_grid(leading);
   std::mt19937 engine(1);
   std::ranges::generate(reals<T>(input), [&] { return std::uniform_real_distribution<T>(-1, 1)(engine); });
@@ -92,15 +103,20 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
     const ts::cli::Operation& operation = forward ? ts::cli::analysis : ts::cli::synthesis;
     ts::Tensor expected = forward ? on_cpu->make_coefficients(leading) : on_cpu->make_grid(leading);
     on_cpu.run(operation, input, expected, {});
-    const ts::Tensor source = ts::Tensor::copy_of(input, gpu);
-    ts::Tensor target(expected.shape(), expected.dtype(), gpu);
+    const ts::Shape all{sht.components(), fields};
+    ts::Tensor source = forward ? sht->make_grid(all) : sht->make_coefficients(all);
+    ts::Tensor target = forward ? sht->make_coefficients(all) : sht->make_grid(all);
+    const ts::Tensor repeated = ts::Tensor::copy_of(input, gpu);
+    for (ts::Index first = 0; first < fields; first += distinct)
+      ts::copy(repeated, source.view().slice(1, first, distinct));
+    const ts::View last = target.view().slice(1, fields - distinct, distinct);
     const auto call = [&] { sht.run(operation, source, target, {.stream = stream}); };
     nlohmann::json& result = report[forward ? "analysis" : "synthesis"];
     result["ms"] = median_ms(stream, call);
-    const double error = relative_error<T>(ts::Tensor::copy_of(target), expected);
-    result["graph_ms"] = graph_ms(stream, call, [&] { ts::copy(ts::Tensor(target.shape(), target.dtype()), target); });
+    const double error = relative_error<T>(ts::Tensor::copy_of(last), expected);
+    result["graph_ms"] = graph_ms(stream, call, [&] { ts::copy(ts::Tensor(last.shape(), last.dtype()), last); });
     // The mean of the two, so that a NaN in either shows.
-    result["error"] = (error + relative_error<T>(ts::Tensor::copy_of(target), expected)) / 2;
+    result["error"] = (error + relative_error<T>(ts::Tensor::copy_of(last), expected)) / 2;
     ts::Profile profile;
     for (int repeat = 0; repeat < 10; ++repeat) sht.run(operation, source, target, {stream, &profile});
     result["stages_ms"] = {
@@ -122,7 +138,7 @@ int main(int argc, char** argv) try {
                                                         : ts::Grid(full.at(arguments[0]), number(1), number(2));
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(number(3), number(4));
   std::cout << (arguments.at(6) == "f32" ? measure<float> : measure<double>)(grid, spectrum, number(5),
-                                                                             arguments.back() == "winds")
+                                                                             arguments.back())
             << '\n';
 } catch (const std::exception& error) {
   std::cerr << "gpu_transform: " << error.what() << '\n';

@@ -1,11 +1,9 @@
 #include <mutex>
 #include <optional>
-#include <thread>
 
 #include "backend/matrix_form.hpp"
 #include "backend/module_entry.hpp"
 #include "base/fail.hpp"
-#include "base/waiting.hpp"
 #include "blas.hpp"
 #include "elementwise.hpp"
 #include "host_copy.hpp"
@@ -61,22 +59,15 @@ class CudaBackend final : public Backend, private DeviceLinks {
          device());
   }
 
-  // A stream that waits for a lost rank never ends, so with NCCL about, this polls.
   void synchronize(Stream stream) override {
     const DeviceScope scope(device_);
-    Waiting waiting;
-    while (check_transports()) {
-      const cudaError_t status = cudaStreamQuery(native(stream));
-      if (status == cudaErrorNotReady) {
-        if (waiting.is_interrupted()) interrupt_transports();
-        std::this_thread::yield();
-        continue;
-      }
-      check(status, "cudaStreamQuery");
-      check_transports();
-      break;
-    }
+    if (const std::shared_ptr<NcclStream> nccl = nccl_stream()) nccl->watch(stream);
     check(cudaStreamSynchronize(native(stream)), "cudaStreamSynchronize");
+  }
+
+  bool is_capturing(Stream stream) const override {
+    const DeviceScope scope(device_);
+    return cuda::is_capturing(stream);
   }
 
   void copy(const ConstView& source, const View& target, Stream stream) override {
@@ -179,33 +170,36 @@ class CudaBackend final : public Backend, private DeviceLinks {
     check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, native(stream)), "cudaMemcpyAsync");
   }
 
+  void on_device(const std::function<void()>& work) override {
+    const DeviceScope scope(device_);
+    work();
+  }
+
+  std::shared_ptr<detail::StreamMark> mark(Stream stream) override {
+    const DeviceScope scope(device_);
+    return mark_stream(device_, stream);
+  }
+
   std::string nccl_obstacle() override { return NcclLibrary::get().obstacle; }
   std::string new_nccl_key() override { return cuda::new_nccl_key(); }
 
   std::shared_ptr<Transport> open_nccl(const NcclSetup& setup) override {
     const DeviceScope scope(device_);
-    auto transport = std::make_shared<NcclTransport>(device_, setup);
-    const std::lock_guard lock(mutex_);
-    transports_.push_back(transport);
+    std::shared_ptr<NcclStream> shared = nccl_stream();
+    if (!shared) {
+      shared = std::make_shared<NcclStream>(device_);
+      const std::lock_guard lock(mutex_);
+      nccl_stream_ = shared;
+    }
+    auto transport = std::make_shared<NcclTransport>(shared, setup);
+    shared->join(transport);
     return transport;
   }
 
-  /// Returns whether there are any.
-  bool check_transports() {
+  /// Null while no group has NCCL.
+  std::shared_ptr<NcclStream> nccl_stream() {
     const std::lock_guard lock(mutex_);
-    std::erase_if(transports_, [](const auto& transport) { return transport.expired(); });
-    for (const auto& transport : transports_) {
-      if (const auto alive = transport.lock()) alive->check_progress();
-    }
-    return !transports_.empty();
-  }
-
-  void interrupt_transports() {
-    const std::lock_guard lock(mutex_);
-    for (const auto& transport : transports_) {
-      if (const auto alive = transport.lock(); alive && alive->is_busy()) alive->interrupt();
-    }
-    fail(Status::communication, "the wait for the GPU was interrupted");
+    return nccl_stream_.lock();
   }
 
   int device_;
@@ -213,7 +207,7 @@ class CudaBackend final : public Backend, private DeviceLinks {
   std::mutex mutex_;
   std::optional<Blas> blas_;
   Memory partial_summaries_;
-  std::vector<std::weak_ptr<NcclTransport>> transports_;  ///< Of all groups that share this back end.
+  std::weak_ptr<NcclStream> nccl_stream_;
 };
 
 std::shared_ptr<Backend> open(const BackendOptions& options) { return std::make_shared<CudaBackend>(options); }

@@ -9,6 +9,20 @@ namespace tesseral::cuda {
 /// The threads that share one segment. Each then finds the segment's ends once, for many points.
 inline constexpr Index segment_lanes = 64;
 
+/// The segments of the rings whose FFTs this rank computes. A row is such a ring, counted from the first.
+struct RingSegments {
+  const SegmentPlace* segments;
+  const Index* starts;
+};
+
+/// Consecutive points of a ring that lie at one stride.
+template <class T>
+struct PointRun {
+  T* data;
+  Index stride;
+  Index count;
+};
+
 /// GridFields, by value, so that it travels in a launch's parameters and a captured graph keeps it.
 template <class T>
 struct GridAccess {
@@ -18,6 +32,23 @@ struct GridAccess {
 
   __device__ T* in_piece(const SegmentPlace& segment, Index series) const {
     return pieces + segment.in_buffer(first + series, in_buffer);
+  }
+
+  /// The points of a ring from this one on, to the end of its segment or of its row in the caller's array.
+  __device__ PointRun<T> run_from(const RingSegments& rings, Index row, Index point, Index series) const {
+    const Index start = rings.starts[row];
+    const SegmentPlace& segment = last_at_most(rings.segments + start, static_cast<int>(rings.starts[row + 1] - start),
+                                               point, [](const SegmentPlace& one) { return one.first; });
+    const Index within = point - segment.first;
+    const Index in_segment = segment.count - within;
+    if (!segment.in_place) return {in_piece(segment, series) + within, 1, in_segment};
+    const GridSeries& array = arrays[series];
+    const Index number = segment.own_point + within;
+    const Index rows = number < array.row_length ? 0 : number / array.row_length;
+    const Index column = number - rows * array.row_length;
+    const Index in_row = array.row_length - column;
+    return {array.row<T>(rows) + column * array.point_stride, array.point_stride,
+            in_row < in_segment ? in_row : in_segment};
   }
 
   /// One lane's share of a copy between a segment in the caller's array and consecutive numbers.
@@ -43,12 +74,6 @@ struct GridAccess {
   T* pieces;
   Index first;
   Index in_buffer;
-};
-
-/// The segments of the rings whose FFTs this rank computes. A row is such a ring, counted from the first.
-struct RingSegments {
-  const SegmentPlace* segments;
-  const Index* starts;
 };
 
 /// Between the caller's arrays and the pieces that other ranks transform.

@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(block_threads, resident_blocks<Kernel>)
 template <class Kernel>
 void launch(Stream stream, const Extent& extent, Warp warp, const Kernel& kernel) {
   if (extent.x == 0 || extent.y == 0 || extent.z == 0) return;
-  const Index widest = warp == Warp::tile ? 8 : (extent.y == 1 ? block_threads : 64);
+  const Index widest = warp == Warp::tile ? 8 : block_threads / std::min<Index>(extent.y, 4);
   unsigned width = 1;
   while (width < std::min(extent.x, widest)) width *= 2;
   const dim3 block(width, block_threads / width);

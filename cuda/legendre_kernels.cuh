@@ -1,7 +1,6 @@
 #pragma once
 
 #include "launch.cuh"
-#include "math/winds.hpp"
 
 // The kernels on either side of the Legendre GEMMs.
 
@@ -20,7 +19,7 @@ struct OrderPlace {
   Index rings_offset;
   Index sums_offset;
   bool precise;  ///< Whether its panels are float64.
-  Index first_wind_step;
+  Index first_wind_step = 0;
 };
 
 /// The GEMMs' operands, in the scratch space.
@@ -145,66 +144,5 @@ struct ScaleDegrees {
   T* spectral;
   Index truncation;
 };
-
-/// ScaleDegrees for winds: one thread runs the recurrence of math/winds.hpp for one order and one pair of fields.
-/// A northward derivative is a pair without its first member.
-template <class T, bool Stores>
-struct CoupleWinds {
-  __device__ void operator()(Index pair, Index order, Index /*z*/) const {
-    const OrderPlace& place = panels.places[order];
-    const int m = place.order;
-    const int lowest = m == 0 ? 1 : m - 1;
-    const auto sum_at = [&](int degree) {
-      return Index{(degree - lowest) % 2 * place.steps + (degree - lowest) / 2} * panels.fields + first + pair;
-    };
-    const auto get_sum = [&](int degree) {
-      const Pair<double> u = second > 0 ? panels.get(place, place.sums_offset, sum_at(degree)) : Pair<double>{0, 0};
-      const Pair<double> v = panels.get(place, place.sums_offset, sum_at(degree) + second);
-      return WindPair{u.re, u.im, v.re, v.im};
-    };
-    const auto put_sum = [&](int degree, const WindPair& sum) {
-      if (second > 0) panels.put(place, place.sums_offset, sum_at(degree), sum.first_re, sum.first_im);
-      panels.put(place, place.sums_offset, sum_at(degree) + second, sum.second_re, sum.second_im);
-    };
-    WindRecurrence state;
-    if (Stores && m > 0) state.edge = get_sum(m - 1);
-    for (int degree = truncation + 1; !Stores && degree < lowest + 2 * place.steps; ++degree) put_sum(degree, {});
-    for (int i = 0; i <= truncation - m; ++i) {
-      const int degree = Stores ? m + i : truncation - i;
-      Pair<T>* numbers = numbers_of(runs, place, degree, spectral, panels.stride) + first + pair;
-      const WindStep& step = steps[place.first_wind_step + degree - m];
-      const double factor = degree_factors[degree] * order_factors[m];
-      if constexpr (Stores) {
-        WindPair value;
-        if (degree > 0)
-          value = m == 0 ? zonal_wind(step, get_sum(degree)) : state.to_coefficient(step, get_sum(degree));
-        value = value.times(factor * first_factor, factor * second_factor);
-        if (second > 0) numbers[0] = {static_cast<T>(value.first_re), static_cast<T>(value.first_im)};
-        numbers[second] = {static_cast<T>(value.second_re), static_cast<T>(value.second_im)};
-      } else if (degree > 0) {
-        const Pair<T> rotational = second > 0 ? numbers[0] : Pair<T>{0, 0};
-        const WindPair value = WindPair{rotational.re, rotational.im, numbers[second].re, numbers[second].im}.times(
-            factor * first_factor, factor * second_factor);
-        put_sum(degree, m == 0 ? zonal_wind(step, value) : state.to_sum(step, value));
-      }
-    }
-    if (!Stores && m > 0) put_sum(m - 1, state.edge);
-  }
-
-  Panels<T> panels;
-  const DegreeRun* runs;
-  const WindStep* steps;
-  const double* degree_factors;
-  const double* order_factors;
-  double first_factor;
-  double second_factor;
-  T* spectral;
-  int truncation;
-  int first;   ///< The first series.
-  int second;  ///< The series from a pair's first member to its second. There are none for northward derivatives.
-};
-
-template <class T, bool Stores>
-inline constexpr int resident_blocks<CoupleWinds<T, Stores>> = 2;
 
 }  // namespace tesseral::cuda

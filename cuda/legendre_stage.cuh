@@ -5,6 +5,7 @@
 #include "legendre_tables.cuh"
 #include "resampling_stage.cuh"
 #include "tesseral/detail/dispatch.hpp"
+#include "wind_coupling.cuh"
 
 namespace tesseral::cuda {
 
@@ -12,7 +13,7 @@ namespace tesseral::cuda {
 template <class T>
 class LegendreStage {
  public:
-  LegendreStage(const TransformPlan& plan, Family family, const Blas& blas)
+  LegendreStage(const TransformPlan& plan, Family family, Kernels kernels, const Blas& blas)
       : problem_(plan.problem),
         family_(family),
         host_scalings_(plan.scalings),
@@ -27,7 +28,6 @@ class LegendreStage {
     std::vector<OrderPlace> places;
     std::vector<FourierRow> rows;
     std::vector<DegreeRun> runs;
-    std::vector<WindStep> wind_steps;
     const auto narrow = [](auto size) { return static_cast<int>(size); };
     for (const Bucket& bucket : buckets_.buckets) {
       for (Index index = 0; index < bucket.orders.size(); ++index) {
@@ -37,24 +37,22 @@ class LegendreStage {
                           narrow(bucket.positions), narrow(bucket.steps), narrow(rows.size()), narrow(own.rows.size()),
                           narrow(runs.size()), narrow(own.runs.size()),
                           bucket.rings_offset + earlier * bucket.positions, bucket.sums_offset + earlier * bucket.steps,
-                          bucket.dtype == DType::f64, std::ssize(wind_steps)});
-        if (family == Family::wind) append_wind_steps(own.order, problem_.spectrum.truncation(), wind_steps);
+                          bucket.dtype == DType::f64});
         rows.insert(rows.end(), own.rows.begin(), own.rows.end());
         runs.insert(runs.end(), own.runs.begin(), own.runs.end());
       }
     }
+    if (family == Family::wind) winds_ = WindCoupling<T>(problem_.spectrum.truncation(), kernels, places);
     places_ = DeviceTable(places);
     rows_ = DeviceTable(rows);
     runs_ = DeviceTable(runs);
-    wind_steps_ = DeviceTable(wind_steps);
   }
 
   Index bytes() const {
-    return tables_.bytes() + places_.bytes() + rows_.bytes() + runs_.bytes() + wind_steps_.bytes() +
-           resampling_.bytes();
+    return tables_.bytes() + places_.bytes() + rows_.bytes() + runs_.bytes() + winds_.bytes() + resampling_.bytes();
   }
   Index scratch_bytes(Index fields) const {
-    return std::max(buckets_.field_bytes * fields, resampling_.scratch_bytes(fields));
+    return std::max(buckets_.field_bytes * fields + winds_.scratch_bytes(fields), resampling_.scratch_bytes(fields));
   }
 
   void transform(const LegendreSums& sums, T* all_fourier, T* all_spectral, std::byte* scratch, Stream stream) const {
@@ -79,12 +77,10 @@ class LegendreStage {
       };
       const auto couple = [&](bool of_gradients, Index first, Index count, Index second) {
         const std::array<double, 2>& component = (of_gradients ? factors.gradients : factors.winds).component;
-        launch(
-            stream, {count, orders}, Warp::row,
-            CoupleWinds<T, forward()>{panels, runs_.data(), wind_steps_.data(),
-                                      (of_gradients ? scaling.degree : scaling.wind_degree).data(),
-                                      scaling.order.data(), component[0], component[1], spectral,
-                                      static_cast<int>(truncation), static_cast<int>(first), static_cast<int>(second)});
+        winds_.template apply<forward()>(
+            {panels, runs_.data(), (of_gradients ? scaling.degree : scaling.wind_degree).data(), scaling.order.data(),
+             component[0], component[1], spectral, static_cast<int>(first), static_cast<int>(second)},
+            count, scratch + buckets_.field_bytes * columns.count, stream);
       };
       const auto scale = [&] {
         if (family_ == Family::wind) {
@@ -149,7 +145,7 @@ class LegendreStage {
   const Blas& blas_;
   ResamplingStage<T> resampling_;
   ByOperation<DeviceScaling> scalings_;
-  DeviceTable<WindStep> wind_steps_;
+  WindCoupling<T> winds_;
   DeviceTable<OrderPlace> places_;
   DeviceTable<FourierRow> rows_;
   DeviceTable<DegreeRun> runs_;

@@ -3,11 +3,15 @@ cuda_host_sources = files(
   'blas.cpp',
   'buckets.cpp',
   'cuda_backend.cpp',
+  'event.cpp',
   'host_copy.cpp',
+  'nccl_closing.cpp',
   'nccl_library.cpp',
+  'nccl_stream.cpp',
   'nccl_transport.cpp',
   'resampling_matrices.cpp',
   'ring_fft.cpp',
+  'ring_windows.cpp',
   'runtime.cpp',
 )
 cuda_kernel_names = ['elementwise', 'logits', 'stages']

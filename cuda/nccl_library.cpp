@@ -20,9 +20,12 @@ NcclLibrary load() {
   };
   find(nccl.get_version, "ncclGetVersion");
   find(nccl.error_string, "ncclGetErrorString");
+  find(nccl.last_error, "ncclGetLastError");
   find(nccl.get_unique_id, "ncclGetUniqueId");
   find(nccl.init_rank, "ncclCommInitRankConfig");
   find(nccl.get_async_error, "ncclCommGetAsyncError");
+  find(nccl.finalize, "ncclCommFinalize");
+  find(nccl.destroy, "ncclCommDestroy");
   find(nccl.abort, "ncclCommAbort");
   find(nccl.group_start, "ncclGroupStart");
   find(nccl.group_end, "ncclGroupEnd");
@@ -32,7 +35,7 @@ NcclLibrary load() {
   find(nccl.all_gather, "ncclAllGather");
   find(nccl.all_reduce, "ncclAllReduce");
   find(nccl.reduce_scatter, "ncclReduceScatter");
-  int version = 0;
+  int& version = nccl.version;
   if (nccl.obstacle.empty() && (nccl.get_version(&version) != ncclSuccess || version < NCCL_VERSION(2, 18, 0))) {
     nccl.obstacle = text("NCCL has version code ", version, ", and 2.18 or later is needed");
   }
@@ -40,6 +43,12 @@ NcclLibrary load() {
 }
 
 }  // namespace
+
+std::string NcclLibrary::describe(ncclResult_t result) const {
+  const char* cause = last_error(nullptr);
+  if (cause == nullptr || *cause == '\0') return error_string(result);
+  return text(error_string(result), " (", cause, ")");
+}
 
 const NcclLibrary& NcclLibrary::get() {
   static const NcclLibrary library = load();

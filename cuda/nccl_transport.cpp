@@ -6,6 +6,7 @@
 
 #include "base/fail.hpp"
 #include "base/waiting.hpp"
+#include "nccl_closing.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
@@ -21,10 +22,8 @@ class NcclExchange final : public Exchange {
   // Aborting the communicator stops its kernels, so the memory needs no keeping.
   void start(const Transfers& transfers, const std::shared_ptr<void>& /*memory*/, Stream stream) override {
     const DeviceScope scope(device_);
-    cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(native(stream), &capture), "cudaStreamIsCapturing");
     ready_.record(native(stream));
-    transport_->post(transfers, ready_, done_, capture != cudaStreamCaptureStatusNone);
+    transport_->post(transfers, ready_, done_, is_capturing(stream));
   }
 
   void finish(Stream stream) override {
@@ -39,12 +38,6 @@ class NcclExchange final : public Exchange {
   Event done_;
 };
 
-std::shared_ptr<CUstream_st> make_stream(int device) {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  return {stream, [device](cudaStream_t owned) { release_on(device, [owned] { cudaStreamDestroy(owned); }); }};
-}
-
 ncclDataType_t nccl_type(DType real) {
   if (real == DType::i64) return ncclInt64;
   if (real == DType::f16) return ncclFloat16;
@@ -53,63 +46,68 @@ ncclDataType_t nccl_type(DType real) {
 
 }  // namespace
 
-Event::Event(int device) : device_(device) {
-  check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-}
-
-Event::~Event() {
-  release_on(device_, [this] { cudaEventDestroy(event_); });
-}
-
-void Event::record(cudaStream_t stream) const { check(cudaEventRecord(event_, stream), "cudaEventRecord"); }
-void Event::make_wait(cudaStream_t stream) const {
-  check(cudaStreamWaitEvent(stream, event_, 0), "cudaStreamWaitEvent");
-}
-
-bool Event::done() const {
-  const cudaError_t status = cudaEventQuery(event_);
-  if (status != cudaErrorNotReady) check(status, "cudaEventQuery");
-  return status == cudaSuccess;
-}
-
 std::string new_nccl_key() {
   const NcclLibrary& nccl = NcclLibrary::get();
   ncclUniqueId id{};
   const ncclResult_t result = nccl.get_unique_id(&id);
-  if (result != ncclSuccess) fail(Status::communication, "ncclGetUniqueId failed: ", nccl.error_string(result));
+  if (result != ncclSuccess) fail(Status::unavailable, "ncclGetUniqueId failed: ", nccl.describe(result));
   return {reinterpret_cast<const char*>(&id), sizeof(id)};
 }
 
-NcclTransport::NcclTransport(int device, const NcclSetup& setup)
-    : device_(device), timeout_(setup.timeout), stream_(make_stream(device)), watched_(device) {
+NcclTransport::NcclTransport(std::shared_ptr<NcclStream> shared, const NcclSetup& setup)
+    : shared_(std::move(shared)),
+      timeout_(setup.timeout),
+      keep_host_moving_(setup.keep_host_moving),
+      latest_(shared_->device()),
+      watched_(shared_->device()) {
   ncclUniqueId id{};
   setup.key.copy(reinterpret_cast<char*>(&id), sizeof(id));
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-  config.blocking = 0;
+  config.blocking = nccl_.needs_blocking() ? 1 : 0;
   check_nccl(nccl_.init_rank(&communicator_, setup.size, id, setup.rank, &config), "ncclCommInitRankConfig");
   wait_until_ready("ncclCommInitRankConfig");
+  is_open_ = true;
 }
 
-// ncclCommDestroy may wait for the other ranks, which can destroy their groups in any order. So this rank's exchanges
-// are left to end, and the communicator is aborted.
 NcclTransport::~NcclTransport() {
-  release_on(device_, [this] {
-    const Stopwatch clock;
-    while (communicator_ != nullptr && cudaStreamQuery(stream_.get()) == cudaErrorNotReady &&
-           clock.seconds() < timeout_)
+  if (communicator_ != nullptr) release_on(shared_->device(), [this] { close(); });
+}
+
+void NcclTransport::close() noexcept {
+  is_open_ = false;
+  try {
+    while (!latest_.is_done()) {
+      check_progress();
+      keep_host_moving();
       std::this_thread::yield();
-    if (communicator_ != nullptr) nccl_.abort(communicator_);
-  });
+    }
+  } catch (const std::exception&) {
+    // Nobody is left to tell. An exchange that failed or timed out has aborted the communicator already.
+    if (communicator_ != nullptr) abort_communicator(std::exchange(communicator_, nullptr), shared_->device());
+  }
+  if (communicator_ != nullptr) close_communicator(communicator_, shared_->device(), was_captured_ ? 0 : timeout_);
+  await_closings();
 }
 
 std::unique_ptr<Exchange> NcclTransport::make_exchange() {
-  const DeviceScope scope(device_);
-  return std::make_unique<NcclExchange>(shared_from_this(), device_);
+  const DeviceScope scope(shared_->device());
+  return std::make_unique<NcclExchange>(shared_from_this(), shared_->device());
+}
+
+bool NcclTransport::may_be_busy() const { return communicator_ != nullptr && (was_captured_ || !latest_.is_done()); }
+
+void NcclTransport::abandon(Status status, const std::string& cause) {
+  if (communicator_ != nullptr) abort_communicator(std::exchange(communicator_, nullptr), shared_->device());
+  failure_.emplace(status, cause + "; the group is retired, and the program should abort");
 }
 
 void NcclTransport::retire(Status status, const std::string& cause) {
-  if (communicator_ != nullptr) nccl_.abort(std::exchange(communicator_, nullptr));
-  throw Error(failure_.emplace(status, cause + "; the group is retired, and the program should abort"));
+  abandon(status, cause);
+  // An abort can wait for the kernels of other communicators, and theirs wait behind this one's on the stream.
+  if (is_open_) shared_->abandon_busy(status, cause);
+  await_closings();
+  // The ranks of a group that is not open yet are still in step, and can take another transport.
+  throw is_open_ ? Error(failure_.value()) : Error(status, cause);
 }
 
 void NcclTransport::time_out() {
@@ -119,8 +117,8 @@ void NcclTransport::time_out() {
 void NcclTransport::interrupt() { retire(Status::communication, "the wait for an NCCL exchange was interrupted"); }
 
 void NcclTransport::check_nccl(ncclResult_t result, const char* call) {
-  if (result != ncclSuccess && result != ncclInProgress)
-    retire(Status::communication, text(call, " failed: ", nccl_.error_string(result)));
+  if (result == ncclSuccess || result == ncclInProgress) return;
+  retire(is_open_ ? Status::communication : Status::unavailable, text(call, " failed: ", nccl_.describe(result)));
 }
 
 void NcclTransport::wait_until_ready(const char* call) {
@@ -132,26 +130,30 @@ void NcclTransport::wait_until_ready(const char* call) {
     if (state == ncclSuccess) return;
     if (clock.seconds() > timeout_) time_out();
     if (clock.is_interrupted()) interrupt();
+    keep_host_moving();
     std::this_thread::yield();
   }
 }
 
 void NcclTransport::check_health() {
   if (failure_) throw Error(*failure_);
+  const DeviceScope scope(shared_->device());
   wait_until_ready("an NCCL exchange");
 }
 
-void NcclTransport::check_progress() {
+void NcclTransport::check_progress(double waited) {
   // A failure that has been reported belongs to this group alone.
   if (failure_) return;
   check_health();
-  if (watched_since_ && !watched_.done()) {
+  // A graph's replays pass no event of this class, so the wait itself must have the deadline.
+  if (was_captured_ && waited > timeout_) time_out();
+  if (watched_since_ && !watched_.is_done()) {
     if (watched_since_->seconds() > timeout_) time_out();
     return;
   }
   watched_since_.reset();
   if (!std::exchange(has_unwatched_, false)) return;
-  watched_.record(stream_.get());
+  watched_.record(shared_->stream());
   watched_since_.emplace();
 }
 
@@ -159,18 +161,18 @@ ncclResult_t NcclTransport::post_collective(const NativeCollective& collective) 
   const auto& [kind, root, dtype, elements, input, output] = collective;
   const Index bytes = elements * size_of(dtype);
   if (kind == NativeCollective::Kind::broadcast)
-    return nccl_.broadcast(input, output, bytes, ncclInt8, root, communicator_, stream_.get());
+    return nccl_.broadcast(input, output, bytes, ncclInt8, root, communicator_, shared_->stream());
   if (kind == NativeCollective::Kind::all_gather)
-    return nccl_.all_gather(input, output, bytes, ncclInt8, communicator_, stream_.get());
+    return nccl_.all_gather(input, output, bytes, ncclInt8, communicator_, shared_->stream());
   // A complex sum is one of twice as many reals.
   const DType real = real_of(dtype);
   const auto reduce = kind == NativeCollective::Kind::all_reduce ? nccl_.all_reduce : nccl_.reduce_scatter;
-  return reduce(input, output, bytes / size_of(real), nccl_type(real), ncclSum, communicator_, stream_.get());
+  return reduce(input, output, bytes / size_of(real), nccl_type(real), ncclSum, communicator_, shared_->stream());
 }
 
 void NcclTransport::post(const Transfers& transfers, const Event& ready, const Event& done, bool capturing) {
   check_health();
-  ready.make_wait(stream_.get());
+  ready.make_wait(shared_->stream());
   check_nccl(nccl_.group_start(), "ncclGroupStart");
   // The group is closed even after a failure, since it belongs to the thread and the host program may use NCCL too.
   ncclResult_t first_failure = ncclSuccess;
@@ -178,16 +180,18 @@ void NcclTransport::post(const Transfers& transfers, const Event& ready, const E
     first_failure = first_failure == ncclSuccess && result != ncclInProgress ? result : first_failure;
   };
   for (const Transfer& send : transfers.sends)
-    note(nccl_.send(send.data, send.bytes, ncclInt8, send.peer, communicator_, stream_.get()));
+    note(nccl_.send(send.data, send.bytes, ncclInt8, send.peer, communicator_, shared_->stream()));
   for (const Transfer& receive : transfers.receives)
-    note(nccl_.receive(receive.data, receive.bytes, ncclInt8, receive.peer, communicator_, stream_.get()));
+    note(nccl_.receive(receive.data, receive.bytes, ncclInt8, receive.peer, communicator_, shared_->stream()));
   if (transfers.collective) note(post_collective(*transfers.collective));
   note(nccl_.group_end());
   check_nccl(first_failure, "an NCCL exchange");
   // Until then, the kernels may not be on the stream.
   wait_until_ready("ncclGroupEnd");
-  done.record(stream_.get());
+  done.record(shared_->stream());
+  was_captured_ = was_captured_ || capturing;
   if (capturing) return;
+  latest_.record(shared_->stream());
   has_unwatched_ = true;
   check_progress();
 }

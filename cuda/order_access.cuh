@@ -46,7 +46,7 @@ struct OrderAccess {
 
   FftRows<T> rows;
   const FourierRow* orders;
-  const Pair<T>* shifts;  ///< exp(-i m first_longitude)
+  const Pair<T>* shifts;  ///< exp(-i m first_longitude), over the spectrum of any window.
   T* fourier;
   int order_count;
   int fields;
@@ -57,10 +57,14 @@ struct OrderAccess {
 template <class T>
 class OrderTables {
  public:
-  explicit OrderTables(const TransformPlan& plan) : schedule_(plan.schedule), rows_(plan.schedule.ring_rows) {
+  /// Each order is divided by its entry of `window`, unless that is empty.
+  explicit OrderTables(const TransformPlan& plan, const std::vector<long double>& window = {})
+      : schedule_(plan.schedule), rows_(plan.schedule.ring_rows) {
     std::vector<Pair<T>> shifts;
-    for (const auto& shift : longitude_shifts(plan.problem.orders(), plan.problem.grid.options().first_longitude))
+    for (auto shift : longitude_shifts(plan.problem.orders(), plan.problem.grid.options().first_longitude)) {
+      if (!window.empty()) shift /= window[shifts.size()];
       shifts.push_back({static_cast<T>(shift.real()), static_cast<T>(shift.imag())});
+    }
     shifts_ = DeviceTable(shifts);
   }
 

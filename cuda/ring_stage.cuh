@@ -3,6 +3,7 @@
 #include "grid_access.cuh"
 #include "order_access.cuh"
 #include "ring_fft.hpp"
+#include "ring_spreading.cuh"
 
 namespace tesseral::cuda {
 
@@ -70,23 +71,28 @@ struct LoadOrders : OrderAccess<T> {
   }
 };
 
-/// The FFTs of one rank's rings on a full grid.
+/// The FFTs of one rank's rings. On a reduced grid they are those of the cells that ring_windows.hpp describes.
 template <class T>
 class RingStage {
  public:
   RingStage(const TransformPlan& plan, int device, Index max_fields)
       : schedule_(plan.schedule),
-        length_(plan.problem.grid.longest_ring()),
+        spreads_(plan.problem.grid.is_reduced()),
+        length_(spreads_ ? window_cells(plan.problem) : plan.problem.grid.longest_ring()),
         // cuFFT may pack two real rows of odd length into one complex transform, and they must be of one field.
         padded_rings_(round_up(schedule_.rings.size(), 1 + length_ % 2)),
         batch_(fft_batch(row_bytes(1), max_fields)),
         fft_(device, plan.problem.dtype, length_, padded_rings_, batch_, RingFft::Kind::real),
         segments_(schedule_),
-        orders_(plan),
-        lies_in_order_(rings_lie_in_order()) {}
+        orders_(plan, spreads_ ? window_spectrum(plan.problem) : std::vector<long double>()),
+        lies_in_order_(!spreads_ && rings_lie_in_order()) {
+    if (!spreads_) return;
+    to_cells_ = RingSpreading<T>(plan, Direction::to_coefficients);
+    to_points_ = RingSpreading<T>(plan, Direction::to_grid);
+  }
 
   const SegmentTables<T>& segments() const { return segments_; }
-  Index bytes() const { return segments_.bytes() + orders_.bytes(); }
+  Index bytes() const { return segments_.bytes() + orders_.bytes() + to_cells_.bytes() + to_points_.bytes(); }
   Index scratch_bytes(Index fields) const {
     return row_bytes(fields) + row_bytes(std::min(fields, batch_)) + fft_.work_bytes(fields);
   }
@@ -108,6 +114,10 @@ class RingStage {
       T* const points = direct != nullptr ? direct + first * rings * length_ : reinterpret_cast<T*>(copy);
       const auto move_rings = [&](auto loads) {
         if (direct != nullptr) return;
+        if (spreads_) {
+          return (loads ? to_cells_ : to_points_)
+              .apply({grid, pieces}, segments_.of_rings(), {first, first + count}, points, stream);
+        }
         launch(stream, {segment_lanes, loads ? padded_rings_ : rings, count}, Warp::row,
                MoveRings<T, loads()>{rows, points, {grid, pieces}, segments_.of_rings(), first});
       };
@@ -153,13 +163,16 @@ class RingStage {
   }
 
   const Schedule& schedule_;
-  Index length_;
+  bool spreads_;
+  Index length_;  ///< Of an FFT.
   Index padded_rings_;
   Index batch_;  ///< Fields in one call of cuFFT.
   RingFft fft_;
   SegmentTables<T> segments_;
   OrderTables<T> orders_;
   bool lies_in_order_;
+  RingSpreading<T> to_cells_;
+  RingSpreading<T> to_points_;
 };
 
 }  // namespace tesseral::cuda

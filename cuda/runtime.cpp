@@ -17,7 +17,36 @@ void check_allocation(cudaError_t status, Index bytes, const char* kind, const c
   fail(Status::out_of_memory, "cannot allocate ", bytes, " bytes of ", kind, " memory for cuda:", current_device());
 }
 
+/// cuDevicePrimaryCtxGetState, or null. Linking the driver would make it a need of every process.
+using ContextState = int (*)(int device, unsigned* flags, int* active);
+ContextState find_context_state() {
+  void* found = nullptr;
+#if CUDART_VERSION >= 12050
+  cudaGetDriverEntryPointByVersion("cuDevicePrimaryCtxGetState", &found, 12000, cudaEnableDefault, nullptr);
+#else
+  cudaGetDriverEntryPoint("cuDevicePrimaryCtxGetState", &found, cudaEnableDefault);
+#endif
+  if (found == nullptr) cudaGetLastError();
+  return reinterpret_cast<ContextState>(found);
+}
+
 }  // namespace
+
+void restore_device(int device) noexcept {
+  static const ContextState context_state = find_context_state();
+  unsigned flags = 0;
+  int active = 1;
+  if (context_state != nullptr && context_state(device, &flags, &active) == 0 && active == 0) return;
+  if (cudaSetDevice(device) != cudaSuccess) cudaGetLastError();
+}
+
+bool is_capturing(Stream stream) {
+  // The default stream cannot be captured, and asking it during another's capture is an error.
+  if (stream == nullptr) return false;
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(native(stream), &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
 
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
@@ -32,7 +61,7 @@ DeviceScope::DeviceScope(int device) : previous_(current_device()), changed_(pre
 }
 
 DeviceScope::~DeviceScope() {
-  if (changed_) cudaSetDevice(previous_);
+  if (changed_) restore_device(previous_);
 }
 
 Memory allocate_device(Index bytes) {

@@ -13,6 +13,13 @@ void check(cudaError_t status, const char* call);
 
 inline cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
+/// Whether a graph is recording the work of a stream of the current GPU.
+bool is_capturing(Stream stream);
+
+/// Makes the host program's GPU current again, unless the process has never used it. CUDA reports GPU 0 to a thread
+/// that has chosen none, and setting that would give every rank a context there.
+void restore_device(int device) noexcept;
+
 /// Makes a GPU current for a scope, and then restores the host program's.
 class DeviceScope {
  public:
@@ -32,7 +39,7 @@ void release_on(int device, const Release& release) noexcept {
   int previous = 0;
   if (cudaGetDevice(&previous) != cudaSuccess || (previous != device && cudaSetDevice(device) != cudaSuccess)) return;
   release();
-  if (previous != device) cudaSetDevice(previous);
+  if (previous != device) restore_device(previous);
 }
 
 /// On the current GPU.

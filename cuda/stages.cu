@@ -1,9 +1,12 @@
+#include <cstdlib>
 #include <list>
+#include <string_view>
 
+#include "base/fail.hpp"
+#include "chirp_ring_stage.cuh"
 #include "coefficient_stage.cuh"
 #include "eastward_stage.cuh"
 #include "legendre_stage.cuh"
-#include "reduced_ring_stage.cuh"
 #include "ring_stage.cuh"
 #include "stages.hpp"
 #include "tesseral/detail/dispatch.hpp"
@@ -14,14 +17,14 @@ namespace {
 template <class T, template <class> class Rings>
 class Stages final : public TransformStages {
  public:
-  Stages(const TransformPlan& plan, int device, bool allow_tf32)
+  Stages(const TransformPlan& plan, int device, bool allow_tf32, Kernels kernels)
       : device_(device),
         rings_(plan, device, max_summed_series),
         eastward_(plan),
         blas_(device, allow_tf32),
         coefficients_(plan.schedule) {
     for (const Family family : {Family::scalar, Family::wind}) {
-      if (plan.problem.families.has(family)) legendre_.emplace_back(plan, family, blas_);
+      if (plan.problem.families.has(family)) legendre_.emplace_back(plan, family, kernels, blas_);
     }
   }
 
@@ -78,12 +81,22 @@ class Stages final : public TransformStages {
   std::byte* scratch_ = nullptr;
 };
 
+Kernels chosen_kernels() {
+  const char* given = std::getenv("TESSERAL_CUDA_KERNELS");
+  if (given == nullptr || *given == '\0') return Kernels::current;
+  if (std::string_view(given) != "0.1")
+    fail(Status::invalid_argument, "TESSERAL_CUDA_KERNELS is ", given, "; it must be 0.1, or not set");
+  return Kernels::release_0_1;
+}
+
 }  // namespace
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device, bool allow_tf32) {
+  const Kernels kernels = chosen_kernels();
   const auto make = [&]<class T>(T) -> std::unique_ptr<TransformStages> {
-    if (plan.problem.grid.is_reduced()) return std::make_unique<Stages<T, ReducedRingStage>>(plan, device, allow_tf32);
-    return std::make_unique<Stages<T, RingStage>>(plan, device, allow_tf32);
+    if (kernels == Kernels::release_0_1 && plan.problem.grid.is_reduced())
+      return std::make_unique<Stages<T, ChirpRingStage>>(plan, device, allow_tf32, kernels);
+    return std::make_unique<Stages<T, RingStage>>(plan, device, allow_tf32, kernels);
   };
   return with_precision(plan.problem.dtype, make);
 }

@@ -80,11 +80,13 @@ mpi_tests = executable(
   'mpi/mesh_test.cpp',
   'mpi/messages_test.cpp',
   'mpi/narrow_floats_test.cpp',
+  'mpi/nccl_alone_test.cpp',
   'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
   'mpi/steps_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
+  include_directories: private_includes,
   dependencies: on_ranks_dep,
   override_options: quick_build,
 )

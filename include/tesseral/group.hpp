@@ -10,7 +10,7 @@ namespace tesseral {
 
 /// How data moves between ranks.
 enum class TransportKind {
-  automatic = 0,  ///< NCCL if it is installed and every rank has a GPU of its own, and otherwise mpi or host.
+  automatic = 0,  ///< NCCL if every rank has a GPU of its own and NCCL starts, and otherwise mpi or host.
   mpi = 1,        ///< A GPU's data passes through pinned host memory.
   nccl = 2,
   cuda_aware_mpi = 3,  ///< MPI is handed the GPU's memory.

@@ -1,3 +1,5 @@
+#include <nanobind/stl/shared_ptr.h>
+
 #include "module.hpp"
 #include "tesseral/detail/bindings.hpp"
 
@@ -25,6 +27,7 @@ void bind_mesh(nb::module_& module) {
           "from_ranks",
           [](const Group& group, const std::vector<std::pair<std::string, std::vector<int>>>& given) {
             std::vector<AxisRanks> axes;
+            axes.reserve(given.size());
             for (const auto& [axis, ranks] : given) axes.push_back({axis, ranks});
             return Mesh::from_ranks(group, axes);
           },
@@ -53,6 +56,10 @@ void bind_groups(nb::module_& module) {
   nb::class_<GroupOptions>(module, "GroupOptions")
       .def_static("read", bindings::group_options)
       .def_ro("timeout", &GroupOptions::timeout);
+
+  nb::class_<StreamMark>(module, "StreamMark")
+      .def("is_passed", &StreamMark::is_passed)
+      .def("precede", [](const StreamMark& mark, Stream stream) { mark.precede(on(stream).stream); });
 
   nb::class_<Group>(module, "Group")
       .def_static("alone", &Group::self, in_library)
@@ -99,6 +106,9 @@ void bind_groups(nb::module_& module) {
       .def(
           "synchronize", [](const Group& group, Stream stream) { group.synchronize(on(stream)); },
           nb::call_guard<WithoutGil>())
+      .def(
+          "mark", [](const Group& group, Stream stream) { return mark_stream(group, on(stream)); },
+          nb::sig("def mark(self, stream: int, /) -> StreamMark | None"))
       .def(
           "gather_shapes",
           [](const Group& group, const Array& array) {

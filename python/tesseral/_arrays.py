@@ -11,6 +11,7 @@ from . import _native
 from ._errors import error
 from ._masks import as_numpy, refuse_masked
 from ._native import DType
+from ._streams import DEFAULT_STREAM, DeviceArray, lend_tensor, note_use
 
 Array = Any
 """A NumPy array, a PyTorch tensor, or anything with `__dlpack__`."""
@@ -43,7 +44,7 @@ def stream_for(array: Array, stream: Stream) -> int:
     return int(next((getattr(stream, name) for name in ("cuda_stream", "ptr") if hasattr(stream, name)), stream))
 
 
-def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
+def _tensor_view(argument: str, tensor: Array, stream: int | None, writable: bool) -> _native.Array:
     torch = sys.modules["torch"]
     if hasattr(tensor, "get_mask"):
         raise error("invalid_argument", f"{argument} is a masked tensor; fill it first")
@@ -59,6 +60,8 @@ def _tensor_view(argument: str, tensor: Array, writable: bool) -> _native.Array:
     if writable:
         torch.autograd.graph.increment_version(tensor)
     gpu = tensor.get_device() if tensor.is_cuda else None
+    if gpu is not None and stream is not None:
+        lend_tensor(tensor, stream)
     return _native.Array.at(tensor.data_ptr(), dtype, tensor.shape, tensor.stride(), gpu)
 
 
@@ -66,28 +69,32 @@ def _wraps_host_array(array: Array) -> bool:
     return hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] == _DLPACK_CPU
 
 
-def view(argument: str, array: Array, stream: int = 0, writable: bool = False) -> _native.Array:
-    """None gives a view that is left out. The caller keeps `array` alive."""
+def view(argument: str, array: Array, stream: int | None = None, writable: bool = False) -> _native.Array:
+    """None gives a view that is left out. `stream` is the one that will use it. The caller keeps `array` alive."""
     if array is None:
         return _ABSENT
-    source = array
+    source, is_on_gpu = array, False
     if type(array) is not np.ndarray:
         if _is_tensor(array):
-            return _tensor_view(argument, array, writable)
+            return _tensor_view(argument, array, stream, writable)
         refuse_masked(argument, array, writable)
         if hasattr(array, "__array__") and not isinstance(array, np.ndarray) and _wraps_host_array(array):
             refuse_masked(argument, array.__array__(), writable)
         if not hasattr(array, "__dlpack__"):
             source = as_numpy(argument, array) if hasattr(array, "__array__") and not writable else None
         elif array.__dlpack_device__()[0] in _DLPACK_CUDA:
-            # The producer orders its pending work before this stream. DLPack calls the default stream 1.
-            source = array.__dlpack__(stream=stream or 1)
+            # The producer orders its pending work before this stream.
+            source, is_on_gpu = array.__dlpack__(stream=stream or DEFAULT_STREAM), True
         elif not hasattr(type(array), "__dlpack__"):
             source = array.__dlpack__()
     try:
-        return _native.Array.writable(source) if writable else _native.Array.readable(source)
+        made = _native.Array.writable(source) if writable else _native.Array.readable(source)
     except TypeError:
         raise _refusal(argument, array, writable) from None
+    if is_on_gpu and stream is not None:
+        note_use(array, stream)
+        note_use(made, stream)
+    return made
 
 
 def _refusal(argument: str, array: Array, writable: bool) -> Exception:
@@ -104,8 +111,9 @@ def _refusal(argument: str, array: Array, writable: bool) -> Exception:
 
 
 def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
-    in_numpy = gpu is None and dtype in _NUMPY_DTYPES
-    return np.zeros(shape, _NUMPY_DTYPES[dtype]) if in_numpy else _native.dlpack_zeros(shape, dtype, gpu)
+    if gpu is not None:
+        return DeviceArray(_native.dlpack_zeros(shape, dtype, gpu))
+    return np.zeros(shape, _NUMPY_DTYPES[dtype]) if dtype in _NUMPY_DTYPES else _native.dlpack_zeros(shape, dtype, None)
 
 
 def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:

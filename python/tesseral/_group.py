@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from . import _hosts, _native
+from . import _hosts, _native, _streams
 from ._arrays import stream_for
 from ._errors import describe, error
 from ._native import CallKind
@@ -39,7 +39,10 @@ def guarded(kind: CallKind) -> Callable[[Callable[P, R]], Callable[P, R]]:
             group = group_of(arguments[0] if arguments else keywords.get("group"))
             with group._lock:
                 try:
-                    return function(*arguments, **keywords)
+                    if group._gpu is None:
+                        return function(*arguments, **keywords)
+                    with _streams.holding(group._native):
+                        return function(*arguments, **keywords)
                 except Exception as fault:
                     group._share(function.__name__, kind, fault)
                     raise
@@ -186,8 +189,15 @@ class Group:
 
     @guarded(CallKind.local)
     def synchronize(self, stream: Any = None) -> None:
-        """Returns when this rank's work on the stream is done, and raises if any of it failed."""
+        """Returns when this rank's work on the stream is done, and raises if any of it failed.
+
+        Without a stream, it waits for PyTorch's current one and for the default one.
+        """
+        if stream is None and self._gpu is not None and (current := _streams.current_stream(self._gpu)):
+            self._native.synchronize(current)
         self._native.synchronize(stream_for(None, stream))
+        if self._gpu is not None:
+            _streams.release_finished()
 
     def __copy__(self) -> Group:
         return self

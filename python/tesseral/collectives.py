@@ -13,6 +13,7 @@ from ._errors import error
 from ._group import Group, guarded
 from ._native import CallKind, Sharding
 from ._options import choice
+from ._streams import holding
 
 __all__ = [
     "Request",
@@ -84,15 +85,15 @@ class Request:
     """A collective that has been started. Its input must stay unchanged until `wait`."""
 
     def __init__(
-        self, group: Group, part: Array, result: Array, source: _native.Array, native: _native.Request
+        self, group: Group, part: Array, result: Array, stream: int, source: _native.Array, native: _native.Request
     ) -> None:
-        self._group = group
+        self._group, self._stream = group, stream
         # A native request waits when it is destroyed, and a tuple lets go of its last entry first.
         self._state = (result, part, source, native)
 
     def wait(self) -> Array:
         """Completes the collective and gives its result."""
-        with self._group._lock:
+        with self._group._lock, holding(self._group._native, [(kept, self._stream) for kept in self._state[:-1]]):
             self._state[-1].wait()
         return self._state[0]
 
@@ -152,7 +153,7 @@ def all_gather_async(
 ) -> Request:
     """Starts all_gather."""
     out, started = _run(_native.all_gather_async, group, part, out, stream, [_joined(along)], along)
-    return Request(group, part, out, *started)
+    return Request(group, part, out, stream_for(part, stream), *started)
 
 
 @guarded(CallKind.step)

@@ -29,6 +29,7 @@ package_files = [
   '_native.pyi',
   '_operators.py',
   '_options.py',
+  '_streams.py',
   '_transforms.py',
   'collectives.py',
   'py.typed',

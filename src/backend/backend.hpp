@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -8,6 +9,7 @@
 #include "backend/logits.hpp"
 #include "backend/transform_stages.hpp"
 #include "backend/transport.hpp"
+#include "tesseral/detail/stream_mark.hpp"
 #include "tesseral/view.hpp"
 
 namespace tesseral {
@@ -19,6 +21,8 @@ struct NcclSetup {
   int rank = 0;
   int size = 1;
   double timeout = 0;
+  /// Called while waiting for NCCL. Another rank may first need one of the host program's own pending messages.
+  std::function<void()> keep_host_moving{};
 };
 
 /// What it takes to move a GPU's memory between ranks.
@@ -29,11 +33,15 @@ class DeviceLinks {
   virtual Memory allocate_pinned(Index bytes) = 0;
   /// Between the device and pinned memory, either way.
   virtual void copy_bytes(const std::byte* source, std::byte* target, Index bytes, Stream stream) = 0;
+  /// Runs `work` while this GPU is the thread's current one.
+  virtual void on_device(const std::function<void()>& work) = 0;
+  /// Null while a graph captures the stream.
+  virtual std::shared_ptr<detail::StreamMark> mark(Stream stream) = 0;
 
   /// Why NCCL cannot be used on this rank, or nothing.
   virtual std::string nccl_obstacle() = 0;
   virtual std::string new_nccl_key() = 0;
-  /// Collective.
+  /// Collective. Throws Error(unavailable) if NCCL refuses.
   virtual std::shared_ptr<Transport> open_nccl(const NcclSetup& setup) = 0;
 
  protected:
@@ -56,6 +64,8 @@ class Backend {
   /// Refuses a view that does not lie on this device.
   virtual void check_location(const char* argument, const ConstView& view) const = 0;
   virtual void synchronize(Stream stream) = 0;
+  /// Whether a graph is recording the stream's work, to replay it at any later time.
+  virtual bool is_capturing(Stream /*stream*/) const { return false; }
 
   /// One of the two views may be on the host. It is then only free to use after synchronize().
   virtual void copy(const ConstView& source, const View& target, Stream stream) = 0;

@@ -57,6 +57,8 @@ class Communicator {
   virtual bool may_carry_gpu_memory() const { return false; }
   /// Whether messages may lie in a caller's arrays, which takes a way to end the program.
   virtual bool may_borrow() const { return false; }
+  /// Lets the host program's own pending messages move on, while this rank waits for something else.
+  virtual void keep_host_moving() noexcept {}
   /// Throws if the communicator is retired, belongs to a parent process, or is in a call that a signal has paused.
   void check_usable() const;
 

@@ -35,19 +35,34 @@ void open_nccl(const char* call, Group::State& group) {
   key = communicator.gather_all(key, call).front();
   // The group takes it only once every rank has it.
   std::shared_ptr<Transport> opened;
-  agree(&communicator, call,
-        [&](Terms&) { opened = links.open_nccl({key, group.rank, group.size, group.options.timeout}); });
+  agree(&communicator, call, [&](Terms&) {
+    opened = links.open_nccl({key, group.rank, group.size, group.options.timeout,
+                              [host = group.communicator] { host->keep_host_moving(); }});
+  });
   group.transport = opened;
+}
+
+/// Opens NCCL, or says why the group cannot use it.
+std::string try_nccl(const char* call, Group::State& group) {
+  std::string obstacle = obstacle_to_nccl(call, *group.communicator, *group.backend->links());
+  try {
+    if (obstacle.empty()) open_nccl(call, group);
+  } catch (const Error& error) {
+    // It comes from an agreement, so all ranks have it.
+    if (error.status() != Status::unavailable) throw;
+    return error.what();
+  }
+  return obstacle;
 }
 
 }  // namespace
 
 void choose_transport(const char* call, Group::State& group) {
   Communicator& communicator = *group.communicator;
-  DeviceLinks* links = group.backend->links();
   TransportKind& kind = group.options.transport;
-  const bool prefers_nccl = links != nullptr && (kind == TransportKind::automatic || kind == TransportKind::nccl);
-  const std::string obstacle = prefers_nccl ? obstacle_to_nccl(call, communicator, *links) : "";
+  const bool prefers_nccl =
+      group.backend->links() != nullptr && (kind == TransportKind::automatic || kind == TransportKind::nccl);
+  const std::string obstacle = prefers_nccl ? try_nccl(call, group) : "";
   agree(&communicator, call, [&](Terms&) {
     if (kind == TransportKind::nccl && !obstacle.empty())
       fail(Status::unavailable, "transport is nccl, but ", obstacle, "; use automatic or ", communicator.kind());
@@ -57,7 +72,6 @@ void choose_transport(const char* call, Group::State& group) {
       kind = prefers_nccl && obstacle.empty() ? TransportKind::nccl : communicator.kind();
     if (kind != TransportKind::nccl) open_messages(group);
   });
-  if (kind == TransportKind::nccl) open_nccl(call, group);
 }
 
 void inherit_transport(const char* call, Group::State& part) {

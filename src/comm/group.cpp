@@ -111,6 +111,11 @@ void Group::synchronize(const Execution& execution) const {
   state_->backend->synchronize(execution.stream);
 }
 
+std::shared_ptr<detail::StreamMark> detail::mark_stream(const Group& group, const Execution& execution) {
+  DeviceLinks* links = state_of(group).backend->links();
+  return links != nullptr ? links->mark(execution.stream) : nullptr;
+}
+
 void Group::barrier() const {
   agree(*this, "barrier", [](Terms&) {});
 }

@@ -127,11 +127,11 @@ class GpuExchange final : public Exchange {
       arriving_ = transfers.receives;
     }
     backend_->synchronize(stream);
-    messages_->start(staged_ ? on_host_ : transfers, staged_ ? pinned_ : memory, stream);
+    on_device([&] { messages_->start(staged_ ? on_host_ : transfers, staged_ ? pinned_ : memory, stream); });
   }
 
   void finish(Stream stream) override {
-    messages_->finish(stream);
+    on_device([&] { messages_->finish(stream); });
     if (on_host_.receives.empty()) return;
     for (std::size_t i = 0; i < arriving_.size(); ++i)
       backend_->links()->copy_bytes(on_host_.receives[i].data, arriving_[i].data, arriving_[i].bytes, stream);
@@ -140,6 +140,12 @@ class GpuExchange final : public Exchange {
   }
 
  private:
+  // A CUDA-aware MPI works in the context of the thread's current GPU. By reference, nothing is allocated.
+  template <class Work>
+  void on_device(const Work& work) {
+    backend_->links()->on_device(std::cref(work));
+  }
+
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<Exchange> messages_;
   bool staged_;

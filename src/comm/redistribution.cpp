@@ -158,6 +158,7 @@ void Redistribution::list_messages(const Routing& routing, Index round) const {
 
 void Redistribution::send_round(const Routing& routing, Index round) const {
   StageTimer timer(backend(), execution_);
+  staging().use_on(execution_.stream);
   if (goes_natively()) {
     list_native(routing, round);
   } else {

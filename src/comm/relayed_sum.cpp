@@ -68,6 +68,7 @@ void RelayedSum::run() const {
   const DefaultFloatMode mode;
   StageTimer timer(backend_, execution_);
   const Stream stream = execution_.stream;
+  staging_.use_on(stream);
   if (is_tiny_) {
     pack(backend_, input_, {0, row_elements_}, staging_.data(), stream);
     all_gather();

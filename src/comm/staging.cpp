@@ -11,6 +11,8 @@ Staging::Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> tr
 void Staging::reserve(Index bytes, Index messages, Index traffic) {
   transfers_.clear();
   if (bytes > capacity_) {
+    if (is_captured_) kept_for_graphs_.push_back(memory_);
+    is_captured_ = false;
     // Freed first, so that the old and the new buffer never count together.
     memory_.reset();
     capacity_ = 0;

@@ -17,6 +17,8 @@ class Staging {
 
   /// Makes room for `bytes`, and for `messages` that carry `traffic` bytes in all. Growing loses the contents.
   void reserve(Index bytes, Index messages, Index traffic);
+  /// Every call that uses the buffer says so. If a graph captures the call, the buffer outlives any later growth.
+  void use_on(Stream stream) { is_captured_ = is_captured_ || (memory_ && backend_->is_capturing(stream)); }
   std::byte* data() const { return memory_.get(); }
   /// A row-major array at a byte offset.
   View view(Index offset, DType dtype, const Shape& shape) const {
@@ -53,6 +55,8 @@ class Staging {
   std::unique_ptr<Exchange> exchange_;
   Memory memory_;
   Index capacity_ = 0;
+  bool is_captured_ = false;
+  std::vector<Memory> kept_for_graphs_;
   Transfers transfers_;
   bool in_flight_ = false;
 };

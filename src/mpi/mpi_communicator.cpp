@@ -17,6 +17,15 @@ bool mpi_is_running() {
   return initialized != 0 && finalized == 0;
 }
 
+/// Whether this thread may call MPI in a function that the host program does not expect to.
+bool may_call_mpi_unasked() {
+  int level = MPI_THREAD_SINGLE;
+  int is_main = 0;
+  MPI_Query_thread(&level);
+  MPI_Is_thread_main(&is_main);
+  return level == MPI_THREAD_MULTIPLE || (is_main != 0 && level != MPI_THREAD_SERIALIZED);
+}
+
 std::string describe_failure(int code, const char* call) {
   std::array<char, MPI_MAX_ERROR_STRING> cause{};
   int length = 0;
@@ -81,13 +90,23 @@ class MpiCommunicator final : public Communicator {
 
   TransportKind kind() const override { return TransportKind::mpi; }
   bool may_borrow() const override { return true; }
-  // Only Open MPI can be asked. It defines the macro as 0 when it has no support.
+  // Only Open MPI and MPICH can be asked. Open MPI defines its macro as 0 when it has no support.
   bool may_carry_gpu_memory() const override {
 #ifdef MPIX_CUDA_AWARE_SUPPORT
     return MPIX_Query_cuda_support() != 0;
+#elif defined(MPIX_GPU_SUPPORT_CUDA)
+    int is_supported = 0;
+    return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported) == MPI_SUCCESS && is_supported != 0;
 #else
     return true;
 #endif
+  }
+  void keep_host_moving() noexcept override {
+    if (!is_at_rest() || !mpi_is_running() || !may_call_mpi_unasked()) return;
+    // No message has this tag. A probe that found one could return without making progress.
+    constexpr int unused_tag = 2;
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, unused_tag, handle_, &found, MPI_STATUS_IGNORE);
   }
   std::unique_ptr<Batch> make_batch() override { return std::make_unique<MpiBatch>(handle_); }
 

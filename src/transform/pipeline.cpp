@@ -58,7 +58,11 @@ class Pipeline::Call {
     const std::span slots = std::span(pipeline_.slots_).first(pipeline_.room_.slots);
     std::optional<SlotProgress> progress;
     if (slots.size() > 1) progress.emplace(slots);
-    for (Slot& slot : slots) slot.stages_done = stage_count;
+    pipeline_.scratch_.use_on(execution_.stream);
+    for (Slot& slot : slots) {
+      slot.buffers.use_on(execution_.stream);
+      slot.stages_done = stage_count;
+    }
     for (bool is_busy = true; is_busy;) {
       is_busy = false;
       for (Slot& slot : slots) is_busy = take_turn(slot) || is_busy;

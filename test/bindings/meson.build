@@ -43,6 +43,8 @@ foreach name : ['patch', 'octahedral']
 endforeach
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
+  test('streams in the emulator', python, args: files('test_emulated_torch.py'), env: package + emulated, suite: 'torch', kwargs: with_package)
+  test('the GPU check on a CPU', python, args: [files('../gpu/torch_check.py'), 'cpu'], env: package, suite: 'torch', kwargs: with_package)
 endif
 scripts = [
   ['NumPy', 'bindings', '4', [files('test_distributed.py'), '4']],

@@ -1,34 +1,11 @@
-// What only the emulator can show of the CUDA back end: counts, streams, and faults of the device.
+// What only the emulator can show of the CUDA back end: streams, transports, and faults of the device.
 
-#include <cuda_runtime_api.h>
-
-#include <cstdlib>
-
-#include "cuda_emulator/controls.hpp"
+#include "cuda_emulator/helpers.hpp"
 #include "mpi/layers.hpp"
 
 using namespace test;
 
 namespace {
-
-ts::RealSHT small(const ts::Group& group, const ts::TransformOptions& options = {}) {
-  return {mesh_of({2, 2}, group), ts::Grid::gauss(16, 32), ts::Spectrum::triangular(15), options};
-}
-
-ts::Group world_with(const std::function<void(ts::GroupOptions&)>& change) {
-  ts::GroupOptions options = group_options();
-  change(options);
-  return world(options);
-}
-
-/// Sets the number of emulated GPUs for a scope.
-class GpuCount {
- public:
-  explicit GpuCount(const char* count) { setenv("TESSERAL_EMULATED_GPUS", count, 1); }
-  GpuCount(const GpuCount&) = delete;
-  GpuCount& operator=(const GpuCount&) = delete;
-  ~GpuCount() { unsetenv("TESSERAL_EMULATED_GPUS"); }
-};
 
 /// The emulated NCCL needs ranks that are MPI's.
 class HostOnMpi final : public ts::HostCommunicator {
@@ -67,54 +44,6 @@ class HostOnMpi final : public ts::HostCommunicator {
 
 }  // namespace
 
-TEST_CASE("a repeated loss allocates nothing, whatever the strides of its samples", "[counts]") {
-  const ts::ParallelLMHead head(world(), 2, 8);
-  const ts::Device device = head.group().device();
-  const ts::Tensor logits({6, head.output_width()}, DType::f64, device);
-  const ts::Tensor labels({6, 2}, DType::i64, device);
-  const ts::Tensor one = filled(1, {1}, DType::f64, device);
-  const ts::ConstView ones(one.view().data(), DType::f64, {6}, {0}, device);
-  ts::Tensor gradient(logits.shape(), DType::f64, device);
-  for (int call = 0; call < 2; ++call) {
-    emulator::take_counts();
-    head.cross_entropy_backward(logits, labels.view().select(1, 0), ones, gradient,
-                                {.reduction = ts::LossReduction::none});
-  }
-  CHECK(emulator::take_counts().allocations == 0);
-  // Equal logits give each of the 8 tokens the same probability.
-  CHECK(std::abs(numbers(gradient).back() - 0.125) < 1e-15);
-}
-
-TEST_CASE("a repeated call of the reference case can be captured, in few launches and little extra work", "[counts]") {
-  const ts::Group group = world_with([](ts::GroupOptions& options) { options.check_calls = false; });
-  const int side = world_size() == 4 ? 2 : 1;
-  ts::RealSHT sht(mesh_of({side, side}, group), ts::Grid::lobatto(721, 1440), ts::Spectrum::trapezoidal(719, 720),
-                  {.dtype = DType::f32});
-  ts::Tensor x = sht.make_grid({1, 8});
-  ts::Tensor a = sht.make_coefficients({1, 8});
-  sht.analysis(x, a);
-  for (const Op op : all_ops) {
-    group.synchronize();
-    emulator::take_counts();
-    emulator::set_capturing(true);
-    run(sht, op, to_grid(op) ? a : x, to_grid(op) ? x : a);
-    emulator::set_capturing(false);
-    emulator::Counts counts = emulator::take_counts();
-    CAPTURE(op, counts.launches, counts.multiply_adds);
-    CHECK(counts.allocations == 0);
-    CHECK(counts.host_waits == 0);
-    CHECK(counts.host_copies == 0);
-    CHECK(counts.launches <= 64);
-    CHECK(counts.nccl_groups == (side == 1 ? 0 : 3));
-    CHECK(counts.tf32_products == 0);
-    group.synchronize();
-    MPI_Allreduce(MPI_IN_PLACE, &counts.multiply_adds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    const double folded_triangle = 720.0 * 721 / 2 * 361 * 16;
-    CHECK(counts.multiply_adds <= 1.25 * folded_triangle);
-    CHECK(counts.multiply_adds >= 0.7 * folded_triangle);
-  }
-}
-
 TEST_CASE("each rank takes its node-local GPU, and the host's current device is kept", "[device]") {
   cudaSetDevice(7);
   const std::size_t before = emulator::device_bytes();
@@ -137,7 +66,7 @@ TEST_CASE("NCCL is chosen only where each rank has its own GPU", "[device]") {
   CHECK(world().transport() == ts::TransportKind::nccl);
   CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::cuda_aware_mpi; }),
                          unavailable, "not CUDA-aware");
-  const GpuCount two("2");
+  const Variable two("TESSERAL_EMULATED_GPUS", "2");
   CHECK(world().transport() == ts::TransportKind::mpi);
   CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::nccl; }), unavailable,
                          "share a GPU");
@@ -199,7 +128,7 @@ TEST_CASE("without NCCL, ranks use MPI", "[no-nccl]") {
 
 TEST_CASE("the error says whether the driver or the device is missing", "[device]") {
   for (const auto& [count, cause] : {std::pair("0", "no CUDA device"), {"-1", "no CUDA driver"}}) {
-    const GpuCount gpus(count);
+    const Variable gpus("TESSERAL_EMULATED_GPUS", count);
     const Outcome outcome = outcome_of([] { world(); });
     CHECK(outcome.is(ts::Status::unavailable, {cause}));
   }

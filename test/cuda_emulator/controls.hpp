@@ -8,10 +8,12 @@
 //
 // - Device memory starts as NaN, ends at a guard page, and is only readable while a stream runs.
 // - A stream is a queue that runs as late as it may: when something waits for it.
+// - A capture records a stream's work, and a replay queues it again. Freed memory stays unreadable while a graph lives.
 // - cuFFT runs on FFTW, cuBLAS on CBLAS and NCCL on MPI, each checking its documented preconditions.
 //
 // It says nothing of speed, of a GPU's rounding, or of a contract that its author misread.
 // TESSERAL_EMULATED_GPUS sets the number of devices, 8 by default. At -1 there is no driver.
+// TESSERAL_EMULATED_NCCL sets NCCL's version code, by default that of its header.
 
 namespace emulator {
 
@@ -25,7 +27,10 @@ struct Counts {
   std::int64_t nccl_collectives = 0;
   std::int64_t nccl_communicators = 0;
   std::int64_t tf32_products = 0;
-  double multiply_adds = 0;  ///< In GEMMs.
+  std::int64_t kernel_threads = 0;
+  std::int64_t fft_plans = 0;
+  std::int64_t fft_points = 0;  ///< A real point counts as much as a complex one.
+  double multiply_adds = 0;     ///< In GEMMs.
 };
 
 /// Returns the counts so far, and starts them again.
@@ -33,8 +38,16 @@ Counts take_counts();
 /// Bytes of device memory in use.
 std::size_t device_bytes();
 void set_memory_limit(std::size_t bytes);
-/// While it is on, every stream reports that it is being captured.
-void set_capturing(bool capturing);
+/// The devices on which the process has a context, as bits.
+unsigned contexts();
+/// Makes it seem that the process has chosen no device yet.
+void forget_contexts();
+/// Makes the set-up of the next NCCL communicator fail.
+void break_next_setup();
+/// The NCCL communicators that have not ended.
+int open_communicators();
+/// The communicators so far that were aborted after sends that their kernels had finished. A network may hold those.
+int communicators_that_dropped_sends();
 /// Makes the next NCCL group fail after it has been accepted.
 void break_next_exchange();
 

@@ -65,7 +65,7 @@ const char* cublasGetStatusString(cublasStatus_t /*status*/) { return "an error 
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   ++machine().counts.allocations;
-  *handle = new cublasContext{machine().current};
+  *handle = new cublasContext{this_thread().device};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -101,8 +101,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   const bool single = a_type == CUDA_R_32F;
   const bool tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32;
   const bool computes = compute == (narrow || single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F) || (single && tf32);
-  if (a_type != b_type || (c_type != a_type && !(narrow && c_type == CUDA_R_32F)) || !computes)
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+  const bool stores = c_type == a_type || (narrow && c_type == CUDA_R_32F);
+  if (a_type != b_type || !stores || !computes) return CUBLAS_STATUS_NOT_SUPPORTED;
   require(bytes_in(c_type) > 2 || (handle->math & CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) != 0,
           "a narrow result is not summed in its own type");
   if (std::min({m, n, k, batches}) < 1) return CUBLAS_STATUS_INVALID_VALUE;
@@ -117,7 +117,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
             "a matrix lies within device memory");
   }
   require(batches == 1 || c_stride >= result.extent(), "the results of a batch do not overlap");
-  require(handle->device == machine().current, "a cuBLAS handle is used on the device that it was made on");
+  require(handle->device == this_thread().device, "a cuBLAS handle is used on the device that it was made on");
   Counts& counts = machine().counts;
   counts.allocations += handle->has_workspace ? 0 : 1;
   counts.tf32_products += tf32 ? 1 : 0;

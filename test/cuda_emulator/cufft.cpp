@@ -60,11 +60,12 @@ cufftResult execute(cufftHandle handle, cufftType type, void* input, void* outpu
     return CUFFT_INVALID_VALUE;
   const bool forward = type == CUFFT_R2C || type == CUFFT_D2Z;
   require(input != output, "only out-of-place transforms are emulated");
-  require(plan.device == machine().current, "a plan runs on the device that it was made on");
+  require(plan.device == this_thread().device, "a plan runs on the device that it was made on");
   require(is_on_device(forward ? input : output, plan.batch * plan.length * sizeof(T)) &&
               is_on_device(forward ? output : input, plan.batch * (plan.length / 2 + 1) * 2 * sizeof(T)),
           "a transform's data lies within device memory");
   require(is_on_device(plan.work, plan.work_bytes()), "a plan without automatic allocation is given its work area");
+  machine().counts.fft_points += plan.batch * plan.length;
   enqueue(plan.stream, [=] { transform(plan, forward, static_cast<T*>(input), static_cast<T*>(output)); });
   return CUFFT_SUCCESS;
 }
@@ -75,10 +76,11 @@ cufftResult execute_complex(cufftHandle handle, cufftType type, void* input, voi
   if (plan.type != type) return CUFFT_INVALID_PLAN;
   if (reinterpret_cast<std::uintptr_t>(input) % (2 * sizeof(T)) != 0) return CUFFT_INVALID_VALUE;
   require(input == output, "only in-place complex transforms are emulated");
-  require(plan.device == machine().current, "a plan runs on the device that it was made on");
+  require(plan.device == this_thread().device, "a plan runs on the device that it was made on");
   require(is_on_device(input, plan.batch * plan.length * 2 * sizeof(T)),
           "a transform's data lies within device memory");
   require(is_on_device(plan.work, plan.work_bytes()), "a plan without automatic allocation is given its work area");
+  machine().counts.fft_points += plan.batch * plan.length;
   enqueue(plan.stream, [=] {
     std::vector<std::complex<double>> row(plan.length);
     auto* bins = reinterpret_cast<fftw_complex*>(row.data());
@@ -102,8 +104,9 @@ extern "C" {
 
 cufftResult cufftCreate(cufftHandle* handle) {
   ++machine().counts.allocations;
+  ++machine().counts.fft_plans;
   *handle = plans().empty() ? 1 : plans().rbegin()->first + 1;
-  plans()[*handle].device = machine().current;
+  plans()[*handle].device = this_thread().device;
   return CUFFT_SUCCESS;
 }
 

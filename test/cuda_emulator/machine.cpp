@@ -36,6 +36,16 @@ Machine& machine() {
   return state;
 }
 
+ThreadState& this_thread() {
+  thread_local ThreadState state;
+  return state;
+}
+
+void note_host_wait() {
+  require(machine().captures == 0, "the host does not wait for a GPU, or query it, during a capture");
+  ++machine().counts.host_waits;
+}
+
 void require(bool holds, const char* contract) {
   if (holds) return;
   std::fprintf(stderr, "CUDA emulator: broken contract: %s\n", contract);
@@ -44,7 +54,12 @@ void require(bool holds, const char* contract) {
 
 Counts take_counts() { return std::exchange(machine().counts, {}); }
 void set_memory_limit(std::size_t bytes) { machine().memory_limit = bytes; }
-void set_capturing(bool capturing) { machine().capturing = capturing; }
+unsigned contexts() { return machine().contexts; }
+void forget_contexts() {
+  machine().contexts = 0;
+  this_thread().device = 0;
+}
+void break_next_setup() { machine().break_setup = true; }
 void break_next_exchange() { machine().break_exchange = true; }
 
 std::size_t device_bytes() {
@@ -63,22 +78,23 @@ const Allocation* find_allocation(const void* data, std::size_t bytes) {
 
 bool is_on_device(const void* data, std::size_t bytes) {
   const Allocation* allocation = find_allocation(data, bytes);
-  return allocation != nullptr && !allocation->pinned && allocation->device == machine().current;
+  return allocation != nullptr && !allocation->pinned && allocation->device == this_thread().device;
 }
 
 Queue queue_of(cudaStream_t stream) {
   Machine& state = machine();
   if (stream == nullptr) {
-    Queue& queue = state.default_streams[state.current];
-    if (!queue) queue = std::make_shared<CUstream_st>(CUstream_st{.device = state.current, .queue = {}});
+    Queue& queue = state.default_streams[this_thread().device];
+    if (!queue) queue = std::make_shared<CUstream_st>(CUstream_st{.device = this_thread().device, .queue = {}});
     return queue;
   }
   require(state.streams.contains(stream), "a stream is used only while it exists");
-  require(stream->device == state.current, "work goes to a stream of the current device");
+  require(stream->device == this_thread().device, "work goes to a stream of the current device");
   return state.streams[stream];
 }
 
 void enqueue_waiting(const Queue& queue, std::function<bool()> step) {
+  if (queue->capture) return queue->capture->steps.push_back(std::move(step));
   queue->queue.push_back(std::move(step));
   ++queue->queued;
 }
@@ -112,9 +128,10 @@ void launch(cudaStream_t stream, dim3 grid, dim3 block,
             std::function<void(std::int64_t, std::int64_t, std::int64_t)> thread) {
   const auto threads = std::int64_t{block.x} * block.y * block.z;
   if (threads == 0 || threads > 1024 || grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.y > 65535 || grid.z > 65535) {
-    machine().last_error = cudaErrorInvalidConfiguration;
+    this_thread().last_error = cudaErrorInvalidConfiguration;
     return;
   }
+  machine().counts.kernel_threads += threads * grid.x * grid.y * grid.z;
   // Backwards, which is least like the order that a kernel's author would assume.
   enqueue(stream, [grid, block, thread = std::move(thread)] {
     for (std::int64_t z = std::int64_t{grid.z} * block.z - 1; z >= 0; --z) {

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
@@ -10,12 +11,19 @@
 
 #include "controls.hpp"
 
+struct CUgraph_st {  // NOLINT(readability-identifier-naming): the name is CUDA's.
+  /// The steps of all streams that joined the capture, in the order of their calls.
+  std::vector<std::function<bool()>> steps;
+  bool is_being_captured = true;
+};
+
 struct CUstream_st {  // NOLINT(readability-identifier-naming): the name is CUDA's.
   int device = 0;
   /// Each returns whether it is done, and is called again if not.
   std::deque<std::function<bool()>> queue;
   std::int64_t queued = 0;
   std::int64_t completed = 0;
+  std::shared_ptr<CUgraph_st> capture{};
 };
 
 namespace emulator {
@@ -30,11 +38,20 @@ struct Allocation {
   bool pinned = false;
 };
 
-/// The state of all emulated GPUs of this process. It is not thread-safe.
-struct Machine {
-  int current = 0;
+/// What CUDA keeps for each thread.
+struct ThreadState {
+  int device = 0;
   cudaError_t last_error = cudaSuccess;
-  bool capturing = false;
+};
+
+ThreadState& this_thread();
+
+/// The state of all emulated GPUs of this process. Only `contexts` is thread-safe.
+struct Machine {
+  std::atomic<unsigned> contexts = 0;
+  int captures = 0;  ///< In progress.
+  int graphs = 0;
+  bool break_setup = false;
   bool break_exchange = false;
   bool memory_is_open = false;
   int running_streams = 0;
@@ -50,6 +67,9 @@ Machine& machine();
 /// A broken contract that the real library would not report. It ends the test.
 void require(bool holds, const char* contract);
 
+/// Counts a synchronization or a query, which a capture forbids.
+void note_host_wait();
+
 /// The allocation that holds all of these bytes, or null.
 const Allocation* find_allocation(const void* data, std::size_t bytes);
 /// Whether they are device memory of the current GPU.
@@ -57,6 +77,7 @@ bool is_on_device(const void* data, std::size_t bytes);
 
 /// A stream, or the default one, of the current GPU.
 Queue queue_of(cudaStream_t stream);
+/// While the stream is captured, the step goes into its graph.
 void enqueue_waiting(const Queue& queue, std::function<bool()> step);
 void enqueue(cudaStream_t stream, std::function<void()> work);
 /// Makes new pages device memory.

@@ -7,8 +7,10 @@ emulator = shared_library(
   'cuda_emulator',
   'cublas.cpp',
   'cufft.cpp',
+  'graphs.cpp',
   'machine.cpp',
   'nccl.cpp',
+  'nccl_link.cpp',
   'runtime.cpp',
   dependencies: [cuda_headers, blas, fftw, mpi],
 )
@@ -28,7 +30,10 @@ emulated_module = shared_module(
 
 emulator_tests = executable(
   'emulator_tests',
+  'aware_mpi.cpp',
   'backend_test.cpp',
+  'contracts_test.cpp',
+  'counts_test.cpp',
   'emulator_test.cpp',
   link_with: emulator,
   dependencies: [on_ranks_dep, cuda_headers],
@@ -59,6 +64,11 @@ cuda_launches = [
   ['counts', emulator_tests, 1, '[counts]', {}],
   ['counts', emulator_tests, 4, '[counts]', {'TESSERAL_TEST_TRANSPORT': 'nccl'}],
   ['device', emulator_tests, 4, '[device]', {}],
+  ['sizes', emulator_tests, 1, '[sizes]', {}],
+  ['contracts', emulator_tests, 4, '[contracts]', {}],
+  ['contracts of an old NCCL', emulator_tests, 4, '[contracts]', {'TESSERAL_EMULATED_NCCL': '22105'}],
+  ['NCCL alone', mpi_tests, 1, '[nccl-alone]', {}],
+  ['the kernels of 0.1', mpi_tests, 1, '[weather]', {'TESSERAL_CUDA_KERNELS': '0.1'}],
   ['without NCCL', emulator_tests, 2, '[no-nccl]', {'TESSERAL_NCCL_LIBRARY': 'absent.so'}],
   ['the emulator itself', emulator_tests, 2, '[emulator]', {}],
 ]
@@ -71,5 +81,13 @@ test('validate on 4', mpirun, args: ['-n', '4', program, 'validate', '--device',
 
 test('a step on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--step', '--grid', 'O12', '--ownership', 'equal-regions'], env: emulated, kwargs: shared)
 
+if has_fortran
+  # The same program runs on a real GPU.
+  fortran_source = files('../gpu/fortran_check.f90')
+  executable('fortran_on_gpu', fortran_source, dependencies: [tesseral_fortran_dep, nvidia['cudart_static'], dl], override_options: no_unity)
+  fortran_emulated = executable('fortran_emulated', fortran_source, link_with: emulator, dependencies: tesseral_fortran_dep, override_options: no_unity)
+  test('Fortran', fortran_emulated, env: emulated, kwargs: shared)
+endif
+
 # Skipped where there is no GPU.
-test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance'], suite: 'gpu', depends: cuda_module, timeout: 3600)
+test('conformance on a real GPU', python, args: ['-B', files('../gpu/check.py'), '--only', 'conformance', 'ranks'], suite: 'gpu', depends: cuda_module, timeout: 3600)

@@ -1,5 +1,4 @@
-// NCCL's point-to-point calls and four of its collectives on a non-blocking communicator, carried by synchronous MPI
-// sends.
+// NCCL's point-to-point calls and four of its collectives, carried by synchronous MPI sends.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -7,29 +6,15 @@
 #include <nccl.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <optional>
-#include <set>
 #include <utility>
 
-#include "machine.hpp"
+#include "nccl_link.hpp"
 
 using namespace emulator;
 
 namespace {
-
-struct Link {
-  MPI_Comm mpi = MPI_COMM_NULL;
-  int device = 0;
-  int rank = 0;
-  int size = 0;
-  ncclResult_t failure = ncclSuccess;
-  bool aborted = false;
-  // The step that posts the latest group. The communicator is in progress until it has run.
-  Queue queue;
-  std::int64_t posted_at = 0;
-};
 
 struct Operation {
   bool sends = false;
@@ -50,18 +35,6 @@ struct OpenGroup {
 OpenGroup& open_group() {
   static OpenGroup group;
   return group;
-}
-
-/// What an ncclUniqueId holds here.
-struct Meeting {
-  int host;
-  int tag;
-};
-
-int world(int (*query)(MPI_Comm, int*)) {
-  int value = 0;
-  query(MPI_COMM_WORLD, &value);
-  return value;
 }
 
 void post(Link& link, std::vector<Operation>& operations) {
@@ -114,13 +87,34 @@ bool complete(Link& link, std::vector<Operation>& operations) {
   return true;
 }
 
-}  // namespace
-
-struct ncclComm {  // NOLINT(readability-identifier-naming): the name is NCCL's.
-  std::shared_ptr<Link> link;
-};
-
-namespace {
+/// One group of calls, as two steps of a stream. A graph runs them again and again.
+void enqueue_exchange(const std::shared_ptr<Link>& link, const Queue& queue, std::vector<Operation> listed) {
+  // Freed only when at rest, since MPI may still write to those of an aborted exchange.
+  const std::shared_ptr<std::vector<Operation>> operations(new std::vector(std::move(listed)), [link](auto* owned) {
+    if (!link->aborted) delete owned;
+  });
+  std::shared_ptr<void> in_graph;
+  if (queue->capture) {
+    ++link->graph_steps;
+    in_graph = {nullptr, [link](void*) { --link->graph_steps; }};
+  }
+  enqueue_waiting(queue, [link, operations, in_graph] {
+    link->is_running = !link->aborted;
+    if (!link->aborted) post(*link, *operations);
+    return true;
+  });
+  if (!queue->capture && !link->is_blocking) {
+    link->queue = queue;
+    link->posted_at = queue->queued;
+  }
+  enqueue_waiting(queue, [link, operations, breaks = std::exchange(machine().break_exchange, false)] {
+    if (breaks) link->failure = ncclRemoteError;
+    if (link->aborted || !complete(*link, *operations)) return link->aborted.load();
+    link->is_running = false;
+    link->has_finished_sends = link->has_finished_sends || std::ranges::any_of(*operations, &Operation::sends);
+    return true;
+  });
+}
 
 ncclResult_t add_operation(bool sends, const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                            cudaStream_t stream) {
@@ -130,7 +124,7 @@ ncclResult_t add_operation(bool sends, const void* data, size_t count, ncclDataT
   require(group.open, "sends and receives that progress together are in one group");
   require(type == ncclInt8 && (!group.link || (group.link == comm->link && group.stream == stream)),
           "only bytes on one stream are emulated");
-  require(link.device == machine().current && is_on_device(data, count),
+  require(link.device == this_thread().device && is_on_device(data, count),
           "NCCL's data lies on its communicator's device");
   require(!link.queue || link.queue->completed >= link.posted_at, "a communicator is not used while it is in progress");
   group.link = comm->link;
@@ -160,72 +154,6 @@ ncclResult_t add_sum(const void* input, void* output, size_t count, ncclDataType
 }  // namespace
 
 extern "C" {
-
-ncclResult_t ncclGetVersion(int* version) {
-  *version = NCCL_VERSION_CODE;
-  return ncclSuccess;
-}
-
-const char* ncclGetErrorString(ncclResult_t result) {
-  return result == ncclInvalidUsage ? "invalid usage" : "an error of the emulated NCCL";
-}
-
-ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
-  static int made = 0;
-  const int rank = world(MPI_Comm_rank);
-  const Meeting meeting{rank, ++made * world(MPI_Comm_size) + rank};
-  std::memcpy(id->internal, &meeting, sizeof(meeting));
-  return ncclSuccess;
-}
-
-ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank, ncclConfig_t* config) {
-  require(config != nullptr && config->blocking == 0, "only non-blocking communicators are emulated");
-  ++machine().counts.allocations;
-  ++machine().counts.nccl_communicators;
-  Meeting meeting{};
-  std::memcpy(&meeting, id.internal, sizeof(meeting));
-  // The maker of the id, which is rank 0, learns each rank's process and device, and tells the others.
-  std::vector<int> members(std::size_t{2} * size);
-  std::array own{rank, world(MPI_Comm_rank), machine().current};
-  if (rank != 0) {
-    MPI_Sendrecv(own.data(), 3, MPI_INT, meeting.host, meeting.tag, members.data(), 2 * size, MPI_INT, meeting.host,
-                 meeting.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  }
-  for (int arrived = 0; rank == 0 && arrived < size; ++arrived) {
-    if (arrived > 0) MPI_Recv(own.data(), 3, MPI_INT, MPI_ANY_SOURCE, meeting.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    members[own[0]] = own[1];
-    members[size + own[0]] = own[2];
-  }
-  for (int other = 1; rank == 0 && other < size; ++other)
-    MPI_Send(members.data(), 2 * size, MPI_INT, members[other], meeting.tag, MPI_COMM_WORLD);
-  if (std::ssize(std::set(members.begin() + size, members.end())) < size) return ncclInvalidUsage;
-
-  auto link = std::make_shared<Link>();
-  link->device = machine().current;
-  link->rank = rank;
-  link->size = size;
-  std::array<MPI_Group, 2> groups{};
-  MPI_Comm_group(MPI_COMM_WORLD, groups.data());
-  MPI_Group_incl(groups[0], size, members.data(), &groups[1]);
-  MPI_Comm_create_group(MPI_COMM_WORLD, groups[1], meeting.tag, &link->mpi);
-  MPI_Comm_set_errhandler(link->mpi, MPI_ERRORS_RETURN);
-  for (MPI_Group& group : groups) MPI_Group_free(&group);
-  *comm = new ncclComm{link};
-  return ncclInProgress;
-}
-
-ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
-  const Link& link = *comm->link;
-  const bool posted = !link.queue || run_until(link.queue, link.posted_at);
-  *state = link.failure == ncclSuccess && !posted ? ncclInProgress : link.failure;
-  return ncclSuccess;
-}
-
-ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  comm->link->aborted = true;
-  delete comm;
-  return ncclSuccess;
-}
 
 ncclResult_t ncclGroupStart() {
   open_group().open = true;
@@ -275,22 +203,20 @@ ncclResult_t ncclGroupEnd() {
   if (!group.link) return ncclSuccess;
   ++machine().counts.launches;
   ++machine().counts.nccl_groups;
-  const std::shared_ptr<Link> link = group.link;
-  // Freed only when they complete, since MPI may still write to those of an aborted exchange.
-  auto* operations = new std::vector<Operation>(std::move(group.operations));
-  link->queue = queue_of(group.stream);
-  enqueue_waiting(link->queue, [link, operations] {
-    if (!link->aborted) post(*link, *operations);
-    return true;
-  });
-  link->posted_at = link->queue->queued;
-  enqueue_waiting(link->queue, [link, operations, breaks = std::exchange(machine().break_exchange, false)] {
-    if (breaks) link->failure = ncclRemoteError;
-    if (link->aborted || !complete(*link, *operations)) return link->aborted;
-    delete operations;
-    return true;
-  });
-  return ncclInProgress;
+  const Queue queue = queue_of(group.stream);
+  // The latest exchange on this GPU, which the host may not have waited for.
+  static struct {
+    std::weak_ptr<Link> link;
+    Queue queue;
+    std::int64_t ends_at = 0;
+  } latest;
+  const std::shared_ptr<Link> other = latest.link.lock();
+  require(!other || other == group.link || other->aborted || latest.queue == queue ||
+              latest.queue->completed >= latest.ends_at,
+          "two communicators are in flight only on one stream");
+  enqueue_exchange(group.link, queue, std::move(group.operations));
+  latest = {group.link, queue, queue->queued};
+  return group.link->is_blocking ? ncclSuccess : ncclInProgress;
 }
 
 }  // extern "C"

@@ -16,13 +16,14 @@ struct CUevent_st {  // NOLINT(readability-identifier-naming): the name is CUDA'
   int device = 0;
   Queue queue;  ///< Empty until it is recorded.
   std::int64_t position = 0;
+  std::weak_ptr<CUgraph_st> capture{};  ///< If it was recorded in one.
 };
 
 namespace {
 
 constexpr std::size_t page = 4096;
 
-cudaError_t report(cudaError_t status) { return machine().last_error = status; }
+cudaError_t report(cudaError_t status) { return this_thread().last_error = status; }
 
 int device_count() {
   const char* given = std::getenv("TESSERAL_EMULATED_GPUS");
@@ -41,6 +42,8 @@ void drain(const Queue& queue) {
 cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
   Machine& state = machine();
   ++state.counts.allocations;
+  if (state.captures > 0) return report(cudaErrorStreamCaptureUnsupported);
+  state.contexts |= 1U << this_thread().device;
   if (!pinned && (bytes > state.memory_limit || device_bytes() > state.memory_limit - bytes))
     return report(cudaErrorMemoryAllocation);
   // It ends as near to the guard page as the alignment of 256 bytes allows.
@@ -54,7 +57,7 @@ cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
   std::memset(mapping, 0xff, mapped);
   if (!pinned) hide_from_host(mapping, mapped);
   std::byte* first = static_cast<std::byte*>(mapping) + mapped - padded;
-  state.allocations[first] = {static_cast<std::byte*>(mapping), mapped, bytes, state.current, pinned};
+  state.allocations[first] = {static_cast<std::byte*>(mapping), mapped, bytes, this_thread().device, pinned};
   *data = first;
   return cudaSuccess;
 }
@@ -62,15 +65,28 @@ cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
 // Freeing waits for the whole device.
 cudaError_t release(void* data, bool pinned) {
   Machine& state = machine();
-  ++state.counts.host_waits;
+  note_host_wait();
   const auto found = state.allocations.find(static_cast<std::byte*>(data));
   require(found != state.allocations.end() && found->second.pinned == pinned,
           "memory is freed once, by the call that matches its allocation");
   for (const auto& [device, queue] : state.default_streams) drain(queue);
   for (const auto& [handle, queue] : state.streams) drain(queue);
-  munmap(found->second.mapping, found->second.mapped + page);
+  const Allocation& freed = found->second;
+  // Its addresses are not given out again while a replay could use them.
+  if (state.graphs > 0) {
+    require(mmap(freed.mapping, freed.mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED,
+            "device memory can be protected");
+  } else {
+    munmap(freed.mapping, freed.mapped + page);
+  }
   state.allocations.erase(found);
   return cudaSuccess;
+}
+
+int context_state(int device, unsigned* flags, int* active) {
+  *flags = 0;
+  *active = static_cast<int>(machine().contexts >> device & 1U);
+  return 0;
 }
 
 }  // namespace
@@ -80,7 +96,7 @@ extern "C" {
 const char* cudaGetErrorString(cudaError_t error) {
   return error == cudaErrorMemoryAllocation ? "out of memory" : "an error of the emulated runtime";
 }
-cudaError_t cudaGetLastError() { return std::exchange(machine().last_error, cudaSuccess); }
+cudaError_t cudaGetLastError() { return std::exchange(this_thread().last_error, cudaSuccess); }
 
 cudaError_t cudaGetDeviceCount(int* count) {
   if (device_count() <= 0) return report(device_count() < 0 ? cudaErrorInsufficientDriver : cudaErrorNoDevice);
@@ -89,13 +105,22 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = machine().current;
+  *device = this_thread().device;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= device_count()) return report(cudaErrorInvalidDevice);
-  machine().current = device;
+  this_thread().device = device;
+  machine().contexts |= 1U << device;
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function, unsigned /*version*/,
+                                             unsigned long long /*flags*/,
+                                             cudaDriverEntryPointQueryResult* /*result*/) {
+  require(std::strcmp(symbol, "cuDevicePrimaryCtxGetState") == 0, "only one function of the driver is emulated");
+  *function = reinterpret_cast<void*>(context_state);
   return cudaSuccess;
 }
 
@@ -146,7 +171,7 @@ cudaError_t cudaMemcpyAsync(void* target, const void* source, size_t count, cuda
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   require(flags == cudaStreamNonBlocking, "only streams that ignore the default stream are emulated");
   ++machine().counts.allocations;
-  const Queue queue = std::make_shared<CUstream_st>(CUstream_st{.device = machine().current, .queue = {}});
+  const Queue queue = std::make_shared<CUstream_st>(CUstream_st{.device = this_thread().device, .queue = {}});
   machine().streams[*stream = queue.get()] = queue;
   return cudaSuccess;
 }
@@ -158,25 +183,20 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  ++machine().counts.host_waits;
+  note_host_wait();
   drain(queue_of(stream));
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  ++machine().counts.host_waits;
+  note_host_wait();
   const Queue queue = queue_of(stream);
   return run_until(queue, queue->queued) ? cudaSuccess : cudaErrorNotReady;
 }
 
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
-  *status = machine().capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
-  return cudaSuccess;
-}
-
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   ++machine().counts.allocations;
-  *event = new CUevent_st{machine().current, {}, 0};
+  *event = new CUevent_st{this_thread().device, {}, 0};
   return cudaSuccess;
 }
 
@@ -190,18 +210,24 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   if (queue->device != event->device) return report(cudaErrorInvalidResourceHandle);
   event->queue = queue;
   event->position = queue->queued;
+  event->capture = queue->capture;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
+  const Queue queue = queue_of(stream);
+  if (const auto capture = event->capture.lock(); capture && capture->is_being_captured) {
+    queue->capture = capture;
+    return cudaSuccess;
+  }
+  if (queue->capture && event->queue) return report(cudaErrorStreamCaptureIsolation);
   // The wait is for the record as it stands now, whatever happens to the event later.
-  if (event->queue)
-    enqueue_waiting(queue_of(stream), [record = *event] { return run_until(record.queue, record.position); });
+  if (event->queue) enqueue_waiting(queue, [record = *event] { return run_until(record.queue, record.position); });
   return cudaSuccess;
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  ++machine().counts.host_waits;
+  note_host_wait();
   return !event->queue || run_until(event->queue, event->position) ? cudaSuccess : cudaErrorNotReady;
 }
 

@@ -1,4 +1,4 @@
-"""Packs the GPU check into a folder that needs only glibc, gzip, python3 and NVIDIA's libraries."""
+"""Packs the GPU check into a folder that needs only glibc, coreutils, gzip, python3 and NVIDIA's libraries."""
 
 import re
 import shutil
@@ -24,7 +24,7 @@ export OPAL_PKGDATADIR="$here/share/openmpi" OPAL_SYSCONFDIR="$here/share" OPAL_
 export OMPI_MCA_mca_base_component_path="$here/lib/openmpi" PMIX_MCA_mca_base_component_path="$here/lib/pmix"
 export OMPI_MCA_plm=isolated PMIX_MCA_pcompress_base_silence_warning=1 HWLOC_PLUGINS_PATH="$here/lib/none"
 . "$here/test/support/mpi_environment.sh"
-exec python3 -B "$here/test/gpu/check.py" "$@"
+exec python3 -B "$here/test/gpu/check.py" --minutes 9.5 "$@"
 """
 
 
@@ -47,6 +47,9 @@ def pack(folder):
 
     for name in [*PROGRAMS, "cuda/libtesseral_cuda.so"]:
         add(ROOT / "build" / name, f"build/{name}")
+    package = [path for path in ROOT.glob("build/python/tesseral/**/*") if path.suffix in (".py", ".so")]
+    for source in [*package, *ROOT.glob("build/test/cuda_emulator/fortran_on_gpu")]:
+        add(source, source.relative_to(ROOT))
     for source in [*ROOT.glob("test/fixtures/*.*"), *ROOT.glob("test/gpu/*.py"), *ROOT.glob("test/support/*.sh")]:
         add(source, source.relative_to(ROOT))
     add(shutil.which("mpirun"), "bin/mpirun")
@@ -59,8 +62,7 @@ def pack(folder):
     for name, source in list(needed.items()):
         if not NOT_PACKED.match(name):
             add(source, f"lib/{name}")
-    # OpenBLAS alone is over half of the size.
-    subprocess.run(["gzip", "-1", max((folder / "lib").iterdir(), key=lambda path: path.stat().st_size)], check=True)
+    subprocess.run(["gzip", "-1", *(folder / "lib").glob("*.so*")], check=True)
     (folder / "gpu-check").write_text(LAUNCHER)
     (folder / "gpu-check").chmod(0o755)
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

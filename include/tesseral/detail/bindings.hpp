@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "tesseral/detail/stream_mark.hpp"
 #include "tesseral/error.hpp"
 #include "tesseral/host_communicator.hpp"
 
@@ -28,6 +29,9 @@ TESSERAL_API Group from_mpi_handle(int handle, const GroupOptions& options);
 
 /// Every rank's shape, by rank, for a binding that allocates a call's output. Collective.
 TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
+
+/// Marks the work that a stream has so far. Null on the CPU, and while a graph captures the stream.
+TESSERAL_API std::shared_ptr<StreamMark> mark_stream(const Group& group, const Execution& execution);
 
 /// A thread that waits for other ranks calls `check` a few times a second. If it returns true, the group is retired and
 /// the call throws Error(communication).

@@ -5,8 +5,8 @@
 #include "order_access.cuh"
 #include "ring_fft.hpp"
 
-// A reduced grid has hundreds of ring lengths, and cuFFT would need a plan and a launch for each. So every ring is a
-// convolution of one common length, by mk = (m^2 + k^2 - (m - k)^2) / 2. With c_k = exp(-i pi k^2 / n),
+// Release 0.1's way through a reduced grid, which TESSERAL_CUDA_KERNELS selects. Every ring is a complex convolution
+// of one common length, by mk = (m^2 + k^2 - (m - k)^2) / 2. With c_k = exp(-i pi k^2 / n),
 //
 //     F_m = c_m sum over k of (f_k c_k) conj(c_(m-k)),
 //
@@ -76,9 +76,9 @@ struct FilterBins {
 
 /// The FFTs of one rank's rings on a reduced grid.
 template <class T>
-class ReducedRingStage {
+class ChirpRingStage {
  public:
-  ReducedRingStage(const TransformPlan& plan, int device, Index max_fields)
+  ChirpRingStage(const TransformPlan& plan, int device, Index max_fields)
       : schedule_(plan.schedule),
         rings_(schedule_.rings.size()),
         chirp_length_(std::max(plan.problem.grid.longest_ring(), plan.problem.orders())),
