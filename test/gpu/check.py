@@ -39,6 +39,7 @@ class Report:
     def __init__(self, seconds):
         self.lines = []
         self.failed = False
+        self.has_run = False
         self.deadline = time.monotonic() + seconds
 
     def add(self, line):
@@ -56,6 +57,7 @@ class Report:
         # timeout ends mpirun with a signal that it passes on to its ranks.
         result = run("timeout", "-k", 5, int(min(left, MOST_STEP_SECONDS)), *command, **variables)
         if result.returncode == 0:
+            self.has_run = True
             return result.stdout
         if result.returncode == 124 and left < MOST_STEP_SECONDS:
             return self.leave_out(title, "the time ran out during it")
@@ -194,8 +196,9 @@ def main():
     report.add(f"{len(cards)} x {cards[0]}; {platform.platform()}")
     for name in arguments.only or parts:
         parts[name](report, len(cards))
-    print("\nThe report:", *report.lines, "FAILED" if report.failed else "PASSED", sep="\n")
-    return int(report.failed)
+    verdict = "FAILED" if report.failed else "PASSED" if report.has_run else "NOTHING RAN"
+    print("\nThe report:", *report.lines, verdict, sep="\n")
+    return int(verdict != "PASSED")
 
 
 if __name__ == "__main__":
