@@ -1,6 +1,6 @@
 project(
   'tesseral', 'c', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=0.61.0',
   # Most of a file's compile time goes to the standard headers, so a target's files are compiled as one unit.
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'unity=on', 'unity_size=100'],

@@ -12,8 +12,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
-#include <random>
 
+#include "arrays.hpp"
 #include "operations.hpp"
 
 namespace ts = tesseral;
@@ -39,11 +39,10 @@ double median_ms(cudaStream_t stream, const std::function<void()>& work) {
   };
   work();
   const int calls = time_of(1) < 10 ? 10 : 1;
-  std::vector<float> times(21);
-  for (float& time : times) time = time_of(calls);
+  std::vector<double> times(21);
+  for (double& time : times) time = time_of(calls);
   for (cudaEvent_t event : events) check(cudaEventDestroy(event));
-  std::ranges::sort(times);
-  return times[times.size() / 2];
+  return ts::cli::median(times);
 }
 
 double graph_ms(cudaStream_t stream, const std::function<void()>& work, const std::function<void()>& before_replays) {
@@ -60,26 +59,19 @@ double graph_ms(cudaStream_t stream, const std::function<void()>& work, const st
   return time;
 }
 
-template <class T>
-std::span<T> reals(ts::Tensor& host) {
-  return {static_cast<T*>(host.view().data()), host.shape().elements() * size_of(host.dtype()) / sizeof(T)};
+double relative_error(const ts::ConstView& actual, const ts::ConstView& expected) {
+  const std::vector<double> found = ts::cli::reals_of(actual);
+  const std::vector<double> wanted = ts::cli::reals_of(expected);
+  const auto squared_difference = [](double a, double b) { return (a - b) * (a - b); };
+  return std::sqrt(
+      std::inner_product(found.begin(), found.end(), wanted.begin(), 0.0, std::plus(), squared_difference) /
+      ts::cli::dot(expected, expected));
 }
 
-template <class T>
-double relative_error(ts::Tensor actual, ts::Tensor& expected) {
-  double error = 0;
-  double size = 0;
-  for (std::size_t i = 0; i < reals<T>(expected).size(); ++i) {
-    error += std::pow(reals<T>(actual)[i] - reals<T>(expected)[i], 2);
-    size += std::pow(reals<T>(expected)[i], 2);
-  }
-  return std::sqrt(error / size);
-}
-
-template <class T>
-nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, const std::string& kind) {
+nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, ts::DType dtype,
+                       const std::string& kind) {
   const bool winds = kind == "winds";
-  ts::TransformOptions options{.dtype = ts::dtype_of<T>()};
+  ts::TransformOptions options{.dtype = dtype};
   if (kind == "roomy") options.workspace_limit = ts::Index{16} << 30;
   const ts::Device gpu = ts::Device::cuda(0);
   const ts::Mesh mesh(ts::Group::self({.device = gpu}), {{"h", 1}, {"w", 1}});
@@ -96,9 +88,7 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
   // A few fields are repeated, so that the CPU has little to do.
   const ts::Index distinct = std::gcd<ts::Index>(fields, 8);
   const ts::Shape leading{sht.components(), distinct};
-  ts::Tensor input = on_cpu->make_grid(leading);
-  std::mt19937 engine(1);
-  std::ranges::generate(reals<T>(input), [&] { return std::uniform_real_distribution<T>(-1, 1)(engine); });
+  ts::Tensor input = ts::cli::random_tensor(leading.concat(on_cpu->grid_layout().global_shape()), dtype, 1);
   for (const bool forward : {true, false}) {
     const ts::cli::Operation& operation = forward ? ts::cli::analysis : ts::cli::synthesis;
     ts::Tensor expected = forward ? on_cpu->make_coefficients(leading) : on_cpu->make_grid(leading);
@@ -113,10 +103,10 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
     const auto call = [&] { sht.run(operation, source, target, {.stream = stream}); };
     nlohmann::json& result = report[forward ? "analysis" : "synthesis"];
     result["ms"] = median_ms(stream, call);
-    const double error = relative_error<T>(ts::Tensor::copy_of(last), expected);
+    const double error = relative_error(last, expected);
     result["graph_ms"] = graph_ms(stream, call, [&] { ts::copy(ts::Tensor(last.shape(), last.dtype()), last); });
     // The mean of the two, so that a NaN in either shows.
-    result["error"] = (error + relative_error<T>(ts::Tensor::copy_of(last), expected)) / 2;
+    result["error"] = (error + relative_error(last, expected)) / 2;
     ts::Profile profile;
     for (int repeat = 0; repeat < 10; ++repeat) sht.run(operation, source, target, {stream, &profile});
     result["stages_ms"] = {
@@ -137,9 +127,8 @@ int main(int argc, char** argv) try {
   const ts::Grid grid = arguments.at(0) == "octahedral" ? ts::Grid::octahedral(number(1) / 2)
                                                         : ts::Grid(full.at(arguments[0]), number(1), number(2));
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(number(3), number(4));
-  std::cout << (arguments.at(6) == "f32" ? measure<float> : measure<double>)(grid, spectrum, number(5),
-                                                                             arguments.back())
-            << '\n';
+  const std::map<std::string, ts::DType> dtypes{{"f32", ts::DType::f32}, {"f64", ts::DType::f64}};
+  std::cout << measure(grid, spectrum, number(5), dtypes.at(arguments.at(6)), arguments.back()) << '\n';
 } catch (const std::exception& error) {
   std::cerr << "gpu_transform: " << error.what() << '\n';
   return 1;

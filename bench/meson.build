@@ -1,8 +1,7 @@
 scaling_model = executable('scaling_model', 'scaling_model.cpp', dependencies: [internals_dep, cli11], override_options: cli_text_options)
 collectives_bench = executable('collectives', 'collectives.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 collective_model = executable('collective_model', 'collective_model.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
-executable('schedule_time', 'schedule_time.cpp', dependencies: internals_dep, override_options: cli_text_options)
 
 if has_cuda
-  executable('gpu_transform', 'gpu_transform.cpp', include_directories: '../cli', dependencies: [tesseral_dep, json, cuda_runtime], override_options: cli_text_options)
+  executable('gpu_transform', 'gpu_transform.cpp', '../cli/arrays.cpp', include_directories: '../cli', dependencies: [tesseral_dep, json, cuda_runtime], override_options: cli_text_options)
 endif

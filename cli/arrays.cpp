@@ -23,6 +23,11 @@ double dot(const ConstView& a, const ConstView& b) {
   return static_cast<double>(std::inner_product(first.begin(), first.end(), second.begin(), 0.0L));
 }
 
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values) {
   with_reals(tensor, [&]<class T>(std::span<T> reals) {
     std::ranges::transform(values, reals.begin() + first, [](double value) { return static_cast<T>(value); });

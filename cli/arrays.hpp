@@ -23,6 +23,7 @@ void with_reals(const View& array, const Visit& visit) {
 Index count_reals(const Tensor& tensor);
 std::vector<double> reals_of(const ConstView& view);
 double dot(const ConstView& a, const ConstView& b);
+double median(std::vector<double> values);
 /// Rounds `values` into a row-major host tensor, from its real number `first` on.
 void assign_reals(Tensor& tensor, Index first, std::span<const double> values);
 

@@ -87,8 +87,13 @@ class CommandBuilder {
                   [&options = options_](const std::string& v) { options.suite = v; });
   }
 
-  CommandBuilder& reads(const char* name, const char* meaning, bool required) {
-    command_.add_option(name, options_.input, meaning)->required(required);
+  /// The last of the files is the output, if the command `writes` one.
+  CommandBuilder& reads(const char* name, const char* meaning, bool required, const char* writes = nullptr) {
+    const Setter add = [&options = options_](const std::string& path) { options.inputs.push_back(path); };
+    command_.add_option_function(name, add, std::string(meaning) + "; there may be several")->required(required);
+    if (writes != nullptr) command_.add_option_function("OUT", add, writes)->required();
+    const auto add_all = [add](const std::vector<std::string>& paths) { std::ranges::for_each(paths, add); };
+    command_.add_option_function<std::vector<std::string>>("MORE", add_all)->group("");
     return *this;
   }
 
@@ -99,9 +104,24 @@ class CommandBuilder {
     return *this;
   }
 
-  CommandBuilder& fill() {
-    return value("--fill", "VALUE", "What missing values become [they are refused]",
-                 [&options = options_](const std::string& v) { options.fill = parse_real("--fill", v); });
+  CommandBuilder& gaps() {
+    value("--fill", "VALUE", "What missing values become [they are refused]",
+          [&options = options_](const std::string& v) { options.fill = parse_real("--fill", v); });
+    command_.add_flag("--skip-incomplete", options_.skip_incomplete, "Leave out the fields that have missing values")
+        ->excludes("--fill");
+    return *this;
+  }
+
+  CommandBuilder& mask() {
+    command_.add_flag("--keep-mask", options_.keep_mask, "Make the filled points missing again, on an unchanged grid")
+        ->needs("--fill");
+    return *this;
+  }
+
+  CommandBuilder& convention() {
+    return choice("--preset", "Write the coefficients as ecTrans, CDO and GRIB do [orthonormal, with the phase]",
+                  {"ecmwf"},
+                  [&options = options_](const std::string&) { options.convention = SpectrumOptions::ecmwf(); });
   }
 
   CommandBuilder& streams() {
@@ -115,14 +135,27 @@ class CommandBuilder {
   }
 
   CommandBuilder& components() {
-    CLI::Option* u =
-        command_.add_option("--u", options_.u, "The eastward wind [by standard or usual name]")->type_name("NAME");
-    u->needs(command_.add_option("--v", options_.v, "The northward wind")->type_name("NAME")->needs(u));
+    pair("--u", options_.u, "The eastward wind [by standard or usual name]", "--v", options_.v, "The northward wind");
+    command_.add_flag("--keep-pole-rows", options_.keep_pole_rows,
+                      "Keep a wind's pole rows even if they are impossible");
+    return *this;
+  }
+
+  CommandBuilder& vorticity() {
+    pair("--vorticity", options_.vorticity, "The vorticity, in place of the components [by standard or usual name]",
+         "--divergence", options_.divergence, "The divergence")
+        ->excludes("--u");
+    return *this;
+  }
+
+  CommandBuilder& scalar_winds() {
+    command_.add_flag("--winds-as-scalars", options_.winds_as_scalars, "Take a wind's components as two scalars")
+        ->excludes("--u");
     return *this;
   }
 
   CommandBuilder& radius() {
-    return value("--radius", "METRES", "The sphere's radius [6371000]",
+    return value("--radius", "METRES", "The sphere's radius [the file's, or 6371000]",
                  [&options = options_](const std::string& v) { options.radius = parse_real("--radius", v); });
   }
 
@@ -140,17 +173,19 @@ class CommandBuilder {
     return *this;
   }
 
-  CommandBuilder& writes(const char* meaning) {
-    command_.add_option("OUT", options_.output, meaning)->required();
-    return *this;
-  }
-
  private:
   using Setter = std::function<void(const std::string&)>;
 
   CommandBuilder& value(const char* name, const char* form, const char* meaning, const Setter& set) {
     command_.add_option_function<std::string>(name, set, meaning)->type_name(form);
     return *this;
+  }
+
+  /// Two options that name variables, and go together. Returns the first.
+  CLI::Option* pair(const char* first, std::string& first_target, const char* first_meaning, const char* second,
+                    std::string& second_target, const char* second_meaning) {
+    CLI::Option* option = command_.add_option(first, first_target, first_meaning)->type_name("NAME");
+    return option->needs(command_.add_option(second, second_target, second_meaning)->type_name("NAME")->needs(option));
   }
 
   CommandBuilder& count(const char* name, const char* meaning, std::optional<Index>& target, Index least) {
@@ -186,9 +221,9 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .fields()
       .suite()
       .brief()
-      .reads("FILE", "NetCDF fields to use in place of random ones", false)
+      .reads("FILE", "fields to use in place of random ones", false)
       .variables()
-      .fill();
+      .gaps();
   CommandBuilder(app, options, "bench", "Time the operations, by stage",
                  "tesseral bench --grid F320 --fields 64 --threads 1")
       .distributed()
@@ -198,45 +233,47 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .layers()
       .repeats()
       .suite();
-  CommandBuilder(app, options, "analyze", "Turn NetCDF fields into coefficients",
+  CommandBuilder(app, options, "analyze", "Turn fields into coefficients",
                  "tesseral analyze uv300.nc spectral.nc --truncation 42")
       .distributed()
       .spectrum()
-      .reads("IN", "Fields on a global grid", true)
+      .reads("IN", "Fields on a global grid", true, "The coefficient file to write")
+      .convention()
       .variables()
-      .fill()
-      .streams()
-      .writes("The coefficient file to write");
-  CommandBuilder(app, options, "synthesize", "Turn coefficients into NetCDF fields",
+      .gaps()
+      .streams();
+  CommandBuilder(app, options, "synthesize", "Turn coefficients into fields",
                  "tesseral synthesize spectral.nc fields.nc --grid equiangular:181x360")
       .distributed()
       .grid()
-      .reads("IN", "A file that `analyze` wrote", true)
+      .reads("IN", "A file that `analyze` wrote, or spherical harmonics in GRIB", true, "The file of fields to write")
       .variables()
-      .fill()
-      .streams()
-      .writes("The file of fields to write");
-  CommandBuilder(app, options, "regrid", "Truncate NetCDF fields, or move them to another grid",
+      .gaps()
+      .streams();
+  CommandBuilder(app, options, "regrid", "Truncate fields, or move them to another grid",
                  "tesseral regrid hgt.nc smooth.nc --truncation 21 --grid F32")
       .distributed()
       .grid()
       .spectrum()
-      .reads("IN", "Fields on a global grid", true)
+      .reads("IN", "Fields on a global grid, or coefficients", true, "The file of fields to write")
       .variables()
-      .fill()
-      .streams()
-      .writes("The file of fields to write");
+      .components()
+      .scalar_winds()
+      .gaps()
+      .mask()
+      .streams();
   CommandBuilder(app, options, "wind", "Turn winds into vorticity, divergence, streamfunction and velocity potential",
                  "tesseral wind uv300.nc derived.nc --u U --v V")
       .distributed()
       .grid()
       .spectrum()
-      .reads("IN", "Winds on a global grid", true)
+      .reads("IN", "Winds on a global grid, or their vorticity and divergence", true, "The file of fields to write")
       .components()
+      .vorticity()
       .radius()
-      .fill()
-      .streams()
-      .writes("The file of fields to write");
+      .gaps()
+      .mask()
+      .streams();
   CommandBuilder(app, options, "spectrum",
                  "Show the kinetic energy of a wind, and the power of other fields, by degree",
                  "tesseral spectrum uv300.nc --at time=0 --plot spectrum.svg")
@@ -245,12 +282,13 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .reads("IN", "Fields on a global grid, or a file that `analyze` wrote", true)
       .variables()
       .components()
-      .fill()
+      .radius()
+      .gaps()
       .streams()
       .tabulates();
   CommandBuilder(app, options, "info", "Show the build and the machine, or the grid of a file",
                  "tesseral info uv300.nc")
-      .reads("FILE", "A NetCDF file", false)
+      .reads("FILE", "A NetCDF or GRIB file", false)
       .variables();
   try {
     app.parse(argc, argv);
@@ -263,21 +301,30 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   if (options.command.empty())
     throw InputError(
         "a command is required: validate, bench, analyze, synthesize, regrid, wind, spectrum or info; see --help");
-  if (options.input.empty() && !options.variables.empty())
+  if (app.get_subcommand(options.command)->get_option_no_throw("OUT") != nullptr) {
+    options.output = options.inputs.back();
+    options.inputs.pop_back();
+    if (options.output.empty()) throw InputError("the output's name is empty");
+  }
+  if (options.inputs == std::vector<std::string>{""} && options.output.empty() && options.command != "spectrum")
+    options.inputs.clear();
+  if (options.inputs.empty() && !options.variables.empty())
     throw InputError("--var needs a FILE to take the variable from");
-  if (options.command == "validate" && !options.input.empty() && options.grid)
+  if (options.command == "validate" && !options.inputs.empty() && options.grid)
     throw InputError("--grid cannot be used with FILE, whose grid is taken");
-  if (options.winds && !options.input.empty()) throw InputError("--winds takes no FILE");
-  if (options.step && !options.input.empty()) throw InputError("--step takes no FILE");
+  if (options.winds && !options.inputs.empty()) throw InputError("--winds takes no FILE");
+  if (options.step && !options.inputs.empty()) throw InputError("--step takes no FILE");
   if (!options.output.empty() && options.grid && options.grid->is_reduced())
     throw InputError("--grid is " + to_string(*options.grid) + "; files are written on full grids");
   if (options.u != options.v ? options.u.empty() || options.v.empty() : !options.u.empty())
     throw InputError("--u and --v must name two different variables");
+  if (!options.vorticity.empty() && options.vorticity == options.divergence)
+    throw InputError("--vorticity and --divergence must name two different variables");
   if (!options.plot.empty() && !lower_case(options.plot).ends_with(".svg"))
     throw InputError("--plot is \"" + options.plot + "\"; the plot is an SVG, so its name must end in .svg");
   // Nothing is analyzed, so any grid will do.
   if (options.command == "synthesize") options.mode = AnalysisMode::quadrature;
-  if (options.suite == "linear" && !options.input.empty()) throw InputError("--suite linear takes no FILE");
+  if (options.suite == "linear" && !options.inputs.empty()) throw InputError("--suite linear takes no FILE");
   const auto refuse_unused = [&](std::initializer_list<const char*> names, const char* cause) {
     for (const char* name : names) {
       const CLI::Option* option = app.get_subcommand(options.command)->get_option_no_throw(name);
@@ -290,7 +337,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
                    "--ownership", "--legendre"},
                   "with --suite linear");
   if (!options.step) refuse_unused({"--block-length"}, "without --step");
-  if (options.input.empty()) refuse_unused({"--fill"}, "without a FILE");
+  if (options.inputs.empty()) refuse_unused({"--fill", "--skip-incomplete"}, "without a FILE");
   return options;
 }
 

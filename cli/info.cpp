@@ -1,7 +1,5 @@
 #include "commands.hpp"
-#include "files/input.hpp"
-#include "files/json_forms.hpp"
-#include "files/wind_pair.hpp"
+#include "files/file_facts.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -35,47 +33,34 @@ Json describe_build(const Job& job) {
           {"mpi", mpi_library()}};
 }
 
-Json describe_file(const Input& input) {
-  if (const std::optional<Spectrum>& spectrum = input.spectrum()) {
-    return {{"contents", "coefficients"},
-            {"spectrum", to_json(*spectrum)},
-            {"source_grid", to_json(input.grid())},
-            {"variables", input.names()}};
-  }
-  const NetcdfFile& file = input.file();
-  Json facts{{"contents", "fields"},
-             {"grid", to_json(input.grid())},
-             {"longitude_order", input.stored_grid().longitude_order()},
-             {"cyclic_column", input.stored_grid().repeat.has_value()},
-             {"max_exact_truncation", input.grid().max_exact_truncation()},
-             {"variables", input.names()}};
-  for (const FieldVariable& variable : input.variables()) {
-    for (const Dimension& dimension : variable.leading())
-      facts["leading_dimensions"][dimension.name] = dimension.length;
-  }
-  if (const auto winds = find_winds(file, input.variables()); !winds.empty()) facts["winds"] = winds;
-  if (!file.groups().empty()) facts["unread_groups"] = file.groups();
-  return facts;
-}
-
 std::string plain(const Json& value) {
-  if (value.is_string()) return value;
+  if (value.is_string()) return printable(value);
   if (!value.is_structured()) return value.dump();
   std::string list;
-  for (const auto& item : value.items())
-    list += (list.empty() ? "" : ", ") + (value.is_object() ? item.key() + " " : "") + plain(item.value());
+  for (const auto& item : value.items()) {
+    if (item.key() == "ring_lengths" && item.value().is_array()) continue;
+    list += (list.empty() ? "" : ", ") + (value.is_object() ? printable(item.key()) + " " : "") + plain(item.value());
+  }
   return list;
+}
+
+/// A line for each fact, and a paragraph for each of several grids.
+std::string as_lines(const Json& facts) {
+  std::string lines;
+  for (const auto& fact : facts.items()) {
+    if (fact.key() != "grids") lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
+  }
+  for (const Json& grid : facts.value("grids", Json::array())) lines += '\n' + as_lines(grid);
+  return lines;
 }
 
 }  // namespace
 
 void info(const Job& job) {
-  std::optional<Input> input;
-  if (!job.options().input.empty()) input.emplace(job, Input::Contents::either);
-  const Json facts = job.from_root([&] { return input ? describe_file(*input) : describe_build(job); });
-  std::string lines;
-  for (const auto& fact : facts.items()) lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
-  job.print(facts, lines);
+  std::vector<std::string> warnings;
+  const Json facts = job.from_root(
+      [&] { return job.options().inputs.empty() ? describe_build(job) : describe_files(job.options(), warnings); });
+  job.print(facts, as_lines(facts), warnings);
 }
 
 }  // namespace tesseral::cli

@@ -105,7 +105,7 @@ double Job::maximum(double value) {
 
 void Job::print(Json object, const std::string& lines, const std::vector<std::string>& warnings) const {
   on_root([&] {
-    for (const std::string& warning : warnings) std::cerr << "tesseral: warning: " + warning + '\n';
+    for (const std::string& warning : warnings) std::cerr << "tesseral: warning: " + printable(warning) + '\n';
     if (!warnings.empty()) object["warnings"] = warnings;
     std::cout << (options_.json ? dump(object) + '\n' : lines) << std::flush;
     if (!std::cout) throw std::runtime_error("cannot write to standard output");

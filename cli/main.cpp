@@ -52,7 +52,7 @@ int run_program(int argc, char** argv) {
     return !options || run(Job(*options)) ? EXIT_SUCCESS : exit_failed;
   } catch (const std::exception& error) {
     const bool alone = ranks > 1 && !is_shared(error);
-    if (rank == 0 || alone) std::cerr << std::string("tesseral: ") + error.what() + '\n';
+    if (rank == 0 || alone) std::cerr << "tesseral: " + printable(error.what()) + '\n';
     if (alone) MPI_Abort(MPI_COMM_WORLD, exit_status_of(error));
     return exit_status_of(error);
   }

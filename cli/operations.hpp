@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "tesseral/detail/dispatch.hpp"
 #include "tesseral/tesseral.hpp"
 
 namespace tesseral::cli {
@@ -58,8 +59,7 @@ class AnyTransform {
 
 /// The relative error that the library promises on white noise.
 inline double accuracy_bound(const Transform& sht) {
-  if (sht.dtype() == DType::f32) return 1e-6;
-  return sht.spectrum().truncation() <= 2047 ? 1e-12 : 1e-11;
+  return by_precision(sht.dtype(), 1e-6, sht.spectrum().truncation() <= 2047 ? 1e-12 : 1e-11);
 }
 
 /// Whether analysis goes past the plain sum's reach on a regular grid.

@@ -20,14 +20,22 @@ class InputError : public std::runtime_error {
 /// What the command line says. Each command has its own defaults for what is left out.
 struct Options {
   std::string command;
-  std::string input;
+  std::vector<std::string> inputs;
   std::string output;
   std::vector<std::string> variables;
   std::string u;
   std::string v;
+  std::string vorticity;
+  std::string divergence;
   std::vector<std::pair<std::string, Index>> at;
   std::optional<double> fill;
-  double radius = TransformOptions().radius;
+  bool skip_incomplete = false;
+  bool keep_mask = false;
+  bool keep_pole_rows = false;
+  bool winds_as_scalars = false;
+  std::optional<double> radius;
+  /// That of the coefficients that are written.
+  SpectrumOptions convention;
   std::string plot;
   std::optional<std::array<int, 2>> mesh;
   std::optional<Grid> grid;

@@ -1,10 +1,10 @@
 #include "text.hpp"
 
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cstdarg>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 namespace tesseral::cli {
 
@@ -34,13 +34,45 @@ std::optional<double> real_number(const std::string& text) {
   return value;
 }
 
+std::string distinct_name(const std::string& name, const std::function<bool(const std::string&)>& is_taken) {
+  std::string candidate = name;
+  for (int number = 2; is_taken(candidate); ++number) candidate = name + "_" + std::to_string(number);
+  return candidate;
+}
+
+std::string printable(const std::string& text, std::string_view kept) {
+  using nlohmann::json;
+  // The JSON library replaces what is not UTF-8.
+  const std::string valid = json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+  std::string shown;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(rest[at]); };
+    std::size_t length = 1;
+    if ((byte(0) < 0x20 || byte(0) == 0x7f) && kept.find(rest[0]) == std::string::npos) {
+      shown += formatted("\\u%04x", byte(0));
+    } else if (byte(0) == 0xc2 && byte(1) < 0xa0) {
+      shown += formatted("\\u%04x", byte(1));
+      length = 2;
+    } else if (rest.starts_with("\uFFFE") || rest.starts_with("\uFFFF")) {
+      shown += rest.starts_with("\uFFFE") ? "\\ufffe" : "\\uffff";
+      length = 3;
+    } else {
+      shown += rest[0];
+    }
+    rest.remove_prefix(length);
+  }
+  return shown;
+}
+
 std::string formatted(const char* format, ...) {
-  std::array<char, 1024> line{};
   va_list arguments;
   va_start(arguments, format);
-  std::vsnprintf(line.data(), line.size(), format, arguments);
+  std::string text(std::max(0, std::vsnprintf(nullptr, 0, format, arguments)), '\0');
   va_end(arguments);
-  return line.data();
+  va_start(arguments, format);
+  std::vsnprintf(text.data(), text.size() + 1, format, arguments);
+  va_end(arguments);
+  return text;
 }
 
 }  // namespace tesseral::cli

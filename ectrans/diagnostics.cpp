@@ -3,6 +3,8 @@
 #include "field_arrays.hpp"
 #include "routines.hpp"
 #include "tesseral/collectives.hpp"
+#include "tesseral/detail/dispatch.hpp"
+#include "tesseral/detail/stand_in.hpp"
 
 namespace tesseral::ectrans {
 namespace {
@@ -34,7 +36,7 @@ std::vector<double> own_extremes(Arguments& arguments, const View& values, Index
   std::vector<double> extremes(fields, std::numeric_limits<double>::infinity());
   extremes.resize(2 * fields, -std::numeric_limits<double>::infinity());
   const Index length = values.shape()[2];
-  const auto widen = values.dtype() == DType::f32 ? widen_range<float> : widen_range<double>;
+  const auto widen = by_precision(values.dtype(), widen_range<float>, widen_range<double>);
   for (Index field = 0; points > 0 && field < fields; ++field) {
     const View blocked = values.select(1, field);
     widen(blocked.slice(0, 0, points / length), extremes[field], extremes[fields + field]);
@@ -91,8 +93,8 @@ void gpnorm_trans(Arguments& arguments) {
   transform.analysis({Scalars{.coefficients = coefficients, .values = values, .blocked = true}});
   std::vector<double> means(fields);
   for (Index field = 0; field < coefficients.shape().elements(); ++field) {
-    means[field] = values.dtype() == DType::f32 ? coefficients.data<std::complex<float>>()[field].real()
-                                                : coefficients.data<std::complex<double>>()[field].real();
+    means[field] = with_precision(
+        values.dtype(), [&]<class T>(T) -> double { return coefficients.data<std::complex<T>>()[field].real(); });
   }
   all_reduce(group, view_of(means), view_of(means));
   std::vector<double> own = own_extremes(arguments, values, resolution.own_points());
@@ -130,8 +132,8 @@ void vordiv_to_uv(Arguments& arguments) {
   for (Index first = 0; first < fields; first += FieldRows::capacity) {
     const Index count = std::min(FieldRows::capacity, fields - first);
     for (const int input : {0, 1}) copy(in_rows(arrays[input], first, count), rows[input].reals(count));
-    cosine_winds(spectrum, layout, machine.radius, rows[0].complex(count), rows[1].complex(count),
-                 rows[2].complex(count), rows[3].complex(count));
+    detail::cosine_winds(spectrum, layout, machine.radius, rows[0].complex(count), rows[1].complex(count),
+                         rows[2].complex(count), rows[3].complex(count));
     for (const int output : {2, 3}) copy(rows[output].reals(count), in_rows(arrays[output], first, count));
   }
 }

@@ -3,6 +3,7 @@
 
 #include "routines.hpp"
 #include "setup.hpp"
+#include "tesseral/detail/stand_in.hpp"
 
 // ecTrans counts rings, points, sets and places in arrays from 1.
 
@@ -94,7 +95,8 @@ void answer_bands(Arguments& arguments, const Resolution& resolution) {
   for (Index band = 0, row = 0; band < bands; ++band) {
     const Index first = rings_before(grid, starts[band]);
     const Index last = rings_before(grid, starts[band + 1] - 1);
-    const auto divided = divide_band(grid, starts[band], starts[band + 1] - starts[band], regions.in_band[band]);
+    const auto divided =
+        detail::divide_band(grid, starts[band], starts[band + 1] - starts[band], regions.in_band[band]);
     for (Index region = 0; region < std::ssize(divided); ++region) {
       for (const Segment& segment : divided[region]) {
         const Index at = region * rows + row + segment.ring - first;
@@ -145,7 +147,8 @@ void answer_rings(Arguments& arguments, const Resolution& resolution) {
     arguments.answer("PGW", weights);
   }
   if (!arguments.has("KNMENG") && !arguments.has("KDGLU")) return;
-  const std::vector<Index> highest = highest_orders(grid, spectrum_of(resolution.truncation()), ShortRings::ectrans);
+  const std::vector<Index> highest =
+      detail::highest_orders(grid, spectrum_of(resolution.truncation()), ShortRings::ectrans);
   std::vector<Index> rings_of_order(resolution.truncation() + 1);
   for (Index ring = 0; ring < grid.rings() / 2; ++ring) {
     for (Index m = 0; m <= highest[ring]; ++m) ++rings_of_order[m];

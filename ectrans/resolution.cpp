@@ -1,6 +1,7 @@
 #include "resolution.hpp"
 
 #include "arguments.hpp"
+#include "tesseral/detail/stand_in.hpp"
 #include "tesseral/real_sht.hpp"
 
 namespace tesseral::ectrans {
@@ -16,7 +17,7 @@ Resolution::Resolution(const Machine& machine, Settings settings) : machine_(mac
   bands_ = band_starts(grid(), machine.regions, settings_.splits_rings);
   const auto [band, region] = region_of(machine.regions, machine.rank());
   own_segments_ =
-      divide_band(grid(), bands_[band], bands_[band + 1] - bands_[band], machine.regions.in_band[band])[region];
+      detail::divide_band(grid(), bands_[band], bands_[band + 1] - bands_[band], machine.regions.in_band[band])[region];
 }
 
 Index Resolution::truncation() const {

@@ -8,6 +8,7 @@
 
 #include "fiat_calls.hpp"
 #include "routines.hpp"
+#include "tesseral/detail/stand_in.hpp"
 #include "tesseral/mpi.hpp"
 
 namespace tesseral::ectrans {
@@ -115,7 +116,7 @@ void setup_trans0(Arguments& arguments) {
   if (!(radius > 0) || !std::isfinite(radius)) stop("PRAD is ", radius, "; it must be positive and finite");
   const Group group = open_group(ranks, wave_sets, !arguments.logical("LDMPOFF"));
   const bool are_equal = arguments.logical("LDEQ_REGIONS");
-  const Regions regions{are_equal ? equal_region_bands(ranks) : std::vector(bands, across), are_equal};
+  const Regions regions{are_equal ? detail::equal_region_bands(ranks) : std::vector(bands, across), are_equal};
   const Mesh mesh(group, {{"h", wave_sets}, {"w", ranks / wave_sets}});
   session.emplace(Session{{mesh, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)});
   arguments.answer("K_REGIONS_NS", std::ssize(regions.in_band));
@@ -143,7 +144,7 @@ void setup_trans(Arguments& arguments) {
     stop("all ", started.most_resolutions, " resolutions of KMAX_RESOL are in use");
   const bool is_usual = settings.gauss && !settings.regular && !may_lack_spectra;
   arguments.answer("KRESOL", handle);
-  // Before the long part.
+  // An argument that is not supported is refused before the set-up, which can take long.
   arguments.refuse_others();
   Resolution& made = started.resolutions.try_emplace(handle, started.machine, std::move(settings)).first->second;
   if (is_usual) made.transform(arguments.precision(), false);

@@ -13,8 +13,8 @@ module tesseral_c_functions
   end type
 
   type, bind(c) :: c_field_set
-    integer(c_int32_t) :: kind = 0, blocked = 0
-    type(c_view) :: spectra(2), values(2), eastward(2), northward, spectra_on_grid(2)
+    integer(c_int32_t) :: kind = 0, blocked = 0, accumulates = 0
+    type(c_view) :: spectra(2), values(2), eastward(2), northward, grid_vorticity, grid_divergence
     integer(c_int64_t) :: owner_count = 0
     type(c_ptr) :: owners = c_null_ptr
   end type
@@ -102,6 +102,14 @@ module tesseral_c_functions
       type(c_ptr), value :: group
       integer(c_int), value :: axes
       type(c_ptr), intent(in) :: names(*)
+      integer(c_int), intent(in) :: sizes(*)
+      type(c_ptr), intent(out) :: mesh
+    end function
+    integer(c_int32_t) function tesseral_mesh_from_ranks(group, axes, names, sizes, ranks, mesh) bind(c)
+      import
+      type(c_ptr), value :: group
+      integer(c_int), value :: axes
+      type(c_ptr), intent(in) :: names(*), ranks(*)
       integer(c_int), intent(in) :: sizes(*)
       type(c_ptr), intent(out) :: mesh
     end function

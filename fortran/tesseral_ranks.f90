@@ -27,7 +27,7 @@ module tesseral_ranks
     module procedure :: group_of_self, group_from_integer, group_from_f08, group_of_mesh, group_along_axis
   end interface
   interface tesseral_create_mesh
-    module procedure :: mesh_of_two_axes, mesh_of_named_axes
+    module procedure :: mesh_of_two_axes, mesh_of_named_axes, mesh_of_listed_ranks
   end interface
   interface tesseral_query
     module procedure :: query_group, query_mesh
@@ -256,6 +256,24 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call mesh_of_named_axes(mesh, group, ['h', 'w'], [h, w], stat, errmsg)
+  end subroutine
+
+  !> From a model's own columns and rows: the ranks of `group` along this rank's axes h and w, in order.
+  subroutine mesh_of_listed_ranks(mesh, group, h_ranks, w_ranks, stat, errmsg)
+    type(tesseral_mesh), intent(out) :: mesh
+    type(tesseral_group), intent(in) :: group
+    integer, intent(in) :: h_ranks(:), w_ranks(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    character(kind=c_char), target :: texts(2, 2)
+    ! The spare entry gives an empty list an address.
+    integer(c_int), target :: ranks(size(h_ranks) + size(w_ranks) + 1)
+    type(c_ptr) :: names(2), made
+    ranks = int([h_ranks, w_ranks, 0], c_int)
+    call list_names(['h', 'w'], texts, names)
+    call report(tesseral_mesh_from_ranks(handle_of(group), 2, names, int([size(h_ranks), size(w_ranks)], c_int), &
+                                         [c_loc(ranks(1)), c_loc(ranks(size(h_ranks) + 1))], made), stat, errmsg)
+    call adopt(mesh, made, device_of(group))
   end subroutine
 
   !> Points `addresses` at null-terminated copies of the names, which live in `texts`.

@@ -28,12 +28,13 @@ module tesseral_steps
 
 contains
 
-  type(tesseral_field_set) function field_set_of(arrays, blocked, owners) result(set)
+  type(tesseral_field_set) function field_set_of(arrays, blocked, owners, accumulates) result(set)
     type(c_field_set), intent(in) :: arrays
-    logical, intent(in), optional :: blocked
+    logical, intent(in), optional :: blocked, accumulates
     integer, intent(in), optional, target :: owners(..)
     set%arrays = arrays
     if (present(blocked)) set%arrays%blocked = merge(1, 0, blocked)
+    if (present(accumulates)) set%arrays%accumulates = merge(1, 0, accumulates)
     if (.not. present(owners)) return
     set%owners = int(integers_of(owners), c_int)
     if (rank(owners) /= 1) set%arrays%owner_count = -1
@@ -50,7 +51,8 @@ contains
       listed(i)%values%device = device
       listed(i)%eastward%device = device
       listed(i)%northward%device = device
-      listed(i)%spectra_on_grid%device = device
+      listed(i)%grid_vorticity%device = device
+      listed(i)%grid_divergence%device = device
       if (.not. allocated(sets(i)%owners)) cycle
       if (size(sets(i)%owners) == 0) cycle
       listed(i)%owner_count = size(sets(i)%owners)

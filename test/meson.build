@@ -140,6 +140,7 @@ thread_launches = {
   'entry-points': [4],
   'late-rank': [4],
   'allocations': [4],
+  'properties': [4],
 }
 foreach tag, counts : thread_launches
   foreach ranks : counts
@@ -183,8 +184,22 @@ program_tests = {
   'depends': [program, corrupter, scaling_model, collective_model, collectives_bench, shallow_water],
   'timeout': 600,
 }
-foreach name : ['commands', 'file_commands', 'file_forms', 'limits', 'samples', 'scaling', 'shallow_water']
-  suites = name in ['file_commands', 'limits', 'scaling'] ? 'cli' : ['cli', 'slow']
+foreach name : [
+  'commands',
+  'file_commands',
+  'file_forms',
+  'gaps',
+  'grib',
+  'limits',
+  'metadata',
+  'samples',
+  'scaling',
+  'several_inputs',
+  'shallow_water',
+  'winds',
+]
+  suites = name in ['file_commands', 'grib', 'limits', 'scaling'] ? ['cli'] : ['cli', 'slow']
+  suites += name in ['grib', 'several_inputs', 'winds'] ? ['sanitized'] : []
   test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: suites, kwargs: program_tests)
 endforeach
 test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'cdo', kwargs: program_tests)

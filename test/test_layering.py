@@ -25,7 +25,15 @@ USES = {
 CONFINED = {
     r"mpi\.h": ("src/mpi/", "include/tesseral/mpi."),
     r"hwy/.*|cblas\.h|.*intrin\.h": ("src/cpu/",),
-    r"cuda.*|cublas.*|cufft.*|nccl\.h|netcdf\.h|fftw3\.h": (),
+    r"cuda.*|cublas.*|cufft.*|nccl\.h|netcdf.*|eccodes\.h|fftw3\.h": (),
+}
+# The program's folders. Only `files` knows that there is more than one format.
+PROGRAM_USES = {"source": [], "netcdf": ["source"], "grib": ["source"], "files": ["source", "netcdf", "grib"]}
+# Outside its own folder, a format's headers may appear only here.
+FORMAT_ENTRIES = {
+    "netcdf/netcdf_source.hpp": "cli/files/open_source.cpp",
+    "grib/grib_source.hpp": "cli/files/open_source.cpp",
+    "netcdf/output_file.hpp": "cli/files/output.cpp",
 }
 
 
@@ -63,6 +71,16 @@ class Layering(unittest.TestCase):
     def test_front_ends_and_public_headers_use_the_public_api_alone(self):
         for path, header in [*includes("cli"), *includes("docs/examples"), *includes("ectrans"), *includes("include")]:
             self.assertNotIn(header.split("/")[0], USES, f"{path} includes {header}")
+
+    def test_the_commands_know_no_format(self):
+        for folder, used in PROGRAM_USES.items():
+            for path, header in includes(f"cli/{folder}"):
+                if header.split("/")[0] in PROGRAM_USES:
+                    self.assertIn(header.split("/")[0], [folder, *used], f"{path} includes {header}")
+        for path, header in includes("cli"):
+            for start, home in {"netcdf": "cli/netcdf/", "grib": "cli/grib/", "eccodes": "cli/grib/"}.items():
+                if header.startswith(start) and not path.startswith(home):
+                    self.assertEqual(FORMAT_ENTRIES.get(header), path, f"{path} includes {header}")
 
     def test_the_python_module_adds_only_the_keyed_options(self):
         inner = {header for _, header in includes("python") if header.split("/")[0] in USES}

@@ -30,11 +30,11 @@ struct Arrays {
 /// c = a b for row-major host tensors, either of which may be transposed.
 void bare_gemm(const Tensor& a, CBLAS_TRANSPOSE as_a, const Tensor& b, CBLAS_TRANSPOSE as_b, Tensor& c) {
   const auto side = [](const Tensor& matrix, int dim) { return static_cast<int>(matrix.shape()[dim]); };
-  const auto call = [&]<class T>(auto gemm, T* result) {
+  with_precision(c.dtype(), [&]<class T>(T) {
+    const auto gemm = std::get<std::is_same_v<T, float> ? 0 : 1>(std::pair(&cblas_sgemm, &cblas_dgemm));
     gemm(CblasRowMajor, as_a, as_b, side(c, 0), side(c, 1), side(a, as_a == CblasNoTrans ? 1 : 0), 1, a.data<T>(),
-         side(a, 1), b.data<T>(), side(b, 1), 0, result, side(c, 1));
-  };
-  c.dtype() == DType::f32 ? call(cblas_sgemm, c.data<float>()) : call(cblas_dgemm, c.data<double>());
+         side(a, 1), b.data<T>(), side(b, 1), 0, c.data<T>(), side(c, 1));
+  });
 }
 
 /// <y - b, dy> = <x, dx> = <W, dW> holds for a linear map and its transposes, summed over the ranks that divide each.

@@ -10,6 +10,8 @@
 // clang-format off
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
+
+#include "tesseral/detail/dispatch.hpp"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -69,7 +71,7 @@ double best_rate(int tries, const Work& work) {
 double multiply_add_rate(DType dtype) {
   return best_rate(20, [dtype] {
     volatile double sink = 1;
-    return HWY_DYNAMIC_DISPATCH(probe)(dtype == DType::f32, sink);
+    return HWY_DYNAMIC_DISPATCH(probe)(by_precision(dtype, true, false), sink);
   });
 }
 

@@ -30,11 +30,6 @@ std::vector<Index> of_each_rank(Index own) {
 
 }  // namespace
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 double timed(const Job& job, const std::function<void()>& work) {
   job.world().barrier();
   const auto start = std::chrono::steady_clock::now();

@@ -3,11 +3,10 @@
 #include <functional>
 #include <vector>
 
+#include "arrays.hpp"
 #include "job.hpp"
 
 namespace tesseral::cli {
-
-double median(std::vector<double> values);
 
 /// The seconds that the slowest rank takes, until its device is done. Collective.
 double timed(const Job& job, const std::function<void()>& work);

@@ -1,98 +1,79 @@
 #include "files/input.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "arrays.hpp"
-#include "files/coefficient_file.hpp"
-#include "files/grid_file.hpp"
-#include "files/json_forms.hpp"
+#include "files/choice.hpp"
+#include "files/open_source.hpp"
+#include "files/pole_rows.hpp"
+#include "source/json_forms.hpp"
 
 namespace tesseral::cli {
+namespace {
 
-Input::Input(const Job& job, Contents contents, const Choice& choose) : options_(job.options()) {
-  const Json found = job.from_root([&] { return open(contents, choose); });
+Gaps gaps_for(const Options& options, bool is_chosen) {
+  if (options.fill) return {options.keep_mask ? Gaps::Rule::fill_and_keep_mask : Gaps::Rule::fill, *options.fill};
+  // A field that the user did not ask for must not stop the others.
+  return {options.skip_incomplete || !is_chosen ? Gaps::Rule::skip : Gaps::Rule::refuse, 0};
+}
+
+}  // namespace
+
+Input::Input(const Job& job, const Choice& choose) : options_(job.options()) {
+  const Json found = job.from_root([&] { return open(choose); });
   grid_ = grid_from_json(found["grid"]);
-  if (found.contains("spectrum")) spectrum_ = spectrum_from_json(found["spectrum"]);
+  output_grid_ = options_.grid.value_or(grid_from_json(found["output_grid"]));
+  if (found.contains("spectrum")) coefficients_ = {spectrum_from_json(found["spectrum"]), found["layout"]};
+  radius_ = found["radius"];
   found["names"].get_to(names_);
   found["fields"].get_to(fields_);
 }
 
-Json Input::open(Contents contents, const Choice& choose) {
-  file_ = std::make_unique<NetcdfFile>(options_.input);
-  const bool has_coefficients = is_coefficient_file(*file_);
-  if (has_coefficients && contents == Contents::fields)
-    file_->refuse("it already holds coefficients; `tesseral synthesize` turns them into fields");
-  const std::vector<std::string> names = choose ? choose(*file_) : options_.variables;
-  Json found;
-  if (has_coefficients || contents == Contents::coefficients) {
-    const CoefficientFile opened(*file_, names);
-    variables_ = opened.variables();
-    stored_ = opened.source_grid();
-    found["spectrum"] = to_json(opened.spectrum());
-  } else {
-    const GridFile opened(*file_, names);
-    variables_ = opened.variables();
-    stored_ = opened.stored();
+Json Input::open(const Choice& choose) {
+  source_ = open_source(options_.inputs);
+  variables_ = take_variables(source_, choose ? choose(source_) : options_.variables, options_);
+  gaps_.assign(variables_.size(), gaps_for(options_, true));
+  if (!options_.output.empty()) {
+    for (FieldVariable& term : level_terms(source_, variables_)) {
+      gaps_.push_back(gaps_for(term.absence.empty() ? options_ : Options(), false));
+      variables_.push_back(std::move(term));
+    }
   }
-  for (const auto& [dimension, index] : options_.at) {
-    bool is_known = false;
-    for (FieldVariable& variable : variables_) is_known = variable.select(dimension, index) || is_known;
-    if (!is_known)
-      file_->refuse("--at names " + dimension + ", which is no leading dimension of " + joined(names_of(variables_)));
-  }
-  if (!file_->groups().empty()) warn("only the root group was read, and not " + joined(file_->groups()));
-  found["grid"] = to_json(stored_->grid);
-  found["names"] = names_of(variables_);
+  const StoredGrid& stored = space().stored_grid();
+  if (!source_.unread_groups.empty()) warn("only the root group was read, and not " + joined(source_.unread_groups));
+  if (stored.has_half_polar_cells) warn(stored.note_on_half_polar_cells());
+  Json found{{"grid", to_json(stored.grid)},
+             {"output_grid", to_json(stored.for_output().grid)},
+             {"radius", sphere().radius},
+             {"names", names_of(variables_)}};
+  if (const std::optional<Spectrum>& spectrum = space().spectrum)
+    found.update({{"spectrum", to_json(*spectrum)}, {"layout", space().layout}});
   for (const FieldVariable& variable : variables_) found["fields"].push_back(variable.fields());
   return found;
 }
 
-Index Input::total_fields() const { return std::accumulate(fields_.begin(), fields_.end(), Index{0}); }
-
-void Input::refuse_missing(const FieldVariable& variable, Index from) const {
-  std::vector<double> values(variable.field_size());
-  std::vector<std::string> place;
-  Index missing = 0;
-  Index spoilt = 0;
-  Index field = from;
-  // The count stops where a file that only claims its size would keep it going for hours.
-  for (const Index end = from + 1 + (Index{1} << 26) / variable.field_size(); field < std::min(end, variable.fields());
-       ++field) {
-    const Index found = variable.read(field, std::span(values));
-    missing += found;
-    spoilt += found > 0 ? 1 : 0;
-    if (found == 0 || !place.empty()) continue;
-    for (const Index index : variable.position(field))
-      place.push_back(variable.leading()[place.size()].name + " index " + std::to_string(index));
-    const Index at = std::ranges::find_if(values, [](double value) { return std::isnan(value); }) - values.begin();
-    const Index row_size = variable.field_size() / variable.field_dimension(0).length;
-    place.push_back(spectrum_ ? "degree " + std::to_string(at / row_size)
-                              : formatted("latitude %g, longitude %g", stored_->latitudes[at / row_size],
-                                          stored_->longitudes[at % row_size]));
+Sphere Input::sphere() const {
+  if (options_.radius) return {*options_.radius, "that of --radius"};
+  for (const FieldVariable& variable : variables_) {
+    if (variable.sphere) return *variable.sphere;
   }
-  const std::string among = field < variable.fields() ? "its first " + std::to_string(field) : std::to_string(field);
-  file_->refuse(variable.name() + " has " + std::to_string(missing) + " missing or non-finite value" +
-                (missing == 1 ? "" : "s") +
-                (variable.fields() > 1 ? " in " + std::to_string(spoilt) + " of " + among + " fields" : "") +
-                ", the first at " + joined(place) +
-                (ValueCoding(*file_, variable.variable()).has_valid_range()
-                     ? " (values outside its valid_range, valid_min or valid_max count as missing)"
-                     : "") +
-                "; a transform needs a value at every point, and --fill VALUE gives them one");
+  return {TransformOptions().radius, ""};
 }
+
+Index Input::total_fields() const { return std::accumulate(fields_.begin(), fields_.end(), Index{0}); }
 
 /// From one field's stored columns to the grid's points.
 template <class T>
 void Input::arrange(std::size_t variable, std::span<const T> stored, std::span<T> values) {
-  const std::vector<Index>& columns = stored_->columns;
-  const Index repeat = stored_->repeat.value_or(-1);
+  const std::vector<Index>& columns = space().stored_grid().columns;
+  const Index repeat = space().stored_grid().repeat.value_or(-1);
   double difference = 0;
   double largest = 0;
-  for (Index ring = 0; ring < grid_->rings(); ++ring) {
+  for (Index ring = 0; ring < grid().rings(); ++ring) {
     const T* from = &stored[ring * columns.size()];
-    T* to = &values[ring * grid_->longest_ring()];
+    T* to = &values[ring * grid().longest_ring()];
     for (Index k = 0; k < std::ssize(columns); ++k) {
       if (k != repeat) to[columns[k]] = from[k];
       largest = std::max<double>(largest, std::abs(from[k]));
@@ -103,47 +84,92 @@ void Input::arrange(std::size_t variable, std::span<const T> stored, std::span<T
   if (difference > 1e-6 * largest) repeat_differences_[variable] = std::max(repeat_differences_[variable], difference);
 }
 
-template <class T>
-void Input::read(std::size_t variable, Index first, std::span<T> values, Index count) {
-  const FieldVariable& source = variables_[variable];
-  if (first == 0) source.keep_chunks(true);
-  std::vector<T> apart(spectrum_ || stored_->is_plain() ? 0 : count * source.field_size());
-  const std::span<T> stored = apart.empty() ? values : std::span(apart);
-  if (const Index missing = source.read(first, stored); missing > 0) {
-    if (!options_.fill) refuse_missing(source, first);
-    std::ranges::replace_if(stored, [](T value) { return std::isnan(value); }, static_cast<T>(*options_.fill));
-    filled_[variable] += missing;
+void Input::read_variable(std::size_t variable, const Transform& sht, Index first, const View& fields) {
+  const FieldVariable& from = variables_[variable];
+  const Index count = fields.shape()[0];
+  const CoefficientForm wanted{sht.spectrum(), sht.options().layout};
+  const bool is_as_wanted = coefficients_ ? *coefficients_ == wanted : space().stored_grid().is_plain();
+  const Shape shape{count, from.field_size};
+  Tensor apart = is_as_wanted ? Tensor() : Tensor(shape, real_of(fields.dtype()));
+  const View stored = is_as_wanted ? View(fields.data(), real_of(fields.dtype()), shape) : apart.view();
+  gaps_[variable].treat(source_, from, first, stored, from.read(first, stored));
+  if (first + count == from.fields()) from.reader->rest();
+  for (Index field = 0; !is_as_wanted && field < count; ++field) {
+    with_reals(fields.select(0, field), [&]<class T>(std::span<T> values) {
+      const std::span<const T> given(stored.select(0, field).data<T>(), from.field_size);
+      if (coefficients_) {
+        change_form(*coefficients_, given, wanted, values);
+      } else {
+        arrange(variable, given, values);
+      }
+    });
   }
-  if (const std::optional<double> doubtful = ValueCoding(*file_, source.variable()).doubtful_value()) {
-    if (const Index found = std::ranges::count(stored, static_cast<T>(*doubtful)); found > 0)
-      doubtful_[variable] += found;
-  }
-  for (Index field = 0; !apart.empty() && field < count; ++field)
-    arrange<T>(variable, stored.subspan(field * source.field_size(), source.field_size()),
-               values.subspan(field * grid_->points()));
-  if (first + count == source.fields()) source.keep_chunks(false);
 }
 
-void Input::read(std::size_t variable, Index first, const View& fields) {
-  with_reals(fields, [&](auto values) { read(variable, first, values, fields.shape()[0]); });
+void Input::mend_poles(const Batch& wind, Index first, const std::vector<View>& arrays) {
+  const std::vector<double> latitudes = grid().latitudes();
+  for (Index field = 0; field < arrays[0].shape()[0]; ++field) {
+    // A value that was filled in is the user's choice.
+    if (std::ranges::any_of(wind.variables, [&](std::size_t one) { return gaps_[one].has_gaps(first + field); }))
+      continue;
+    with_reals(arrays[0].select(0, field), [&]<class T>(std::span<T> u) {
+      const int rows =
+          rebuild_pole_rows(grid(), latitudes, u, std::span(arrays[1].select(0, field).data<T>(), u.size()));
+      if (rows > 0) rebuilt_pole_rows_[wind.variables] += rows;
+    });
+  }
+}
+
+bool Input::is_skipped(const Batch& batch, Index field) const {
+  return std::ranges::any_of(batch.variables, [&](std::size_t variable) {
+    return gaps_[variable].rule() == Gaps::Rule::skip && gaps_[variable].has_gaps(field);
+  });
+}
+
+void Input::read(const Batch& batch, const Transform& sht, Index first, const std::vector<View>& arrays) {
+  for (std::size_t i = 0; i < arrays.size(); ++i) read_variable(batch.variables[i], sht, first, arrays[i]);
+  for (Index field = 0; field < arrays[0].shape()[0]; ++field) {
+    if (!is_skipped(batch, first + field)) continue;
+    for (const View& array : arrays)
+      with_reals(array.select(0, field), [](auto values) { std::ranges::fill(values, 0); });
+  }
+  if (batch.is_wind && !options_.keep_pole_rows) mend_poles(batch, first, arrays);
 }
 
 std::vector<std::string> Input::warnings() const {
-  std::vector<std::string> all = warnings_;
-  for (const auto& [variable, count] : filled_)
-    all.push_back(names_[variable] + " had " + std::to_string(count) +
-                  formatted(" missing values, which were set to %g", *options_.fill));
-  for (const auto& [variable, count] : doubtful_) {
-    all.push_back(names_[variable] + " has netCDF's default fill value at " + std::to_string(count) +
-                  " points, which were taken as packed data; if they are missing, declare a _FillValue");
+  std::vector<std::string> all = source_.warnings;
+  const auto add = [&](const std::vector<std::string>& more) { all.insert(all.end(), more.begin(), more.end()); };
+  add(warnings_);
+  for (std::size_t variable = 0; variable < variables_.size(); ++variable) {
+    add(variables_[variable].warnings);
+    add({gaps_[variable].summary(variables_[variable])});
+    add(variables_[variable].reader->warnings());
   }
   for (const auto& [variable, difference] : repeat_differences_) {
+    const StoredGrid& stored = space().stored_grid();
     all.push_back(
         names_[variable] +
         formatted("'s repeated cyclic column at longitude %g differs from the first by up to %.3g, and was dropped",
-                  stored_->longitudes[*stored_->repeat], difference));
+                  stored.longitudes[stored.repeat.value()], difference));
   }
+  for (const auto& [wind, rows] : rebuilt_pole_rows_) {
+    all.push_back(names_[wind[0]] + " and " + names_[wind[1]] + " have " + std::to_string(rows) +
+                  " pole rows with one value all along, which no wind has; they were rebuilt from the rings next to "
+                  "them, and --keep-pole-rows keeps them");
+  }
+  std::set<std::string> said{""};
+  std::erase_if(all, [&](const std::string& warning) { return !said.insert(warning).second; });
   return all;
+}
+
+Spectrum spectrum_for(const Options& options, const Input& input, Index most) {
+  const std::optional<CoefficientForm>& given = input.coefficients();
+  if (!given) return spectrum_for(options, input.grid(), most);
+  const Spectrum& stored = given->spectrum;
+  const Index truncation = options.truncation.value_or(std::min(stored.truncation(), most));
+  const Index orders =
+      truncation == stored.truncation() ? stored.max_order() : std::min(stored.max_order(), truncation);
+  return Spectrum::trapezoidal(truncation, options.max_order.value_or(orders), stored.options());
 }
 
 }  // namespace tesseral::cli

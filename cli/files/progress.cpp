@@ -29,11 +29,12 @@ Progress::~Progress() {
   if (is_shown_) std::cerr << "\r\033[K" << std::flush;
 }
 
-void Progress::for_each_slice(Index fields, const std::function<void(Index first, Index count)>& work) {
+void Progress::for_each_slice(Index fields, Index variables,
+                              const std::function<void(Index first, Index count)>& work) {
   for (Index first = 0; first < fields; first += slice_) {
     const Index count = std::min(slice_, fields - first);
     work(first, count);
-    done_ += count;
+    done_ += count * variables;
     const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
     if (!is_wanted_ || seconds < next_seconds_) continue;
     const double share = static_cast<double>(done_) / static_cast<double>(total_);

@@ -15,7 +15,10 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void for_each_slice(Index fields, const std::function<void(Index first, Index count)>& work);
+  /// The most fields in a slice.
+  Index slice() const { return slice_; }
+  /// `work` takes that many `variables` at once, each of which has `fields` fields.
+  void for_each_slice(Index fields, Index variables, const std::function<void(Index first, Index count)>& work);
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "job.hpp"
+#include "text.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -18,16 +18,9 @@ constexpr int panel_height = height + 2 * margin;
 constexpr std::array colours{"#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
 
 std::string escaped(const std::string& given) {
-  // The JSON library replaces what is not UTF-8.
-  const std::string valid = Json::parse(Json(given).dump(-1, ' ', false, Json::error_handler_t::replace));
   std::string text;
-  for (const char letter : valid) {
-    if (letter == '<' || letter == '>' || letter == '&') {
-      text += formatted("&#%d;", letter);
-    } else {
-      text += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
+  for (const char letter : printable(given))
+    text += letter == '<' || letter == '>' || letter == '&' ? formatted("&#%d;", letter) : std::string(1, letter);
   return text;
 }
 

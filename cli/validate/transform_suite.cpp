@@ -19,21 +19,29 @@ struct Inputs {
   const Tensor& of(const Operation& operation) const { return operation.to_grid ? coefficients : grid; }
 };
 
-/// The file's first fields, from one variable after another.
+/// The files' first fields, from one variable after another. Coefficients are put on their grid.
 SyntheticCase read_fields(const Job& job, Tensor& fields) {
   const Options& options = job.options();
   const DType dtype = options.dtype.value_or(DType::f64);
-  Input input(job, Input::Contents::fields);
+  Input input(job);
   const Grid& grid = input.grid();
   const Index count = std::min(input.total_fields(), options.fields.value_or(8));
-  if (count == 0) throw InputError(options.input + " holds no fields: a dimension of its variables is empty");
+  if (count == 0) throw FileError(options.inputs[0], "it holds no fields: a dimension of its variables is empty");
+  const Spectrum spectrum = spectrum_for(options, input, grid.max_exact_truncation());
   job.on_root([&] {
-    fields = Tensor({1, count, grid.rings(), grid.longest_ring()}, dtype);
-    for (Index variable = 0, taken = 0; taken < count; taken += input.fields(variable++))
-      input.read(variable, 0,
-                 fields.view().select(0, 0).slice(0, taken, std::min(count - taken, input.fields(variable))));
+    const Spectrum held = input.coefficients() ? spectrum : Spectrum::triangular(0);
+    RealSHT serial(serial_mesh(job), grid, held, {.dtype = dtype, .mode = AnalysisMode::quadrature});
+    fields = serial.make_grid({1, count});
+    Tensor coefficients = serial.make_coefficients({1, count});
+    const View read = (input.coefficients() ? coefficients : fields).view().select(0, 0);
+    std::size_t variable = 0;
+    for (Index taken = 0; taken < count; taken += input.fields(variable++)) {
+      const Index part = std::min(count - taken, input.fields(variable));
+      if (part > 0) input.read({{variable}}, serial, 0, {read.slice(0, taken, part)});
+    }
+    if (input.coefficients()) serial.synthesis(coefficients, fields);
   });
-  return {grid, spectrum_for(options, grid), dtype, count};
+  return {grid, Spectrum::trapezoidal(spectrum.truncation(), spectrum.max_order()), dtype, count};
 }
 
 /// Noise in the coefficients that count, and zeros in those that the transform ignores. Vorticity and divergence grow
@@ -106,11 +114,11 @@ void check_adjoints(const AnyTransform& sht, const Inputs& inputs, const std::ve
 void check_transform(const Job& job, bool winds, Report& report) {
   Inputs inputs;
   const SyntheticCase problem =
-      job.options().input.empty() ? synthetic_case(job.options()) : read_fields(job, inputs.grid);
+      job.options().inputs.empty() ? synthetic_case(job.options()) : read_fields(job, inputs.grid);
   const TransformOptions options = job.transform_options(problem.dtype, problem.fields);
   AnyTransform sht(winds, job.mesh(), problem.grid, problem.spectrum, options);
   job.on_root([&] {
-    if (job.options().input.empty())
+    if (job.options().inputs.empty())
       inputs.grid = random_tensor(Shape{sht.components(), problem.fields}.concat(sht->grid_layout().global_shape()),
                                   problem.dtype, 1);
     inputs.coefficients = random_coefficients(sht, problem.fields);

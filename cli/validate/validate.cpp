@@ -10,7 +10,7 @@ bool validate(const Job& job) {
     check_step(job, report);
   } else if (options.suite != "linear") {
     check_transform(job, options.winds, report);
-    if (options.suite == "all" && !options.winds && options.input.empty()) check_transform(job, true, report);
+    if (options.suite == "all" && !options.winds && options.inputs.empty()) check_transform(job, true, report);
   }
   if (job.options().suite != "sht") check_layers(job, report);
   job.print(report.json(job.world().size()), options.brief ? report.brief() : report.table());

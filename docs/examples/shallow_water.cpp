@@ -194,7 +194,11 @@ void run(int argc, char** argv) {
   const int days = argc > 3 ? std::stoi(argv[3]) : (jet ? 6 : 5);
   const ts::Group world = ts::from_mpi(MPI_COMM_WORLD);
   Model model(ts::Mesh(world, {{"h"}, {"w", world.size() % 2 == 0 ? 2 : 1}}), truncation, jet ? 0 : pi / 4);
-  jet ? start_jet(model) : start_steady(model, pi / 4);
+  if (jet) {
+    start_jet(model);
+  } else {
+    start_steady(model, pi / 4);
+  }
 
   // The fastest gravity wave sets the step. The jet's shortest wave is damped in two hours.
   const ts::Index steps = (jet ? 3 : 2) * truncation + 12;

@@ -33,12 +33,9 @@ constexpr std::int64_t size_of(DType dtype) noexcept {
   return 8;
 }
 
-/// The type in which sums of these elements are taken: f32 for a narrow float, and otherwise its own.
-constexpr DType accumulation_of(DType dtype) noexcept { return size_of(dtype) == 2 ? DType::f32 : dtype; }
-
 /// c64 for f32, and c128 for f64.
 constexpr DType complex_of(DType real) noexcept {
-  return accumulation_of(real) == DType::f32 ? DType::c64 : DType::c128;
+  return real == DType::f32 || size_of(real) == 2 ? DType::c64 : DType::c128;
 }
 
 /// The type of a complex number's parts. Any other type is its own.

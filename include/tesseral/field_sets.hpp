@@ -7,12 +7,12 @@
 
 // The arguments of a ModelSHT's calls. All arrays of one set have the same leading dimensions, whose last is the level.
 //
-// Grid arrays are [..., block's shape], as in RealSHT. If the set is `blocked`, they are [blocks, ..., block length],
-// which is Fortran's (nproma, ..., block). The rank's points then fill one block after another, and whatever follows
+// Grid arrays are [..., this rank's shape], as in RealSHT. A `blocked` set cuts the rank's points into runs of one
+// length, as Fortran's (nproma, ..., block) does, and its grid arrays are [blocks, ..., block length]. Whatever follows
 // the last point is neither read nor written.
 //
-// Spectra are complex [..., levels, block's shape], as in RealSHT. A real array has the level last: a packed spectrum
-// is then [..., 2 x coefficients, levels], with real and imaginary parts in turn, and a rectangular one
+// Spectra are complex [..., levels, this rank's shape], as in RealSHT. A real array has the level last: a packed
+// spectrum is then [..., 2 x coefficients, levels], with real and imaginary parts in turn, and a rectangular one
 // [..., l, 2 x m, levels].
 
 namespace tesseral {
@@ -22,22 +22,17 @@ class SetView {
  public:
   /// No array.
   SetView() = default;
-  SetView(const ConstView& view) : view_(view) {}
-  SetView(const View& view) : view_(view) {}
-  SetView(const Tensor& tensor) : view_(tensor.view()) {}
-  SetView(Tensor& tensor) : view_(tensor.view()) {}
+  SetView(const ConstView& view) : state_(view) {}
+  SetView(const View& view) : state_(view) {}
+  SetView(const Tensor& tensor) : state_(tensor.view()) {}
+  SetView(Tensor& tensor) : state_(tensor.view()) {}
   /// It would be gone before the call.
   SetView(Tensor&& tensor) = delete;
 
-  const ConstView& readable() const noexcept {
-    const View* view = writable();
-    return view != nullptr ? *view : *std::get_if<ConstView>(&view_);
-  }
-  /// Null if the array is read-only.
-  const View* writable() const noexcept { return std::get_if<View>(&view_); }
-
  private:
-  std::variant<ConstView, View> view_;
+  friend struct Internals;
+
+  std::variant<ConstView, View> state_;
 };
 
 /// Scalar fields, such as the temperature on all levels.

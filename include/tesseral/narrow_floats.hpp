@@ -48,7 +48,7 @@ class NarrowFloat {
   static_assert(FractionBits == 7 || FractionBits == 10);
   static constexpr bool has_small_range = FractionBits == 10;
   static constexpr int dropped = 23 - FractionBits;
-  static constexpr std::uint32_t one = 1U << FractionBits;  ///< In the exponent.
+  static constexpr std::uint32_t one = 1U << FractionBits;  ///< The exponent's lowest bit.
   static constexpr std::uint32_t infinity = 0x8000 - one;
   static constexpr std::uint32_t rebias = (127 - infinity / one / 2) << 23;
   static constexpr std::uint32_t float_sign = 0x80000000;

@@ -19,15 +19,8 @@ struct Segment {
 /// The most segments that the ranks of a transform may list together.
 inline constexpr Index max_segments = Index{1} << 24;
 
-/// The regions in each band of latitude, from the first ring on, in Leopardi's partition into equal areas.
-TESSERAL_API std::vector<int> equal_region_bands(int ranks);
-
-/// Each rank's segments in that partition, as ecTrans makes it: ranks own equally many points, to within one, and a
-/// ring may be split between two bands.
+/// Each rank's segments in Leopardi's partition into equal areas, as ecTrans makes it: ranks own equally many points,
+/// to within one, and a ring may be split between two bands.
 TESSERAL_API std::vector<std::vector<Segment>> equal_regions(const Grid& grid, int ranks);
-
-/// Divides a band, which is `count` points in storage order from point `first` on, into equal regions from west to
-/// east.
-TESSERAL_API std::vector<std::vector<Segment>> divide_band(const Grid& grid, Index first, Index count, int regions);
 
 }  // namespace tesseral

@@ -57,9 +57,4 @@ class TESSERAL_API SpectralOperators {
   std::unique_ptr<State> state_;
 };
 
-/// The coefficients of u cos(latitude) and v cos(latitude), cut at the truncation, from vorticity and divergence.
-/// All arrays are complex [..., coefficients] on the host, in a packed `layout` of `spectrum`. It needs no other rank.
-TESSERAL_API void cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius,
-                               const ConstView& vorticity, const ConstView& divergence, const View& u, const View& v);
-
 }  // namespace tesseral

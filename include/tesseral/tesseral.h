@@ -271,14 +271,16 @@ enum { TESSERAL_SCALARS = 0, TESSERAL_WINDS = 1 };
  * Scalars use the first entry of each pair. */
 typedef struct tesseral_field_set {
   tesseral_set_kind kind;
-  int32_t blocked;                  /* Whether the grid arrays are [blocks, ..., block length]. */
-  tesseral_view spectra[2];         /* The coefficients, or the vorticity and the divergence. */
-  tesseral_view values[2];          /* The values, or u and v. */
-  tesseral_view eastward[2];        /* Their eastward derivatives. */
-  tesseral_view northward;          /* Of scalars. */
-  tesseral_view spectra_on_grid[2]; /* Of winds. */
-  int64_t owner_count;              /* The levels, or 0 for the default owners. */
-  const int* owners;                /* The column of the mesh that holds each level's coefficients. */
+  int32_t blocked;               /* Whether the grid arrays are [blocks, ..., block length]. */
+  int32_t accumulates;           /* Whether a call that writes the spectra adds to them instead. */
+  tesseral_view spectra[2];      /* The coefficients, or the vorticity and the divergence. */
+  tesseral_view values[2];       /* The values, or u and v. */
+  tesseral_view eastward[2];     /* Their eastward derivatives. */
+  tesseral_view northward;       /* Of scalars. */
+  tesseral_view grid_vorticity;  /* Of winds. */
+  tesseral_view grid_divergence; /* Of winds. */
+  int64_t owner_count;           /* The levels, or 0 for the default owners. */
+  const int* owners;             /* The column of the mesh that holds each level's coefficients. */
 } tesseral_field_set;
 
 TESSERAL_API tesseral_status tesseral_model_sht_create(const tesseral_mesh* mesh, const tesseral_grid* grid,

@@ -15,6 +15,9 @@ namespace tesseral {
 enum class AnalysisMode {
   exact = 0,       ///< Recovers every field within the truncation. A truncation that the grid cannot carry is refused.
   quadrature = 1,  ///< The plain weighted sum, at any truncation.
+  /// On regular grids, integrates the trigonometric interpolant of the rings at every truncation below their number, as
+  /// SPHEREPACK does. On the others it is the plain sum.
+  interpolant = 2,
 };
 
 enum class SpectralLayout {
@@ -61,9 +64,6 @@ TESSERAL_API const char* name(WindBasis basis) noexcept;
 TESSERAL_API const char* name(Ownership ownership) noexcept;
 TESSERAL_API const char* name(ShortRings rule) noexcept;
 TESSERAL_API const char* name(LegendreMethod method) noexcept;
-
-/// The highest order that each ring keeps under a rule.
-TESSERAL_API std::vector<Index> highest_orders(const Grid& grid, const Spectrum& spectrum, ShortRings rule);
 
 struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.

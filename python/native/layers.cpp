@@ -31,6 +31,7 @@ void bind_linear(nb::module_& module) {
   using Layer = ParallelLinear;
   nb::class_<Layer>(module, "ParallelLinear")
       .def_prop_ro("has_bias", &Layer::has_bias)
+      .def_prop_ro("in_features", &Layer::in_features)
       .def_prop_ro("input_width", &Layer::input_width)
       .def_prop_ro("output_width", &Layer::output_width)
       .def("weight_shape", [](const Layer& layer) { return extents(layer.weight_shape()); })
@@ -118,7 +119,8 @@ void bind_layers(nb::module_& module) {
       .value("bf16", StoredType::bf16);
   bind_linear(module);
   bind_layer<ColumnParallelLinear>(module, "ColumnParallelLinear", "ColumnOptions", bindings::column_options);
-  bind_layer<RowParallelLinear>(module, "RowParallelLinear", "RowOptions", bindings::row_options);
+  bind_layer<RowParallelLinear>(module, "RowParallelLinear", "RowOptions", bindings::row_options)
+      .def_static("from_local_width", &RowParallelLinear::from_local_width, in_library);
   bind_head(module);
   module.def("load_safetensors", [](const Group& group, const nb::bytes& path, const Entries& entries) {
     const std::string file(path.c_str(), path.size());

@@ -1,4 +1,5 @@
 #include "module.hpp"
+#include "tesseral/detail/grid_recognition.hpp"
 
 namespace tesseral::python {
 namespace {
@@ -28,6 +29,39 @@ nb::class_<Class, Transform> bind_transform(nb::module_& module, const char* nam
           in_library);
 }
 
+nb::object as_keyword(const std::optional<Partition>& partition) {
+  if (!partition) return nb::none();
+  nb::list counts;
+  for (int part = 0; part < partition->parts(); ++part) counts.append(partition->count(part));
+  return counts;
+}
+
+nb::object as_keyword(const std::optional<std::vector<Segment>>& segments) {
+  if (!segments) return nb::none();
+  nb::list triples;
+  for (const Segment& one : *segments) triples.append(nb::make_tuple(one.ring, one.first, one.count));
+  return triples;
+}
+
+template <class T>
+nb::object as_keyword(T value) {
+  if constexpr (std::is_enum_v<T>) {
+    return nb::str(name(value));
+  } else {
+    return nb::cast(value);
+  }
+}
+
+nb::dict keywords_of(const Transform& transform) {
+  Index max_order = transform.spectrum().max_order();
+  SpectrumOptions meaning = transform.spectrum().options();
+  TransformOptions options = transform.options();
+  nb::dict keywords;
+  bindings::for_each_transform_key(max_order, meaning, options,
+                                   [&](const char* key, const auto& value) { keywords[key] = as_keyword(value); });
+  return keywords;
+}
+
 void bind_grid(nb::module_& module) {
   nb::class_<Grid>(module, "Grid")
       .def_static("full",
@@ -41,6 +75,11 @@ void bind_grid(nb::module_& module) {
       .def_static(
           "octahedral",
           [](Index n, const Settings& settings) { return Grid::octahedral(n, bindings::grid_options(settings)); })
+      .def_static("recognize",
+                  [](const std::vector<double>& latitudes, const std::vector<double>& longitudes) {
+                    const detail::RecognizedGrid found = detail::recognize_grid(latitudes, longitudes);
+                    return std::tuple(found.grid, found.columns, found.has_half_polar_cells);
+                  })
       .def_prop_ro("kind", [](const Grid& grid) { return name(grid.kind()); })
       .def_prop_ro("south_first", [](const Grid& grid) { return grid.options().south_first; })
       .def_prop_ro("first_longitude", [](const Grid& grid) { return grid.options().first_longitude; })
@@ -99,14 +138,14 @@ void bind_layout(nb::module_& module) {
           in_library);
 }
 
-/// A set's arrays in the order of its members, whether it is blocked, and its owners. Scalars have four arrays.
-using SetParts = std::tuple<std::vector<Array>, bool, std::vector<int>>;
+/// A set's arrays in the order of its members, and then its other members. Scalars have four arrays.
+using SetParts = std::tuple<std::vector<Array>, bool, std::vector<int>, bool>;
 
 FieldSet set_of(const SetParts& parts) {
-  const auto& [a, blocked, owners] = parts;
-  if (a.size() == 4) return Scalars{a[0].view, a[1].view, a[2].view, a[3].view, blocked, owners};
-  return Winds{a[0].view, a[1].view, a[2].view,    a[3].view, a[4].view,
-               a[5].view, a[6].view, a.at(7).view, blocked,   owners};
+  const auto& [a, blocked, owners, accumulates] = parts;
+  if (a.size() == 4) return Scalars{a[0].view, a[1].view, a[2].view, a[3].view, blocked, owners, accumulates};
+  return Winds{a[0].view, a[1].view,    a[2].view, a[3].view, a[4].view,  a[5].view,
+               a[6].view, a.at(7).view, blocked,   owners,    accumulates};
 }
 
 void bind_model(nb::module_& module) {
@@ -140,6 +179,12 @@ void bind_operators(nb::module_& module) {
       },
       in_library);
   bound.def(
+      "weighted_norm",
+      [](Operators& self, const std::vector<double>& weights, const Array& input, const Array& norms, Stream stream) {
+        self.weighted_norm(weights, input.view, norms.view, on(stream));
+      },
+      in_library);
+  bound.def(
       "change_truncation",
       [](Operators& self, const Array& input, const Operators& target, const Array& output, Stream stream) {
         self.change_truncation(input.view, target, output.view, on(stream));
@@ -150,11 +195,13 @@ void bind_operators(nb::module_& module) {
 }  // namespace
 
 void bind_transforms(nb::module_& module) {
+  module.def("check_segment_count", [](Index count) { bindings::check_segment_count(count); });
   bind_grid(module);
   bind_layout(module);
   nb::class_<TransformSettings>(module, "TransformSettings").def_static("read", bindings::transform_settings);
   nb::class_<Transform>(module, "Transform")
       .def_prop_ro("max_order", [](const Transform& transform) { return transform.spectrum().max_order(); })
+      .def("options", keywords_of, nb::sig("def options(self) -> dict[str, object]"))
       .def("grid_layout", &Transform::grid_layout)
       .def("coefficient_layout", &Transform::coefficient_layout)
       .def("memory_use", [](const Transform& transform, Index fields) {

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._errors import error
+from ._masks import as_numpy
 from ._options import GridOptions, integer, settings
 
 if TYPE_CHECKING:
@@ -51,6 +53,22 @@ class Grid:
         return Grid._of(_native.Grid.octahedral(integer("n", n), settings(options)))
 
     @staticmethod
+    def from_coordinates(latitudes: ArrayLike, longitudes: ArrayLike) -> Grid:
+        """The full grid of [lat, lon] arrays that have these coordinates, in degrees. They may be rounded.
+
+        The latitudes may run either way, and the longitudes eastward from any start. The error says why no grid fits.
+        """
+        north, east = _angles("latitudes", latitudes), _angles("longitudes", longitudes)
+        native, columns, has_half_polar_cells = _native.Grid.recognize(north, east)
+        if len(set(columns)) < len(columns):
+            raise error("invalid_argument", "one of the longitudes repeats another; drop the cyclic column")
+        if columns != sorted(columns):
+            raise error("invalid_argument", "the longitudes do not run eastward; sort the array by longitude")
+        if has_half_polar_cells:
+            warnings.warn(f"the rows at latitudes {north[0]:g} and {north[-1]:g} are taken as the poles", stacklevel=2)
+        return Grid._of(native)
+
+    @staticmethod
     def _of(native: _native.Grid) -> Grid:
         grid = Grid.__new__(Grid)
         grid._native = native
@@ -59,6 +77,10 @@ class Grid:
     @property
     def kind(self) -> str:
         return self._native.kind
+
+    @property
+    def is_reduced(self) -> bool:
+        return self._native.is_reduced
 
     @property
     def rings(self) -> int:
@@ -114,6 +136,15 @@ class Grid:
 
     def __repr__(self) -> str:
         return f"Grid({self._native.describe()})"
+
+
+def _angles(argument: str, given: ArrayLike) -> list[float]:
+    angles = as_numpy(argument, given)
+    if angles.ndim != 1:
+        raise error("shape_mismatch", f"{argument} has the shape {angles.shape}; it must have one dimension")
+    if angles.dtype.kind not in "fiu":
+        raise error("dtype_mismatch", f"{argument} has the dtype {angles.dtype}; it must hold real numbers")
+    return [float(angle) for angle in angles.tolist()]
 
 
 def to_plain(grid: Grid) -> list[Any]:

@@ -46,15 +46,15 @@ class ParallelLinear:
     _native: Any
 
     def _create(
-        self, layer: Any, reader: Any, group: Group, sizes: tuple[int, int], dtype: Any, options: Mapping[str, Any]
+        self, create: Any, reader: Any, group: Group, sizes: tuple[int, int], dtype: Any, options: Mapping[str, Any]
     ) -> None:
         self.group = self._group = group_of(group)
         with self._group._together(type(self).__name__):
             self._dtype = real_dtype(dtype, may_be_narrow=True)
             inputs, outputs = (integer("a count of features", size) for size in sizes)
-            self._native = layer.create(group._native, inputs, outputs, reader.read(self._dtype, settings(options)))
+            self._native = create(group._native, inputs, outputs, reader.read(self._dtype, settings(options)))
         self.dtype = self._dtype.name
-        self.in_features = inputs
+        self.in_features: int = self._native.in_features
         self.out_features = outputs
         self.has_bias: bool = self._native.has_bias
         self.feature_dim = -1 if options.get("feature_dim") is None else int(options["feature_dim"])
@@ -96,14 +96,17 @@ class ParallelLinear:
         )
 
     @guarded(CallKind.setup)
-    def gather(self, parameters: Parameters, order: WeightOrder = "out_in") -> Parameters:
+    def gather(
+        self, parameters: Parameters, order: WeightOrder = "out_in", *, out: Parameters | None = None
+    ) -> Parameters:
         """The whole arrays, on every rank."""
         shards = settled_views(self._group, parameters)
-        shape = [self.out_features, self.in_features]
-        weight = self._empty(parameters[0], shape if order == "out_in" else shape[::-1])
-        whole = Parameters(weight, self._empty(weight, shape[:1]) if self.has_bias else None)
-        self._native.gather(shards, views(whole, writable=True), choice("order", order, _native.WeightOrder))
-        return whole
+        if out is None:
+            shape = [self.out_features, self.in_features]
+            weight = self._empty(parameters[0], shape if order == "out_in" else shape[::-1])
+            out = Parameters(weight, self._empty(weight, shape[:1]) if self.has_bias else None)
+        self._native.gather(shards, settled_views(self._group, out, True), choice("order", order, _native.WeightOrder))
+        return out
 
     def _with_features(self, argument: str, shape: list[int], features: list[int]) -> list[int]:
         if not -len(shape) <= self.feature_dim < len(shape):
@@ -164,7 +167,12 @@ class ColumnParallelLinear(ParallelLinear):
         **options: Unpack[ColumnOptions],
     ) -> None:
         self._create(
-            _native.ColumnParallelLinear, _native.ColumnOptions, group, (in_features, out_features), dtype, options
+            _native.ColumnParallelLinear.create,
+            _native.ColumnOptions,
+            group,
+            (in_features, out_features),
+            dtype,
+            options,
         )
 
 
@@ -180,7 +188,19 @@ class RowParallelLinear(ParallelLinear):
         dtype: Any = "float64",
         **options: Unpack[RowOptions],
     ) -> None:
-        self._create(_native.RowParallelLinear, _native.RowOptions, group, (in_features, out_features), dtype, options)
+        self._create(
+            _native.RowParallelLinear.create, _native.RowOptions, group, (in_features, out_features), dtype, options
+        )
+
+    @staticmethod
+    def from_local_width(
+        group: Group, input_width: int, out_features: int, *, dtype: Any = "float64", **options: Unpack[RowOptions]
+    ) -> RowParallelLinear:
+        """Each rank gives the width of its own x, and `in_features` is their sum."""
+        layer = RowParallelLinear.__new__(RowParallelLinear)
+        create = _native.RowParallelLinear.from_local_width
+        layer._create(create, _native.RowOptions, group, (input_width, out_features), dtype, options)
+        return layer
 
 
 class ParallelLMHead(ParallelLinear):
@@ -192,7 +212,9 @@ class ParallelLMHead(ParallelLinear):
     def __init__(
         self, group: Group, in_features: int, vocabulary: int, *, dtype: Any = "float64", **options: Unpack[HeadOptions]
     ) -> None:
-        self._create(_native.ParallelLMHead, _native.LMHeadOptions, group, (in_features, vocabulary), dtype, options)
+        self._create(
+            _native.ParallelLMHead.create, _native.LMHeadOptions, group, (in_features, vocabulary), dtype, options
+        )
 
     def valid_range(self) -> range:
         """The tokens that this rank's logits start with. The rest of them is padding."""
@@ -201,14 +223,15 @@ class ParallelLMHead(ParallelLinear):
 
     @guarded(CallKind.step)
     def cross_entropy(
-        self, logits: Array, targets: Array, *, stream: Stream = None, **options: Unpack[LossOptions]
+        self, logits: Array, targets: Array, *, out: Array = None, stream: Stream = None, **options: Unpack[LossOptions]
     ) -> Array:
         address = stream_for(logits, stream)
         inputs = view("logits", logits, address), view("targets", targets, address)
-        loss = self._empty(logits, inputs[1].shape if options.get("reduction") == "none" else [])
+        if out is None:
+            out = self._empty(logits, inputs[1].shape if options.get("reduction") == "none" else [])
         read = _native.CrossEntropyOptions.read(settings(options))
-        self._native.cross_entropy(*inputs, view("the loss", loss, address, True), read, address)
-        return loss
+        self._native.cross_entropy(*inputs, view("out", out, address, True), read, address)
+        return out
 
     @guarded(CallKind.step)
     def cross_entropy_backward(
@@ -232,10 +255,11 @@ class ParallelLMHead(ParallelLinear):
         return out
 
     @guarded(CallKind.step)
-    def argmax(self, logits: Array, *, stream: Stream = None) -> Array:
+    def argmax(self, logits: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """The token with the largest logit, or the first of several."""
         address = stream_for(logits, stream)
         source = view("logits", logits, address)
-        indices = empty(logits, self._with_features("logits", source.shape, []), DType.int64, self._group._gpu)
-        self._native.argmax(source, view("the indices", indices, address, True), address)
-        return indices
+        if out is None:
+            out = empty(logits, self._with_features("logits", source.shape, []), DType.int64, self._group._gpu)
+        self._native.argmax(source, view("out", out, address, True), address)
+        return out

@@ -66,6 +66,19 @@ class Layout:
         """The shape of a whole field. A packed one has (l, m) at m (2T + 1 - m) / 2 + l."""
         return tuple(self._native.global_shape())
 
+    @property
+    def is_packed(self) -> bool:
+        return self._native.is_packed
+
+    @property
+    def is_segmented(self) -> bool:
+        """Whether a rank's array is the [points] of a list of segments, and not a box of the whole field."""
+        return self._native.is_segmented
+
+    @property
+    def divides_levels(self) -> bool:
+        return self._divides_levels
+
     def block(self, rank: int | None = None) -> Block:
         """Here and below, the default rank is the caller's."""
         offset, count, stored = map(tuple, self._native.block(self._group.rank if rank is None else rank))

@@ -22,6 +22,7 @@ class Scalars:
     Grid arrays are [..., block's shape], or [blocks, ..., block length] if `blocked`. Spectra are complex
     [..., levels, block's shape], or real with the level last: [..., 2 x coefficients, levels] if they are packed.
     In the layout packed_by_level, `owners` names the column of the mesh that holds each level's coefficients.
+    With `accumulates`, a call that writes the spectra adds to them instead.
     """
 
     coefficients: Array
@@ -31,6 +32,7 @@ class Scalars:
     _: KW_ONLY
     blocked: bool = False
     owners: Sequence[int] | None = None
+    accumulates: bool = False
 
     _spectra: ClassVar = ("coefficients",)
     _grid_arrays: ClassVar = ("values", "eastward", "northward")
@@ -51,6 +53,7 @@ class Winds:
     _: KW_ONLY
     blocked: bool = False
     owners: Sequence[int] | None = None
+    accumulates: bool = False
 
     _spectra: ClassVar = ("vorticity", "divergence")
     _grid_arrays: ClassVar = ("u", "v", "grid_vorticity", "grid_divergence", "u_eastward", "v_eastward")
@@ -76,7 +79,7 @@ class ModelSHT(Transform):
                 for name in (*one._spectra, *one._grid_arrays)
             ]
             owners = [] if one.owners is None else [integer("an owner", owner) for owner in one.owners]
-            parts.append((views, bool(one.blocked), owners))
+            parts.append((views, bool(one.blocked), owners, bool(one.accumulates)))
         operation(parts, address)
 
     @guarded(CallKind.step)

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ._transforms import Transform
 class SpectralOperators:
     """Operations on the coefficients of a transform, in its layout, normalization and radius. Collective.
 
-    The three scalings need no other rank, and `out` may be their input. Spectra and norms are float64 NumPy arrays.
+    The three scalings need no other rank, and `out` may be their input. Spectra and norms are float64 on the host.
     """
 
     def __init__(self, transform: Transform) -> None:
@@ -38,14 +39,15 @@ class SpectralOperators:
         return out
 
     def _reduce(
-        self, operation: Callable[..., None], inputs: Sequence[Array], tail: list[int], stream: Stream
+        self, operation: Callable[..., None], inputs: Sequence[Array], tail: list[int], out: Array, stream: Stream
     ) -> Array:
         first = 0 if inputs[0] is not None else -1
         address = stream_for(inputs[first], stream)
         views = [view("coefficients", array, address) for array in inputs]
-        result = np.empty(views[first].shape[: -len(self._layout._stored)] + tail)
-        operation(*views, view("the result", result, writable=True), address)
-        return result
+        if out is None:
+            out = np.empty(views[first].shape[: -len(self._layout._stored)] + tail)
+        operation(*views, view("out", out, writable=True), address)
+        return out
 
     @guarded(CallKind.local)
     def laplacian(self, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
@@ -60,8 +62,7 @@ class SpectralOperators:
     @guarded(CallKind.local)
     def scale_by_degree(self, factors: Array, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """Multiplies degree l by the real number factors[l], for l from 0 to T."""
-        numbers = as_numpy("factors", factors).astype(np.float64, casting="same_kind").tolist()
-        return self._scale(partial(self._native.scale_by_degree, numbers), input, out, stream)
+        return self._scale(partial(self._native.scale_by_degree, _by_degree("factors", factors)), input, out, stream)
 
     @guarded(CallKind.step)
     def change_truncation(
@@ -79,18 +80,28 @@ class SpectralOperators:
         return out
 
     @guarded(CallKind.step)
-    def power_spectrum(self, coefficients: Array, *, stream: Stream = None) -> Array:
+    def power_spectrum(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """What each degree adds to the mean square over the sphere, as [..., T + 1]."""
-        return self._reduce(self._native.power_spectrum, [coefficients], [self._degrees], stream)
+        return self._reduce(self._native.power_spectrum, [coefficients], [self._degrees], out, stream)
 
     @guarded(CallKind.step)
     def kinetic_energy_spectrum(
-        self, vorticity: Array = None, divergence: Array = None, *, stream: Stream = None
+        self, vorticity: Array = None, divergence: Array = None, *, out: Array = None, stream: Stream = None
     ) -> Array:
         """What each degree adds to the mean of (u^2 + v^2) / 2. One of the inputs may be left out."""
-        return self._reduce(self._native.kinetic_energy_spectrum, [vorticity, divergence], [self._degrees], stream)
+        return self._reduce(self._native.kinetic_energy_spectrum, [vorticity, divergence], [self._degrees], out, stream)
 
     @guarded(CallKind.step)
-    def norm(self, coefficients: Array, *, stream: Stream = None) -> Array:
+    def norm(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """The root mean square over the sphere."""
-        return self._reduce(self._native.norm, [coefficients], [], stream)
+        return self._reduce(self._native.norm, [coefficients], [], out, stream)
+
+    @guarded(CallKind.step)
+    def weighted_norm(self, weights: Array, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """The same, with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T."""
+        operation = partial(self._native.weighted_norm, _by_degree("weights", weights))
+        return self._reduce(operation, [coefficients], [], out, stream)
+
+
+def _by_degree(argument: str, numbers: Array) -> Any:
+    return as_numpy(argument, numbers).astype(np.float64, casting="same_kind").tolist()

@@ -38,7 +38,7 @@ class TransformOptions(TypedDict, total=False):
     preset: Literal["ecmwf"]
     normalization: Literal["ortho", "four_pi", "schmidt"]
     phase: bool
-    mode: Literal["exact", "quadrature"]
+    mode: Literal["exact", "quadrature", "interpolant"]
     layout: Literal["rectangular", "packed", "packed_by_level"]
     split: Literal["padded", "balanced"]
     latitudes: Counts
@@ -103,6 +103,7 @@ def _setting(key: str, value: Any) -> Setting:
     if isinstance(value, bool | np.bool_):
         return int(value)
     if key == "segments":
+        _native.check_segment_count(len(value))
         if any(np.shape(segment) != (3,) for segment in value):
             raise error("invalid_argument", "each of the segments must be (ring, first point, count)")
         return [integer("a number of a segment", number) for segment in value for number in segment]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from . import _native
 from ._arrays import Array, Stream, empty, stream_for, view, zeros
@@ -71,6 +71,11 @@ class Transform:
         self.grid_layout = Layout(self._native.grid_layout(), mesh, real)
         complex_dtype = DType.complex64 if real == DType.float32 else DType.complex128
         self.coefficient_layout = Layout(self._native.coefficient_layout(), mesh, complex_dtype)
+
+    @property
+    def options(self) -> TransformOptions:
+        """Every keyword option, given or not. With the same other arguments they make the same transform."""
+        return cast(TransformOptions, self._native.options())
 
     def make_grid(self, *leading: int | Sequence[int]) -> Array:
         """Zeros in the shape of this rank's block, after the `leading` dimensions."""

@@ -33,6 +33,7 @@ package_files = [
   '_transforms.py',
   'collectives.py',
   'py.typed',
+  'spharm.py',
 ]
 # The copies make the build folder's python/ a place to import from.
 foreach name : package_files

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "tesseral/detail/replacing_file.hpp"
 
 namespace tesseral {
 namespace {
@@ -46,6 +47,8 @@ void InputFile::read(Index offset, std::span<std::byte> into) const {
   }
 }
 
+namespace detail {
+
 ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)) {
   std::error_code error;
   const std::filesystem::path target =
@@ -57,9 +60,10 @@ ReplacingFile::ReplacingFile(std::string path) : path_(std::move(path)) {
   target_ = target;
   std::random_device entropy;
   temporary_ = target.parent_path() / text(".tesseral-", entropy(), "-", entropy(), ".partial");
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : 0666);
   if (descriptor_ < 0) fail_with_errno("write", path_);
-  if (exists) fchmod(descriptor_, old.st_mode & 0777);
+  // Its owner must be able to open it again, even if the old file is read-only.
+  if (exists) fchmod(descriptor_, (old.st_mode & 0777) | 0600);
 }
 
 ReplacingFile::~ReplacingFile() {
@@ -77,9 +81,12 @@ void ReplacingFile::append(std::span<const std::byte> bytes) {
 }
 
 void ReplacingFile::commit() {
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
+  // The data must be on the disk before the name moves, or a crash could leave neither file.
   if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail_with_errno("write", path_);
   if (rename(temporary_.c_str(), target_.c_str()) != 0) fail_with_errno("replace", path_);
   temporary_.clear();
 }
 
+}  // namespace detail
 }  // namespace tesseral

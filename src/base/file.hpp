@@ -6,10 +6,9 @@
 
 #include "tesseral/shape.hpp"
 
-// Both classes throw Error(file), naming the path.
-
 namespace tesseral {
 
+/// Failures are Error(file), and name the path.
 class InputFile {
  public:
   explicit InputFile(std::string path);
@@ -25,24 +24,6 @@ class InputFile {
   std::string path_;
   int descriptor_;
   Index size_ = 0;
-};
-
-/// A file that takes its path only when it is complete and on the disk.
-class ReplacingFile {
- public:
-  explicit ReplacingFile(std::string path);
-  ReplacingFile(const ReplacingFile&) = delete;
-  ReplacingFile& operator=(const ReplacingFile&) = delete;
-  ~ReplacingFile();
-
-  void append(std::span<const std::byte> bytes);
-  void commit();
-
- private:
-  std::string path_;
-  std::string target_;  ///< The path, with symbolic links followed.
-  std::string temporary_;
-  int descriptor_ = -1;
 };
 
 }  // namespace tesseral

@@ -10,6 +10,11 @@ struct Internals {
   static auto& state(const Public& object) noexcept {
     return *object.state_;
   }
+  /// The same for a class that holds its state by value.
+  template <class Public>
+  static const auto& value(const Public& object) noexcept {
+    return object.state_;
+  }
   template <class Public, class... Arguments>
   static Public make(Arguments&&... arguments) {
     return Public(std::forward<Arguments>(arguments)...);

@@ -18,12 +18,13 @@ void read_set(const tesseral_field_set& given, FieldSet& set) {
     const std::span owners = required_array("owners", given.owners, given.owner_count);
     typed.owners.assign(owners.begin(), owners.end());
     typed.blocked = given.blocked != 0;
+    typed.accumulates = given.accumulates != 0;
   };
   if (choice<int>("a set's kind", given.kind, 2) == TESSERAL_SCALARS) {
     if (is_given(given.spectra[1]) || is_given(given.values[1]) || is_given(given.eastward[1]) ||
-        is_given(given.spectra_on_grid[0]) || is_given(given.spectra_on_grid[1]))
+        is_given(given.grid_vorticity) || is_given(given.grid_divergence))
       fail(Status::invalid_argument,
-           "a set of scalars has a second component or spectra_on_grid; only winds have them");
+           "a set of scalars has a second component, grid_vorticity or grid_divergence; only winds have them");
     auto& scalars = set_of_kind<Scalars>(set);
     scalars.coefficients = read_view("coefficients", given.spectra[0]);
     scalars.values = read_view("values", given.values[0]);
@@ -37,8 +38,8 @@ void read_set(const tesseral_field_set& given, FieldSet& set) {
   winds.divergence = read_view("divergence", given.spectra[1]);
   winds.u = read_view("u", given.values[0]);
   winds.v = read_view("v", given.values[1]);
-  winds.grid_vorticity = read_view("grid_vorticity", given.spectra_on_grid[0]);
-  winds.grid_divergence = read_view("grid_divergence", given.spectra_on_grid[1]);
+  winds.grid_vorticity = read_view("grid_vorticity", given.grid_vorticity);
+  winds.grid_divergence = read_view("grid_divergence", given.grid_divergence);
   winds.u_eastward = read_view("u_eastward", given.eastward[0]);
   winds.v_eastward = read_view("v_eastward", given.eastward[1]);
   finish(winds);

@@ -35,6 +35,7 @@ tesseral_status tesseral_options_set_text(tesseral_options* options, const char*
 tesseral_status tesseral_options_set_counts(tesseral_options* options, const char* key, int parts,
                                             const int64_t* counts) {
   return guarded([&] {
+    if (std::string_view(&required("key", key)) == "segments") check_segment_count(parts / 3);
     const std::span given = required_array("counts", counts, parts);
     set(options, key, std::vector<Index>(given.begin(), given.end()));
   });

@@ -119,19 +119,9 @@ TransformSettings transform_settings(Index truncation, DType dtype, const Settin
   if (!preset.empty() && preset != "ecmwf") refuse("preset", "is '" + preset + "'; it must be ecmwf");
   SpectrumOptions meaning = preset.empty() ? SpectrumOptions{} : SpectrumOptions::ecmwf();
   Index max_order = truncation;
-  reader.read("max_order", max_order).read("normalization", meaning.normalization).read("phase", meaning.phase);
-
   TransformOptions options{.dtype = dtype};
-  reader.read("mode", options.mode).read("layout", options.layout).read("split", options.split);
-  reader.read("latitudes", options.latitudes).read("longitudes", options.longitudes).read("points", options.points);
-  reader.read("degrees", options.degrees).read("orders", options.orders);
-  reader.read("threads", options.threads).read("workspace_limit", options.workspace_limit);
-  reader.read("expected_fields", options.expected_fields).read("table_limit", options.table_limit);
-  reader.read("inner_product", options.inner_product).read("radius", options.radius).read("basis", options.basis);
-  reader.read("ownership", options.ownership)
-      .read("segments", options.segments)
-      .read("short_rings", options.short_rings);
-  reader.read("legendre", options.legendre).refuse_others();
+  for_each_transform_key(max_order, meaning, options, [&](const char* key, auto& value) { reader.read(key, value); });
+  reader.refuse_others();
   return {Spectrum::trapezoidal(truncation, max_order, meaning), options};
 }
 

@@ -114,13 +114,13 @@ void Communicator::maximize(std::span<std::uint64_t> values) {
   // Always four, so that ranks in different calls still post matching reductions.
   small_->maxima.fill(0);
   std::ranges::copy(values, small_->maxima.begin());
-  reduce_words(small_->maxima, false, {small_});
+  reduce_words(small_->maxima, Combine::maximum, {small_});
   std::copy_n(small_->maxima.begin(), values.size(), values.begin());
 }
 
-void Communicator::reduce(const std::shared_ptr<Words>& words, Index count, bool sums) {
+void Communicator::reduce(const std::shared_ptr<Words>& words, Index count, Combine how) {
   check_usable();
-  reduce_words(std::span(*words).first(count), sums, {words});
+  reduce_words(std::span(*words).first(count), how, {words});
 }
 
 std::vector<std::string> Communicator::gather_all(std::string_view own, const char* call) {
@@ -134,7 +134,7 @@ std::vector<std::string> Communicator::gather_all(std::string_view own, const ch
     texts.assign(size_, std::string(longest, '\0'));
   });
   write_record(own, records->data() + record * rank_);
-  reduce(records, record * size_, false);
+  reduce(records, record * size_, Combine::maximum);
   for (int rank = 0; rank < size_; ++rank) texts[rank] = read_record(records->data() + record * rank);
   return texts;
 }
@@ -144,7 +144,7 @@ std::string Communicator::text_of(int rank, std::string_view own) {
   maximize({&length, 1});
   const auto record = std::make_shared<Words>(record_words(length));
   if (rank == rank_) write_record(own, record->data());
-  reduce(record, std::ssize(*record), false);
+  reduce(record, std::ssize(*record), Combine::maximum);
   return std::string(read_record(record->data()));
 }
 
@@ -158,7 +158,7 @@ Shape Communicator::pass_on(const Shape& shape, int to, int from) {
   return small_->received;
 }
 
-std::shared_ptr<Communicator> Communicator::split(std::optional<int> color, int key) {
+std::shared_ptr<Communicator> Communicator::split_by(std::optional<int> color, int key) {
   std::shared_ptr<Communicator> part;
   agree(this, "split", [&](Terms&) {
     part = make_part();

@@ -10,12 +10,11 @@
 #include <vector>
 
 #include "backend/transport.hpp"
+#include "comm/words.hpp"
 #include "tesseral/error.hpp"
 #include "tesseral/group.hpp"
 
 namespace tesseral {
-
-using Words = std::vector<std::uint64_t>;
 
 /// Messages of different channels never match each other.
 enum class Channel { data = 0, control = 1 };
@@ -65,7 +64,7 @@ class Communicator {
   /// Replaces up to four values by their maxima over the ranks.
   void maximize(std::span<std::uint64_t> values);
   /// Replaces the first `count` words by their maxima or their sums over the ranks.
-  void reduce(const std::shared_ptr<Words>& words, Index count, bool sums);
+  void reduce(const std::shared_ptr<Words>& words, Index count, Combine how);
   /// Every rank's text. The ranks first agree, as `call`, that all have the memory for them.
   std::vector<std::string> gather_all(std::string_view own, const char* call);
   /// One rank's text. It serves the reports of failures, and so makes no agreement, which could fail in turn.
@@ -73,8 +72,10 @@ class Communicator {
   /// Sends a shape to one rank, and returns the one from another.
   Shape pass_on(const Shape& shape, int to, int from);
 
-  /// The ranks of this one's `color`, or without one those of its node.
-  std::shared_ptr<Communicator> split(std::optional<int> color, int key);
+  /// The ranks that give the same `color`, ordered by `key`.
+  std::shared_ptr<Communicator> split(int color, int key) { return split_by(color, key); }
+  /// The ranks that share this one's memory.
+  std::shared_ptr<Communicator> split_by_node() { return split_by(std::nullopt, 0); }
 
   /// Makes the next agreement end in a second round, which shows that no rank has given up waiting for the first.
   void request_confirmation() { wants_confirmation_ = true; }
@@ -82,7 +83,7 @@ class Communicator {
 
   /// The batch must not outlive the communicator.
   virtual std::unique_ptr<Batch> make_batch() = 0;
-  // If these two fail, time out or are interrupted, they give up.
+  // If these two fail, time out or are interrupted, they call give_up().
   void start(Batch& batch, Channel channel, std::span<const Transfer> sends, std::span<const Transfer> receives,
              const MessageMemory& memory);
   void wait(Batch& batch, const MessageMemory& memory);
@@ -104,10 +105,11 @@ class Communicator {
   virtual void check_running() const {}
   /// A batch with room for two messages, for the small exchanges.
   virtual Batch& control_batch() = 0;
-  virtual void reduce_words(std::span<std::uint64_t> words, bool sums, const MessageMemory& memory) = 0;
+  virtual void reduce_words(std::span<std::uint64_t> words, Combine how, const MessageMemory& memory) = 0;
   /// A communicator without ranks, and all the memory that join() needs. It does not communicate.
   virtual std::shared_ptr<Communicator> make_part() = 0;
-  /// Gives a part its ranks, as split() says. All ranks have just arrived, so it may block without a deadline.
+  /// Gives a part the ranks of this one's `color`, or without one those of its node. All ranks have just arrived, so it
+  /// may block without a deadline.
   virtual void join(Communicator& part, std::optional<int> color, int key) = 0;
   /// Ends all ranks if it can. It may return.
   virtual void abort_job(Status /*status*/) {}
@@ -119,11 +121,14 @@ class Communicator {
     Shape received;
   };
 
+  std::shared_ptr<Communicator> split_by(std::optional<int> color, int key);
+
   double timeout_;
   int fork_generation_;
   int rank_ = 0;
   int size_ = 1;
-  bool is_asking_host_ = false;  ///< Whether to end a wait. Python runs its signal handlers then.
+  /// Set while a wait asks the host program if it should end, which is when Python runs its signal handlers.
+  bool is_asking_host_ = false;
   bool wants_confirmation_ = false;
   Status retired_by_ = Status::ok;
   std::shared_ptr<SmallMessages> small_ = std::make_shared<SmallMessages>();

@@ -48,7 +48,7 @@ std::string try_nccl(const char* call, Group::State& group) {
   try {
     if (obstacle.empty()) open_nccl(call, group);
   } catch (const Error& error) {
-    // It comes from an agreement, so all ranks have it.
+    // The ranks agreed on this error, so all of them fall back together.
     if (error.status() != Status::unavailable) throw;
     return error.what();
   }

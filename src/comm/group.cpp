@@ -59,7 +59,7 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     check_options(options, communicator.get(), terms);
     cpus = allowed_cpus();
   });
-  const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split(std::nullopt, 0) : nullptr;
+  const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split_by_node() : nullptr;
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {
@@ -162,9 +162,8 @@ Index group_maximum(const Group& group, Index value) {
   return static_cast<Index>(maximum);
 }
 
-void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count,
-                  bool sums) {
-  if (group.size() > 1) state_of(group).communicator->reduce(words, count, sums);
+void group_reduce(const Group& group, const std::shared_ptr<Words>& words, Index count, Combine how) {
+  if (group.size() > 1) state_of(group).communicator->reduce(words, count, how);
 }
 
 std::vector<std::string> gather_texts(const Group& group, const char* call, std::string_view own) {

@@ -6,6 +6,7 @@
 
 #include "base/internals.hpp"
 #include "comm/staging.hpp"
+#include "comm/words.hpp"
 #include "tesseral/group.hpp"
 
 namespace tesseral {
@@ -36,7 +37,7 @@ void check_argument(const Group& group, const char* argument, const ConstView& v
 /// The largest of the ranks' values, which are not negative. Collective.
 Index group_maximum(const Group& group, Index value);
 /// Replaces the first `count` words by their maxima or their sums over the ranks. Collective.
-void group_reduce(const Group& group, const std::shared_ptr<std::vector<std::uint64_t>>& words, Index count, bool sums);
+void group_reduce(const Group& group, const std::shared_ptr<Words>& words, Index count, Combine how);
 /// Every rank's text. Collective.
 std::vector<std::string> gather_texts(const Group& group, const char* call, std::string_view own);
 

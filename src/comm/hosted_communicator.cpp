@@ -96,13 +96,13 @@ class HostedCommunicator final : public Communicator {
 
   Batch& control_batch() override { return control_; }
 
-  void reduce_words(std::span<std::uint64_t> words, bool sums, const MessageMemory& memory) override {
+  void reduce_words(std::span<std::uint64_t> words, Combine how, const MessageMemory& memory) override {
     for (std::size_t done = 0; done < words.size(); done += words_at_once)
-      reduce_by_doubling(words.subspan(done, std::min(words_at_once, words.size() - done)), sums, memory);
+      reduce_by_doubling(words.subspan(done, std::min(words_at_once, words.size() - done)), how, memory);
   }
 
   /// The first 2^k ranks trade in pairs, k times. Each further rank has one of them stand in for it.
-  void reduce_by_doubling(std::span<std::uint64_t> words, bool sums, const MessageMemory& memory) {
+  void reduce_by_doubling(std::span<std::uint64_t> words, Combine how, const MessageMemory& memory) {
     const auto trade = [&](int peer, std::uint64_t* sent, std::uint64_t* received) {
       const auto bytes = static_cast<Index>(words.size_bytes());
       const Transfer send{peer, reinterpret_cast<std::byte*>(sent), bytes};
@@ -113,7 +113,7 @@ class HostedCommunicator final : public Communicator {
     };
     const auto combine = [&] {
       for (std::size_t i = 0; i < words.size(); ++i)
-        words[i] = sums ? words[i] + (*arriving_)[i] : std::max(words[i], (*arriving_)[i]);
+        words[i] = how == Combine::sum ? words[i] + (*arriving_)[i] : std::max(words[i], (*arriving_)[i]);
     };
     const auto paired = static_cast<int>(std::bit_floor(static_cast<unsigned>(size())));
     if (rank() >= paired) {
@@ -147,7 +147,7 @@ class HostedCommunicator final : public Communicator {
     color_of(rank()) = color ? static_cast<std::uint64_t>(*color) : node_identity();
     key_of(rank()) = static_cast<std::uint64_t>(Index{key} - std::numeric_limits<int>::min());
     wishes->back() = addresses_.host->next_tag;
-    reduce(wishes, std::ssize(*wishes), false);
+    reduce(wishes, std::ssize(*wishes), Combine::maximum);
     if (wishes->back() > std::numeric_limits<int>::max() - channels)
       fail(Status::limit_exceeded, "split: the host's communicator has no tag left, after a billion splits");
     addresses_.host->next_tag = wishes->back() + channels;

@@ -70,7 +70,7 @@ class ListedPlaces {
   }
 
   /// Learns the other ranks' places. Collective.
-  void share() const { group_reduce(group_, words_, std::ssize(*words_), false); }
+  void share() const { group_reduce(group_, words_, std::ssize(*words_), Combine::maximum); }
   /// Row-major in the rank's mesh.
   int position(int rank) const { return static_cast<int>(word(rank, lines_.size())); }
   /// The first rank of the rank's mesh.

@@ -27,7 +27,7 @@ Redistribution::NativeSides Redistribution::native_sides(const Routing& routing,
   if (pattern_.native == Native::broadcast && group_.rank() != pattern_.root) sides.inputs = 0;
   if (pattern_.native == Native::all_gather) sides.outputs = group_.size();
   const Range elements = native_output(routing, 0).elements;
-  // A side is lent if its parts follow each other, which those of one round among several do not.
+  // NCCL can use the caller's array where the ranks' parts lie back to back in it. With several rounds they have gaps.
   const auto place = [&](int parts, const auto& part_at) {
     const auto memory_of = [&](int part) { return lent_memory(part_at(part).view, part_at(part).elements, round); };
     Spot spot{sides.staged_bytes, parts == 1 || (parts > 1 && elements.size() <= quota_) ? memory_of(0) : nullptr};

@@ -57,7 +57,8 @@ void rotate(const char* call, const Group& group, const Argument& input, const O
     const Shape arriving = state_of(group).communicator->pass_on(input.view.shape(), next, previous);
     agree(group, call, [&](Terms&) {
       check_shape(output.name, output.view, arriving);
-      // Lending takes the confirmation of the last agreement.
+      // Reserving asks for the second round that lending the caller's arrays needs, so it belongs in the last
+      // agreement.
       redistribution.reserve(routing);
     });
   }

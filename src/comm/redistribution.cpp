@@ -4,6 +4,7 @@
 #include "base/view_checks.hpp"
 #include "comm/communicator.hpp"
 #include "comm/stage_timer.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral {
 namespace {
@@ -61,7 +62,7 @@ std::byte* Redistribution::lent_memory(const ConstView& view, Range elements, In
   const bool is_allowed =
       borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && group.options.check_calls);
   if (!is_allowed || !is_row_major_without_gaps(view)) return nullptr;
-  // A transfer has one type of pointer for both ways. Only those into places are written through.
+  // Sends and receives share one type of pointer. A receive only ever gets that of an output.
   return static_cast<std::byte*>(const_cast<void*>(view.data())) + round_of(elements, round).begin * size_of(dtype_);
 }
 
@@ -218,7 +219,7 @@ void Redistribution::copy_own_piece(const Routing& routing) const {
   if (sums() || goes_natively()) return;
   const Piece source = routing.outgoing(group_.rank());
   const Place target = routing.incoming(group_.rank());
-  // An own piece that moves is a whole view.
+  // What a rank sends to itself is either in place already, or all of a view, so one copy moves it.
   if (!target.elements.empty() && !same_piece(source, target))
     backend().copy(source.view, target.view, execution_.stream);
 }

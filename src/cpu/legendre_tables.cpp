@@ -9,7 +9,7 @@ namespace tesseral::cpu {
 namespace {
 
 // Eliminating E gives O_(k+1) = (step[2k+2] step[2k+1] x^2 - r - 1) O_k - r O_(k-1), with r = step[2k+2] / step[2k].
-// The sizes absorb the r of the last term.
+// Each O_k is kept divided by a `size`, chosen so that the last term's factor becomes 1.
 void fill_double_steps(const OrderTable& table) {
   const Index steps = table.tiles * tile_steps;
   double previous = 1;

@@ -98,8 +98,8 @@ class RingStage {
       const Index first = band.rings.begin * fields + index % tasks * task_lanes_;
       const Range lanes = Range{0, band.rings.end * fields}.intersect({first, first + task_lanes_});
       if (lanes.empty()) return;
-      // A reduced grid's rings give each order too few neighbouring lines for streaming to pay.
-      const bool streams = is_far && band.rings.size() > 2;
+      // A reduced grid's rings give each order few neighbouring lines, so streaming pays only a whole line at a time.
+      const bool streams = is_far && (band.rings.size() > 2 || stores_whole_lines());
       const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes};
       const Task task{grid, pieces, *band.plan, orders, scratch_[thread], is_far};
       if (direction == Direction::to_coefficients) {
@@ -142,6 +142,8 @@ class RingStage {
     Index ring_step = 1;  ///< From one ring of a batch to the next.
   };
 
+  bool stores_whole_lines() const { return kernels_.lanes == line; }
+
   void to_orders(const Task& task) const {
     const Index lanes = kernels_.lanes;
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += lanes) {
@@ -161,8 +163,9 @@ class RingStage {
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += kernels_.lanes) {
       const Range batch = task.batch_from(first, kernels_.lanes);
       const LaneRings<T> rings = locate(task, batch);
-      kernels_.fft(task.plan.fft, task.work_of(first),
-                   task.is_far && !rings.are_in_place ? to_fetch(task, batch) : LaneRings<T>{});
+      // Stores of whole lines to many rings outrun the hardware's own fetching.
+      const bool fetches = task.is_far && (!rings.are_in_place || stores_whole_lines());
+      kernels_.fft(task.plan.fft, task.work_of(first), fetches ? to_fetch(task, batch) : LaneRings<T>{});
       kernels_.store_rings(task.plan, task.work_of(first), rings);
       move_joined<false>(task, batch, rings);
     }

@@ -7,6 +7,7 @@
 #include "layers/safetensors.hpp"
 #include "layers/shard_parts.hpp"
 #include "layers/stored_numbers.hpp"
+#include "tesseral/detail/replacing_file.hpp"
 
 namespace tesseral {
 namespace {
@@ -94,7 +95,7 @@ void read_entry(const InputFile& file, const SafetensorsHeader& header, const Ch
                      [&](const ShardPart& part) { parts.push_back(read_part(file, bias, part)); });
 }
 
-void write_tensor(ReplacingFile& file, const StoredTensor& tensor, const ConstView& whole) {
+void write_tensor(detail::ReplacingFile& file, const StoredTensor& tensor, const ConstView& whole) {
   std::vector<std::byte> bytes(batch * size_of(tensor.type));
   for_each_batch(whole.shape().elements(), batch, [&](Range elements) {
     for_each_box(whole, elements, [&](const ConstView& box) {
@@ -148,7 +149,7 @@ void save_safetensors(const Group& group, const std::string& path,
     }
   });
 
-  std::optional<ReplacingFile> file;
+  std::optional<detail::ReplacingFile> file;
   on_root([&] {
     const std::string header = encode_safetensors_header(tensors);
     file.emplace(path).append(std::as_bytes(std::span(header)));

@@ -5,6 +5,7 @@
 #include "layers/layer_state.hpp"
 #include "layout/partitions.hpp"
 #include "tesseral/detail/bindings.hpp"
+#include "tesseral/detail/dispatch.hpp"
 #include "tesseral/lm_head.hpp"
 
 namespace tesseral {

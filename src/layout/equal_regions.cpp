@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "layout/rings.hpp"
+#include "tesseral/detail/stand_in.hpp"
 
 // P. Leopardi, "A partition of the unit sphere into regions of equal area and small diameter", 2006. Each polar cap is
 // one region, and the collars between them are about as tall as a region is wide.
@@ -46,7 +47,7 @@ std::vector<Segment> take_region(const Grid& grid, std::vector<Segment>& band, I
 
 }  // namespace
 
-std::vector<int> equal_region_bands(int ranks) {
+std::vector<int> detail::equal_region_bands(int ranks) {
   check_between("ranks", ranks, 1, max_regions, Status::limit_exceeded);
   std::vector<int> bands(std::min(ranks, 2), 1);
   if (ranks <= 2) return bands;
@@ -70,15 +71,15 @@ std::vector<int> equal_region_bands(int ranks) {
 std::vector<std::vector<Segment>> equal_regions(const Grid& grid, int ranks) {
   const Range all{0, grid.points()};
   std::vector<std::vector<Segment>> regions;
-  for (const int count : equal_region_bands(ranks)) {
+  for (const int count : detail::equal_region_bands(ranks)) {
     const Index first = std::ssize(regions);
     const Range points{all.share(first, ranks).begin, all.share(first + count - 1, ranks).end};
-    std::ranges::move(divide_band(grid, points.begin, points.size(), count), std::back_inserter(regions));
+    std::ranges::move(detail::divide_band(grid, points.begin, points.size(), count), std::back_inserter(regions));
   }
   return regions;
 }
 
-std::vector<std::vector<Segment>> divide_band(const Grid& grid, Index first, Index count, int regions) {
+std::vector<std::vector<Segment>> detail::divide_band(const Grid& grid, Index first, Index count, int regions) {
   check_between("the band's first point", first, 0, grid.points());
   check_between("the band's count of points", count, 0, grid.points() - first);
   check_between("regions", regions, 1, max_regions, Status::limit_exceeded);

@@ -5,6 +5,7 @@
 #include "base/arithmetic.hpp"
 #include "math/quadrature.hpp"
 #include "tesseral/export.h"
+#include "tesseral/grid.hpp"
 #include "tesseral/segments.hpp"
 
 namespace tesseral {
@@ -30,6 +31,11 @@ inline std::vector<Segment> segments_of(const Grid& grid, Range points) {
     points.begin = part.end;
   }
   return segments;
+}
+
+/// Whether the latitudes are equally spaced.
+inline bool is_regular(const Grid& grid) {
+  return grid.kind() == GridKind::equiangular || grid.kind() == GridKind::cell_centered;
 }
 
 }  // namespace tesseral

@@ -34,6 +34,7 @@ void SegmentTable::add_rank(std::span<const Segment> segments) {
 }
 
 void check_segments(const Grid& grid, std::span<const Segment> segments) {
+  check_between("the number of segments", std::ssize(segments), 0, max_segments, Status::limit_exceeded);
   for (const Segment& segment : segments) {
     const auto refuse = [&](const auto&... cause) {
       fail(Status::invalid_argument, "segment ", &segment - segments.data(), " has ", segment.count,

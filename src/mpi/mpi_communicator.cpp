@@ -116,9 +116,9 @@ class MpiCommunicator final : public Communicator {
   }
   Batch& control_batch() override { return control_; }
 
-  void reduce_words(std::span<std::uint64_t> words, bool sums, const MessageMemory& memory) override {
+  void reduce_words(std::span<std::uint64_t> words, Combine how, const MessageMemory& memory) override {
     check(MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), MPI_UINT64_T,
-                         sums ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
+                         how == Combine::sum ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
           "MPI_Iallreduce");
     wait(control_, memory);
   }

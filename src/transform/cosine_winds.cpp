@@ -4,7 +4,8 @@
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
-#include "tesseral/spectral_operators.hpp"
+#include "tesseral/detail/dispatch.hpp"
+#include "tesseral/detail/stand_in.hpp"
 #include "transform/scalings.hpp"
 
 // With the streamfunction psi, the velocity potential chi and D = -cos(lat) d/d(lat), the radius times
@@ -59,10 +60,9 @@ void find_cosine_winds(const Spectrum& spectrum, const Layout& layout, double ra
 
 }  // namespace
 
-void cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius, const ConstView& vorticity,
-                  const ConstView& divergence, const View& u, const View& v) {
+void detail::cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius, const ConstView& vorticity,
+                          const ConstView& divergence, const View& u, const View& v) {
   const DefaultFloatMode mode;
-  const bool is_single = vorticity.dtype() == DType::c64;
   Shape leading;
   check_alone("cosine_winds", [&] {
     const auto is_cut_alike = [&](const OrderRun& run) { return run.order + run.count == spectrum.truncation() + 1; };
@@ -73,7 +73,7 @@ void cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius,
     const std::array<Argument, 4> arrays{{{"vorticity", vorticity}, {"divergence", divergence}, {"u", u}, {"v", v}}};
     for (const Argument& array : arrays) {
       check_view(array.name, array.view);
-      check_dtype(array.name, array.view, is_single ? DType::c64 : DType::c128);
+      check_dtype(array.name, array.view, complex_of(real_of(vorticity.dtype())));
       if (!array.view.device().is_cpu())
         fail(Status::device_mismatch, array.name, " is on ", array.view.device(), "; it must be on the cpu");
       check_shape(array.name, array.view, vorticity.shape());
@@ -85,8 +85,9 @@ void cosine_winds(const Spectrum& spectrum, const Layout& layout, double radius,
         check_disjoint(arrays[output].name, arrays[output].view, other.name, other.view);
     }
   });
-  (is_single ? find_cosine_winds<float> : find_cosine_winds<double>)(spectrum, layout, radius, {vorticity, divergence},
-                                                                     {u, v}, leading.elements());
+  with_precision(real_of(vorticity.dtype()), [&]<class T>(T) {
+    find_cosine_winds<T>(spectrum, layout, radius, {vorticity, divergence}, {u, v}, leading.elements());
+  });
 }
 
 }  // namespace tesseral

@@ -19,16 +19,16 @@ void DegreePowers::find(const ConstView& coefficients, Range fields, Stream stre
   const Index count = fields.size() * table_.degrees;
   auto* largest = reinterpret_cast<std::uint64_t*>(on_device_.get());
   std::uint64_t* sums = largest + count;
-  const auto combine = [&](std::uint64_t* own, const Words& all, Index words, bool adds) {
+  const auto combine = [&](std::uint64_t* own, const SharedWords& all, Index words, Combine how) {
     backend.copy({own, DType::i64, {words}, backend.device()}, {all->data(), DType::i64, {words}}, stream);
     backend.synchronize(stream);
-    group_reduce(group_, all, words, adds);
+    group_reduce(group_, all, words, how);
   };
   backend.sum_squares({table_, coefficients, fields, largest, nullptr}, stream);
-  combine(largest, largest_, count, false);
+  combine(largest, largest_, count, Combine::maximum);
   backend.copy({largest_->data(), DType::i64, {count}}, {largest, DType::i64, {count}, backend.device()}, stream);
   backend.sum_squares({table_, coefficients, fields, largest, sums}, stream);
-  combine(sums, sums_, 2 * count, true);
+  combine(sums, sums_, 2 * count, Combine::sum);
 }
 
 long double DegreePowers::at(Index field, Index degree) const {

@@ -21,14 +21,14 @@ class DegreePowers {
   long double at(Index field, Index degree) const;
 
  private:
-  using Words = std::shared_ptr<std::vector<std::uint64_t>>;
+  using SharedWords = std::shared_ptr<std::vector<std::uint64_t>>;
 
   Group group_;
   const DegreeTable& table_;
   Index capacity_;
   Memory on_device_;
-  Words largest_;
-  Words sums_;
+  SharedWords largest_;
+  SharedWords sums_;
 };
 
 }  // namespace tesseral

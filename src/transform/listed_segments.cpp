@@ -23,11 +23,10 @@ Segment unpacked(std::uint64_t word) {
 
 // Each rank writes its own entries into a list of zeros, so that a sum over the ranks gathers them.
 Layout gather_segments(const char* call, const Group& group, const Grid& grid, std::span<const Segment> own) {
-  using Words = std::vector<std::uint64_t>;
   std::shared_ptr<Words> counts;
   agree(group, call, [&](Terms&) { counts = std::make_shared<Words>(group.size()); });
   (*counts)[group.rank()] = own.size();
-  group_reduce(group, counts, group.size(), true);
+  group_reduce(group, counts, group.size(), Combine::sum);
 
   const auto count_before = [&](int rank) {
     return static_cast<Index>(std::reduce(counts->begin(), counts->begin() + rank));
@@ -38,7 +37,7 @@ Layout gather_segments(const char* call, const Group& group, const Grid& grid, s
     words = std::make_shared<Words>(count_before(group.size()));
   });
   std::ranges::transform(own, words->begin() + count_before(group.rank()), packed);
-  group_reduce(group, words, std::ssize(*words), true);
+  group_reduce(group, words, std::ssize(*words), Combine::sum);
 
   std::optional<Layout> layout;
   agree(group, call, [&](Terms&) {

@@ -1,5 +1,6 @@
 #include "tesseral/model_sht.hpp"
 
+#include "base/internals.hpp"
 #include "tesseral/detail/bindings.hpp"
 #include "transform/transform_state.hpp"
 
@@ -7,8 +8,10 @@ namespace tesseral {
 namespace {
 
 std::optional<CallArray> if_given(const char* name, const SetView& array) {
-  if (!array.readable().present()) return std::nullopt;
-  return array.writable() != nullptr ? CallArray(name, *array.writable()) : CallArray(name, array.readable());
+  const auto named = [name](const auto& view) {
+    return view.present() ? std::optional(CallArray(name, view)) : std::nullopt;
+  };
+  return std::visit(named, Internals::value(array));
 }
 
 SetArguments arguments_of(const Scalars& set, WindBasis /*basis*/) {

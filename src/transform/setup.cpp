@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "layout/partitions.hpp"
+#include "layout/rings.hpp"
 #include "transform/listed_segments.hpp"
 
 namespace tesseral {
@@ -21,6 +22,14 @@ void check_exact(const Grid& grid, const Spectrum& spectrum) {
   if (2 * top_order >= grid.longest_ring()) {
     fail(Status::limit_exceeded, "the highest order is ", top_order, ", and exact analysis on ", grid,
          " reaches order ", (grid.longest_ring() - 1) / 2, other_mode);
+  }
+}
+
+void check_interpolant(const Grid& grid, const Spectrum& spectrum) {
+  if (grid.options().doubled_equator) fail(Status::invalid_argument, "mode interpolant does not take ", grid);
+  if (is_regular(grid) && spectrum.truncation() >= grid.rings()) {
+    fail(Status::limit_exceeded, "truncation is ", spectrum.truncation(), ", and mode interpolant on ", grid,
+         " reaches ", grid.rings() - 1);
   }
 }
 
@@ -108,6 +117,7 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   check_at_least("table_limit", options.table_limit, 0);
   check_between("expected_fields", options.expected_fields, 0, Index{1} << 58);
   if (options.mode == AnalysisMode::exact) check_exact(grid, spectrum);
+  if (options.mode == AnalysisMode::interpolant) check_interpolant(grid, spectrum);
 
   const Axis& h = mesh.axes()[0];
   const Axis& w = mesh.axes()[1];
@@ -141,7 +151,7 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
 
 }  // namespace
 
-const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature"}); }
+const char* name(AnalysisMode mode) noexcept { return enum_name(mode, {"exact", "quadrature", "interpolant"}); }
 const char* name(SpectralLayout layout) noexcept {
   return enum_name(layout, {"rectangular", "packed", "packed_by_level"});
 }

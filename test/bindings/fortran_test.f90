@@ -30,6 +30,7 @@ program fortran_test
   call sections()
   call packed_winds()
   call segments()
+  call own_rows_and_columns()
   call layers()
   call feature_dimension()
   call faults()
@@ -202,6 +203,26 @@ contains
     call check(all(nint(own) == nint([whole(:, 8 - rank), whole(9:, rank + 1), whole(:8, rank + 1)])), 'their points')
     call tesseral_destroy(sht)
     call tesseral_destroy(options)
+  end subroutine
+
+  subroutine own_rows_and_columns()
+    type(tesseral_mesh) :: turned
+    type(tesseral_transform) :: model
+    real(real64), target :: x(8, 4)
+    complex(real64), target :: a(2, 2)
+    integer :: h, w
+    call tesseral_create_mesh(turned, world, h_ranks=rank / 2 * 2 + [1, 0], w_ranks=mod(rank, 2) + [0, 2])
+    call tesseral_query(turned, 'h', h)
+    call tesseral_query(turned, 'w', w)
+    call check(h == 1 - mod(rank, 2) .and. w == rank / 2, 'the coordinates of listed ranks')
+    call tesseral_create_model_sht(model, turned, grid, 3, real64)
+    x = 1
+    a = 0
+    a(1, 1) = 10
+    call tesseral_analysis(model, [tesseral_scalars(a, x, accumulates=.true.)])
+    if (h + w == 0) call check(abs(a(1, 1) - 10 - sqrt(16 * atan(1.0_real64))) < 1e-13_real64, 'a set that accumulates')
+    call tesseral_destroy(model)
+    call tesseral_destroy(turned)
   end subroutine
 
   subroutine layers()

@@ -9,8 +9,16 @@ consumer = {
   'TESSERAL_MODULES': has_cuda ? 'libtesseral_cuda.so' : '',
 }
 if has_fortran
-  fortran_test = executable('fortran_test', 'fortran_test.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)
-  test('Fortran on 4', mpirun, args: ['-n', '4', fortran_test], kwargs: on_ranks)
+  # An unallocated array may stand for an absent argument. UBSan takes gfortran's code for that as a load from null.
+  absent_arrays = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=null']
+  fortran_test = executable(
+    'fortran_test',
+    'fortran_test.f90',
+    fortran_args: absent_arrays,
+    dependencies: tesseral_fortran_dep,
+    override_options: no_unity,
+  )
+  test('Fortran on 4', mpirun, args: ['-n', '4', fortran_test], kwargs: on_ranks + {'suite': ['bindings', 'sanitized']})
   test('Fortran forms', python, args: ['-B', files('test_fortran_forms.py')], env: consumer, kwargs: on_ranks + {'suite': ['bindings', 'slow']})
   test('installed', python, args: ['-B', files('test_install.py')], env: consumer, kwargs: on_ranks + {'suite': ['bindings', 'slow']})
 else
@@ -24,9 +32,11 @@ endif
 
 package = {'PYTHONPATH': meson.project_build_root() / 'python', 'PYTHONDONTWRITEBYTECODE': '1'}
 with_package = {'depends': python_module, 'timeout': 600}
-foreach name : ['numpy', 'masks', 'damaged_checkpoints']
+foreach name : ['numpy', 'masks', 'damaged_checkpoints', 'spharm']
   test(name, python, args: files('test_@0@.py'.format(name)), env: package + consumer, suite: 'bindings', kwargs: with_package)
 endforeach
+test('xarray_wind.py', python, args: files('../../docs/examples/xarray_wind.py'), env: package, suite: 'examples', kwargs: with_package)
+test('on_windspharm.py', python, args: files('../../docs/examples/on_windspharm.py'), env: package, suite: 'examples', kwargs: with_package)
 foreach name, suite : {'Hosts': 'bindings', 'UnderTorchrun': 'torch'}
   test(name, python, args: [files('test_hosts.py'), name], env: package + consumer, suite: suite, kwargs: with_package)
 endforeach

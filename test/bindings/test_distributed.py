@@ -64,6 +64,9 @@ class Transforms(unittest.TestCase):
         found = np.moveaxis(arrays, 0, 2).reshape(6, levels, 35)
         assert_allclose(found[..., :32], expected, atol=1e-13)
         self.assertTrue(np.isnan(found[..., 32:]).all())
+        once = spectra.copy()
+        model.analysis([ts.Scalars(spectra[2], t, blocked=True, owners=owners, accumulates=True)])
+        assert_allclose(spectra[2], 2 * once[2], atol=1e-13)
         scalars.values = t.astype(np.float32) if RANK == 3 else t
         self.assertRaisesRegex(TypeError, "rank 3: set 1: values", model.synthesis, [winds, scalars])
         self.assertRaisesRegex(TypeError, "rank 1: sets must be", model.synthesis, winds if RANK == 1 else [winds])
@@ -200,6 +203,24 @@ class Layers(unittest.TestCase):
                 ts.load_safetensors(dense.group, path, {"up": (dense, loaded)})
                 assert_array_equal(loaded.weight, w1.astype(np.float16))
             WORLD.barrier()
+
+    def test_a_row_layer_from_each_ranks_own_width(self):
+        layer = ts.RowParallelLinear.from_local_width(WORLD, RANK, 2, bias=False)
+        self.assertEqual((layer.in_features, layer.input_width), (6, RANK))
+        parameters = layer.make_parameters("xavier_normal", seed=1)
+        whole = layer.gather(parameters, out=ts.Parameters(np.empty((2, 6)))).weight
+        x = np.arange(6.0)
+        assert_allclose(layer.forward(np.split(x, [0, 1, 3])[RANK], parameters), whole @ x)
+        with self.assertRaisesRegex(TypeError, "rank 2"):
+            ts.RowParallelLinear.from_local_width(WORLD, 1.5 if RANK == 2 else 1, 2)
+
+    def test_the_heads_reductions_write_into_out(self):
+        head = ts.ParallelLMHead(WORLD, 2, 8)
+        logits = np.log(np.arange(1.0, 9))[None, 2 * RANK : 2 * RANK + 2]
+        loss, best = np.empty(()), np.empty(1, np.int64)
+        self.assertIs(head.cross_entropy(logits, np.array([3]), out=loss), loss)
+        self.assertIs(head.argmax(logits, out=best), best)
+        assert_allclose([loss, best[0]], [np.log(9), 7])
 
     def test_the_head_ignores_its_padding(self):
         head = ts.ParallelLMHead(WORLD, 1, 5, bias=False)

@@ -90,6 +90,35 @@ class Transforms(unittest.TestCase):
         assert_allclose(a, expected)
         assert_allclose(fine.power_spectrum(a), abs(a) ** 2 @ [1, 2, 2, 2, 2, 2] / (4 * np.pi))
 
+    def test_reductions_write_into_out(self):
+        sht = ts.RealSHT(ts.Grid.gauss(4, 8), 2, normalization="four_pi")
+        operators, a = ts.SpectralOperators(sht), sht.make_coefficients()
+        a[0, 0], a[2, 0] = 3, 4
+        power, norm = np.empty(3), np.empty(())
+        self.assertIs(operators.power_spectrum(a, out=power), power)
+        assert_allclose(power, [9, 0, 16])
+        assert_allclose(operators.norm(a, out=norm), 5)
+        assert_allclose(operators.weighted_norm([1, 7, 1 / 16], a, out=norm), 10**0.5)
+        self.assertRaisesRegex(ValueError, "shape", operators.norm, a, out=power)
+
+    def test_the_options_are_complete_and_make_the_same_transform(self):
+        given = {"preset": "ecmwf", "max_order": 1, "segments": [(1, 0, 4), (0, 0, 4)], "degrees": [2], "radius": 2}
+        options = ts.RealSHT(ts.Grid.gauss(2, 4), 1, **given).options
+        self.assertEqual(set(options), set(ts._options.TransformOptions.__annotations__) - {"preset"})
+        del given["preset"]
+        expected = given | {"normalization": "four_pi", "phase": False, "mode": "exact", "orders": None}
+        self.assertEqual({key: options[key] for key in expected}, expected)
+        self.assertEqual(ts.RealSHT(ts.Grid.gauss(2, 4), 1, **options).options, options)
+
+    def test_the_interpolant_keeps_high_degrees_out_of_a_low_truncation(self):
+        grid = ts.Grid.equiangular(9, 16)
+        a = np.zeros((9, 1), complex)
+        a[2], a[8] = 1, 1
+        x = ts.RealSHT(grid, 8, max_order=0, mode="interpolant").synthesis(a)
+        assert_allclose(ts.RealSHT(grid, 3, max_order=0, mode="interpolant").analysis(x), a[:4], atol=1e-14)
+        self.assertGreater(np.abs(ts.RealSHT(grid, 3, max_order=0).analysis(x) - a[:4]).max(), 1e-3)
+        self.assertRaisesRegex(ValueError, "reaches 8", ts.RealSHT, grid, 9, mode="interpolant")
+
 
 class Faults(unittest.TestCase):
     def refuse(self, kind, part, call, *arguments, **keywords):
@@ -173,6 +202,36 @@ class Package(unittest.TestCase):
         self.assertEqual(
             definitions(generator.get()), definitions(Path(ts.__file__).with_name("_native.pyi").read_text())
         )
+
+
+class Coordinates(unittest.TestCase):
+    def test_a_grid_is_recognized_from_rounded_coordinates_in_either_order(self):
+        gaussian = np.degrees(np.arcsin(np.polynomial.legendre.leggauss(64)[0]))
+        found = ts.Grid.from_coordinates(gaussian.round(2), np.float32(np.arange(128) * 360 / 128 - 180))
+        self.assertEqual(found, ts.Grid.gauss(64, 128, south_first=True, first_longitude=-180))
+        wrapped = [180, 270, 0, 90]
+        self.assertEqual(
+            ts.Grid.from_coordinates([90, 0, -90], wrapped), ts.Grid.equiangular(3, 4, first_longitude=180)
+        )
+        with self.assertWarnsRegex(UserWarning, "-89 and 89 are taken as the poles"):
+            found = ts.Grid.from_coordinates(np.arange(-90, 91, 4).clip(-89, 89), range(0, 360, 5))
+        self.assertEqual(found, ts.Grid.equiangular(46, 72, south_first=True))
+
+    def test_a_refusal_says_why(self):
+        latitudes, longitudes = np.linspace(90, -90, 9), np.arange(0, 360, 30)
+        for given, cause in (
+            ((latitudes / 2, longitudes), "regional"),
+            ((latitudes, longitudes[:6]), "regional"),
+            ((np.radians(latitudes), np.radians(longitudes)), "regional"),
+            ((latitudes, longitudes[::-1]), "eastward"),
+            ((latitudes, [*longitudes, 360]), "cyclic column"),
+            ((latitudes * np.nan, longitudes), "missing"),
+            ((np.ma.masked_equal(latitudes, 0), longitudes), "masked"),
+            (np.meshgrid(latitudes, longitudes), "one dimension"),
+            ((np.linspace(90, -90, 40000), longitudes), "limit"),
+        ):
+            with self.assertRaisesRegex(ValueError, cause):
+                ts.Grid.from_coordinates(*given)
 
 
 if __name__ == "__main__":

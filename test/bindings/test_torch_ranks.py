@@ -77,6 +77,20 @@ class Collectives(SameOnAllRanks):
         self.check(lambda x: tt.reduce_scatter(WORLD, x, 1), wholes, lambda xs: sum(xs).tensor_split(4, 1))
         self.check(lambda x: tt.all_to_all(WORLD, x, 0, 1, counts), parts, lambda xs: torch.cat(xs).tensor_split(4, 1))
 
+    def test_a_bad_argument_on_one_rank_fails_each_on_all(self):
+        x = torch.randn(8, 4)
+        dim = 5 if RANK == 2 else 0
+        for call in (
+            lambda: tt.shard(WORLD, x, dim),
+            lambda: tt.gather(WORLD, x, dim),
+            lambda: tt.reduce_scatter(WORLD, x, dim),
+            lambda: tt.all_to_all(WORLD, x, dim, 1),
+            lambda: tt.all_reduce(WORLD, x[:dim]),
+            lambda: tt.all_reduce(WORLD, x, gradient="mean" if RANK == 2 else "sum"),
+        ):
+            self.assertRaisesRegex(ts.Error, "rank 2", call)
+            assert_same(tt.all_reduce(WORLD, torch.ones(1)), torch.full([1], 4.0))
+
     def test_a_replica_gets_the_whole_gradient(self):
         x, weights = torch.randn(6, 5, requires_grad=True), torch.randn(4, 6, 5)
         (tt.replicate(WORLD, x) * weights[RANK]).sum().backward()

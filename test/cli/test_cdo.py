@@ -7,28 +7,83 @@ import unittest
 import numpy as np
 from numpy.testing import assert_allclose
 
-from written_files import TIME, FileTest, component, gauss_latitudes
+from written_files import TIME, component, field, gauss_latitudes, read
+from written_grib import DIVERGENCE, VORTICITY, GribTest, full, spectral
 
 
-class InCdo(FileTest):
+class InCdo(GribTest):
     @property
     def output(self):
         """CDO takes no space in a path."""
         return self.folder / "out.nc"
 
+    def cdo(self, *words):
+        command = [shutil.which("cdo"), "-s", *words, self.output]
+        return subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
+
     def test_cdo_sees_the_grid_the_times_and_the_values(self):
         path = self.write(time=TIME, u=component(1), v=component(2))
         self.succeed("wind", path, self.output, "--grid", "F4", "--radius", 1)
-
-        def cdo(*words):
-            return subprocess.check_output(
-                [shutil.which("cdo"), "-s", *words, self.output], text=True, stderr=subprocess.STDOUT
-            )
-
-        self.assertRegex(cdo("griddes"), "gridtype += gaussian")
-        self.assertEqual(cdo("showtimestamp").split(), ["2000-01-01T00:00:00", "2000-01-02T12:00:00"])
-        largest = cdo("outputf,%.15g", "-fldmax", "-selname,vorticity").split()
+        self.assertRegex(self.cdo("griddes"), "gridtype += gaussian")
+        self.assertEqual(self.cdo("showtimestamp").split(), ["2000-01-01T00:00:00", "2000-01-02T12:00:00"])
+        largest = self.cdo("outputf,%.15g", "-fldmax", "-selname,vorticity").split()
         assert_allclose(np.float64(largest), np.array([2, 6]) * np.sin(np.radians(gauss_latitudes(8)[-1])), rtol=1e-12)
+
+    def test_model_levels_from_grib_go_on_to_pressure_levels(self):
+        # The interfaces are at 0, 300, 700 and 1000 hPa, so 675 hPa is halfway between the lower two levels.
+        levels = {"levels": "ml", "PVPresent": 1, "pv": [0.0, 10000, 10000, 0, 0, 0.2, 0.6, 1]}
+        messages = [spectral({(0, 0): np.log(1e5)}, shortName="lnsp", level=1, **levels)]
+        for level in (1, 2, 3):
+            for name, coefficients in (("vo", VORTICITY), ("d", DIVERGENCE)):
+                messages.append(spectral(coefficients, factor=level, shortName=name, level=level, **levels))
+        self.succeed("wind", self.grib(*messages), self.output)
+        self.assertRegex(self.cdo("griddes"), "gridtype += gaussian")
+        mean = self.cdo("outputf,%.9g", "-fldmean", "-selname,v", "-ml2pl,67500")
+        assert_allclose(float(mean), 2.5 * 3 * np.pi / 4, rtol=1e-3)
+
+    def test_hybrid_levels_keep_what_they_need_when_one_variable_is_chosen(self):
+        level = {
+            "long_name": "hybrid level at layer midpoints",
+            "units": "level",
+            "formula_terms": "ap: hyam b: hybm ps: aps",
+        }
+        path = self.write(
+            time=TIME,
+            lev=("lev", [1.0, 2], level),
+            hyai=("nhyi", [0.0, 0, 0]),
+            hybi=("nhyi", [0.0, 0.5, 1]),
+            hyam=("nhym", [0.0, 0]),
+            hybm=("nhym", [0.25, 0.75]),
+            aps=("time lat lon", np.full((2, 9, 16), 1e5), {"standard_name": "surface_air_pressure"}),
+            q=("time lev lat lon", np.multiply.outer([[1, 3], [1, 3]], np.ones((9, 16)))),
+        )
+        self.succeed("regrid", path, self.output, "--var", "q", "--grid", "F4")
+        assert_allclose(np.float64(self.cdo("outputf,%g", "-fldmean", "-selname,q", "-ml2pl,50000").split()), [2, 2])
+
+    def test_cdo_decodes_the_same_times_levels_and_values_from_grib(self):
+        latitudes, longitudes = gauss_latitudes(8)[::-1], 22.5 * np.arange(16)
+        path = self.grib(
+            *(
+                full(
+                    latitudes,
+                    longitudes,
+                    (step + level) * field(latitudes, longitudes),
+                    kind="gg",
+                    step=step,
+                    level=level,
+                )
+                for step in (0, 6)
+                for level in (500, 850)
+            ),
+            name="in.grib",
+        )
+        self.succeed("regrid", path, self.output)
+        for question in ("showtimestamp", "showname", "nlevel"):
+            theirs = subprocess.check_output([shutil.which("cdo"), "-s", "--eccodes", question, path], text=True)
+            # It warns that it has no use for the coordinate `step`.
+            self.assertEqual(self.cdo("-w", question), theirs)
+        values = subprocess.check_output([shutil.which("cdo"), "-s", "outputf,%.9g", path], text=True).split()
+        assert_allclose(read(self.output, "t").ravel(), np.float64(values), atol=1e-3)
 
 
 if __name__ == "__main__":

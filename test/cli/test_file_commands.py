@@ -178,7 +178,9 @@ class Writing(FileTest):
     def test_an_interrupt_or_a_killed_rank_leaves_the_old_file(self):
         self.output.write_text("earlier work")
         path = self.long_file(3000)
-        for number, ranks in ((signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGKILL, 4)):
+        self.output.chmod(0o600)
+        caught = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
+        for number, ranks in (*((number, 1) for number in caught), (signal.SIGKILL, 4)):
             # Each rank records its process before it becomes the program.
             record = ["sh", "-c", 'echo "$OMPI_COMM_WORLD_RANK $$"; exec "$0" "$@"']
             launcher = [os.environ["TESSERAL_MPIRUN"], "-n", "4", *record] if ranks > 1 else []
@@ -187,10 +189,17 @@ class Writing(FileTest):
             while not any(file.stat().st_size > 1 << 20 for file in self.folder.glob(".*.partial")):
                 self.assertIsNone(job.poll())
                 time.sleep(0.01)
+            self.assertEqual({file.stat().st_mode & 0o777 for file in self.folder.glob(".*.partial")}, {0o600})
             os.kill(victim, number)
             job.communicate(timeout=60)
             self.assertNotEqual(job.returncode, 0)
             self.assert_earlier_work_is_whole(path)
+
+    def test_a_replaced_file_keeps_its_mode(self):
+        self.output.write_text("earlier work")
+        self.output.chmod(0o440)
+        self.succeed("regrid", self.write(), self.output)
+        self.assertEqual(self.output.stat().st_mode & 0o777, 0o440)
 
     def test_progress_shows_on_a_terminal_and_nowhere_else(self):
         path = self.long_file(3000)

@@ -9,7 +9,7 @@ import unittest
 
 import netCDF4
 
-from written_files import FileTest
+from written_grib import GribTest, full
 
 CALLS = """
 import numpy as np, tesseral as ts
@@ -39,7 +39,7 @@ def capped(*command):
     )
 
 
-class Limits(FileTest):
+class Limits(GribTest):
     def refuse_capped(self, *arguments):
         result = capped(os.environ["TESSERAL_PROGRAM"], *arguments, "--threads", 1)
         self.assertEqual(result.returncode, 2, f"{arguments}: {result.stderr}")
@@ -81,6 +81,14 @@ class Limits(FileTest):
                 file.setncatts(claim)
             self.refuse_capped("synthesize", self.output, self.folder / "back.nc")
 
+    def test_grib_files_that_claim_or_have_such_sizes(self):
+        message = full([90, -90], [0, 180], [[1, 1], [1, 1]])
+        # The third section starts at byte 37. It has the number of points from its byte 7, and that of columns from 31.
+        claims = message[:43] + b"\x7f\xff\xff\xfe" + message[47:67] + b"\x3f\xff\xff\xff" + message[71:]
+        self.refuse_capped("regrid", self.grib(claims), self.output)
+        older = full([90, 30, -30, -90], [0, 60, 120, 180, 240, 300], edition=1)
+        self.refuse_capped("info", self.grib((message + older + bytes(5)) * 1_000_000 + message))
+
     def test_the_library_and_checkpoints(self):
         calls = [
             "ts.Grid.gauss(2**62, 2**62)",
@@ -88,6 +96,8 @@ class Limits(FileTest):
             "ts.RealSHT(grid, 2**62, mode='quadrature')",
             "ts.RealSHT(grid, 7, max_order=-1)",
             "ts.RealSHT(grid, 7, latitudes=[2**62, 2**62, 2**62, 2**62, 8])",
+            "ts.RealSHT(grid, 7, segments=np.zeros((2**24 + 1, 3), int))",
+            "ts.ModelSHT(grid, 7, threads=1).analysis([ts.Scalars(sht.make_coefficients(), sht.make_grid())] * 1025)",
             "sht.memory_use(-1)",
             "ts.Partition.padded(-1, 2)",
             "ts.Mesh(group, a=2**16, b=2**16)",

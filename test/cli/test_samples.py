@@ -46,9 +46,9 @@ class KnownAnswers(FileTest):
             )
 
     def test_a_wind_taken_as_two_scalars_gets_a_warning(self):
-        for command in ("analyze", "regrid"):
-            self.assertIn("U and V were taken as scalars", run(command, UV300, self.output).stderr)
-            self.assertEqual(run(command, UV300, self.output, "--var", "U", "--dtype", "float32").stderr, "")
+        for command in (["analyze"], ["regrid", "--winds-as-scalars"]):
+            self.assertIn("U and V were taken as scalars", run(*command, UV300, self.output).stderr)
+        self.assertEqual(run("analyze", UV300, self.output, "--var", "U", "--dtype", "float32").stderr, "")
 
     def test_the_winds_of_uv300(self):
         self.succeed("wind", UV300, self.output, "--truncation", 42, ranks=4)

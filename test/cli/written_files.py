@@ -24,6 +24,18 @@ def field(latitudes=LATITUDES, longitudes=LONGITUDES):
     return 1 + np.sin(y) + np.cos(y) * np.cos(x) + np.sin(y) * np.cos(y) * np.sin(x)
 
 
+def wind(latitudes=LATITUDES, longitudes=LONGITUDES):
+    """u and v. It crosses the poles, and on a unit sphere its divergence is -6 sin(lat)."""
+    y, x = np.radians(np.asarray(latitudes))[:, None], np.radians(longitudes)
+    return 20 * np.cos(y) + 5 * np.sin(y) * np.cos(x), 3 * np.cos(y) - 5 * np.sin(x)
+
+
+def vorticity(latitudes=LATITUDES, longitudes=LONGITUDES):
+    """That wind's, on a unit sphere."""
+    y, x = np.radians(np.asarray(latitudes))[:, None], np.radians(longitudes)
+    return 40 * np.sin(y) - 10 * np.cos(y) * np.cos(x)
+
+
 def component(factor, **attributes):
     return "time lat lon", [factor * COSINE, 3 * factor * COSINE], attributes
 
@@ -42,14 +54,29 @@ class FileTest(ProgramTest):
     def output(self):
         return self.folder / "an óutput.nc"
 
-    def write(self, latitudes=LATITUDES, longitudes=LONGITUDES, form="NETCDF3_CLASSIC", unlimited=(), **variables):
+    def coordinates(self):
+        """Those of the output."""
+        return read(self.output, "lat"), read(self.output, "lon")
+
+    def warnings(self, *arguments):
+        return "\n".join(self.succeed(*arguments).get("warnings", []))
+
+    def write(
+        self,
+        latitudes=LATITUDES,
+        longitudes=LONGITUDES,
+        form="NETCDF3_CLASSIC",
+        unlimited=(),
+        file_name="a fiéld.nc",
+        **variables,
+    ):
         """A variable is (dimensions, stored values, attributes, storage), without the last ones, or None for none."""
         usual = {
             "lat": ("lat", latitudes, NORTH),
             "lon": ("lon", longitudes, EAST),
             "f": ("lat lon", None if "f" in variables else field(latitudes, longitudes)),
         }
-        path = self.folder / "a fiéld.nc"
+        path = self.folder / file_name
         with netCDF4.Dataset(path, "w", format=form) as file:
             for name, given in (usual | variables).items():
                 if given is None:

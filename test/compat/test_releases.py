@@ -15,7 +15,7 @@ BUILD = Path(os.environ["TESSERAL_BUILD"])
 
 class Releases(ConsumerTest):
     def test_no_file_has_changed(self):
-        files = sorted(path for release in RELEASES for path in release.iterdir() if path.is_file())
+        files = sorted(path for release in RELEASES for path in release.rglob("*") if path.is_file())
         found = {path.relative_to(HERE).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
         self.assertEqual(found, dict(line.split()[::-1] for line in (HERE / "SHA256SUMS").read_text().splitlines()))
 
@@ -33,6 +33,9 @@ class Releases(ConsumerTest):
             for compiler, suffix in ((["mpicxx", "-std=c++20"], "cpp"), (["mpicc"], "c"), (["mpifort"], "f90")):
                 self.call(*compiler, release / f"client.{suffix}", *flags, "-lm", "-o", "client")
                 self.call(MPIRUN, "-n", 2, "./client", release)
+            # From 0.2 on, a release keeps its C headers. Built on those, a client stands for an old binary.
+            self.call("mpicc", "-I", release, release / "client.c", *flags, "-lm", "-o", "client")
+            self.call(MPIRUN, "-n", 2, "./client", release)
             self.call(MPIRUN, "-n", 2, sys.executable, release / "client.py", release)
             self.call("sh", release / "client.sh", release)
 

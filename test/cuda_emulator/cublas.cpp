@@ -46,7 +46,8 @@ void for_each_element(const Operand& matrix, cudaDataType type, const Visit& vis
       visit(data[i / matrix.rows * matrix.leading + i % matrix.rows], i);
   };
   if (type == CUDA_R_16F) return run(__half());
-  type == CUDA_R_16BF ? run(__nv_bfloat16()) : run(float());
+  if (type == CUDA_R_16BF) return run(__nv_bfloat16());
+  run(float());
 }
 
 std::vector<float> widened(const Operand& matrix, cudaDataType type) {

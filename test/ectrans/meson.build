@@ -35,7 +35,8 @@ stand_in_tests = {
   'timeout': 600,
 }
 foreach name : ['benchmark', 'differential', 'package', 'refusals']
-  suites = name in ['benchmark', 'package'] ? ['ectrans', 'slow'] : 'ectrans'
+  suites = name in ['benchmark', 'package'] ? ['ectrans', 'slow'] : ['ectrans']
+  suites += name == 'differential' ? ['sanitized'] : []
   test('ectrans ' + name, python, args: ['-B', files('test_@0@.py'.format(name))], suite: suites, kwargs: stand_in_tests)
 endforeach
 

@@ -1,8 +1,10 @@
-#include "files/grid_recognition.hpp"
-
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <sstream>
+
+#include "source/stored_grid.hpp"
+#include "tesseral/error.hpp"
 
 using namespace tesseral;
 using namespace tesseral::cli;
@@ -18,17 +20,19 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     for (std::string word; words >> word;) list.push_back(std::strtod(word.c_str(), nullptr));
   }
   try {
-    const StoredGrid stored = recognize_grid(angles[0], angles[1]);
+    const StoredGrid stored = StoredGrid::recognize(angles[0], angles[1]);
     const std::vector<double> latitudes = stored.grid.latitudes();
     const std::vector<double> longitudes = stored.grid.longitudes(0);
     for (std::size_t j = 0; j < latitudes.size(); ++j) {
-      if (!(std::abs(latitudes[j] - angles[0].at(j)) < 0.006)) std::abort();
+      const bool is_half_cell = stored.has_half_polar_cells && (j == 0 || j + 1 == latitudes.size());
+      const double slack = is_half_cell ? 45 / static_cast<double>(latitudes.size() - 1) : 0;
+      if (!(std::abs(latitudes[j] - angles[0].at(j)) < 0.006 + slack)) std::abort();
     }
     for (std::size_t k = 0; k < angles[1].size(); ++k) {
       if (!(std::abs(std::remainder(longitudes.at(stored.columns.at(k)) - angles[1][k], 360)) < 0.011)) std::abort();
     }
-    if (stored.without_repeat().columns.size() != longitudes.size()) std::abort();
-  } catch (const InputError&) {
+    if (stored.for_output().columns.size() != longitudes.size()) std::abort();
+  } catch (const Error&) {
     return 0;
   }
   return 0;

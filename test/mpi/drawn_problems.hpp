@@ -10,9 +10,11 @@
 
 namespace test {
 
-inline ts::Grid draw_grid(Draw& draw) {
+/// The butterfly folds only on many rings. Few points on each keep those quick.
+inline ts::Grid draw_grid(Draw& draw, bool is_tall) {
   const ts::GridOptions options{draw.one_in(2),
                                 draw.one_in(2) ? 0 : static_cast<double>(draw.between(-3600, 3600)) / 10};
+  if (is_tall) return {draw.among(all_kinds), draw.between(300, 500), draw.between(5, 8), options};
   if (draw.one_in(8)) return ts::Grid::octahedral(draw.size(1, 12), options);
   const Index rings = draw.size(2, draw.one_in(20) ? 100 : 24);
   if (!draw.one_in(6)) return {draw.among(all_kinds), rings, draw.between(1, 3 * rings), options};
@@ -108,13 +110,21 @@ inline void check_transposes(const Numbers& x, const Numbers& image, const Numbe
 
 /// A grid, and a spectrum and options that go with it.
 struct DrawnProblem {
-  DrawnProblem(Draw& draw, const ts::Mesh& mesh) : grid(draw_grid(draw)), is_exact(!draw.one_in(4)) {
-    const Index most = is_exact ? grid.max_exact_truncation() : grid.rings() + 3;
-    const Index truncation = draw.one_in(2) ? most : draw.between(0, most);
-    spectrum = ts::Spectrum::trapezoidal(truncation, draw.one_in(2) ? truncation : draw.between(0, truncation + 2),
-                                         {draw.among(all_normalizations), draw.one_in(2)});
+  DrawnProblem(Draw& draw, const ts::Mesh& mesh) : DrawnProblem(draw, mesh, draw.one_in(50)) {}
+
+  DrawnProblem(Draw& draw, const ts::Mesh& mesh, bool is_tall)
+      : grid(draw_grid(draw, is_tall)), is_exact(!draw.one_in(4)) {
+    const bool interpolates = draw.one_in(5);
+    const Index most_exact = is_tall ? grid.max_exact_degree() : grid.max_exact_truncation();
+    const Index most = is_exact ? most_exact : grid.rings() + (interpolates ? -1 : 3);
+    const Index truncation = is_tall || draw.one_in(2) ? most : draw.between(0, most);
+    const Index orders = draw.one_in(2) ? truncation : draw.between(0, truncation + 2);
+    spectrum =
+        ts::Spectrum::trapezoidal(truncation, is_tall ? 2 : orders, {draw.among(all_normalizations), draw.one_in(2)});
     options = draw_options(draw, mesh, grid, spectrum);
     options.mode = is_exact ? ts::AnalysisMode::exact : ts::AnalysisMode::quadrature;
+    if (interpolates) options.mode = ts::AnalysisMode::interpolant;
+    if (is_tall) options.legendre = ts::LegendreMethod::butterfly;
   }
 
   template <class Sht>

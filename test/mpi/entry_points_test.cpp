@@ -43,6 +43,11 @@ struct Scene {
     std::get<ts::Winds>(sets[0]).v = bad(grid(1));
     return sets;
   }
+  /// Blocked scalars with derivatives, whose levels have owners of the caller's choice.
+  const std::vector<ts::FieldSet>& blocked_step() {
+    std::get<ts::Scalars>(blocked_sets[0]).values = bad(blocks.view().select(0, 0));
+    return blocked_sets;
+  }
   ts::View grid(int index) { return grids.view().select(0, index); }
   ts::View modes(int index) { return spectra.view().select(0, index); }
 
@@ -64,6 +69,16 @@ struct Scene {
   ts::TransformOptions listed{.threads = 1, .segments = equal_regions(sphere, 4)[world_rank()]};
   ts::TransformOptions misplaced{.threads = 1, .segments = {{{8, 0, 1}}}};
   ts::RealSHT regional{mesh, sphere, spectrum, {.threads = 1, .ownership = ts::Ownership::equal_regions}};
+  ts::ModelSHT by_level{
+      mesh,
+      sphere,
+      spectrum,
+      {.layout = ts::SpectralLayout::packed_by_level, .threads = 1, .ownership = ts::Ownership::equal_regions}};
+  ts::Layout on_first_column = by_level.coefficient_layout().with_levels_on(0);
+  ts::Tensor levels{{mesh.coordinate("w") == 0 ? 3 : 0, on_first_column.block().stored[0]}, DType::c128};
+  ts::Tensor blocks{{3, 4, 3, 8}, DType::f64};
+  std::vector<ts::FieldSet> blocked_sets{
+      ts::Scalars{levels, {}, blocks.view().select(0, 1), blocks.view().select(0, 2), true, {0, 0, 0}}};
   ts::Tensor region = regional.make_grid({3});
   ts::Tensor orders = packed.make_coefficients({3});
   ts::Tensor all_orders{{3, 36}, DType::c128};
@@ -138,6 +153,14 @@ const std::vector<EntryPoint>& entry_points() {
         ENTRY(ts::ModelSHT(s.mesh, s.sphere, s.spectrum, s.option(s.listed, s.misplaced))),
         ENTRY(s.model.analysis(s.step())), ENTRY(s.model.synthesis(s.step())),
         ENTRY(s.model.adjoint_analysis(s.step())), ENTRY(s.model.adjoint_synthesis(s.step())),
+        ENTRY(s.by_level.synthesis(s.blocked_step())), ENTRY(s.by_level.adjoint_synthesis(s.blocked_step())),
+        ENTRY(ts::RealSHT(s.mesh, s.sphere, s.spectrum,
+                          {.threads = 1,
+                           .ownership = ts::Ownership::equal_regions,
+                           .legendre = s.option(ts::LegendreMethod::butterfly, ts::LegendreMethod::direct)})),
+        ENTRY(scatter(s.mesh, s.on_first_column, s.all_orders, s.bad(s.levels))),
+        ENTRY(gather(s.mesh, s.on_first_column, s.bad(s.levels), s.all_orders)),
+        ENTRY(scatter(s.mesh, s.regional.grid_layout(), s.field, s.bad(s.region))),
         ENTRY(gather(s.mesh, s.regional.grid_layout(), s.bad(s.region), s.field)),
         ENTRY(scatter(s.mesh, s.sht.grid_layout(), s.bad(s.field), s.grid(0), s.option(2, 0))),
         ENTRY(gather(s.mesh, s.sht.grid_layout(), s.bad(s.grid(0)), s.field, s.option(0, 9))),
@@ -241,15 +264,36 @@ RANKS_CASE("each allocation of every call can fail on one rank, and then fails o
   }
 }
 
-RANKS_CASE("each allocation of the C constructors can fail on one rank, and then fails on all", "[allocations][mpi]") {
+RANKS_CASE("each allocation of the C constructors and of a step can fail on one rank, and then fails on all",
+           "[allocations][mpi]") {
   const std::array names{"h", "w"};
   const std::array sizes{2, 2};
   tesseral_group* group = nullptr;
   tesseral_grid* grid = nullptr;
   REQUIRE(tesseral_group_from_mpi(MPI_COMM_WORLD, nullptr, &group) == TESSERAL_OK);
   REQUIRE(tesseral_grid_create(TESSERAL_GAUSS, 4, 8, nullptr, &grid) == TESSERAL_OK);
+  const std::array column{world_rank() % 2, world_rank() % 2 + 2};
+  const std::array row{world_rank() / 2 * 2, world_rank() / 2 * 2 + 1};
+  const std::array lines{column.data(), row.data()};
+  std::array<double, 8> values{};
+  std::array<std::complex<double>, 4> coefficients{};
+  tesseral_field_set set{};
+  set.values[0] = {.data = values.data(),
+                   .dtype = TESSERAL_F64,
+                   .device = TESSERAL_CPU,
+                   .ndim = 2,
+                   .shape = {2, 4},
+                   .strides = {4, 1}};
+  set.spectra[0] = {.data = coefficients.data(),
+                    .dtype = TESSERAL_C128,
+                    .device = TESSERAL_CPU,
+                    .ndim = 2,
+                    .shape = {2, 2},
+                    .strides = {2, 1}};
   int happened = 1;
   for (std::size_t skipped = 0; happened != 0; ++skipped) {
+    tesseral_mesh* listed = nullptr;
+    tesseral_transform* model = nullptr;
     tesseral_group* part = nullptr;
     tesseral_mesh* mesh = nullptr;
     tesseral_transform* sht = nullptr;
@@ -262,11 +306,17 @@ RANKS_CASE("each allocation of the C constructors can fail on one rank, and then
     if (status == TESSERAL_OK) status = tesseral_real_sht_create(mesh, grid, 3, TESSERAL_F64, nullptr, &sht);
     if (status == TESSERAL_OK) status = tesseral_spectral_operators_create(sht, &operators);
     if (status == TESSERAL_OK) status = tesseral_row_linear_create(part, 4, 4, TESSERAL_F64, nullptr, &layer);
+    if (status == TESSERAL_OK)
+      status = tesseral_mesh_from_ranks(part, 2, names.data(), sizes.data(), lines.data(), &listed);
+    if (status == TESSERAL_OK) status = tesseral_model_sht_create(listed, grid, 3, TESSERAL_F64, nullptr, &model);
+    if (status == TESSERAL_OK) status = tesseral_model_analysis(model, 1, &set, nullptr);
     happened = failure && failure->has_happened() ? 1 : 0;
     failure.reset();
     happened = of_all_ranks(happened)[2];
     CHECK((status == TESSERAL_OK || status == TESSERAL_OUT_OF_MEMORY));
     CHECK(same_on_all_ranks(tesseral_status_name(status)));
+    tesseral_transform_destroy(model);
+    tesseral_mesh_destroy(listed);
     tesseral_linear_destroy(layer);
     tesseral_spectral_operators_destroy(operators);
     tesseral_transform_destroy(sht);

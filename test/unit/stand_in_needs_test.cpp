@@ -2,6 +2,7 @@
 
 #include "support/catch.hpp"
 #include "support/transforms.hpp"
+#include "tesseral/detail/stand_in.hpp"
 
 // The parts of the library that the stand-in for ecTrans relies on, against answers that need no ecTrans.
 
@@ -43,8 +44,8 @@ TEST_CASE("cosine_winds gives the winds of VectorSHT times the cosine of the lat
       fill(given.view().slice(2, run.offset + run.count - 1, 1), 0);
     ts::Tensor found({2, 3, 55}, DType::c128);
     const auto find = [&](double radius, const ts::View& v) {
-      ts::cosine_winds(spectrum, winds.coefficient_layout(), radius, given.view().select(0, 0),
-                       given.view().select(0, 1), found.view().select(0, 0), v);
+      ts::detail::cosine_winds(spectrum, winds.coefficient_layout(), radius, given.view().select(0, 0),
+                               given.view().select(0, 1), found.view().select(0, 0), v);
     };
     find(3, found.view().select(0, 1));
     Numbers expected = numbers(apply(winds, Op::synthesis, given));
@@ -71,11 +72,11 @@ TEST_CASE("a weighted norm weighs each degree's mean square", "[answers]") {
 
 TEST_CASE("a band is divided from west to east, and rings keep the orders of their rule", "[layout]") {
   const ts::Grid grid = ts::Grid::reduced_gauss({4, 8, 8, 4});
-  CHECK(ts::divide_band(grid, 2, 10, 2) ==
+  CHECK(ts::detail::divide_band(grid, 2, 10, 2) ==
         std::vector<std::vector<ts::Segment>>{{{0, 2, 1}, {1, 0, 4}}, {{0, 3, 1}, {1, 4, 4}}});
-  CHECK_REFUSED(ts::divide_band(grid, 20, 5, 2), invalid_argument, "count");
+  CHECK_REFUSED(ts::detail::divide_band(grid, 20, 5, 2), invalid_argument, "count");
   const ts::Spectrum spectrum = ts::Spectrum::triangular(3);
-  CHECK(ts::highest_orders(grid, spectrum, ts::ShortRings::fold) == std::vector<Index>{3, 3, 3, 3});
-  CHECK(ts::highest_orders(grid, spectrum, ts::ShortRings::nyquist) == std::vector<Index>{2, 3, 3, 2});
-  CHECK(ts::highest_orders(grid, spectrum, ts::ShortRings::ectrans) == std::vector<Index>{1, 3, 3, 1});
+  CHECK(ts::detail::highest_orders(grid, spectrum, ts::ShortRings::fold) == std::vector<Index>{3, 3, 3, 3});
+  CHECK(ts::detail::highest_orders(grid, spectrum, ts::ShortRings::nyquist) == std::vector<Index>{2, 3, 3, 2});
+  CHECK(ts::detail::highest_orders(grid, spectrum, ts::ShortRings::ectrans) == std::vector<Index>{1, 3, 3, 1});
 }

@@ -47,5 +47,6 @@ auto with_real_type(DType dtype, const Visit& visit) {
 /// The type in which sums of T are taken.
 template <class T>
 using Accumulation = std::conditional_t<sizeof(T) == 2, float, T>;
+constexpr DType accumulation_of(DType dtype) noexcept { return size_of(dtype) == 2 ? DType::f32 : dtype; }
 
 }  // namespace tesseral

@@ -137,11 +137,11 @@ def reduce_scatter(group: Group, whole: Tensor, dim: int, counts: Sequence[int] 
 def all_to_all(
     group: Group,
     x: Tensor,
-    source: int,
-    target: int,
+    source_dim: int,
+    target_dim: int,
     source_counts: Sequence[int] | None = None,
     target_counts: Sequence[int] | None = None,
 ) -> Tensor:
-    """From a part along the dimension `source`, by default an equal one, to a balanced part along `target`."""
-    counts = [*_equal(group, x, source, source_counts), *_balanced(group, x, target, target_counts)]
-    return _run(group, x, "all_to_all", "all_to_all", [source, target], counts)
+    """From a part along `source_dim`, by default an equal one, to a balanced part along `target_dim`."""
+    counts = [*_equal(group, x, source_dim, source_counts), *_balanced(group, x, target_dim, target_counts)]
+    return _run(group, x, "all_to_all", "all_to_all", [source_dim, target_dim], counts)

@@ -43,7 +43,7 @@ void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rin
     TESSERAL_UNROLL
     for (Index i = 0; i < lanes<T>; ++i) square[i] = load(work + slots[k + i] * lanes<T>);
     transpose<T>(square);
-    // The spare lanes are overwritten by the first.
+    // Lanes without a ring point at the first lane's, so that one is stored last.
     TESSERAL_UNROLL
     for (Index lane = lanes<T> - 1; lane >= 0; --lane) store(square[lane], rings.points_of[lane] + k);
   }

@@ -32,7 +32,12 @@ HWY_INLINE void store(Vector<T> value, T* to) {
 /// Stores past the caches, at an address that is a multiple of the vector's size.
 template <class T>
 HWY_INLINE void stream(Vector<T> value, T* to) {
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizers check an aligned store, and do not see one that streams.
+  hn::Store(value, Tag<T>(), to);
+#else
   hn::Stream(value, Tag<T>(), to);
+#endif
 }
 
 inline void finish_streaming() { hwy::FlushStream(); }

@@ -1,0 +1,104 @@
+#include "grib/message.hpp"
+
+#include <eccodes.h>
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "options.hpp"
+
+namespace tesseral::cli {
+namespace {
+
+std::string& latest_complaint() {
+  static std::string complaint;
+  return complaint;
+}
+
+void check_eccodes(int status) {
+  if (status != CODES_SUCCESS) throw InputError("ecCodes cannot decode it: " + eccodes_failure(status));
+}
+
+}  // namespace
+
+void prepare_eccodes() {
+  codes_context_set_logging_proc(codes_context_get_default(), [](const codes_context*, int level, const char* text) {
+    if (level == CODES_LOG_ERROR || level == CODES_LOG_FATAL) latest_complaint() = trimmed(text);
+  });
+  // ecCodes carries on if this returns.
+  codes_set_codes_assertion_failed_proc([](const char* text) {
+    if (latest_complaint().find("allocat") != std::string::npos) throw std::bad_alloc();
+    throw InputError("ecCodes cannot decode it: " + trimmed(text));
+  });
+}
+
+std::string eccodes_failure(int status) {
+  if (status == CODES_OUT_OF_MEMORY) throw std::bad_alloc();
+  const std::string complaint = std::exchange(latest_complaint(), "");
+  return codes_get_error_message(status) + (complaint.empty() ? "" : " (" + complaint + ")");
+}
+
+Message::Message(std::string bytes)
+    : bytes_(std::move(bytes)),
+      handle_(codes_handle_new_from_message(nullptr, bytes_.data(), bytes_.size()), codes_handle_delete) {
+  if (!handle_) check_eccodes(CODES_INVALID_MESSAGE);
+}
+
+bool Message::has(const char* key) const {
+  int status = 0;
+  return codes_is_defined(handle_.get(), key) != 0 && codes_is_missing(handle_.get(), key, &status) == 0;
+}
+
+std::string Message::text(const char* key) const {
+  std::array<char, 1024> letters{};
+  std::size_t length = letters.size() - 1;
+  return codes_get_string(handle_.get(), key, letters.data(), &length) == CODES_SUCCESS ? letters.data() : "";
+}
+
+std::optional<Index> Message::integer(const char* key) const {
+  long value = 0;
+  if (!has(key) || codes_get_long(handle_.get(), key, &value) != CODES_SUCCESS) return std::nullopt;
+  return value;
+}
+
+std::optional<double> Message::real(const char* key) const {
+  double value = 0;
+  if (!has(key) || codes_get_double(handle_.get(), key, &value) != CODES_SUCCESS || !std::isfinite(value))
+    return std::nullopt;
+  return value;
+}
+
+Index Message::count(const char* key) const {
+  std::size_t size = 0;
+  return codes_get_size(handle_.get(), key, &size) == CODES_SUCCESS ? static_cast<Index>(size) : 0;
+}
+
+std::vector<double> Message::reals(const char* key) const {
+  // That is as long as a list of levels or of rings can be.
+  if (count(key) > Index{1} << 16) throw InputError(std::string("its list ") + key + " is past the limit");
+  std::vector<double> values(count(key));
+  std::size_t size = values.size();
+  if (size > 0) check_eccodes(codes_get_double_array(handle_.get(), key, values.data(), &size));
+  return values;
+}
+
+Index Message::decode(std::span<double> values) {
+  // ecCodes's own mark, 9999, is an ordinary height or pressure.
+  constexpr double mark = -0x1p126;
+  latest_complaint().clear();
+  if (count("values") != std::ssize(values)) throw InputError("it is damaged: its values do not fill its grid");
+  check_eccodes(codes_set_double(handle_.get(), "missingValue", mark));
+  std::size_t size = values.size();
+  check_eccodes(codes_get_double_array(handle_.get(), "values", values.data(), &size));
+  Index missing = 0;
+  for (double& value : values) {
+    const bool is_missing = value == mark || !std::isfinite(value);
+    value = is_missing ? std::numeric_limits<double>::quiet_NaN() : value;
+    missing += is_missing ? 1 : 0;
+  }
+  return missing;
+}
+
+}  // namespace tesseral::cli

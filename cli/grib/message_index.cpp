@@ -1,0 +1,209 @@
+#include "grib/message_index.hpp"
+
+#include <chrono>
+#include <cmath>
+#include <regex>
+
+namespace tesseral::cli {
+namespace {
+
+GridSection grid_section_of(const Message& message) {
+  const auto whole = [&](const char* key) { return message.integer(key).value_or(0); };
+  const auto angle = [&](const char* key) { return message.real(key).value_or(0); };
+  GridSection section{message.text("gridType"), message.count("values")};
+  if (section.type == "sh") {
+    section.truncations = {whole("J"), whole("K"), whole("M")};
+    return section;
+  }
+  section.rows = whole("Nj");
+  section.columns = whole("Ni");
+  section.gaussian_number = whole("N");
+  for (const double length : message.reals("pl")) section.row_lengths.push_back(static_cast<Index>(length));
+  section.latitudes = {angle("latitudeOfFirstGridPointInDegrees"), angle("latitudeOfLastGridPointInDegrees")};
+  section.longitudes = {angle("longitudeOfFirstGridPointInDegrees"), angle("longitudeOfLastGridPointInDegrees")};
+  section.scans_westward = whole("iScansNegatively") != 0;
+  section.scans_by_column = whole("jPointsAreConsecutive") != 0;
+  section.alternates = whole("alternativeRowScanning") != 0;
+  return section;
+}
+
+std::optional<Sphere> sphere_in(const Message& message) {
+  const bool is_first_edition = message.integer("edition") == 1;
+  if ((is_first_edition || message.text("gridType") == "sh") && message.text("centre") == "ecmf")
+    return Sphere{6'371'229, "that of ECMWF's model, since such messages cannot state one"};
+  if (message.integer("earthIsOblate") == 1) {
+    const double major = message.real("earthMajorAxisInMetres").value_or(message.real("earthMajorAxis").value_or(0));
+    const double minor = message.real("earthMinorAxisInMetres").value_or(message.real("earthMinorAxis").value_or(0));
+    if (major > 0 && minor > 0) return Sphere{(2 * major + minor) / 3, "the mean of the file's ellipsoid"};
+  } else if (const double radius = message.real("radius").value_or(0); radius > 0) {
+    return Sphere{radius, is_first_edition ? "the nominal one of GRIB 1, which cannot state another" : "the file's"};
+  }
+  return std::nullopt;
+}
+
+/// From yyyymmdd and hhmm.
+std::optional<Index> seconds_since_1970(std::optional<Index> date, std::optional<Index> time) {
+  namespace chrono = std::chrono;
+  if (!date || !time || *date < 0 || *date > 99'991'231) return std::nullopt;
+  const chrono::year_month_day day(chrono::year(static_cast<int>(*date / 10000)),
+                                   chrono::month(static_cast<unsigned>(*date / 100 % 100)),
+                                   chrono::day(static_cast<unsigned>(*date % 100)));
+  if (!day.ok()) return std::nullopt;
+  return chrono::sys_seconds(chrono::sys_days(day)).time_since_epoch().count() + *time / 100 * 3600 + *time % 100 * 60;
+}
+
+/// Pressures are in hPa, whichever unit ecCodes chose for one message.
+Level level_in(const Message& message, const std::string& type) {
+  if (message.integer("edition") == 1) {
+    const double scale = type == "isobaricInPa" ? 100 : (type == "isobaricLayer" ? 0.1 : 1);
+    const double top = message.real("topLevel").value_or(0);
+    return {top / scale, message.real("bottomLevel").value_or(top) / scale};
+  }
+  // ecCodes's own `level` is rounded.
+  const auto surface = [&](const std::string& which) {
+    // ecCodes takes the sign's bit for a digit.
+    const double stored = message.real(("scaledValueOf" + which + "FixedSurface").c_str()).value_or(0);
+    const double scaled = stored < 0x1p31 ? stored : 0x1p31 - stored;
+    const double digits = message.real(("scaleFactorOf" + which + "FixedSurface").c_str()).value_or(0);
+    return scaled / std::pow(10.0, digits + (type.starts_with("isobaric") ? 2 : 0));
+  };
+  const bool is_layer = message.integer("typeOfFirstFixedSurface") == message.integer("typeOfSecondFixedSurface");
+  return {surface("First"), surface(is_layer ? "Second" : "First")};
+}
+
+std::string level_units_in(const Message& message, const std::string& type) {
+  if (type.starts_with("isobaric")) return "hPa";
+  if (type == "theta") return "K";
+  if (type.starts_with("depthBelowLand")) return message.integer("edition") == 1 ? "cm" : "m";
+  return type == "heightAboveGround" || type == "heightAboveSea" || type == "depthBelowSea" ? "m" : "";
+}
+
+/// `step` is the end of the period, in seconds.
+Index period_in(const Message& message, Index step) {
+  // These two are in any unit.
+  const Index end = message.integer("endStep").value_or(0);
+  return end > 0 ? step / end * (end - message.integer("startStep").value_or(end)) : 0;
+}
+
+std::string statistic_in(const Message& message) {
+  const std::optional<Index> kind = message.integer("derivedForecast");
+  if (!kind) return "member";
+  return *kind == 0 ? "mean" : (*kind == 2 || *kind == 4 ? "spread" : "statistic" + std::to_string(*kind));
+}
+
+bool is_known(const std::string& text) { return !text.empty() && text != "unknown" && text != "~"; }
+
+std::string short_name_in(const Message& message) {
+  if (const std::string name = message.text("shortName"); is_known(name)) return name;
+  if (message.integer("edition") == 1) {
+    // Only the tables below 128 are the same at all centres.
+    const Index table = message.integer("table2Version").value_or(0);
+    return "var" + message.text("indicatorOfParameter") + (table < 128 ? "" : "_table" + std::to_string(table));
+  }
+  const auto number = [&](const char* key) { return std::to_string(message.integer(key).value_or(255)); };
+  return "param" + number("discipline") + "_" + number("parameterCategory") + "_" + number("parameterNumber");
+}
+
+/// A wind's components are not smooth at the poles, so spherical harmonics hold them times cos(latitude).
+bool holds_cosine_wind(const Message& message) {
+  return message.text("gridType") == "sh" && (message.text("shortName") == "u" || message.text("shortName") == "v");
+}
+
+Attributes attributes_in(const Message& message) {
+  static const std::regex component("[0-9]*[uv]");
+  const std::string short_name = message.text("shortName");
+  std::string standard_name = message.text("cfName");
+  if (std::regex_match(short_name, component))
+    standard_name = short_name.ends_with('u') ? "eastward_wind" : "northward_wind";
+  std::string long_name = message.text("name");
+  if (holds_cosine_wind(message)) {
+    standard_name.clear();
+    long_name += " times the cosine of the latitude";
+  }
+  std::string units = message.text("units");
+  std::erase(units, '*');
+  Attributes attributes;
+  for (const auto& [name, text] : {std::pair{"standard_name", standard_name},
+                                   {"long_name", long_name},
+                                   {"units", units == "(0 - 1)" ? "1" : units},
+                                   {"institution", message.text("centreDescription")},
+                                   {"GRIB_stepType", message.text("stepType")}}) {
+    if (is_known(text)) attributes.set(name, text);
+  }
+  if (const Index parameter = message.integer("paramId").value_or(0); parameter > 0)
+    attributes.set("GRIB_paramId", static_cast<int>(parameter));
+  return attributes;
+}
+
+/// "T63" or "64x128".
+std::string short_label(const Space& space) {
+  if (space.spectrum) return "T" + std::to_string(space.spectrum->truncation());
+  if (!space.stored) return "other_grid";
+  const Grid& grid = space.stored->grid;
+  if (grid.is_reduced()) return (grid.kind() == GridKind::octahedral ? "O" : "N") + std::to_string(grid.rings() / 2);
+  return std::to_string(grid.rings()) + "x" + std::to_string(grid.longest_ring());
+}
+
+class Indexer {
+ public:
+  void add(const Message& message, const Location& location) {
+    const std::string type = message.text("typeOfLevel");
+    const std::shared_ptr<const GridForm> form = form_of(message);
+    const std::array<std::string, 5> traits{type == "isobaricInPa" ? "isobaricInhPa" : type, message.text("stepType"),
+                                            message.text("paramId"), statistic_in(message), short_label(*form->space)};
+    const std::string short_name = short_name_in(message) + (holds_cosine_wind(message) ? "_coslat" : "");
+    const std::vector<double> coefficients = type.starts_with("hybrid") ? message.reals("pv") : std::vector<double>();
+    IndexedVariable& variable = variables_[{short_name, traits, space_keys_.at(form->space.get())}];
+    if (variable.entries.empty())
+      variable = {short_name, traits, attributes_in(message), level_units_in(message, type), coefficients, {}, {}};
+    if (coefficients != variable.hybrid_coefficients) variable.defect = "has hybrid levels with different coefficients";
+    if (level_units_in(message, type) != variable.level_units) variable.defect = "has levels in different units";
+
+    const std::optional<Index> start = seconds_since_1970(message.integer("dataDate"), message.integer("dataTime"));
+    if (!start) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
+    const Index time = start.value_or(0);
+    const Index end =
+        seconds_since_1970(message.integer("validityDate"), message.integer("validityTime")).value_or(time);
+    variable.entries.push_back({location, time, end - time, period_in(message, end - time),
+                                message.integer("number").value_or(0), level_in(message, type), form});
+  }
+
+  std::vector<IndexedVariable> finish() && {
+    std::vector<IndexedVariable> all;
+    all.reserve(variables_.size());
+    for (auto& [key, variable] : variables_) all.push_back(std::move(variable));
+    return all;
+  }
+
+ private:
+  std::shared_ptr<const GridForm> form_of(const Message& message) {
+    std::shared_ptr<const GridForm>& form = forms_[message.text("md5GridSection") + message.text("gridType") +
+                                                   message.text("centre") + std::to_string(message.count("values"))];
+    if (form) return form;
+    const Geometry geometry(grid_section_of(message));
+    const Space& own = geometry.space();
+    std::string key = own.obstacle + own.description() + " " + std::to_string(geometry.size());
+    for (Index ring = 0; own.stored && own.stored->grid.is_reduced() && ring < own.stored->grid.rings(); ++ring)
+      key += " " + std::to_string(own.stored->grid.ring_length(ring));
+    const auto [known, is_new] = spaces_.try_emplace(key, std::make_shared<Space>(own));
+    if (is_new) space_keys_[known->second.get()] = known->first;
+    form = std::make_shared<GridForm>(GridForm{geometry, known->second, sphere_in(message)});
+    return form;
+  }
+
+  std::map<std::string, std::shared_ptr<const GridForm>> forms_;
+  /// By a text that says all about them.
+  std::map<std::string, std::shared_ptr<const Space>> spaces_;
+  std::map<const Space*, std::string_view> space_keys_;
+  std::map<std::tuple<std::string, std::array<std::string, 5>, std::string_view>, IndexedVariable> variables_;
+};
+
+}  // namespace
+
+std::vector<IndexedVariable> index_messages(GribFiles& files) {
+  Indexer indexer;
+  files.scan([&](const Message& message, const Location& location) { indexer.add(message, location); });
+  return std::move(indexer).finish();
+}
+
+}  // namespace tesseral::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "netcdf/netcdf_file.hpp"
+#include "pending_file.hpp"
+
+namespace tesseral::cli {
+
+/// A netCDF-4 file that is being written. It is pending until commit().
+class OutputFile {
+ public:
+  /// Stands for a missing value, in the fields that have it as their _FillValue. It is the same number as a float.
+  static constexpr double missing_value = NC_FILL_DOUBLE;
+
+  /// Refuses a path that is an input's. With several inputs, it also refuses to replace a file of another program.
+  OutputFile(const std::string& path, const Source& source);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// The global attributes. `step` goes to the top of their history.
+  void describe(Attributes attributes, const std::string& step);
+  /// Those that are not there yet. Returns the ids of all.
+  std::vector<int> add_dimensions(const Variable& variable);
+  void add(const Companion& companion);
+  /// Adds a variable whose last `field_rank` dimensions are those of one field. Returns its id.
+  int add_fields(const Variable& variable, std::size_t field_rank, DType dtype);
+  /// Writes one row-major field of such a variable.
+  void write_field(int variable, const std::vector<Index>& position, const void* values);
+  void commit();
+
+ private:
+  void check(int status);
+  int define(const Variable& variable, nc_type type);
+  void put_attributes(int owner, const Attributes& attributes, nc_type owner_type);
+
+  const Source& source_;
+  PendingFile file_;
+  int id_ = -1;
+  bool has_failed_ = false;
+};
+
+}  // namespace tesseral::cli

@@ -1,0 +1,143 @@
+#include "netcdf/value_coding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+namespace tesseral::cli {
+namespace {
+
+/// What netCDF stores where nothing was written. Bytes have no such value, by its conventions.
+std::optional<double> default_fill(nc_type type) {
+  switch (type) {
+    case NC_SHORT:
+      return NC_FILL_SHORT;
+    case NC_USHORT:
+      return NC_FILL_USHORT;
+    case NC_INT:
+      return NC_FILL_INT;
+    case NC_UINT:
+      return NC_FILL_UINT;
+    case NC_INT64:
+      return static_cast<double>(NC_FILL_INT64);
+    case NC_UINT64:
+      return static_cast<double>(NC_FILL_UINT64);
+    case NC_FLOAT:
+    case NC_DOUBLE:
+      return NC_FILL_DOUBLE;
+    default:
+      return std::nullopt;
+  }
+}
+
+bool is_floating(nc_type type) { return type == NC_FLOAT || type == NC_DOUBLE; }
+
+bool is_floating(const Values* values) { return values != nullptr && is_floating(netcdf_type(values->type())); }
+
+double wrap_of(const NetcdfVariable& variable) {
+  static const std::map<nc_type, double> wraps{{NC_BYTE, 0x1p8},   {NC_SHORT, 0x1p16},  {NC_INT, 0x1p32},
+                                               {NC_INT64, 0x1p64}, {NC_UBYTE, -0x1p8},  {NC_USHORT, -0x1p16},
+                                               {NC_UINT, -0x1p32}, {NC_UINT64, -0x1p64}};
+  const double wrap = wraps.contains(variable.type) ? wraps.at(variable.type) : 0;
+  return variable.attributes.word("_Unsigned") == (wrap > 0 ? "true" : "false") ? wrap : 0;
+}
+
+}  // namespace
+
+ValueCoding::ValueCoding(const NetcdfFile& file, const NetcdfVariable& variable)
+    : type_(variable.type), wrap_(wrap_of(variable)) {
+  for (const auto& [name, value] : {std::pair{"scale_factor", &scale_}, {"add_offset", &offset_}}) {
+    if (variable.attributes.find(name) == nullptr) continue;
+    const std::vector<double> given = variable.attributes.numbers(name);
+    if (given.size() != 1 || !std::isfinite(given[0])) file.refuse(variable.name + "'s " + name + " is not one number");
+    *value = given[0];
+  }
+  is_packed_ = scale_ != 1 || offset_ != 0;
+  read_markers(variable);
+  // Longitudes that were shifted often keep their old range.
+  if (variable.dimensions.size() > 1) read_valid_range(variable.attributes);
+}
+
+double ValueCoding::declared_form(double stored) const {
+  const bool changes = wrap_ > 0 ? stored < 0 && stored >= -wrap_ / 2 : stored >= -wrap_ / 2 && stored < -wrap_;
+  return changes ? stored + wrap_ : stored;
+}
+
+void ValueCoding::read_markers(const NetcdfVariable& variable) {
+  for (const char* name : {"_FillValue", "missing_value"}) {
+    const Values* given = variable.attributes.find(name);
+    if (given == nullptr) continue;
+    const std::vector<double> numbers = variable.attributes.numbers(name);
+    if (!given->is_numeric()) {
+      warnings_.push_back(variable.name + "'s " + name + " is the text \"" + given->text() + "\", which " +
+                          (numbers.empty() ? "is no number and marks no value" : "was read as a number"));
+    }
+    for (const double marker : numbers) {
+      // Writers mix the two precisions between a variable and these attributes.
+      markers_.push_back(type_ == NC_FLOAT ? static_cast<float>(marker) : declared_form(marker));
+      if (type_ == NC_DOUBLE && given->type() == Values::Type::f32)
+        markers_.push_back(real_number(formatted("%.7g", marker)).value_or(marker));
+    }
+  }
+  // Packing may use the whole range of its integers. No real float is 1e37, whatever fill value a later tool declared.
+  const std::optional<double> fill = default_fill(type_);
+  if (!fill || (!is_floating(type_) && !variable.attributes.numbers("_FillValue").empty())) return;
+  if ((is_packed_ || wrap_ != 0) && !is_floating(type_)) {
+    unwritten_ = fill;
+  } else {
+    markers_.push_back(*fill);
+  }
+}
+
+void ValueCoding::read_valid_range(const Attributes& attributes) {
+  const auto read_bound = [&](const char* name, std::size_t size, std::size_t index, bool is_least) {
+    const std::vector<double> given = attributes.numbers(name);
+    if (given.size() != size || std::isnan(given[index])) return;
+    // CF gives the bounds of the stored numbers. Older files give those of the values, as floats.
+    const bool of_values = is_packed_ && !is_floating(type_) && is_floating(attributes.find(name));
+    double bound = of_values ? std::round((given[index] - offset_) / scale_) : declared_form(given[index]);
+    if (type_ == NC_FLOAT) bound = static_cast<float>(bound);
+    (is_least != (of_values && scale_ < 0) ? least_ : most_) = bound;
+  };
+  read_bound("valid_min", 1, 0, true);
+  read_bound("valid_max", 1, 0, false);
+  read_bound("valid_range", 2, 0, true);
+  read_bound("valid_range", 2, 1, false);
+}
+
+std::optional<double> ValueCoding::doubtful_value() const {
+  if (!unwritten_ || wrap_ != 0) return std::nullopt;
+  return *unwritten_ * scale_ + offset_;
+}
+
+template <class T>
+Index ValueCoding::decode(std::span<T> field) const {
+  constexpr T missing = std::numeric_limits<T>::quiet_NaN();
+  constexpr double largest = std::numeric_limits<T>::max();
+  if (unwritten_ && std::ranges::all_of(field, [&](T value) { return value == *unwritten_; }))
+    std::ranges::fill(field, missing);
+  if (wrap_ != 0) {
+    for (T& value : field) value = static_cast<T>(declared_form(value));
+  }
+  for (const double marker : markers_) {
+    for (T& value : field) value = value == static_cast<T>(marker) ? missing : value;
+  }
+  const auto least = static_cast<T>(std::max(least_, -largest));
+  const auto most = static_cast<T>(std::min(most_, largest));
+  const auto is_missing = [=](T value) {
+    return static_cast<int>(!(value >= least)) | static_cast<int>(!(value <= most));
+  };
+  unsigned count = 0;
+  for (const T value : field) count += is_missing(value);
+  if (count > 0) std::ranges::replace_if(field, is_missing, missing);
+  if (is_packed_) {
+    for (T& value : field) value = static_cast<T>(value * scale_ + offset_);
+  }
+  return count;
+}
+
+template Index ValueCoding::decode(std::span<float>) const;
+template Index ValueCoding::decode(std::span<double>) const;
+
+}  // namespace tesseral::cli
