@@ -12,7 +12,7 @@ m = meson.get_compiler('c').find_library('m')
 executable('smoothing', 'smoothing.c', dependencies: [dependency('tesseral', fallback: 'tesseral'), m])
 executable('winds_with_halos', 'winds_with_halos.f90', dependencies: dependency('tesseral-fortran'))
 """
-# ccache has no part in nvcc's work, so one build has CUDA. The others keep their default flags, which it has seen.
+# ccache has no part in nvcc's work, so CUDA is left to the wheel's test. The other flags are those that it has seen.
 NO_CUDA = "-Dcuda=disabled"
 
 
@@ -68,7 +68,7 @@ class Packaging(ConsumerTest):
 
     def test_pip_installs_an_sdist(self):
         self.call(sys.executable, "-m", "build", "--sdist", "clone")
-        self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")))
+        self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")), NO_CUDA)
 
     def test_pip_installs_a_git_url_without_mpi_and_that_runs_under_torchrun(self):
         options = [f"--config-settings=setup-args={option}" for option in (NO_CUDA, "-Dmpi=none")]
