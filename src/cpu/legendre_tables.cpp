@@ -60,7 +60,7 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
   coefficients_ = AlignedArray<double>(2 * tiles * tile_degrees);
   double_steps_ = AlignedArray<DoubleStep>(tiles * tile_steps);
   active_ = AlignedArray<std::int32_t>(tiles);
-  seeds_ = AlignedArray<Seed>(seeds);
+  seeds_ = AlignedArray<Seed>(seeds + max_vector_bytes / Index{sizeof(double)});  // They are read by vectors.
   tiles = seeds = 0;
   for (std::size_t i = 0; i < orders.size(); ++i) {
     OrderTable& table = tables_[i];

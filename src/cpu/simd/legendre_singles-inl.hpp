@@ -61,22 +61,26 @@ class SingleBlock {
   }
 
  private:
-  /// Row 0 is U_k, and row 1 is U_(k-1).
-  HWY_INLINE double& at(Index position, Index row) {
-    const auto local = static_cast<std::size_t>(position - positions_.begin);
-    return state_[(local / double_lanes * 2 + row) * double_lanes + local % double_lanes];
-  }
-
+  /// By whole vectors, since a load of several scalar stores would have to wait for them.
   HWY_INLINE void plant(Index tile, Range among) {
     const Range starting = starting_positions(table_, tile).intersect(among);
     if (starting.empty()) return;
     const Index k = tile * tile_steps;
-    const double shrink = 1 / table_.double_steps[k].size;
-    const double shrink_previous = k == 0 ? 1 : 1 / table_.double_steps[k - 1].size;
-    for (Index position = starting.begin; position < starting.end; ++position) {
-      const Seed& seed = table_.seeds[position];
-      at(position, 0) = (table_.step[2 * k] * seed.even - seed.odd) * shrink;
-      at(position, 1) = seed.odd * shrink_previous;
+    const Vector<double> step = splat(table_.step[2 * k]);
+    const Vector<double> shrink = splat(1 / table_.double_steps[k].size);
+    const Vector<double> shrink_previous = splat(k == 0 ? 1 : 1 / table_.double_steps[k - 1].size);
+    const auto* seeds = reinterpret_cast<const double*>(table_.seeds);
+    for (Index first = starting.begin & -double_lanes; first < starting.end; first += double_lanes) {
+      const Vector<double> position = hn::Iota(Tag<double>(), static_cast<double>(first));
+      const auto starts = hn::And(hn::Ge(position, splat(static_cast<double>(starting.begin))),
+                                  hn::Lt(position, splat(static_cast<double>(starting.end))));
+      Vector<double> even;
+      Vector<double> odd;
+      hn::LoadInterleaved2(Tag<double>(), seeds + 2 * first, even, odd);
+      double* const current = state_ + 2 * (first - positions_.begin);
+      double* const previous = current + double_lanes;
+      store(hn::IfThenElse(starts, hn::Mul(hn::Sub(hn::Mul(step, even), odd), shrink), load(current)), current);
+      store(hn::IfThenElse(starts, hn::Mul(odd, shrink_previous), load(previous)), previous);
     }
   }
 
@@ -95,18 +99,18 @@ class SingleBlock {
     const DoubleStep* double_steps = table_.double_steps;
     const auto advance = [&](Index step, Index current) HWY_ATTR {
       const DoubleStep& factors = double_steps[step];
-      TESSERAL_UNROLL
-      for (Index i = 0; i < 4; ++i) {
-        const Vector<double> term = splat(terms[4 * step + i]);
-        TESSERAL_UNROLL
-        for (auto& vector : held) vector[2 + i] = hn::MulAdd(vector[current], term, vector[2 + i]);
-      }
       const Vector<double> slope = splat(factors.slope);
       const Vector<double> offset = Polar ? hn::Add(splat(factors.offset), slope) : splat(factors.offset);
       TESSERAL_UNROLL
       for (Index v = 0; v < single_vectors; ++v) {
         const Vector<double> factor = hn::MulAdd(slope, load(argument + v * double_lanes), offset);
         held[v][1 - current] = hn::MulSub(factor, held[v][current], held[v][1 - current]);
+      }
+      TESSERAL_UNROLL
+      for (Index i = 0; i < 4; ++i) {
+        const Vector<double> term = splat(terms[4 * step + i]);
+        TESSERAL_UNROLL
+        for (auto& vector : held) vector[2 + i] = hn::MulAdd(vector[current], term, vector[2 + i]);
       }
     };
     // A tile has an even number of steps, and so have the terms.
@@ -184,7 +188,7 @@ class SingleBlock {
       store(hn::Add(load(sums + i * double_lanes), held[i]), sums + i * double_lanes);
   }
 
-  HWY_ALIGN double state_[2 * single_block_size];
+  HWY_ALIGN double state_[2 * single_block_size];  ///< For each vector of positions, U_k and then U_(k-1).
   const OrderTable& table_;
   const double* argument_;
   double* planes_;
