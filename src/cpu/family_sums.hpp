@@ -104,7 +104,7 @@ class FamilySums {
   // Stored functions beat the recurrence while they stay in the caches. A batch shares its cost among many fields, and
   // a single float32 field would pay for it in float64.
   static constexpr Index max_batch_bytes = Index{2} << 20;
-  static constexpr Index max_single_functions = sizeof(T) == 4 ? 4'500'000 : 2'000'000;
+  static constexpr Index max_single_functions = sizeof(T) == 4 ? 2'500'000 : 2'000'000;
   static constexpr Index max_float32_recurrences = 2;  ///< Three in float64 cost as much as a float32 batch.
   // With 512-bit vectors the recurrence is twice as fast, and only loses to tables in the second-level cache.
   static constexpr Index max_wide_functions = 150'000;
