@@ -23,7 +23,7 @@ class Stages final : public TransformStages {
         legendre_(plan, kernels),
         max_fields_(chunk_fields(plan.problem)),
         max_singles_(sizeof(T) == 8 || FamilySums<T>::is_small(plan.problem) ? 4 : 2),
-        keeps_singles_apart_(sizeof(T) == 8 && !plan.problem.grid.is_reduced()) {
+        max_singles_apart_(sizeof(T) == 8 && !plan.problem.grid.is_reduced() ? kernels.f64.lanes - 1 : 0) {
     if (plan.schedule.packed) {
       packed_.emplace(plan, kernels);
     } else {
@@ -40,7 +40,7 @@ class Stages final : public TransformStages {
   }
 
   ChunkPolicy chunk_policy() const override {
-    return {.max_family_series = max_fields_, .max_singles = max_singles_, .keeps_singles_apart = keeps_singles_apart_};
+    return {.max_family_series = max_fields_, .max_singles = max_singles_, .max_singles_apart = max_singles_apart_};
   }
   Index bytes() const override {
     return rings_.bytes() + legendre_.bytes() + (rectangular_ ? rectangular_->bytes() : 0) +
@@ -99,7 +99,9 @@ class Stages final : public TransformStages {
   /// A vector of float32 fields costs as much as three single ones by the recurrence. All ranks must agree on it, so it
   /// depends on the problem alone.
   Index max_singles_;
-  bool keeps_singles_apart_;  ///< It pays in float64, unless a reduced grid's fields can share the FFTs' vectors.
+  /// It pays in float64, unless a reduced grid's fields can share the FFTs' vectors. A whole vector is summed as a
+  /// batch, which one field alone would leave nearly empty.
+  Index max_singles_apart_;
   std::optional<ResamplingStage<T, double>> zonal_resampling_;  ///< Order 0 carries the mean, so it takes float64.
   std::optional<ResamplingStage<T, T>> resampling_;
 };

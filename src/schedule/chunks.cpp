@@ -121,7 +121,7 @@ void ChunkCutter::cut_one(int team, Range Queue::* kind, Chunk& chunk) {
   chunk.series = {};
   for (Index set = 0; set < std::ssize(sets_); ++set) {
     Range& left = queue(set, team).*kind;
-    const bool takes_one = kind == &Queue::singles && policy_.keeps_singles_apart;
+    const bool takes_one = kind == &Queue::singles && single_series_ <= policy_.max_singles_apart;
     const Index count =
         left.empty() ? 0 : fields_to_take(chunk.series, sets_[set].per_field, takes_one ? 1 : left.size());
     if (count == 0) continue;

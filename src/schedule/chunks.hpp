@@ -40,8 +40,8 @@ struct ChunkPolicy {
   Index max_family_series = 0;
   /// Up to this many series past the last whole vector go through the kernels for single fields.
   Index max_singles = 0;
-  /// Whether each single field has a chunk to itself. Its numbers then follow each other in the buffers.
-  bool keeps_singles_apart = false;
+  /// With up to this many such series, each field has a chunk to itself, where its numbers follow each other.
+  Index max_singles_apart = 0;
 };
 
 /// The most series of a chunk. One that mixes both families can have eastward derivatives besides.

@@ -27,7 +27,7 @@ Schedule schedule_for(const Mesh& mesh, const Problem& problem, const Layouts& l
 ChunkPolicy policy_for(const TransformStages& stages, const Group& group) {
   ChunkPolicy policy = stages.chunk_policy();
   // Each chunk has messages of its own.
-  if (group.size() > 1) policy.keeps_singles_apart = false;
+  if (group.size() > 1) policy.max_singles_apart = 0;
   return policy;
 }
 

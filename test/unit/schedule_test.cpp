@@ -69,6 +69,23 @@ TEST_CASE("chunks cover every field once, and the same fields are single on any 
   }
 }
 
+TEST_CASE("single fields have a chunk each, unless they are enough for a batch", "[layout]") {
+  const auto chunk_sizes = [](ts::SeriesCounts per_field, Index fields) {
+    const ts::SetSize set{per_field, fields, fields};
+    ts::ChunkCutter cutter(1, ts::Dealing::evenly, {.max_family_series = 32, .max_singles = 4, .max_singles_apart = 3});
+    cutter.start({&set, 1}, 32);
+    std::vector<Index> sizes;
+    for (std::vector<ts::Chunk> chunks(1); !cutter.is_done();) {
+      cutter.cut(chunks);
+      sizes.push_back(chunks[0].series.on_grid());
+    }
+    return sizes;
+  };
+  CHECK(chunk_sizes({.scalars = 1}, 11) == std::vector<Index>{8, 1, 1, 1});
+  CHECK(chunk_sizes({.scalars = 1}, 12) == std::vector<Index>{8, 4});
+  CHECK(chunk_sizes({.wind_pairs = 1}, 2) == std::vector<Index>{4});
+}
+
 TEST_CASE("a step's chunks stay within every limit, and each level goes to its owner", "[layout]") {
   const std::vector<int> owners{2, 0, 2, 2, 1, 0, 2};
   const std::vector<ts::SetSize> sets{{{.scalars = 2, .wind_pairs = 1, .eastward = 2}, 70, 7, owners},
