@@ -18,6 +18,9 @@ if meson.version().version_compare('>=1.4') and get_option('buildtype') == 'rele
   add_project_arguments('-U_GLIBCXX_ASSERTIONS', language: 'cpp')
 endif
 
+# For the tests' own code and the references, whose checking would take longer than the library's.
+unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
+
 fs = import('fs')
 
 # MPI's C interface is all that is used. Its C++ bindings would only add a library to link.

@@ -109,8 +109,11 @@ version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
 library_dependencies = [dl, blas, json, dependency('openmp'), highway]
 bundled_blas = get_option('blas') == 'tesseral-openblas' ? ['-DTESSERAL_BUNDLED_BLAS'] : []
 
-# Under the sanitizers, unrolled kernels take minutes to compile.
-unrolling = get_option('b_sanitize') == 'none' ? [] : ['-DTESSERAL_UNROLL=']
+part_flags = {'cpu': bundled_blas}
+if get_option('b_sanitize') != 'none'
+  # Unrolled kernels would take minutes to compile, and a check of scopes would keep every vector in memory.
+  part_flags += {'kernels': ['-DTESSERAL_UNROLL=', '-fno-sanitize-address-use-after-scope']}
+endif
 
 library_archives = []
 foreach part, sources : library_parts
@@ -120,7 +123,7 @@ foreach part, sources : library_parts
     include_directories: [public_includes, private_includes],
     dependencies: library_dependencies + (part == 'mpi' ? [mpi] : []),
     # Only explicit multiply-adds fuse, so that a value's bits do not depend on which copy of a loop computed it.
-    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + unrolling + (part == 'cpu' ? bundled_blas : []),
+    cpp_args: ['-ffp-contract=off', '-fno-math-errno', version_define] + part_flags.get(part, []),
     gnu_symbol_visibility: 'inlineshidden',
     pic: true,
     override_options: part == 'kernels' ? no_unity : [],

@@ -14,7 +14,7 @@ add_test_setup('quick', exclude_suites: ['cdo', 'packaging', 'torch', 'slow'], k
 # Test code is mostly assertions, which optimize slowly and gain nothing.
 quick_build = ['optimization=1']
 test_includes = include_directories('.')
-support_headers = declare_dependency(include_directories: test_includes, dependencies: [catch2, json])
+support_headers = declare_dependency(compile_args: unsanitized, include_directories: test_includes, dependencies: [catch2, json])
 support = static_library(
   'test_support',
   'support/allocations.cpp',
@@ -22,8 +22,8 @@ support = static_library(
   'support/hurried_clock.cpp',
   'support/steps.cpp',
   'support/transforms.cpp',
-  include_directories: [test_includes, public_includes],
-  dependencies: catch2,
+  include_directories: public_includes,
+  dependencies: support_headers,
   cpp_args: '-DTESSERAL_FIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
   override_options: quick_build,
 )
