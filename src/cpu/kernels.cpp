@@ -82,7 +82,8 @@ struct Target {
 };
 
 std::vector<Target> supported_targets() {
-  const auto supported = hwy::SupportedTargets();
+  // Asked once, since a virtual machine traps each query of the processor.
+  static const auto supported = hwy::SupportedTargets();
   std::vector<Target> targets;
   const auto offer = [&](const char* name, std::int64_t bit, const Kernels* kernels) {
     if (kernels != nullptr && (supported & bit) != 0) targets.push_back({name, kernels});
