@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <thread>
 #include <utility>
 
@@ -22,6 +23,7 @@ struct CUevent_st {  // NOLINT(readability-identifier-naming): the name is CUDA'
 namespace {
 
 constexpr std::size_t page = 4096;
+constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 cudaError_t report(cudaError_t status) { return this_thread().last_error = status; }
 
@@ -39,6 +41,19 @@ void drain(const Queue& queue) {
   }
 }
 
+// Usable memory that starts on a multiple of `unit`, with a guard page after it. Null if there is none.
+void* map_guarded(std::size_t bytes, std::size_t unit) {
+  const std::size_t reserved = bytes + unit;
+  void* const start = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  void* mapping = start;
+  std::size_t left = reserved;
+  std::align(unit, bytes + page, mapping, left);
+  if (left < reserved) munmap(start, reserved - left);
+  if (left > bytes + page) munmap(static_cast<std::byte*>(mapping) + bytes + page, left - bytes - page);
+  return mprotect(mapping, bytes, PROT_READ | PROT_WRITE) == 0 ? mapping : nullptr;
+}
+
 cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
   Machine& state = machine();
   ++state.counts.allocations;
@@ -48,11 +63,11 @@ cudaError_t allocate(void** data, std::size_t bytes, bool pinned) {
     return report(cudaErrorMemoryAllocation);
   // It ends as near to the guard page as the alignment of 256 bytes allows.
   const std::size_t padded = (bytes + 255) / 256 * 256;
-  const std::size_t mapped = (padded + page - 1) / page * page;
-  void* mapping = mmap(nullptr, mapped + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED || mprotect(mapping, mapped, PROT_READ | PROT_WRITE) != 0)
-    return report(cudaErrorMemoryAllocation);
-  // Huge pages make opening and closing it cheap.
+  // Opening and closing device memory takes time for each page, so all but small allocations get huge ones.
+  const std::size_t unit = !pinned && padded > 16 * page ? huge_page : page;
+  const std::size_t mapped = (padded + unit - 1) / unit * unit;
+  void* mapping = map_guarded(mapped, unit);
+  if (mapping == nullptr) return report(cudaErrorMemoryAllocation);
   madvise(mapping, mapped, MADV_HUGEPAGE);
   std::memset(mapping, 0xff, mapped);
   if (!pinned) hide_from_host(mapping, mapped);
