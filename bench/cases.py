@@ -118,9 +118,9 @@ def time_calls(call: Callable[[], object], repeats: int, prepare: Callable[[], o
     return times
 
 
-def check_round_trip(library: str, dtype: str, error: float) -> None:
+def check_round_trip(library: str, dtype: str, error: float, float64_limit: float = 1e-8) -> None:
     """A peer that was called wrongly must not be timed."""
-    if not error < (1e-3 if dtype == "f32" else 1e-8):
+    if not error < (1e-3 if dtype == "f32" else float64_limit):
         raise RuntimeError(f"{library}'s round trip in {dtype} is wrong by {error:.1e}")
 
 

@@ -12,6 +12,8 @@ from program import BUILD
 
 # ecTrans allocates its work arrays in every call, and is faster if the C library keeps them.
 BEST_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
+# ecTrans compresses the tables of its fast Legendre transform to this accuracy, in float64 too.
+FAST_TRANSFORM_ACCURACY = 1e-7
 
 
 def installed(folder: str, pattern: str) -> Path:
@@ -49,15 +51,18 @@ def contestant(
 ) -> Contestant:
     case = case if case.kind == "octahedral" else case.on_gauss()
     command = [*launcher, str(driver(dtype)), *map(str, (case.truncation, case.nlat, case.nlon, case.fields))]
+    name = library_name() + (", fast Legendre transform" if fast else "")
 
     def measure(repeats: int) -> Samples:
         settings = map(str, (repeats, block, wave_sets, int(fast)))
         output = subprocess.check_output([*command, *settings], text=True, env={**os.environ, **BEST_ALLOCATOR})
         rows = [list(map(float, line.split()[1:])) for line in output.splitlines() if line.startswith("figures")]
-        check_round_trip("ecTrans", dtype, rows[-1][2])
+        if fast:
+            check_round_trip(name, dtype, rows[-1][2], float64_limit=FAST_TRANSFORM_ACCURACY)
+        else:
+            check_round_trip(name, dtype, rows[-1][2])
         return {"analysis": [1e3 * row[0] for row in rows], "synthesis": [1e3 * row[1] for row in rows]}
 
-    name = library_name() + (", fast Legendre transform" if fast else "")
     return Contestant(name, dtype, case, f"NPROMA {block or 'off'}, {wave_sets} wave sets", measure)
 
 
