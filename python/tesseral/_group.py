@@ -101,7 +101,10 @@ class Group:
 
     def _adopt(self, native: _native.Group, comm: Any) -> None:
         self._native = native
-        self._comm = comm
+        # Only facts about `comm` are kept. A process group that outlived destroy_process_group would keep its threads,
+        # and they can abort the interpreter's exit.
+        self._world_ranks = None if comm is None else _hosts.world_ranks(comm)
+        self._host_axes = _hosts.axes_of(comm)
         # PyTorch's compiler cannot ask the native group, and its operators find the group by its name.
         self._rank: int = native.rank
         self._size: int = native.size
@@ -134,10 +137,10 @@ class Group:
 
     def _ranks_along(self, axis: str, line: Any) -> list[int]:
         """The ranks of one of the host's groups, as this group numbers them."""
-        if self._comm is None or not _hosts.is_host_group(line):
+        if self._world_ranks is None or not _hosts.is_host_group(line):
             need = "each axis must be one of the host's groups, and the first argument one that holds them"
             raise error("dtype_mismatch", f"{axis} is a {type(line).__name__}; if one axis is a group, {need}")
-        numbers = {rank: number for number, rank in enumerate(_hosts.world_ranks(self._comm))}
+        numbers = {rank: number for number, rank in enumerate(self._world_ranks)}
         ranks = _hosts.world_ranks(line)
         if not numbers.keys() >= set(ranks):
             raise error("invalid_argument", f"{axis} has ranks outside the first argument, which must hold them all")
@@ -224,7 +227,7 @@ class Mesh:
     def __init__(self, group: Any, axes: Mapping[str, Any] | None = None, /, **named_axes: Any) -> None:
         ranks = group if isinstance(group, Group) else Group(group)
         with ranks._together("Mesh"):
-            given = [*(axes or {}).items(), *named_axes.items()] or list(_hosts.axes_of(ranks._comm).items())
+            given = [*(axes or {}).items(), *named_axes.items()] or list(ranks._host_axes.items())
             if any(_hosts.is_host_group(line) for _, line in given):
                 lines = [(name, ranks._ranks_along(name, line)) for name, line in given]
                 native = _native.Mesh.from_ranks(ranks._native, lines)

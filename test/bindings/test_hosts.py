@@ -14,6 +14,7 @@ import threading
 import time
 import unittest
 import warnings
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -205,6 +206,26 @@ def loses_a_rank():
     check.assertRaisesRegex(ts.Error, "Gloo failed.*retired", request.wait)
 
 
+def destroys_its_process_group():
+    """A process group that outlives this keeps its threads, and one of them can abort the interpreter's exit."""
+    import torch.distributed as dist
+
+    import tesseral.torch.distributed as stand_in
+
+    dist.init_process_group("gloo")
+    column = dist.new_group([0, 1])
+    meshes = [ts.Mesh(dist.group.WORLD, h=2), ts.Mesh(dist.group.WORLD, h=column), ts.Mesh(column, h=2)]
+    stand_in.init(column, None)
+    sht = stand_in.DistributedRealSHT(8, 16)
+    stand_in.finalize()
+    process_groups = [weakref.ref(dist.group.WORLD), weakref.ref(column)]
+    del column
+    dist.destroy_process_group()
+    assert [group() for group in process_groups] == [None, None], sht
+    for mesh in meshes:
+        mesh.group().barrier()
+
+
 def uses_mpi_under_torchrun():
     from mpi4py import MPI
 
@@ -239,6 +260,9 @@ class UnderTorchrun(HostTest):
         for case in (forks_with_a_group_of_ranks, exits_while_waiting, is_interrupted, loses_a_rank):
             with self.subTest(case.__name__):
                 self.succeeds(case, ranks=2)
+
+    def test_nothing_keeps_a_destroyed_process_group_alive(self):
+        self.succeeds(destroys_its_process_group, ranks=2)
 
 
 class Hosts(HostTest):
