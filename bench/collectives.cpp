@@ -1,5 +1,6 @@
 // Times the collectives beside MPI's own, in turns and on the same arrays, and checks that both give the same.
-// The arguments are sizes in bytes. Rank 0 prints a line of JSON for each collective and size.
+// The arguments are sizes in bytes, perhaps after --lend-arrays. Rank 0 prints a line of JSON for each collective and
+// size.
 
 #include <algorithm>
 #include <cstdio>
@@ -78,7 +79,8 @@ void compare(const Group& group, Index bytes) {
 int main(int argc, char** argv) {
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-  const tesseral::Group world = tesseral::from_mpi(MPI_COMM_WORLD, {.threads = 1});
-  for (int i = 1; i < argc; ++i) tesseral::bench::compare(world, std::max(4LL, std::strtoll(argv[i], nullptr, 10)));
+  const bool lends = argc > 1 && std::string_view(argv[1]) == "--lend-arrays";
+  const tesseral::Group world = tesseral::from_mpi(MPI_COMM_WORLD, {.threads = 1, .lend_arrays = lends});
+  for (int i = lends ? 2 : 1; i < argc; ++i) tesseral::bench::compare(world, std::max(4LL, std::strtoll(argv[i], nullptr, 10)));
   MPI_Finalize();
 }

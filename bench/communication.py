@@ -19,8 +19,9 @@ PARTS = ("collectives", "overlap", "two_cores")
 MEGABYTES = (1, 10, 100)
 
 
-def collectives() -> str:
-    command = [*LAUNCHER, str(program.BUILD / "bench/collectives"), *(str(size * 10**6) for size in MEGABYTES)]
+def collectives(*options: str) -> str:
+    sizes = (str(size * 10**6) for size in MEGABYTES)
+    command = [*LAUNCHER, str(program.BUILD / "bench/collectives"), *options, *sizes]
     # MPI allocates in its reductions, and would otherwise pay for fresh pages in each.
     output = subprocess.check_output(command, text=True, env={**os.environ, **BEST_ALLOCATOR})
     cells: dict[str, list[str]] = {}
@@ -83,7 +84,7 @@ def main() -> int:
     use_one_thread()
     print(f"{processor()}.\n")
     if "collectives" in arguments.parts:
-        print(collectives(), end="\n\n", flush=True)
+        print(collectives(), "With lend_arrays:", collectives("--lend-arrays"), "", sep="\n\n", flush=True)
     if "overlap" in arguments.parts:
         print("| Fields | Mesh | Link, GB/s | Without a limit, ms | Wire, ms | With it, ms | Hidden |")
         print("|---" * 7 + "|")

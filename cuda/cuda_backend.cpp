@@ -26,8 +26,12 @@ int choose_device(const BackendOptions& options) {
   int device = options.device.index();
   if (device >= count)
     fail(Status::unavailable, "device is ", options.device, ", and the CUDA devices here are 0 to ", count - 1);
-  if (device < 0 && options.node_rank >= 0) return options.node_rank % count;
+  if (device < 0 && options.node_rank >= 0) device = options.node_rank % count;
   if (device < 0) check(cudaGetDevice(&device), "cudaGetDevice");
+  int major = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device), "cudaDeviceGetAttribute");
+  if (major < 8)
+    fail(Status::unavailable, Device::cuda(device), " has compute capability ", major, ".x; the kernels need 8.0");
   return device;
 }
 

@@ -63,7 +63,7 @@ class Resolution {
  private:
   TransformOptions options_for(DType dtype) const;
 
-  const Machine& machine_;
+  Machine machine_;
   Settings settings_;
   std::vector<Index> bands_;
   std::vector<Segment> own_segments_;

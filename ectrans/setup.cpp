@@ -8,6 +8,7 @@
 
 #include "fiat_calls.hpp"
 #include "routines.hpp"
+#include "tesseral/detail/bindings.hpp"
 #include "tesseral/detail/stand_in.hpp"
 #include "tesseral/mpi.hpp"
 
@@ -18,6 +19,8 @@ struct Session {
   Machine machine;
   int most_resolutions;
   std::map<int, Resolution> resolutions{};  ///< By handle, from 1.
+  /// After TRANS_END('INTER'), SETUP_TRANS0 may settle other ranks. Each resolution keeps those that it was set up on.
+  bool may_start_again = false;
 };
 
 std::optional<Session> session;
@@ -30,6 +33,8 @@ Session& started_session() {
 Group open_group(int ranks, int wave_sets, bool uses_mpi) {
   // ecTrans waits for a late rank as long as it takes, and a model may let one write its output meanwhile.
   const GroupOptions options{.timeout = 24 * 3600};
+  // As ecTrans does.
+  detail::share_openmp_threads();
   int communicator = 0;
   int started = 0;
   tesseral_fiat_world(&communicator, &started);
@@ -106,7 +111,8 @@ Index count_resolutions() { return std::ssize(started_session().resolutions); }
 void setup_trans0(Arguments& arguments) {
   arguments.accept({"KOUT", "KERR", "KPRINTLEV", "KPROMATR", "KCOMBFLEN", "LDSYNC_TRANS", "KTRANS_SYNC_LEVEL",
                     "LDALLOPERM", "KOPT_MEMORY_TR"});
-  if (session && !session->resolutions.empty()) stop("it is called again, and resolutions are still set up");
+  if (session && !session->resolutions.empty() && !session->may_start_again)
+    stop("it is called again without TRANS_END, and resolutions are still set up");
   const int bands = arguments.integer("KPRGPNS", 1, 1, INT_MAX);
   const int across = arguments.integer("KPRGPEW", 1, 1, INT_MAX / bands);
   const int ranks = bands * across;
@@ -118,7 +124,9 @@ void setup_trans0(Arguments& arguments) {
   const bool are_equal = arguments.logical("LDEQ_REGIONS");
   const Regions regions{are_equal ? detail::equal_region_bands(ranks) : std::vector(bands, across), are_equal};
   const Mesh mesh(group, {{"h", wave_sets}, {"w", ranks / wave_sets}});
-  session.emplace(Session{{mesh, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)});
+  Session next{{mesh, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)};
+  if (session) next.resolutions = std::move(session->resolutions);
+  session.emplace(std::move(next));
   arguments.answer("K_REGIONS_NS", std::ssize(regions.in_band));
   arguments.answer("K_REGIONS_EW", std::ranges::max(regions.in_band));
   arguments.answer("K_REGIONS", std::vector<Index>(regions.in_band.begin(), regions.in_band.end()));
@@ -158,8 +166,8 @@ void trans_release(Arguments& arguments) {
 void trans_end(Arguments& arguments) {
   const std::string mode = arguments.text("CDMODE").value_or("FINAL");
   if (mode != "FINAL" && mode != "INTER") stop("CDMODE is ", mode, "; it must be FINAL or INTER");
-  if (session) session->resolutions.clear();
   if (mode == "FINAL") session.reset();
+  if (session) session->may_start_again = true;
 }
 
 }  // namespace tesseral::ectrans

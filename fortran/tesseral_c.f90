@@ -1,5 +1,6 @@
 !> Between the conventions of C and those of Fortran: handles, texts, statuses and optional arguments.
 module tesseral_c
+  use, intrinsic :: iso_c_binding, only: c_bool
   use tesseral_c_functions
   implicit none (type, external)
 
@@ -8,13 +9,46 @@ module tesseral_c
     private
     type(c_ptr) :: handle = c_null_ptr
     integer(c_int32_t) :: device = c_cpu
+    integer(c_int64_t) :: number = 0  !< Tells a copy that its object has been destroyed.
   end type
+
+  interface
+    integer(c_int64_t) function number_handle() bind(c, name='tesseral_fortran_number_handle')
+      import
+    end function
+    logical(c_bool) function handle_lives(number) bind(c, name='tesseral_fortran_handle_lives')
+      import
+      integer(c_int64_t), value :: number
+    end function
+    subroutine forget_handle(number) bind(c, name='tesseral_fortran_forget_handle')
+      import
+      integer(c_int64_t), value :: number
+    end subroutine
+    type(c_ptr) function destroyed_options() bind(c, name='tesseral_fortran_destroyed_options')
+      import
+    end function
+  end interface
 
 contains
 
+  !> Whether it is a copy of a handle that has been destroyed.
+  logical function is_stale(object)
+    class(c_object), intent(in) :: object
+    is_stale = .not. handle_lives(object%number)
+  end function
+
+  !> Null for an object that does not exist, which the library refuses.
   type(c_ptr) function handle_of(object)
     class(c_object), intent(in) :: object
     handle_of = object%handle
+    if (is_stale(object)) handle_of = c_null_ptr
+  end function
+
+  !> The handle, for its destruction. All copies become stale.
+  type(c_ptr) function given_up(object)
+    class(c_object), intent(in) :: object
+    given_up = handle_of(object)
+    call forget_handle(object%number)
   end function
 
   !> Where the object's arrays are taken to lie.
@@ -28,6 +62,7 @@ contains
     type(c_ptr), intent(in) :: handle
     integer(c_int32_t), intent(in), optional :: device
     object%handle = handle
+    if (c_associated(handle)) object%number = number_handle()
     if (present(device)) object%device = device
   end subroutine
 
@@ -56,6 +91,8 @@ contains
     if (status == 0) return
     message = from_c_text(tesseral_error_text())
     if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
+    if (index(message, ' is null') > 0) message = message//' (in Fortran: it was never created, or it or a copy of'// &
+      ' it was destroyed)'
     if (index(message, 'null pointer') > 0) message = message//' (in Fortran this also stands for a pointer to a'// &
       ' component with an odd spacing; and in a field set, for a component of an array, a vector subscript, or'// &
       ' lower bounds that are all 0, for which the section x(:, :) will do)'

@@ -353,25 +353,25 @@ contains
 
   subroutine destroy_grid(grid)
     type(tesseral_grid), intent(inout) :: grid
-    call tesseral_grid_destroy(handle_of(grid))
+    call tesseral_grid_destroy(given_up(grid))
     grid = tesseral_grid()
   end subroutine
 
   subroutine destroy_transform(transform)
     type(tesseral_transform), intent(inout) :: transform
-    call tesseral_transform_destroy(handle_of(transform))
+    call tesseral_transform_destroy(given_up(transform))
     transform = tesseral_transform()
   end subroutine
 
   subroutine destroy_operators(operators)
     type(tesseral_spectral_operators), intent(inout) :: operators
-    call tesseral_spectral_operators_destroy(handle_of(operators))
+    call tesseral_spectral_operators_destroy(given_up(operators))
     operators = tesseral_spectral_operators()
   end subroutine
 
   subroutine destroy_linear(layer)
     type(tesseral_linear), intent(inout) :: layer
-    call tesseral_linear_destroy(handle_of(layer))
+    call tesseral_linear_destroy(given_up(layer))
     layer = tesseral_linear()
   end subroutine
 end module

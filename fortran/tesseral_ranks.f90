@@ -41,7 +41,9 @@ contains
   type(c_ptr) function options_handle(options)
     type(tesseral_options), intent(in), optional :: options
     options_handle = c_null_ptr
-    if (present(options)) options_handle = handle_of(options)
+    if (.not. present(options)) return
+    options_handle = handle_of(options)
+    if (is_stale(options)) options_handle = destroyed_options()
   end function
 
   !> Options come into being when their first key is set. If that fails, so does the setting.
@@ -49,6 +51,7 @@ contains
     type(tesseral_options), intent(inout) :: options
     opened = handle_of(options)
     if (c_associated(opened)) return
+    if (is_stale(options)) return
     if (tesseral_options_create(opened) /= 0) opened = c_null_ptr
     call adopt(options, opened)
   end function
@@ -341,19 +344,19 @@ contains
 
   subroutine destroy_options(options)
     type(tesseral_options), intent(inout) :: options
-    call tesseral_options_destroy(handle_of(options))
+    call tesseral_options_destroy(given_up(options))
     options = tesseral_options()
   end subroutine
 
   subroutine destroy_group(group)
     type(tesseral_group), intent(inout) :: group
-    call tesseral_group_destroy(handle_of(group))
+    call tesseral_group_destroy(given_up(group))
     group = tesseral_group()
   end subroutine
 
   subroutine destroy_mesh(mesh)
     type(tesseral_mesh), intent(inout) :: mesh
-    call tesseral_mesh_destroy(handle_of(mesh))
+    call tesseral_mesh_destroy(given_up(mesh))
     mesh = tesseral_mesh()
   end subroutine
 end module

@@ -30,6 +30,7 @@ library_parts = {
     'c/field_sets.cpp',
     'c/grids.cpp',
     'c/groups.cpp',
+    'c/handle_table.cpp',
     'c/layers.cpp',
     'c/operators.cpp',
     'c/options.cpp',
@@ -68,6 +69,7 @@ library_parts = {
     'cpu/parallel.cpp',
     'cpu/stages.cpp',
     'cpu/stored_functions.cpp',
+    'cpu/thread_pool.cpp',
   ),
   'layers': files(
     'layers/checkpoint.cpp',
@@ -106,7 +108,7 @@ library_parts = {
 }
 private_includes = include_directories('.')
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
-library_dependencies = [dl, blas, json, dependency('openmp'), highway]
+library_dependencies = [dl, blas, json, dependency('openmp'), dependency('threads'), highway]
 bundled_blas = get_option('blas') == 'tesseral-openblas' ? ['-DTESSERAL_BUNDLED_BLAS'] : []
 
 part_flags = {'cpu': bundled_blas}

@@ -36,6 +36,7 @@ unit_tests = executable(
   'unit/butterfly_test.cpp',
   'unit/contracts_test.cpp',
   'unit/ectrans_test.cpp',
+  'unit/gemm_test.cpp',
   'unit/kernels_test.cpp',
   'unit/known_answers_test.cpp',
   'unit/layout_test.cpp',
@@ -124,6 +125,16 @@ foreach tag, counts : launches
   endforeach
 endforeach
 
+foreach ranks : ['2', '3', '4']
+  test(
+    'lent arrays on ' + ranks,
+    mpirun,
+    args: ['-n', ranks, mpi_tests, ranks, '[collectives],[layers]'],
+    env: {'TESSERAL_TEST_TRANSPORT': 'lending'},
+    suite: 'mpi',
+    timeout: 600,
+  )
+endforeach
 test('a stall', python, args: [files('mpi/test_stall.py'), mpirun.full_path(), mpi_tests], suite: 'mpi', timeout: 600)
 
 # The same cases on a host's communicator, with threads as ranks.

@@ -38,6 +38,9 @@ struct GroupOptions {
   TransportKind transport = TransportKind::automatic;
   /// Lets a GPU round the factors of float32 products to TF32. Errors grow to about 1e-3.
   bool allow_tf32 = false;
+  /// Lets MPI carry large messages from and into the caller's own arrays, which saves two copies. It needs check_calls.
+  /// MPI cannot give an array back, so a rank that stalls inside such a call ends the program, in place of a timeout.
+  bool lend_arrays = false;
 };
 
 /// A set of ranks that compute together, each on one device. Copies refer to the same group.

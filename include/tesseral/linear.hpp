@@ -157,6 +157,8 @@ struct ColumnOptions {
   /// Whether y has all features, in the whole layer's order, and not just this rank's.
   bool gather_output = false;
   ColumnLayout layout{};
+  /// How the normal layout divides the output features. The default is balanced.
+  std::optional<Partition> outputs{};
 };
 
 /// Divides the output features. Every rank passes the same x, and backward() sums dx over the group.

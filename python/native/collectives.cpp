@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "module.hpp"
+#include "tesseral/detail/bindings.hpp"
 
 namespace tesseral::python {
 namespace {
@@ -96,6 +97,7 @@ void bind_collectives(nb::module_& module) {
   Define<int>(module, "broadcast_backward", broadcast_backward);
   Define<Along, Along>(module, "all_to_all", all_to_all);
   Define<Along, Along>(module, "all_to_all_backward", all_to_all_backward);
+  Define<const std::vector<Index>&>(module, "exchange_entries", tesseral::detail::exchange_entries);
   Define<int>(module, "ring_shift", ring_shift);
   Define<int>(module, "ring_shift_backward", ring_shift_backward);
 }

@@ -14,6 +14,7 @@ Error error_of(const std::string& status, const std::string& message) {
 
 void bind_mesh(nb::module_& module) {
   using Axes = std::vector<std::pair<std::string, int>>;
+  module.def("share_openmp_threads", detail::share_openmp_threads);
   nb::class_<Mesh>(module, "Mesh")
       .def_static(
           "create",

@@ -101,7 +101,8 @@ GroupOptions group_options(const Settings& settings) {
   reader.read("device", options.device).read("timeout", options.timeout).read("check_calls", options.check_calls);
   reader.read("threads", options.threads).read("instruction_set", options.instruction_set);
   reader.read("max_message_bytes", options.max_message_bytes).read("workspace_limit", options.workspace_limit);
-  reader.read("transport", options.transport).read("allow_tf32", options.allow_tf32).refuse_others();
+  reader.read("transport", options.transport).read("allow_tf32", options.allow_tf32);
+  reader.read("lend_arrays", options.lend_arrays).refuse_others();
   return options;
 }
 
@@ -131,7 +132,7 @@ ColumnOptions column_options(DType dtype, const Settings& settings) {
   Reader reader(settings);
   reader.read_layer(options).read("gather_output", options.gather_output).read("layout", layout.kind);
   reader.read("query_heads", layout.query_heads).read("kv_heads", layout.kv_heads).read("head_size", layout.head_size);
-  reader.refuse_others();
+  reader.read("outputs", options.outputs).refuse_others();
   if (layout.kind < ColumnLayout::Kind::merged_qkv && (layout.query_heads | layout.kv_heads | layout.head_size) != 0)
     refuse("layout", std::string("is ") + name(layout.kind) + "; heads need merged_qkv or kv");
   return options;

@@ -1,9 +1,11 @@
 #include "tesseral/group.hpp"
 
 #include <limits>
+#include <set>
 
 #include "base/enum_names.hpp"
 #include "base/float_mode.hpp"
+#include "base/process.hpp"
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/communicator.hpp"
@@ -22,6 +24,8 @@ void check_options(const GroupOptions& options, const Communicator* communicator
   check_between("max_message_bytes", options.max_message_bytes, 1, std::numeric_limits<int>::max());
   check_at_least("workspace_limit", options.workspace_limit, 0);
   check_enum("transport", options.transport);
+  if (options.lend_arrays && !options.check_calls)
+    fail(Status::invalid_argument, "lend_arrays is set, and needs check_calls");
   const TransportKind plain = communicator != nullptr ? communicator->kind() : TransportKind::mpi;
   if (options.transport != TransportKind::automatic && options.transport != plain) {
     if (options.device.is_cpu()) {
@@ -38,6 +42,7 @@ void check_options(const GroupOptions& options, const Communicator* communicator
   terms.add("allow_tf32", options.allow_tf32);
   terms.add("device", options.device.is_cpu() ? "cpu" : "cuda");
   terms.add("check_calls", options.check_calls);
+  terms.add("lend_arrays", options.lend_arrays);
   terms.add("max_message_bytes", options.max_message_bytes);
   terms.add("workspace_limit", options.workspace_limit);
 }
@@ -49,6 +54,15 @@ bool take_ranks(Group::State& state, const std::shared_ptr<Communicator>& commun
   state.size = communicator->size();
   state.communicator = communicator;
   return true;
+}
+
+/// Which of its node's GPUs a rank takes. The launcher's number also tells apart the ranks of other groups, such as an
+/// ensemble's members. It is of no use where ranks have the same one, as the threads of a process do. Collective.
+int node_rank_among(Communicator& neighbours) {
+  const int own = launcher_node_rank();
+  const std::vector<std::string> all = neighbours.gather_all(own < 0 ? "" : std::to_string(own), "sharing a node");
+  const std::set distinct(all.begin(), all.end());
+  return distinct.size() == all.size() && !distinct.contains("") ? own : neighbours.rank();
 }
 
 }  // namespace
@@ -65,12 +79,13 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
   agree(communicator.get(), call, [&](Terms&) {
     const std::vector<std::string> node =
         neighbours ? neighbours->gather_all(cpus, "sharing a node") : std::vector{cpus};
+    const int node_rank = neighbours && !options.device.is_cpu() ? node_rank_among(*neighbours) : -1;
     state = std::make_shared<Group::State>();
     GroupOptions& resolved = state->options = options;
     if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
     if (resolved.instruction_set.empty()) resolved.instruction_set = instruction_sets().front();
     state->backend = open_backend({resolved.device, resolved.threads, resolved.instruction_set,
-                                   neighbours ? neighbours->rank() : -1, resolved.allow_tf32});
+                                   node_rank, resolved.allow_tf32});
     resolved.device = state->backend->device();
   });
   if (take_ranks(*state, communicator)) choose_transport(call, *state);

@@ -1,9 +1,11 @@
 // The collectives that move each element to exactly one rank. Their backward passes move it back.
 
 #include "base/float_mode.hpp"
+#include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "comm/communicator.hpp"
 #include "comm/sharded.hpp"
+#include "tesseral/detail/bindings.hpp"
 
 namespace tesseral {
 namespace {
@@ -76,6 +78,36 @@ void all_to_all_backward(const Group& group, const ConstView& output_gradient, c
                          const Sharding& from, const Sharding& to, const Execution& execution) {
   reshard("all_to_all_backward", group, {"output_gradient", output_gradient}, {"input_gradient", input_gradient}, to,
           from, execution);
+}
+
+void detail::exchange_entries(const Group& group, const ConstView& sent, const View& received,
+                              const std::vector<Index>& counts, const Execution& execution) {
+  const DefaultFloatMode float_mode;
+  const Index ranks = group.size();
+  // A rank's row of the counts, or its column.
+  const auto piece = [&](Index first, Index step, Index peer) {
+    Index begin = 0;
+    for (Index before = 0; before < peer; ++before) begin += counts[first + before * step];
+    return Range{begin, begin + counts[first + peer * step]};
+  };
+  const auto leaving = [&](Index peer) { return piece(group.rank() * ranks, 1, peer); };
+  const auto arriving = [&](Index peer) { return piece(group.rank(), ranks, peer); };
+  const RoutingOf routing([&](int peer) { return Piece(slice_of(sent, 0, leaving(peer))); },
+                          [&](int peer) { return Place(slice_of(received, 0, arriving(peer))); });
+  const Redistribution redistribution(group, sent.dtype(), Arrival::copy, execution);
+  agree_on_call(group, "exchange_entries", [&](Terms& terms) {
+    check_pair(group, {"sent", sent}, {"received", received}, false, terms);
+    if (std::ssize(counts) != ranks * ranks || std::ranges::min(counts) < 0 || sent.ndim() == 0)
+      fail(Status::invalid_argument, "it needs arrays with a dimension, and a count for each pair of ranks");
+    check_shape("sent", sent, with_extent(sent.shape(), 0, leaving(ranks - 1).end));
+    check_shape("received", received, with_extent(sent.shape(), 0, arriving(ranks - 1).end));
+    std::uint64_t hash = 0;
+    for (const Index count : counts) hash = mix(hash, static_cast<std::uint64_t>(count));
+    terms.add("the counts", hash >> 1);
+    terms.add("the shape of an entry", with_extent(sent.shape(), 0, 1));
+    redistribution.reserve(routing);
+  });
+  redistribution.run(routing);
 }
 
 void ring_shift(const Group& group, const ConstView& input, const View& output, int shift, const Execution& execution) {

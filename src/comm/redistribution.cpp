@@ -60,7 +60,7 @@ std::byte* Redistribution::lent_memory(const ConstView& view, Range elements, In
   const Group::State& group = state_of(group_);
   const Borrowing borrowing = group.transport->borrowing();
   const bool is_allowed =
-      borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && group.options.check_calls);
+      borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && group.options.lend_arrays);
   if (!is_allowed || !is_row_major_without_gaps(view)) return nullptr;
   // Sends and receives share one type of pointer. A receive only ever gets that of an output.
   return static_cast<std::byte*>(const_cast<void*>(view.data())) + round_of(elements, round).begin * size_of(dtype_);

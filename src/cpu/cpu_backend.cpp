@@ -32,7 +32,7 @@ struct Launch {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const BackendOptions& options)
-      : threads_(options.threads), kernels_(find_kernels(options.instruction_set)) {}
+      : threads_(options.threads), kernels_(find_kernels(options.instruction_set)), gemm_(threads_, kernels_) {}
 
   Device device() const override { return Device::cpu(); }
   Memory allocate(Index bytes) override { return allocate_host(bytes); }
@@ -58,10 +58,10 @@ class CpuBackend final : public Backend {
   }
   void scale(const View& target, Index factor, Stream /*stream*/) override { cpu::scale(threads_, target, factor); }
 
-  void prepare_layers() override { reserve_gemm_memory(); }
+  void prepare_layers() override { gemm_.prepare(); }
 
   void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream /*stream*/) override {
-    cpu::gemm(threads_, a, b, c, accumulate);
+    gemm_.run(a, b, c, accumulate);
   }
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
@@ -84,6 +84,7 @@ class CpuBackend final : public Backend {
  private:
   int threads_;
   const Kernels& kernels_;
+  Gemm gemm_;
 };
 
 }  // namespace

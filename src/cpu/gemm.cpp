@@ -1,14 +1,11 @@
 #include "cpu/gemm.hpp"
 
 #include <cblas.h>
-#include <sys/mman.h>
-
-#include <atomic>
-#include <vector>
 
 #include "backend/matrix_form.hpp"
 #include "base/boxes.hpp"
-#include "base/fail.hpp"
+#include "base/process.hpp"
+#include "cpu/aligned_array.hpp"
 #include "cpu/parallel.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
@@ -42,39 +39,43 @@ void call_blas(const ConstView& a, const ConstView& b, const View& c, bool accum
 
 }  // namespace
 
-// OpenBLAS maps a buffer in its first large product and keeps it. If it gets none, it tries again for ever.
-void reserve_gemm_memory() {
-  static std::atomic<bool> is_reserved = false;
-  if (is_reserved) return;
-  // Smaller products bypass the buffer.
-  constexpr Index side = 128;
-  std::vector<float> numbers(2 * side * side);
-  constexpr std::size_t buffer_bytes = std::size_t{132} << 20;
-  void* trial = mmap(nullptr, buffer_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (trial == MAP_FAILED) fail(Status::out_of_memory, "cannot map the ", buffer_bytes, " bytes that BLAS works in");
-  munmap(trial, buffer_bytes);
-  const View matrices(numbers.data(), {2, side, side});
-  gemm(1, matrices.select(0, 0), matrices.select(0, 0), matrices.select(0, 1), false);
-  is_reserved = true;
+void Gemm::prepare() {
+  if (!work_) work_ = allocate_host(threads_ * product_work_bytes);
 }
 
-void gemm(int threads, const ConstView& a, const ConstView& b, const View& c, bool accumulate) {
-  if (blas_has_threads) return call_blas(a, b, c, accumulate);
+void Gemm::call_kernel(const ConstView& a, const ConstView& b, const View& c, bool accumulate, int thread) const {
+  if (c.shape()[1] > 1 && c.strides()[1] != 1)
+    return call_kernel(b.transposed(0, 1), a.transposed(0, 1), c.transposed(0, 1), accumulate, thread);
+  with_precision(c.dtype(), [&]<class T>(T) {
+    kernels_.of<T>().multiply({c.shape()[0], c.shape()[1], a.shape()[1], a.data<T>(), {a.strides()[0], a.strides()[1]},
+                               b.data<T>(), {b.strides()[0], b.strides()[1]}, c.data<T>(), c.strides()[0], accumulate},
+                              reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
+  });
+}
+
+void Gemm::run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const {
+  const bool uses_blas = !may_refuse_mappings();
+  if (uses_blas && blas_has_threads) return call_blas(a, b, c, accumulate);
   // OpenBLAS has buffers for 64 callers, and a thread should get a million multiply-adds.
   const Index height = c.shape()[0];
   const Index width = c.shape()[1];
-  const Index parts = std::clamp<Index>(height * width / ceil_div(1 << 20, a.shape()[1]), 1, std::min(threads, 64));
+  const Index parts = std::clamp<Index>(height * width / ceil_div(1 << 20, a.shape()[1]), 1, std::min(threads_, 64));
   // Each thread packs its rows of a and its columns of b, which are fewest for square blocks.
   Index across = 1;
   for (Index tried = 2; tried <= parts; ++tried) {
     if (parts % tried == 0 && height * tried + width * parts / tried < height * across + width * parts / across)
       across = tried;
   }
-  parallel_for(threads, parts, 1, [&](Index part, int) {
+  parallel_for(threads_, parts, 1, [&](Index part, int thread) {
     const Range rows = Range{0, height}.share(part / across, parts / across);
     const Range columns = Range{0, width}.share(part % across, across);
     if (rows.empty() || columns.empty()) return;
-    call_blas(slice_of(a, 0, rows), slice_of(b, 1, columns), slice_of(slice_of(c, 0, rows), 1, columns), accumulate);
+    const View block = slice_of(slice_of(c, 0, rows), 1, columns);
+    if (uses_blas) {
+      call_blas(slice_of(a, 0, rows), slice_of(b, 1, columns), block, accumulate);
+    } else {
+      call_kernel(slice_of(a, 0, rows), slice_of(b, 1, columns), block, accumulate, thread);
+    }
   });
 }
 

@@ -34,6 +34,7 @@
 #include "cpu/simd/packed-inl.hpp"
 #include "cpu/simd/winds-inl.hpp"
 #include "cpu/simd/resample-inl.hpp"
+#include "cpu/simd/product-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -64,6 +65,7 @@ constexpr RealKernels<T> real_kernels{
     .stream_row = stream_row<T>,
     .read_packed = move_packed<true, T>,
     .write_packed = move_packed<false, T>,
+    .multiply = multiply<T>,
 };
 
 constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, tabulate,

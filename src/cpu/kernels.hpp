@@ -184,6 +184,23 @@ struct PackedStrip {
   Range entries;
 };
 
+/// c = or += a b, where c is row-major. Strides are between rows, and then between columns.
+template <class T>
+struct ProductJob {
+  Index rows;
+  Index columns;
+  Index inner;
+  const T* a;
+  std::array<Index, 2> a_strides;
+  const T* b;
+  std::array<Index, 2> b_strides;
+  T* c;
+  Index c_stride;
+  bool accumulates;
+};
+
+inline constexpr Index product_work_bytes = Index{512} << 10;
+
 template <class T>
 struct RealKernels {
   Index lanes;
@@ -220,6 +237,9 @@ struct RealKernels {
   void (*stream_row)(const T* from, Index count, T* to, Index total);
   void (*read_packed)(const PackedStrip<T>& strip);
   void (*write_packed)(const PackedStrip<T>& strip);
+
+  /// `work` has product_work_bytes.
+  void (*multiply)(const ProductJob<T>& job, T* work);
 };
 
 struct Kernels {

@@ -1,64 +1,32 @@
 #include "cpu/parallel.hpp"
 
-#include <pthread.h>
+#include <omp.h>
 
-#include <cctype>
 #include <cstdlib>
-#include <mutex>
-#include <string_view>
 
 #include "base/process.hpp"
+#include "tesseral/detail/bindings.hpp"
 
-namespace tesseral::cpu {
+namespace tesseral {
 namespace {
 
-/// The bytes that OMP_STACKSIZE asks for: a number and B, K, M or G, by default K. Without it, 0.
-std::size_t openmp_stack_bytes() noexcept {
-  const char* given = std::getenv("OMP_STACKSIZE");
-  if (given == nullptr) given = std::getenv("GOMP_STACKSIZE");
-  if (given == nullptr) return 0;
-  char* unit = nullptr;
-  const std::size_t number = std::strtoull(given, &unit, 10);
-  while (*unit == ' ') ++unit;
-  const std::size_t power = std::string_view("BKMG").find(static_cast<char>(std::toupper(*unit)));
-  return number << (power == std::string_view::npos ? 10 : 10 * power);
-}
-
-/// Whether `count` more threads like OpenMP's can exist at once. Each is held at `gate` until the last has started.
-bool can_start(int count, const pthread_attr_t& attributes, std::unique_lock<std::mutex>& gate) noexcept {
-  const auto pass = [](void* mutex) -> void* {
-    const std::scoped_lock passing(*static_cast<std::mutex*>(mutex));
-    return nullptr;
-  };
-  pthread_t thread{};
-  if (count == 0 || pthread_create(&thread, &attributes, pass, gate.mutex()) != 0) {
-    gate.unlock();
-    return count == 0;
-  }
-  const bool started = can_start(count - 1, attributes, gate);
-  pthread_join(thread, nullptr);
-  return started;
-}
+std::atomic<bool> host_runs_openmp = std::getenv("OMP_NUM_THREADS") != nullptr || omp_get_num_places() > 0;
 
 }  // namespace
 
-int usable_threads(int wanted) noexcept {
-  // OpenMP would wait for the parent's threads.
-  if (is_forked_child()) return 1;
-  // OpenMP keeps the threads of each caller's last team, and ends the program if it cannot start a further one.
-  thread_local int last_team = 1;
-  if (wanted > last_team) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    // A size of 0 is refused, which leaves the default.
-    pthread_attr_setstacksize(&attributes, openmp_stack_bytes());
-    std::mutex mutex;
-    std::unique_lock gate(mutex);
-    // One to spare leaves room for what OpenMP allocates besides.
-    if (!can_start(wanted - last_team + 1, attributes, gate)) wanted = last_team;
-    pthread_attr_destroy(&attributes);
+void detail::share_openmp_threads() noexcept { host_runs_openmp = true; }
+
+void cpu::run_on_threads(int threads, const ThreadWork& work) noexcept {
+  const bool is_nested = omp_get_active_level() >= omp_get_max_active_levels();
+  if (is_forked_child() || is_nested) return work(0);
+  // A host's OpenMP threads spin between its loops, and would take the cores from any others. But OpenMP ends the
+  // program if it cannot start a thread, so it is only asked for those that the host would start too.
+  if (host_runs_openmp && threads <= omp_get_max_threads() && !may_refuse_mappings()) {
+#pragma omp parallel num_threads(threads)
+    work(omp_get_thread_num());
+  } else {
+    run_on_pool(threads, work);
   }
-  return last_team = wanted;
 }
 
-}  // namespace tesseral::cpu
+}  // namespace tesseral

@@ -1,42 +1,37 @@
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
 #include <atomic>
 
 #include "base/float_mode.hpp"
 #include "base/progress.hpp"
+#include "cpu/thread_pool.hpp"
 #include "tesseral/shape.hpp"
 
 namespace tesseral::cpu {
 
-/// How many threads the calling thread can use, if it wants this many. No result depends on the answer.
-int usable_threads(int wanted) noexcept;
+/// Runs the work on the calling thread, as number 0, and on up to `threads` - 1 others.
+void run_on_threads(int threads, const ThreadWork& work) noexcept;
 
-/// Calls `body(index, thread)` for each index below `count`, in runs of `grain`. The body must not throw.
+/// Calls `body(index, thread)` for each index below `count`, in runs of `grain`. The body must not throw, and no result
+/// may depend on how many threads take part.
 template <class Body>
-void parallel_for(int wanted_threads, Index count, Index grain, const Body& body) {
-  const int threads = wanted_threads == 1 || count <= grain ? 1 : usable_threads(wanted_threads);
-  if (threads == 1) {
+void parallel_for(int threads, Index count, Index grain, const Body& body) {
+  const auto run = [&](Index first, Index end, int thread) {
     Progress* const progress = Progress::current();
-    for (Index index = 0; index < count; ++index) {
-      body(index, 0);
-      if (progress != nullptr && index % grain == 0) progress->poll();
-    }
-    return;
-  }
-#pragma omp parallel num_threads(threads)
-  {
-    const DefaultFloatMode mode;
-    const int thread = omp_get_thread_num();
-    Progress* const progress = Progress::current();
-#pragma omp for schedule(dynamic, grain) nowait
-    for (Index index = 0; index < count; ++index) {
+    for (Index index = first; index < end; ++index) {
       body(index, thread);
       if (progress != nullptr && index % grain == 0) progress->poll();
     }
-  }
+  };
+  if (threads == 1 || count <= grain) return run(0, count, 0);
+  alignas(64) std::atomic<Index> claimed = 0;
+  const auto share = [&](int thread) {
+    const DefaultFloatMode mode;
+    for (Index first = claimed.fetch_add(grain); first < count; first = claimed.fetch_add(grain))
+      run(first, std::min(count, first + grain), thread);
+  };
+  run_on_threads(threads, ThreadWork(share));
 }
 
 /// Calls `body(index, next, thread)` for each index below `count`. A thread claims its `next` index early, so that it

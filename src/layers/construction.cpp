@@ -52,9 +52,15 @@ std::vector<Section> head_sections(const ColumnLayout& layout, Index out_feature
   return {{0, Partition::from_counts(counts), 1}, {queries, kv, replicas}, {queries + kv.extent(), kv, replicas}};
 }
 
-std::vector<Section> column_sections(const ColumnLayout& layout, Index out_features, int ranks) {
+std::vector<Section> column_sections(const ColumnOptions& options, Index out_features, int ranks) {
+  const ColumnLayout& layout = options.layout;
   check_enum("layout", layout.kind);
-  if (layout.kind == ColumnLayout::Kind::normal) return {{0, Partition::balanced(out_features, ranks), 1}};
+  if (layout.kind == ColumnLayout::Kind::normal) {
+    const Partition outputs = options.outputs.value_or(Partition::balanced(out_features, ranks));
+    check_partition("outputs", outputs, out_features, ranks);
+    return {{0, outputs, 1}};
+  }
+  if (options.outputs) fail(Status::invalid_argument, "outputs is given, and the layout ", layout.kind, " has its own");
   if (layout.kind != ColumnLayout::Kind::gate_up) return head_sections(layout, out_features, ranks);
   if (out_features % 2 != 0)
     fail(Status::invalid_argument, "out_features is ", out_features, "; gate_up needs two equal halves");
@@ -101,7 +107,8 @@ ColumnParallelLinear::ColumnParallelLinear(const Group& group, Index in_features
                                   terms.add("layout", layout.kind);
                                   terms.add("the query heads, KV heads and head size",
                                             Shape{layout.query_heads, layout.kv_heads, layout.head_size});
-                                  return column_sections(layout, out_features, group.size());
+                                  terms.add("outputs", options.outputs ? describe_counts(*options.outputs) : "");
+                                  return column_sections(options, out_features, group.size());
                                 })) {}
 
 RowParallelLinear::RowParallelLinear(const Group& group, Index in_features, Index out_features,

@@ -103,7 +103,7 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
   });
   if (products == 0 && !accumulate) backend_->zero(c, stream);
   if (products == 0) return;
-  if (accumulation_of(dtype_) != dtype_ && (products > 1 || staged[0] || staged[1])) staged[2] = true;
+  if (accumulation_of(dtype_) != c.dtype() && (products > 1 || staged[0] || staged[1])) staged[2] = true;
   // Only the sides of a staged matrix are cut to the tile.
   const auto side = [&](int first, int second) { return staged[first] || staged[second] ? tile_side_ : longest_side; };
   const auto block = [](const auto& matrix, Range rows, Range columns) {
@@ -163,7 +163,7 @@ void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim
       });
     });
   };
-  multiply(terms, {result.data(), dtype_, {1, result.shape()[0]}, {0, result.strides()[0]}, result.device()},
+  multiply(terms, {result.data(), result.dtype(), {1, result.shape()[0]}, {0, result.strides()[0]}, result.device()},
            accumulate, stream);
 }
 

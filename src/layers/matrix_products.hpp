@@ -11,6 +11,7 @@ namespace tesseral {
 /// The three products of a linear layer, on activations with any strides whose features lie along `dim`.
 /// GEMMs run on the arrays where they are. Only a matrix without a unit stride is copied, a tile at a time.
 /// Narrow floats are summed in f32, and rounded once. Unless one GEMM of the back end does that, they too go by tiles.
+/// Their result may also be f32.
 class MatrixProducts {
  public:
   /// Some features of the activations, and the rows of the matrix that they meet.
@@ -31,12 +32,13 @@ class MatrixProducts {
   void correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate, Stream stream);
   /// result[i] = or += the sum over the samples of a[i].
   void sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream);
+  /// A copy, which may widen or narrow.
+  void move(const ConstView& source, const View& target, Stream stream) const;
 
  private:
   template <class ForEachTerm>
   void multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, Stream stream);
   View tile(int index, const ConstView& like) const;
-  void move(const ConstView& source, const View& target, Stream stream) const;
 
   std::shared_ptr<Backend> backend_;
   DType dtype_;

@@ -6,6 +6,7 @@
 #include "comm/sharded.hpp"
 #include "comm/stage_timer.hpp"
 #include "layers/gathered_features.hpp"
+#include "layers/summed_result.hpp"
 
 namespace tesseral {
 namespace {
@@ -92,7 +93,7 @@ class Forward : Pass {
     if (design_.divides_inputs) {
       // Rank 0's term carries the one bias.
       affine(slice_of(x_, dim_, owned()), slice_of(parameters_.weight, 1, owned()),
-             group_.rank() == 0 ? parameters_.bias : ConstView(), y_);
+             group_.rank() == 0 ? parameters_.bias : ConstView(), design_.whole_output ? sum().term() : y_);
       if (design_.whole_output) sum().run();
     } else if (design_.whole_output) {
       for (const ShardRun& run : layer_.runs) {
@@ -106,7 +107,7 @@ class Forward : Pass {
   }
 
  private:
-  AllReduce sum() const { return {group_, all_ranks(), y_, y_, execution_}; }
+  SummedResult sum() const { return {group_, all_ranks(), y_, execution_}; }
   GatheredFeatures gathered(const ShardRun& run) const {
     return {group_, *run.section, slice_of(y_, dim_, run.features), y_, dim_};
   }
@@ -120,7 +121,7 @@ class Forward : Pass {
       if (bias.present()) {
         Shape repeating;
         for (int dim = 0; dim < y.ndim(); ++dim) repeating.push_back(dim == dim_ ? bias.strides()[0] : 0);
-        layer_.backend().copy({bias.data(), bias.dtype(), y.shape(), repeating, bias.device()}, y, execution_.stream);
+        layer_.products.move({bias.data(), bias.dtype(), y.shape(), repeating, bias.device()}, y, execution_.stream);
       }
       layer_.products.apply(x, weight.transposed(0, 1), y, dim_, bias.present(), execution_.stream);
     });
@@ -168,9 +169,9 @@ class Backward : Pass {
   void run() const { design_.divides_inputs ? run_row() : run_column(); }
 
  private:
-  AllReduce input_sum() const { return {group_, all_ranks(), dx_, dx_, execution_}; }
-  AllReduce replica_sum(const ShardRun& run, const View& gradient) const {
-    return {group_, run.section->holders(group_.rank()), gradient, gradient, execution_};
+  SummedResult input_sum() const { return {group_, all_ranks(), dx_, execution_}; }
+  SummedResult replica_sum(const ShardRun& run, const View& gradient) const {
+    return {group_, run.section->holders(group_.rank()), gradient, execution_};
   }
   Broadcast bias_from_root() const { return {group_, layer_.exchanged.bias, layer_.exchanged.bias, 0, execution_}; }
 
@@ -212,7 +213,7 @@ class Backward : Pass {
   void run_column() const {
     if (dx_.present()) compute([&] { own_input_gradient(); });
     // Each of the sum's two exchanges travels during one half of the weight's gradient.
-    const AllReduce sum = input_sum();
+    const AllReduce sum = input_sum().sum();
     const int halves = group_.size() > 2 && dx_.present() ? 2 : 1;
     sum.start();
     for (int half = 0; half < halves; ++half) {
@@ -225,6 +226,7 @@ class Backward : Pass {
       if (half == 0) sum.turn();
     }
     sum.finish();
+    input_sum().deliver();
     for (const ShardRun& run : layer_.runs) {
       if (is_summed(run)) replica_gradients(run);
     }
@@ -239,16 +241,18 @@ class Backward : Pass {
       const ShardRun& run = layer_.runs[i];
       if (run.section->leads(group_.rank())) pairings[i] = {run.features, run.stored};
     }
-    layer_.products.apply(dy_, parameters_.weight, pairings, dx_, dim_, false, execution_.stream);
+    layer_.products.apply(dy_, parameters_.weight, pairings, input_sum().term(), dim_, false, execution_.stream);
   }
 
   void replica_gradients(const ShardRun& run) const {
-    const ParameterViews sums{gradients_.weight.present() ? layer_.exchanged.weight.view() : View(),
-                              gradients_.bias.present() ? layer_.exchanged.bias.view() : View()};
-    parameter_gradients(x_, slice_of(dy_, dim_, run.stored), sums, false);
+    const ParameterViews sums = layer_.exchanged;
     for (const auto member : {&ParameterViews::weight, &ParameterViews::bias}) {
-      if (!(sums.*member).present()) continue;
-      replica_sum(run, sums.*member).run();
+      if (!(gradients_.*member).present()) continue;
+      const SummedResult sum = replica_sum(run, sums.*member);
+      ParameterViews terms;
+      terms.*member = sum.term();
+      parameter_gradients(x_, slice_of(dy_, dim_, run.stored), terms, false);
+      sum.run();
       deliver(sums.*member, rows_of(gradients_.*member, run.stored));
     }
   }

@@ -117,10 +117,17 @@ class MpiCommunicator final : public Communicator {
   Batch& control_batch() override { return control_; }
 
   void reduce_words(std::span<std::uint64_t> words, Combine how, const MessageMemory& memory) override {
-    check(MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), MPI_UINT64_T,
-                         how == Combine::sum ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
+    // MPICH 4.0 compares MPI_UINT64_T as signed. With their top bits flipped, signed words have the unsigned order.
+    const bool is_sum = how == Combine::sum;
+    const auto flip = [&] {
+      for (std::uint64_t& word : words) word ^= is_sum ? 0 : std::uint64_t{1} << 63;
+    };
+    flip();
+    check(MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), is_sum ? MPI_UINT64_T : MPI_INT64_T,
+                         is_sum ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
           "MPI_Iallreduce");
     wait(control_, memory);
+    flip();
   }
 
   std::shared_ptr<Communicator> make_part() override { return std::make_shared<MpiCommunicator>(timeout()); }

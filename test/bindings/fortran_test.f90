@@ -34,6 +34,7 @@ program fortran_test
   call layers()
   call feature_dimension()
   call faults()
+  call stale_copies()
   call MPI_Finalize()
   call tesseral_destroy(world)
   call tesseral_destroy(world)
@@ -278,6 +279,30 @@ contains
     call check(stat == tesseral_invalid_argument .and. index(message, 'at least 1') > 0, 'a feature_dim from C')
     call tesseral_destroy(options)
     call tesseral_destroy(alone)
+  end subroutine
+
+  subroutine stale_copies()
+    type(tesseral_grid) :: first, copy, later
+    type(tesseral_options) :: options, options_copy
+    integer :: rings
+    call tesseral_create_grid(first, tesseral_gauss, 4, 8)
+    copy = first
+    call tesseral_destroy(first)
+    ! It most likely takes the first one's address.
+    call tesseral_create_grid(later, tesseral_gauss, 6, 8)
+    call tesseral_query(copy, rings=rings, stat=stat, errmsg=message)
+    call check(stat == tesseral_invalid_argument .and. index(message, 'destroyed') > 0, 'a copy of a destroyed grid')
+    call tesseral_destroy(copy)
+    call tesseral_query(later, rings=rings)
+    call check(rings == 6, 'destroying that copy harms no other grid')
+    call tesseral_destroy(later)
+    call tesseral_set(options, 'south_first', .true.)
+    options_copy = options
+    call tesseral_destroy(options)
+    call tesseral_create_grid(later, tesseral_gauss, 6, 8, options_copy, stat, message)
+    call check(stat == tesseral_invalid_argument .and. index(message, 'destroyed') > 0, 'a copy of destroyed options')
+    call tesseral_set(options_copy, 'south_first', .true., stat, message)
+    call check(stat == tesseral_invalid_argument, 'a key for such a copy')
   end subroutine
 
   subroutine faults()

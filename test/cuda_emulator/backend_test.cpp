@@ -62,6 +62,23 @@ TEST_CASE("each rank takes its node-local GPU, and the host's current device is 
   cudaSetDevice(0);
 }
 
+TEST_CASE("the members of an ensemble on one node take different GPUs", "[device]") {
+  for (const int ranks : {1, 2}) {
+    MPI_Comm member = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, world_rank() / ranks, 0, &member);
+    CHECK(ts::from_mpi(member, group_options()).device() == ts::Device::cuda(world_rank()));
+    MPI_Comm_free(&member);
+  }
+  // Ranks that inherit one number from an outer launcher.
+  const Variable inherited("LOCAL_RANK", "0");
+  CHECK(world().device() == ts::Device::cuda(world_rank()));
+}
+
+TEST_CASE("a GPU that is too old for the kernels is unavailable", "[device]") {
+  const Variable volta("TESSERAL_EMULATED_CAPABILITY", "7");
+  CHECK_REFUSED_TOGETHER(world(), unavailable, "compute capability 7");
+}
+
 TEST_CASE("NCCL is chosen only where each rank has its own GPU", "[device]") {
   CHECK(world().transport() == ts::TransportKind::nccl);
   CHECK_REFUSED_TOGETHER(world_with([](auto& options) { options.transport = ts::TransportKind::cuda_aware_mpi; }),

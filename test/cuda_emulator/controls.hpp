@@ -13,6 +13,7 @@
 //
 // It says nothing of speed, of a GPU's rounding, or of a contract that its author misread.
 // TESSERAL_EMULATED_GPUS sets the number of devices, 8 by default. At -1 there is no driver.
+// TESSERAL_EMULATED_CAPABILITY sets their major compute capability, 9 by default.
 // TESSERAL_EMULATED_NCCL sets NCCL's version code, by default that of its header.
 
 namespace emulator {

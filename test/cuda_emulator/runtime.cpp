@@ -139,6 +139,14 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
+  if (device < 0 || device >= device_count()) return report(cudaErrorInvalidDevice);
+  if (attr != cudaDevAttrComputeCapabilityMajor) return report(cudaErrorInvalidValue);
+  const char* given = std::getenv("TESSERAL_EMULATED_CAPABILITY");
+  *value = given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 9;
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
   *prop = {};
   prop->uuid.bytes[7] = static_cast<char>(device);

@@ -18,6 +18,7 @@ foreach precision : ['dp', 'sp']
   clients += executable('client_' + precision, 'client.F90', kwargs: as_a_model)
   if precision == 'dp'
     clients += executable('misuse', 'misuse.F90', kwargs: as_a_model)
+    clients += executable('restart', 'restart.F90', kwargs: as_a_model)
   endif
   # The current interface, beside the one that the oracle has.
   entries = custom_target(

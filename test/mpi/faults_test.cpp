@@ -104,7 +104,7 @@ RANKS_CASE("a rank that never arrives gives a timeout, and retires the group", "
 }
 
 RANKS_CASE("a rank that comes after the others gave up gets a timeout, and lends MPI no array", "[late-rank]") {
-  const ts::Group group = world({.timeout = 20, .threads = 1}).split(world_rank() / 2);
+  const ts::Group group = world({.timeout = 20, .threads = 1, .lend_arrays = true}).split(world_rank() / 2);
   ts::Tensor tensor({100'000}, DType::f64);
   for (const int turn : {0, 1}) {
     barrier();

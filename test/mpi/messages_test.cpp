@@ -1,6 +1,7 @@
 // What MPI is handed, seen through its profiling interface.
 
 #include <thread>
+#include <utility>
 
 #include "mpi/world.hpp"
 
@@ -14,7 +15,7 @@ struct Sent {
 };
 
 std::vector<Sent>* sent_log = nullptr;
-bool stalls_in_next_send = false;
+std::chrono::seconds next_stall{0};
 
 std::vector<Sent> sent_by(const std::function<void()>& call) {
   std::vector<Sent> log;
@@ -29,20 +30,20 @@ std::vector<Sent> sent_by(const std::function<void()>& call) {
 extern "C" int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
                          MPI_Request* request) {
   if (sent_log != nullptr) sent_log->push_back({data, peer});
-  if (stalls_in_next_send) std::this_thread::sleep_for(std::chrono::minutes(1));
+  std::this_thread::sleep_for(std::exchange(next_stall, {}));
   return PMPI_Isend(data, count, type, peer, tag, comm, request);
 }
 
-RANKS_CASE("a long message leaves from the caller's array, but only after an agreement", "[four][mpi]") {
-  for (const bool check_calls : {true, false}) {
-    const ts::Group group = world({.check_calls = check_calls});
+RANKS_CASE("a long message leaves from the caller's array, but only where the host asks for that", "[four][mpi]") {
+  for (const bool lends : {true, false}) {
+    const ts::Group group = world({.lend_arrays = lends});
     const ts::Tensor part = filled(world_rank(), {10'000});
     ts::Tensor whole({40'000}, DType::f64);
     const ts::Sharding along{0, ts::Partition::balanced(40'000, 4)};
     const auto from_part = [&](const std::vector<Sent>& sent) {
       return std::ranges::count(sent, static_cast<const void*>(part.view().data()), &Sent::data);
     };
-    CHECK(from_part(sent_by([&] { all_gather(group, part, whole, along); })) == (check_calls ? 3 : 0));
+    CHECK(from_part(sent_by([&] { all_gather(group, part, whole, along); })) == (lends ? 3 : 0));
     CHECK(from_part(sent_by([&] { all_gather_async(group, part, whole, along).wait(); })) == 0);
   }
 }
@@ -55,10 +56,18 @@ RANKS_CASE("each rank sends to its next neighbour first", "[four][mpi]") {
   CHECK(peers == std::vector{(world_rank() + 1) % 4, (world_rank() + 2) % 4, (world_rank() + 3) % 4});
 }
 
-// It never returns. test_stall.py runs it, and reads the message.
-RANKS_CASE("a rank that stalls while MPI holds the callers' arrays ends the program", "[.stall][mpi]") {
+RANKS_CASE("a rank that pauses inside a large sum gives the other a timeout", "[two][mpi]") {
   const ts::Group group = world({.timeout = 1});
   ts::Tensor tensor({100'000}, DType::f64);
-  stalls_in_next_send = world_rank() == 0;
+  if (world_rank() == 0) next_stall = std::chrono::seconds(2);
+  CHECK_REFUSED(all_reduce(group, tensor, tensor), timeout, "timeout of 1 s");
+  barrier();
+}
+
+// It never returns. test_stall.py runs it, and reads the message.
+RANKS_CASE("a rank that stalls while MPI holds the callers' arrays ends the program", "[.stall][mpi]") {
+  const ts::Group group = world({.timeout = 1, .lend_arrays = true});
+  ts::Tensor tensor({100'000}, DType::f64);
+  if (world_rank() == 0) next_stall = std::chrono::minutes(1);
   broadcast(group, tensor, tensor);
 }

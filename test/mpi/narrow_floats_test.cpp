@@ -19,9 +19,9 @@ Numbers whole_numbers(Index count, std::uint64_t seed) {
 
 Numbers rounded(const Numbers& values, DType dtype) { return numbers(tensor(values, {std::ssize(values)}, dtype)); }
 
-/// Each rank's term travels in the narrow type, and their sum is rounded once.
+/// A rank's term of bf16 travels in that type, and one of f16 unrounded. Their sum is rounded once.
 Numbers exchanged_sum(const ts::Group& group, const Numbers& term, DType dtype) {
-  ts::Tensor sum = tensor(rounded(term, dtype), {std::ssize(term)}, DType::f64, group.device());
+  ts::Tensor sum = tensor(dtype == DType::f16 ? term : rounded(term, dtype), {std::ssize(term)}, DType::f64, group.device());
   all_reduce(group, sum, sum);
   return rounded(numbers(sum), dtype);
 }
@@ -94,6 +94,29 @@ RANKS_CASE("narrow layers sum in float32, over tiles, sections and batches", "[l
       check_exact_passes(ts::RowParallelLinear(group, in, out, {dtype, true, 1}), samples, true);
     }
   }
+}
+
+RANKS_CASE("a float16 sum is right where a rank's term of it overflows", "[two][four]") {
+  const ts::Group group = world();
+  const Index ranks = world_size();
+  // The first two ranks' terms are 90,000 and -89,700.
+  Numbers factors(ranks);
+  factors[0] = 300;
+  factors[1] = -299;
+  const auto on_device = [&](double value) { return filled(value, {1, 1}, DType::f16, group.device()); };
+  ts::Tensor result = on_device(0);
+
+  const ts::RowParallelLinear row(group, ranks, 1, {.dtype = DType::f16});
+  row.forward(on_device(300), loaded(row, {ranks, 1, factors, {0}}), result);
+  CHECK(numbers(result) == Numbers{300});
+
+  const ts::ColumnParallelLinear column(group, 1, ranks, {.dtype = DType::f16});
+  column.backward(on_device(1), loaded(column, {1, ranks, factors, Numbers(ranks)}), on_device(300), {}, result);
+  CHECK(numbers(result) == Numbers{300});
+
+  const ts::ColumnParallelLinear head(group, 1, 1, {.dtype = DType::f16, .layout = ts::ColumnLayout::kv(1, 1)});
+  head.backward(on_device(300), head.make_parameters(), on_device(factors[world_rank()]), {result}, {});
+  CHECK(numbers(result) == Numbers{300});
 }
 
 RANKS_CASE("narrow sums over the ranks are rounded once", "[collectives]") {

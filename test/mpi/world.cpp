@@ -21,7 +21,8 @@ ts::GroupOptions group_options() {
   const char* chosen = std::getenv("TESSERAL_TEST_TRANSPORT");
   const std::string transport = chosen != nullptr ? chosen : "";
   ts::GroupOptions options{.device = test_device(), .timeout = 120};
-  if (!transport.empty()) options.transport = transport == "nccl" ? ts::TransportKind::nccl : ts::TransportKind::mpi;
+  options.lend_arrays = transport == "lending";
+  if (!transport.empty() && !options.lend_arrays) options.transport = transport == "nccl" ? ts::TransportKind::nccl : ts::TransportKind::mpi;
   return options;
 }
 

@@ -30,6 +30,14 @@ TESSERAL_API Group from_mpi_handle(int handle, const GroupOptions& options);
 /// Every rank's shape, by rank, for a binding that allocates a call's output. Collective.
 TESSERAL_API std::vector<Shape> gather_shapes(const Group& group, const Shape& own);
 
+/// Each rank sends each other one some entries along the first dimension. `counts` has a row for each sender, with an
+/// entry for each receiver, and is the same on all ranks. The arrays hold the pieces in rank order. Collective.
+TESSERAL_API void exchange_entries(const Group& group, const ConstView& sent, const View& received,
+                                   const std::vector<Index>& counts, const Execution& execution);
+
+/// Says that the host program runs OpenMP's threads, so that the library computes on those.
+TESSERAL_API void share_openmp_threads() noexcept;
+
 /// Marks the work that a stream has so far. Null on the CPU, and while a graph captures the stream.
 TESSERAL_API std::shared_ptr<StreamMark> mark_stream(const Group& group, const Execution& execution);
 

@@ -22,7 +22,8 @@ class TESSERAL_API ReplacingFile {
   /// For another library to write to, in place of append(). Empty after commit().
   const std::string& temporary() const { return temporary_; }
   void append(std::span<const std::byte> bytes);
-  void commit();
+  /// Without `may_replace`, it fails if the path has been taken meanwhile.
+  void commit(bool may_replace = true);
 
  private:
   std::string path_;

@@ -1,0 +1,74 @@
+#include "cpu/gemm.hpp"
+
+#include <sys/resource.h>
+
+#include <vector>
+
+#include "support/catch.hpp"
+#include "tesseral/info.hpp"
+
+namespace {
+
+/// A limit that nothing reaches, under which BLAS is not called.
+class LimitedMappings {
+ public:
+  LimitedMappings() {
+    getrlimit(RLIMIT_DATA, &old_);
+    const rlimit limit{std::min<rlim_t>(old_.rlim_cur, rlim_t{1} << 60), old_.rlim_max};
+    setrlimit(RLIMIT_DATA, &limit);
+  }
+  LimitedMappings(const LimitedMappings&) = delete;
+  LimitedMappings& operator=(const LimitedMappings&) = delete;
+  ~LimitedMappings() { setrlimit(RLIMIT_DATA, &old_); }
+
+ private:
+  rlimit old_{};
+};
+
+/// Small whole numbers, whose products are exact.
+template <class T>
+struct WholeMatrix {
+  WholeMatrix(tesseral::Index rows, tesseral::Index columns, bool by_column)
+      : values(rows * columns),
+        view(values.data(), {rows, columns}, by_column ? tesseral::Shape{1, rows} : tesseral::Shape{columns, 1}) {
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(i * i % 11) - 5;
+  }
+  T& at(tesseral::Index row, tesseral::Index column) { return values[row * view.strides()[0] + column * view.strides()[1]]; }
+
+  std::vector<T> values;
+  tesseral::View view;
+};
+
+template <class T>
+void check_product(const tesseral::cpu::Gemm& gemm, const std::array<tesseral::Index, 3>& sides, int form) {
+  const auto [rows, inner, columns] = sides;
+  const bool accumulates = (form & 8) != 0;
+  WholeMatrix<T> a(rows, inner, (form & 1) != 0);
+  WholeMatrix<T> b(inner, columns, (form & 2) != 0);
+  WholeMatrix<T> c(rows, columns, (form & 4) != 0);
+  WholeMatrix<T> expected(rows, columns, (form & 4) != 0);
+  for (tesseral::Index i = 0; i < rows * columns; ++i) {
+    T& sum = expected.at(i / columns, i % columns);
+    if (!accumulates) sum = 0;
+    for (tesseral::Index k = 0; k < inner; ++k) sum += a.at(i / columns, k) * b.at(k, i % columns);
+  }
+  gemm.run(a.view, b.view, c.view, accumulates);
+  CHECK((c.values == expected.values));
+}
+
+}  // namespace
+
+TEST_CASE("the product that needs no BLAS takes every order of its matrices", "[kernels]") {
+  const LimitedMappings limited;
+  for (const std::string& instruction_set : tesseral::instruction_sets()) {
+    tesseral::cpu::Gemm gemm(2, tesseral::cpu::find_kernels(instruction_set));
+    gemm.prepare();
+    for (const auto& sides : {std::array<tesseral::Index, 3>{1, 1, 1}, {7, 3, 1}, {1, 300, 70}, {8, 260, 1030}}) {
+      for (int form = 0; form < 16; ++form) {
+        CAPTURE(instruction_set, sides, form);
+        check_product<float>(gemm, sides, form);
+        check_product<double>(gemm, sides, form);
+      }
+    }
+  }
+}
