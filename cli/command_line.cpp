@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <iostream>
+#include <regex>
 
 #include "commands.hpp"
 
@@ -91,7 +92,10 @@ class CommandBuilder {
   CommandBuilder& reads(const char* name, const char* meaning, bool required, const char* writes = nullptr) {
     const Setter add = [&options = options_](const std::string& path) { options.inputs.push_back(path); };
     command_.add_option_function(name, add, std::string(meaning) + "; there may be several")->required(required);
-    if (writes != nullptr) command_.add_option_function("OUT", add, writes)->required();
+    if (writes != nullptr) {
+      command_.add_option_function("OUT", add, writes)->required();
+      overwrites();
+    }
     const auto add_all = [add](const std::vector<std::string>& paths) { std::ranges::for_each(paths, add); };
     command_.add_option_function<std::vector<std::string>>("MORE", add_all)->group("");
     return *this;
@@ -149,7 +153,7 @@ class CommandBuilder {
   }
 
   CommandBuilder& scalar_winds() {
-    command_.add_flag("--winds-as-scalars", options_.winds_as_scalars, "Take a wind's components as two scalars")
+    command_.add_flag("--winds-as-scalars", options_.winds_as_scalars, "Take the components of vectors as scalars, which is wrong near the poles")
         ->excludes("--u");
     return *this;
   }
@@ -170,10 +174,13 @@ class CommandBuilder {
         ->allow_extra_args(false);
     command_.add_flag("--csv", options_.csv, "Print comma-separated values")->excludes("--json");
     command_.add_option("--plot", options_.plot, "Also draw a log-log plot")->type_name("OUT.svg");
+    overwrites();
     return *this;
   }
 
  private:
+  void overwrites() { command_.add_flag("--overwrite", options_.overwrite, "Replace an output that exists"); }
+
   using Setter = std::function<void(const std::string&)>;
 
   CommandBuilder& value(const char* name, const char* form, const char* meaning, const Setter& set) {
@@ -204,6 +211,15 @@ class CommandBuilder {
   CLI::App& command_;
   Options& options_;
 };
+
+/// Other programs would take the output for what its name says.
+void check_output_format(const std::string& path) {
+  static const std::regex other_formats(
+      R"(\.(gri?b[12]?|gb2|zarr|csv|tsv|txt|json|svg|png|pdf|tiff?|np[yz]|parquet|safetensors|zip|gz|bz2|xz|zst)/*$)");
+  const std::string name = lower_case(path);
+  if (std::smatch ending; std::regex_search(name, ending, other_formats))
+    throw InputError(path + " is named as a ." + ending.str(1) + " file, and outputs are NetCDF; name it .nc");
+}
 
 }  // namespace
 
@@ -240,6 +256,8 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .reads("IN", "Fields on a global grid", true, "The coefficient file to write")
       .convention()
       .variables()
+      .components()
+      .scalar_winds()
       .gaps()
       .streams();
   CommandBuilder(app, options, "synthesize", "Turn coefficients into fields",
@@ -305,6 +323,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     options.output = options.inputs.back();
     options.inputs.pop_back();
     if (options.output.empty()) throw InputError("the output's name is empty");
+    check_output_format(options.output);
   }
   if (options.inputs == std::vector<std::string>{""} && options.output.empty() && options.command != "spectrum")
     options.inputs.clear();

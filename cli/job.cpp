@@ -5,35 +5,27 @@
 #include <utility>
 
 #include "commands.hpp"
-#include "tesseral/mpi.hpp"
 
 namespace tesseral::cli {
 namespace {
 
 Group open_world(const Options& options) {
   GroupOptions group{.threads = options.threads, .instruction_set = options.instruction_set};
-  if (options.device == "cpu") return from_mpi(MPI_COMM_WORLD, group);
+  if (options.device == "cpu") return ranks::open_world(group);
   try {
     group.device = Device::cuda();
-    return from_mpi(MPI_COMM_WORLD, group);
+    return ranks::open_world(group);
   } catch (const Error& error) {
     if (options.device != "auto" || error.status() != Status::unavailable) throw;
     group.device = Device::cpu();
-    const Group world = from_mpi(MPI_COMM_WORLD, group);
+    const Group world = ranks::open_world(group);
     if (world.rank() == 0) std::cerr << "tesseral: running on the CPU: " << error.what() << '\n';
     return world;
   }
 }
 
-void broadcast(std::string& text, int root) {
-  auto size = static_cast<int>(text.size());
-  MPI_Bcast(&size, 1, MPI_INT, root, MPI_COMM_WORLD);
-  text.resize(size);
-  MPI_Bcast(text.data(), size, MPI_CHAR, root, MPI_COMM_WORLD);
-}
-
-// Names in files need not be valid UTF-8.
-std::string dump(const Json& object) { return object.dump(-1, ' ', false, Json::error_handler_t::replace); }
+// Names in files need not be valid UTF-8, and as ASCII they hold nothing that a terminal obeys.
+std::string dump(const Json& object) { return object.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 }  // namespace
 
@@ -61,7 +53,7 @@ Mesh Job::mesh() const {
 
 TransformOptions Job::transform_options(DType dtype, Index fields) const {
   return {.dtype = dtype,
-          .mode = options_.mode,
+          .mode = options_.mode.value_or(AnalysisMode::exact),
           .layout = options_.layout,
           .split = options_.split,
           .expected_fields = fields,
@@ -78,10 +70,9 @@ void Job::together(const std::function<void()>& work) const {
   } catch (const std::exception& error) {
     failure = static_cast<char>(exit_status_of(error)) + std::string(error.what());
   }
-  int first = failure.empty() ? world_.size() : world_.rank();
-  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  const auto first = static_cast<int>(-ranks::maximum(failure.empty() ? -world_.size() : -world_.rank()));
   if (first == world_.size()) return;
-  broadcast(failure, first);
+  ranks::broadcast(failure, first);
   throw SharedFailure(failure[0], failure.substr(1));
 }
 
@@ -94,13 +85,8 @@ void Job::on_root(const std::function<void()>& work) const {
 Json Job::from_root(const std::function<Json()>& work) const {
   std::string result;
   on_root([&] { result = dump(work()); });
-  broadcast(result, 0);
+  ranks::broadcast(result, 0);
   return Json::parse(result);
-}
-
-double Job::maximum(double value) {
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  return value;
 }
 
 void Job::print(Json object, const std::string& lines, const std::vector<std::string>& warnings) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "options.hpp"
+#include "ranks.hpp"
 
 namespace tesseral::cli {
 
@@ -42,8 +43,6 @@ class Job {
   void on_root(const std::function<void()>& work) const;
   /// The same, giving all ranks the result.
   Json from_root(const std::function<Json()>& work) const;
-  /// The largest of the ranks' values.
-  static double maximum(double value);
 
   /// Prints `object` if --json was given, and otherwise `lines`. Only rank 0 prints.
   void print(Json object, const std::string& lines, const std::vector<std::string>& warnings = {}) const;

@@ -36,6 +36,7 @@ cli_library = static_library(
   'job.cpp',
   'options.cpp',
   'pending_file.cpp',
+  'ranks.cpp',
   'step.cpp',
   'text.cpp',
   'bench/bench.cpp',
@@ -64,13 +65,16 @@ if eccodes.found()
     'grib/leading_axes.cpp',
     'grib/message.cpp',
     'grib/message_index.cpp',
+    'grib/message_times.cpp',
   )
 endif
 cli_formats = static_library(
   'tesseral_cli_formats',
   'files/choice.cpp',
+  'files/components.cpp',
   'files/open_source.cpp',
   'files/output_contents.cpp',
+  'files/vector_choice.cpp',
   'files/wind_pair.cpp',
   'grib/sections.cpp',
   'netcdf/classic_size.cpp',

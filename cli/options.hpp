@@ -30,6 +30,7 @@ struct Options {
   std::vector<std::pair<std::string, Index>> at;
   std::optional<double> fill;
   bool skip_incomplete = false;
+  bool overwrite = false;
   bool keep_mask = false;
   bool keep_pole_rows = false;
   bool winds_as_scalars = false;
@@ -46,7 +47,7 @@ struct Options {
   std::optional<Index> features;
   std::optional<Index> hidden;
   std::optional<DType> dtype;
-  AnalysisMode mode = AnalysisMode::exact;
+  std::optional<AnalysisMode> mode;
   Split split = Split::padded;
   SpectralLayout layout = SpectralLayout::rectangular;
   Ownership ownership = Ownership::blocks;

@@ -1,4 +1,3 @@
-#include <mpi.h>
 #include <sched.h>
 
 #include <cstring>
@@ -15,12 +14,8 @@ bool is_oversubscribed(int threads) {
   CPU_ZERO(&cores);
   if (sched_getaffinity(0, sizeof(cores), &cores) != 0) std::memset(&cores, 0xff, sizeof(cores));
   const bool alone = threads > CPU_COUNT(&cores);
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, node);
-  MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_SUM, node);
-  MPI_Comm_free(&node);
-  return Job::maximum(alone || threads > CPU_COUNT(&cores) ? 1 : 0) > 0;
+  ranks::combine_on_node(std::as_writable_bytes(std::span(&cores, 1)), threads);
+  return ranks::maximum(alone || threads > CPU_COUNT(&cores) ? 1 : 0) > 0;
 }
 
 }  // namespace

@@ -42,8 +42,8 @@ std::string write_floors(const Transform& sht, Index fields, Json& report) {
   const Work work(sht.grid(), sht.spectrum());
   const double on_a_core = static_cast<double>(fields) / group.size() / group.threads();
   const double bytes = on_a_core * static_cast<double>(size_of(sht.dtype()));
-  const double rate = Job::maximum(multiply_add_rate(sht.dtype()));
-  const double bandwidth = Job::maximum(copy_bandwidth(static_cast<Index>(work.fft_reals * bytes / 2)));
+  const double rate = ranks::maximum(multiply_add_rate(sht.dtype()));
+  const double bandwidth = ranks::maximum(copy_bandwidth(static_cast<Index>(work.fft_reals * bytes / 2)));
   const double fft = 1e3 * std::max(work.fft_multiply_adds * on_a_core / rate, work.fft_reals * bytes / bandwidth);
   const double legendre = 1e3 * work.legendre_multiply_adds * on_a_core / rate;
   const double pack = 1e3 * work.pack_reals * bytes / bandwidth;

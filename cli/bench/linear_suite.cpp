@@ -85,7 +85,7 @@ bool bench_layer(const Job& job, const std::string& name, const ParallelLinear& 
     ratios += formatted("%-18s %5.1f%% of the speed of the bare BLAS calls (%.2f ms), which have no bias\n",
                         title.c_str(), 100 * bare_ms / passes.at(pass).median_ms(), bare_ms);
   }
-  report[name + "_weights_on_a_rank"] = Job::maximum(static_cast<double>(a.parameters.weight.shape().elements()));
+  report[name + "_weights_on_a_rank"] = ranks::maximum(static_cast<double>(a.parameters.weight.shape().elements()));
   return gradients_are_consistent(job, layer, a, name == "row");
 }
 

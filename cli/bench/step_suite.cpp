@@ -47,7 +47,7 @@ bool bench_step(const Job& job, Json& report, std::string& lines) {
       if (!array.on_grid()) is_same = is_same && reals_of(array.values) == reals_of((*dense)[array.name]);
     }
   });
-  const bool passed = Job::maximum(is_same ? 0 : 1) == 0;
+  const bool passed = ranks::maximum(is_same ? 0 : 1) == 0;
   report["over_dense"] = model_ms / dense_ms;
   lines += formatted("\nA model's arrays take %.2f times as long as dense ones, and give %s.\n", model_ms / dense_ms,
                      passed ? "the same spectra" : "other spectra: FAILED");

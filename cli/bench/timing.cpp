@@ -1,7 +1,5 @@
 #include "bench/timing.hpp"
 
-#include <mpi.h>
-
 #include <algorithm>
 #include <chrono>
 
@@ -20,14 +18,6 @@ constexpr std::array<StageName, 6> stages{{{"fft", &Profile::fft},
                                            {"exchange", &Profile::exchange},
                                            {"check", &Profile::check}}};
 
-std::vector<Index> of_each_rank(Index own) {
-  int ranks = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  std::vector<Index> all(ranks);
-  MPI_Allgather(&own, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, MPI_COMM_WORLD);
-  return all;
-}
-
 }  // namespace
 
 double timed(const Job& job, const std::function<void()>& work) {
@@ -35,13 +25,13 @@ double timed(const Job& job, const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   job.world().synchronize();
-  return Job::maximum(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  return ranks::maximum(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 void Timings::add(const Job& job, const std::function<void(const Execution&)>& call) {
   Profile& profile = profiles_.emplace_back();
   totals_ms_.push_back(1e3 * timed(job, [&] { call({.profile = &profile}); }));
-  for (const StageName& stage : stages) profile.*stage.seconds = Job::maximum(profile.*stage.seconds);
+  for (const StageName& stage : stages) profile.*stage.seconds = ranks::maximum(profile.*stage.seconds);
 }
 
 std::string Timings::table_heading(const Job& job) {
@@ -55,8 +45,8 @@ std::string Timings::write(const std::string& name, Json& report) const {
   report[name + "_ms"] = median_ms();
   Json& details = report["details"][name];
   details["samples_ms"] = totals_ms_;
-  details["bytes_sent"] = of_each_rank(profiles_.front().bytes_sent);
-  details["messages_sent"] = of_each_rank(profiles_.front().messages_sent);
+  details["bytes_sent"] = ranks::of_each(profiles_.front().bytes_sent);
+  details["messages_sent"] = ranks::of_each(profiles_.front().messages_sent);
   std::string row = formatted("%-18s %9.2f %9.2f %9.2f", name.c_str(), median_ms(), std::ranges::min(totals_ms_),
                               std::ranges::max(totals_ms_));
   for (const StageName& stage : stages) {

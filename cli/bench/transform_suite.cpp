@@ -27,7 +27,7 @@ double round_trip_error(AnyTransform& sht, Tensor& grid, Tensor& coefficients) {
     change += (after[i] - before[i]) * (after[i] - before[i]);
     size += before[i] * before[i];
   }
-  return std::sqrt(Job::maximum(std::isfinite(change) ? change : HUGE_VAL) / Job::maximum(size));
+  return std::sqrt(ranks::maximum(std::isfinite(change) ? change : HUGE_VAL) / ranks::maximum(size));
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ bool bench_transform(const Job& job, Json& report, std::string& lines) {
   });
 
   const MemoryUse memory = sht.memory_use(problem.fields);
-  const double megabytes = Job::maximum(static_cast<double>(memory.tables + memory.workspace)) / 1e6;
+  const double megabytes = ranks::maximum(static_cast<double>(memory.tables + memory.workspace)) / 1e6;
   report.update({{"case", describe(sht, problem.fields, job.options().winds)},
                  {"mesh", mesh_name(mesh)},
                  {"setup_s", setup},

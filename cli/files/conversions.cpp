@@ -3,101 +3,170 @@
 #include "commands.hpp"
 #include "files/progress.hpp"
 #include "files/scalars.hpp"
-#include "files/wind_pair.hpp"
+#include "files/vector_choice.hpp"
 
 namespace tesseral::cli {
 namespace {
 
-void warn_of_scalar_winds(Input& input, const std::vector<WindNames>& pairs) {
-  for (const auto& [u, v] : pairs)
-    input.warn(joined({u, v}, " and ") + " were taken as scalars, which blurs a wind across the poles");
-}
+/// The input of a command, with the vectors among its variables. Collective.
+class InputWithVectors : public Input {
+ public:
+  /// `choose` runs on rank 0.
+  InputWithVectors(const Job& job, const std::function<VectorChoice(Source&)>& choose, VectorChoice choice = {})
+      : Input(job, [&](Source& source) { return (choice = choose(source)).names; }) {
+    const Json found = job.from_root([&] { return describe(choice); });
+    for (const Json& pair : found["pairs"]) by_radius_[pair["radius"]].push_back({pair["places"], !coefficients()});
+    unasked_ = {found["unasked"][0], found["unasked"][1]};
+  }
 
-std::vector<std::string> choose_coefficients(const Source& source, const Options& options, std::string& left_out) {
-  std::array<std::vector<std::string>, 2> names;
-  for (const std::string& name : options.variables.empty() ? names_of(source.fields) : options.variables)
-    names[source.field(name).space->spectrum ? 0 : 1].push_back(name);
-  if (names[0].empty())
+  /// A vorticity depends on its sphere.
+  const std::map<double, std::vector<Batch>>& vectors_by_radius() const { return by_radius_; }
+
+  std::vector<Batch> vectors() const {
+    std::vector<Batch> all;
+    for (const auto& [radius, pairs] : by_radius_) all.insert(all.end(), pairs.begin(), pairs.end());
+    return all;
+  }
+
+  /// One for each variable, but for the partners that nobody asked for.
+  std::vector<Output::Entry> entries_on_grid() const {
+    std::vector<Output::Entry> entries = Output::same_as(*this);
+    for (const Batch& pair : vectors()) {
+      for (const std::size_t component : pair.variables) entries[component].from = pair;
+    }
+    entries.erase(entries.begin() + unasked_[0], entries.begin() + unasked_[1]);
+    return entries;
+  }
+
+  /// Finishes the output, and tells the user what became of the vectors.
+  void finish(Output& output, const char* what) const {
+    Json facts = Json::object();
+    std::string notes;
+    for (const Batch& pair : vectors()) {
+      const WindNames components{names()[pair.variables[0]], names()[pair.variables[1]]};
+      facts["winds"].push_back(components);
+      notes += printable(components[0] + " and " + components[1]) + " were " + what + ".\n";
+    }
+    output.finish(notes, facts);
+  }
+
+ private:
+  Json describe(const VectorChoice& choice) const {
+    Json found{{"pairs", Json::array()}, {"unasked", {choice.asked, choice.names.size()}}};
+    for (const WindNames& pair : choice.pairs) {
+      const FieldVariable* u = find_named(variables(), pair[0]);
+      const FieldVariable* v = find_named(variables(), pair[1]);
+      const Sphere sphere = u->sphere.value_or(v->sphere.value_or(Sphere{TransformOptions().radius, ""}));
+      found["pairs"].push_back({{"places", {u - variables().data(), v - variables().data()}}, {"radius", sphere.radius}});
+    }
+    return found;
+  }
+
+  std::map<double, std::vector<Batch>> by_radius_;
+  std::array<Index, 2> unasked_{};
+};
+
+/// Leaves out what is on a grid, and names that in `left_out`.
+VectorChoice choose_coefficients(Source& source, const Options& options, std::vector<std::string>& left_out) {
+  VectorChoice choice = restore_components(source, options);
+  choice.asked -= std::erase_if(choice.names, [&](const std::string& name) {
+    const bool is_on_grid = !source.field(name).space->spectrum;
+    if (is_on_grid) left_out.push_back(name);
+    return is_on_grid;
+  });
+  if (choice.names.empty())
     source.refuse(
         "it is not a coefficient file, or those variables are on a grid; `tesseral analyze` writes "
         "coefficients, and `tesseral regrid` moves fields to another grid");
-  left_out = joined(names[1]);
-  return names[0];
+  return choice;
 }
 
-/// The places of the components of each wind that moves as a vector. It warns of those that do not. For rank 0.
-Json plan_winds(const Options& options, Input& input) {
-  Winds winds = find_all_winds(input.variables());
-  if (!options.u.empty()) {
-    const auto is_named = [&](const std::string& name) { return name == options.u || name == options.v; };
-    std::erase_if(winds.lone_components, is_named);
-    std::erase_if(winds.pairs, [&](const WindNames& pair) { return std::ranges::any_of(pair, is_named); });
-    winds.pairs.push_back(choose_wind(input.source(), options).names);
-  }
-  Json places = Json::array();
-  if (options.winds_as_scalars) {
-    warn_of_scalar_winds(input, winds.pairs);
-    return places;
-  }
-  for (const std::string& name : winds.lone_components)
-    input.warn(name + " was taken as a scalar without the wind's other component, which blurs it across the poles");
-  for (const auto& [u_name, v_name] : winds.pairs) {
-    const FieldVariable* u = find_named(input.variables(), u_name);
-    const FieldVariable* v = find_named(input.variables(), v_name);
-    if (const std::string mismatch = wind_mismatch(input.source(), *u, *v); !mismatch.empty()) {
-      input.warn(mismatch + "; so they were taken as scalars, which blurs a wind across the poles");
-    } else {
-      places.push_back({u - input.variables().data(), v - input.variables().data()});
+/// Writes the entries that are components.
+void move_vectors(TransformPlan plan, InputWithVectors& input, const std::vector<Output::Entry>& entries,
+                  Output& output, Progress& progress) {
+  for (const auto& [radius, pairs] : input.vectors_by_radius()) {
+    plan.radius = radius;
+    auto back = plan.on<VectorSHT>(input.output_grid());
+    auto there = input.coefficients() ? std::nullopt : std::optional(plan.on<VectorSHT>(input));
+    Spectra spectra(plan.job, input, there ? *there : back, progress.slice());
+    std::array components{Slice(plan.job, back, Layout::Space::grid, progress.slice()),
+                          Slice(plan.job, back, Layout::Space::grid, progress.slice())};
+    for (const Batch& pair : pairs) {
+      progress.for_each_slice(input.fields(pair.variables[0]), 2, [&](Index first, Index count) {
+        spectra.read(pair, first, count);
+        back.synthesis(spectra[0].block(count), spectra[1].block(count), components[0].block(count), components[1].block(count));
+        for (const std::size_t part : {0, 1}) {
+          const auto entry = std::ranges::find(entries, pair.variables[part], &Output::Entry::like);
+          if (entry != entries.end()) components[part].write(output, entry - entries.begin(), first, count);
+        }
+      });
     }
   }
-  return places;
 }
 
-void move_winds(const TransformPlan& plan, Input& input, const std::vector<Batch>& winds, Output& output,
-                Progress& progress) {
-  if (winds.empty()) return;
-  auto there = plan.on<VectorSHT>(input);
-  auto back = plan.on<VectorSHT>(input.output_grid());
-  Spectra spectra(plan.job, input, there, progress.slice());
-  Slice u(plan.job, back, Layout::Space::grid, progress.slice());
-  Slice v(plan.job, back, Layout::Space::grid, progress.slice());
-  for (const Batch& wind : winds) {
-    progress.for_each_slice(input.fields(wind.variables[0]), 2, [&](Index first, Index count) {
-      spectra.read(wind, first, count);
-      back.synthesis(spectra[0].block(count), spectra[1].block(count), u.block(count), v.block(count));
-      u.write(output, wind.variables[0], first, count);
-      v.write(output, wind.variables[1], first, count);
+void write_on_grid(const TransformPlan& plan, InputWithVectors& input) {
+  ScalarPath scalars(plan, input);
+  const std::vector<Output::Entry> entries = input.entries_on_grid();
+  Output output(plan.job, input, scalars.back(), Layout::Space::grid, entries);
+  {
+    Progress progress(plan.job, slice_size(input, plan.spectrum, input.output_grid()), input.total_fields());
+    move_vectors(plan, input, entries, output, progress);
+    scalars.move(entries, output, progress);
+  }
+  input.finish(output, input.coefficients() ? "made from their vorticity and divergence" : "moved as a vector");
+}
+
+/// Each component gives way to the vorticity or the divergence. Only rank 0 knows their attributes.
+std::vector<Output::Entry> coefficient_entries(const Job& job, const InputWithVectors& input) {
+  std::vector<Output::Entry> entries = Output::same_as(input);
+  std::vector<std::string> taken = input.names();
+  for (const Batch& pair : input.vectors()) {
+    for (const std::size_t component : pair.variables) entries[component].from = pair;
+    job.on_root([&] {
+      for (const Output::Entry& entry : analyzed_entries(input, pair, taken)) taken.push_back((entries[entry.like] = entry).name);
     });
   }
+  return entries;
+}
+
+void write_coefficients(const Batch& batch, const Input& input, Spectra& spectra, Output& output, Progress& progress) {
+  progress.for_each_slice(input.fields(batch.variables[0]), std::ssize(batch.variables), [&](Index first, Index count) {
+    spectra.read(batch, first, count);
+    for (std::size_t part = 0; part < batch.variables.size(); ++part)
+      spectra[part].write(output, batch.variables[part], first, count);
+  });
 }
 
 }  // namespace
 
 void analyze(const Job& job) {
-  Input input(job);
+  InputWithVectors input(job, [&](const Source& source) { return choose_vectors(source, job.options()); });
   const Spectrum kept = spectrum_for(job.options(), input);
-  job.on_root([&] { warn_of_scalar_winds(input, find_all_winds(input.variables()).pairs); });
-  const TransformPlan plan{job, Spectrum::trapezoidal(kept.truncation(), kept.max_order(), job.options().convention),
-                           SpectralLayout::rectangular};
+  TransformPlan plan{job, Spectrum::trapezoidal(kept.truncation(), kept.max_order(), job.options().convention),
+                     SpectralLayout::rectangular};
   auto sht = plan.on<RealSHT>(input);
-  Output output(job, input, sht, Layout::Space::coefficients, Output::same_as(input));
+  const std::vector<Output::Entry> entries = coefficient_entries(job, input);
+  Output output(job, input, sht, Layout::Space::coefficients, entries);
   {
     Progress progress(job, slice_size(input, kept, input.grid()), input.total_fields());
+    for (const auto& [radius, pairs] : input.vectors_by_radius()) {
+      plan.radius = radius;
+      auto vector = plan.on<VectorSHT>(input);
+      Spectra spectra(job, input, vector, progress.slice());
+      for (const Batch& pair : pairs) write_coefficients(pair, input, spectra, output, progress);
+    }
     Spectra spectra(job, input, sht, progress.slice());
-    for (std::size_t variable = 0; variable < input.names().size(); ++variable) {
-      progress.for_each_slice(input.fields(variable), 1, [&](Index first, Index count) {
-        spectra.read({{variable}}, first, count);
-        spectra[0].write(output, variable, first, count);
-      });
+    for (const Output::Entry& entry : entries) {
+      if (entry.from.variables.size() == 1) write_coefficients(entry.from, input, spectra, output, progress);
     }
   }
-  output.finish();
+  input.finish(output, "written as their vorticity and divergence");
 }
 
 void synthesize(const Job& job) {
-  std::string left_out;
-  Input input(job, [&](const Source& source) { return choose_coefficients(source, job.options(), left_out); });
-  if (!left_out.empty()) input.warn("what is on a grid already was left out: " + left_out);
+  std::vector<std::string> left_out;
+  InputWithVectors input(job, [&](Source& source) { return choose_coefficients(source, job.options(), left_out); });
+  if (!left_out.empty()) input.warn("what is on a grid already was left out: " + joined(left_out));
   const Grid& grid = input.output_grid();
   const CoefficientForm form = input.coefficients().value();
   const Index order = std::min(form.spectrum.truncation(), form.spectrum.max_order());
@@ -106,43 +175,13 @@ void synthesize(const Job& job) {
                " points alias those from " + std::to_string((grid.longest_ring() + 1) / 2) +
                " on; `regrid` truncates first");
   }
-  ScalarPath path({job, form.spectrum, form.layout}, input);
-  const std::vector<Output::Entry> entries = Output::same_as(input);
-  Output output(job, input, path.back(), Layout::Space::grid, entries);
-  {
-    Progress progress(job, slice_size(input, form.spectrum, grid), input.total_fields());
-    path.move(entries, output, progress);
-  }
-  output.finish();
+  write_on_grid({job, form.spectrum, form.layout}, input);
 }
 
 void regrid(const Job& job) {
   const Options& options = job.options();
-  Input input(job, [&](const Source&) {
-    std::vector<std::string> names = options.variables;
-    if (!names.empty() && !options.u.empty()) names.insert(names.end(), {options.u, options.v});
-    return names;
-  });
-  const TransformPlan plan{job, spectrum_for(options, input, input.output_grid().max_exact_truncation())};
-  ScalarPath path(plan, input);
-  std::vector<Output::Entry> entries = Output::same_as(input);
-  std::vector<Batch> winds;
-  Json facts = Json::object();
-  std::string notes;
-  for (const Json& places : job.from_root([&] { return plan_winds(options, input); })) {
-    const Batch& wind = winds.emplace_back(Batch{places, true});
-    const WindNames names{input.names()[wind.variables[0]], input.names()[wind.variables[1]]};
-    for (const std::size_t component : wind.variables) entries[component].from = wind;
-    facts["winds"].push_back(names);
-    notes += printable(names[0] + " and " + names[1]) + " were moved as a vector.\n";
-  }
-  Output output(job, input, path.back(), Layout::Space::grid, entries);
-  {
-    Progress progress(job, slice_size(input, plan.spectrum, input.output_grid()), input.total_fields());
-    move_winds(plan, input, winds, output, progress);
-    path.move(entries, output, progress);
-  }
-  output.finish(notes, facts);
+  InputWithVectors input(job, [&](Source& source) { return choose_vectors(source, options, restore_components(source, options)); });
+  write_on_grid({job, spectrum_for(options, input, input.output_grid().max_exact_truncation())}, input);
 }
 
 }  // namespace tesseral::cli

@@ -56,7 +56,14 @@ Json describe_files(const Options& options, std::vector<std::string>& warnings) 
     facts = {{"contents", "several grids"}, {"variables", names_of(all)}};
     for (const std::vector<FieldVariable>& variables : by_space) facts["grids"].push_back(describe_space(variables));
   }
-  if (const std::vector<WindNames> winds = find_winds(all); !winds.empty()) facts["winds"] = winds;
+  const Vectors vectors = find_vectors(source.fields);
+  const auto is_shown = [&](const std::string& name) { return find_named(all, name) != nullptr; };
+  for (const WindNames& pair : vectors.pairs) {
+    if (std::ranges::any_of(pair, is_shown)) facts["winds"].push_back(pair);
+  }
+  for (const std::string& name : vectors.lone_components) {
+    if (is_shown(name)) facts["lone_components"].push_back(name);
+  }
   if (!source.unread_groups.empty()) facts["unread_groups"] = source.unread_groups;
   for (const std::vector<FieldVariable>& variables : by_space) {
     const std::optional<StoredGrid>& stored = variables[0].space->stored;

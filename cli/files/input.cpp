@@ -8,6 +8,7 @@
 #include "files/choice.hpp"
 #include "files/open_source.hpp"
 #include "files/pole_rows.hpp"
+#include "pending_file.hpp"
 #include "source/json_forms.hpp"
 
 namespace tesseral::cli {
@@ -32,6 +33,10 @@ Input::Input(const Job& job, const Choice& choose) : options_(job.options()) {
 }
 
 Json Input::open(const Choice& choose) {
+  // Before the inputs, whose index can take minutes.
+  for (const std::string& path : {options_.output, options_.plot}) {
+    if (!path.empty()) check_output_path(path, options_);
+  }
   source_ = open_source(options_.inputs);
   variables_ = take_variables(source_, choose ? choose(source_) : options_.variables, options_);
   gaps_.assign(variables_.size(), gaps_for(options_, true));
@@ -63,6 +68,28 @@ Sphere Input::sphere() const {
 }
 
 Index Input::total_fields() const { return std::accumulate(fields_.begin(), fields_.end(), Index{0}); }
+
+// A model fills a classic reduced grid up to T = 2 N - 1. Its rings are cut to where the orders that fold back are
+// about 1e-5 of the others, which is more than rounding.
+std::optional<Index> Input::model_truncation() const {
+  if (options_.mode || coefficients_ || grid().kind() != GridKind::reduced_gauss) return std::nullopt;
+  const Index truncation = std::min(grid().rings() - 1, (grid().longest_ring() - 1) / 2);
+  return truncation > grid().max_exact_truncation() ? std::optional(truncation) : std::nullopt;
+}
+
+AnalysisMode Input::analysis_mode(const Spectrum& spectrum) const {
+  if (coefficients_ || options_.mode == AnalysisMode::quadrature) return AnalysisMode::quadrature;
+  if (spectrum.truncation() > grid().max_exact_truncation())
+    return spectrum.truncation() <= model_truncation().value_or(-1) ? AnalysisMode::quadrature : AnalysisMode::exact;
+  // A file holds degrees above the truncation too. On a regular grid, the plain sum would alias them into the result.
+  return AnalysisMode::interpolant;
+}
+
+std::string Input::note_on_quadrature(const Spectrum& spectrum) const {
+  if (!model_truncation() || analysis_mode(spectrum) != AnalysisMode::quadrature) return {};
+  return "The reduced grid was analyzed by quadrature to T" + std::to_string(spectrum.truncation()) +
+         ", as its model does; --mode exact stops at T" + std::to_string(grid().max_exact_truncation()) + ".\n";
+}
 
 /// From one field's stored columns to the grid's points.
 template <class T>
@@ -164,6 +191,10 @@ std::vector<std::string> Input::warnings() const {
 
 Spectrum spectrum_for(const Options& options, const Input& input, Index most) {
   const std::optional<CoefficientForm>& given = input.coefficients();
+  if (const std::optional<Index> of_model = input.model_truncation()) {
+    const Index truncation = options.truncation.value_or(std::min({*of_model, most, Spectrum::max_truncation}));
+    return Spectrum::trapezoidal(truncation, options.max_order.value_or(truncation));
+  }
   if (!given) return spectrum_for(options, input.grid(), most);
   const Spectrum& stored = given->spectrum;
   const Index truncation = options.truncation.value_or(std::min(stored.truncation(), most));

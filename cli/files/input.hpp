@@ -16,8 +16,8 @@ struct Batch {
 /// The chosen variables of the input files. Every rank knows their sizes, and only rank 0 opens the files.
 class Input {
  public:
-  /// Gives the names of the variables to take, or none for all. It runs on rank 0.
-  using Choice = std::function<std::vector<std::string>(const Source&)>;
+  /// Gives the names of the variables to take, or none for all. It runs on rank 0, and may add variables.
+  using Choice = std::function<std::vector<std::string>(Source&)>;
 
   /// The default choice is that of --var. A command that writes also gets the fields that their levels are defined by,
   /// after the chosen ones. Collective.
@@ -34,6 +34,12 @@ class Input {
   const std::vector<std::string>& names() const { return names_; }
   Index fields(std::size_t variable) const { return fields_[variable]; }
   Index total_fields() const;
+  /// The highest degree that it gives unless --mode says otherwise, if that is above the highest exact one.
+  std::optional<Index> model_truncation() const;
+  /// How it is analyzed up to that spectrum.
+  AnalysisMode analysis_mode(const Spectrum& spectrum) const;
+  /// A line for the user, if that is by a quadrature that nobody asked for.
+  std::string note_on_quadrature(const Spectrum& spectrum) const;
 
   // The rest is for rank 0.
   const Source& source() const { return source_; }

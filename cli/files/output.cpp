@@ -70,13 +70,16 @@ void Output::open(Layout::Space space) {
     contents.add_fields(entry.name, like, attributes);
   }
   contents.finish();
+  if (options.variables.empty() && !input_.source().unread_variables.empty())
+    input_.warn("what lies on only a part of the grid's dimensions, such as a zonal mean, was left out: " +
+                joined(input_.source().unread_variables));
   for (const std::string& warning : contents.warnings()) input_.warn(warning);
 
   Attributes global = input_.source().attributes;
   const Attributes of_format = coefficient_attributes(sht_.spectrum(), input_.space().stored_grid().for_output());
   if (input_.coefficients()) global.erase_if([&](const std::string& name) { return of_format.find(name) != nullptr; });
   if (!stored_) global.update(of_format);
-  file_ = std::make_unique<OutputFile>(options.output, input_.source());
+  file_ = std::make_unique<OutputFile>(options, input_.source());
   file_->describe(global, options.command + " at T" + std::to_string(sht_.spectrum().truncation()) +
                               (uses_radius_ ? formatted(" with the radius %.10g m", input_.radius()) : ""));
   // netCDF-4 fails on a dimension that is defined after a variable with its name.
@@ -139,6 +142,9 @@ void Output::finish(std::string notes, const Json& facts) {
   }
   report.update({{"fields", total}, {"grid", to_json(sht_.grid())}, {"spectrum", to_json(sht_.spectrum())}});
   if (uses_radius_) report["radius"] = input_.radius();
+  const std::string on_quadrature = input_.note_on_quadrature(sht_.spectrum());
+  if (!on_quadrature.empty()) report["mode"] = name(AnalysisMode::quadrature);
+  notes += on_quadrature;
   report.update(facts);
   job_.print(report, "Wrote " + printable(job_.options().output) + ": " + describe(sht_, total) + '\n' + notes,
              input_.warnings());

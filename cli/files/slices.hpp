@@ -17,12 +17,12 @@ struct TransformPlan {
   /// The same in the mode of the options.
   template <class Sht>
   Sht on(const Grid& grid) const {
-    return on<Sht>(grid, job.options().mode);
+    return on<Sht>(grid, job.options().mode.value_or(AnalysisMode::exact));
   }
   /// The transform that analyzes the input. Coefficients need one only for its layout.
   template <class Sht>
   Sht on(const Input& input) const {
-    return on<Sht>(input.grid(), input.coefficients() ? AnalysisMode::quadrature : job.options().mode);
+    return on<Sht>(input.grid(), input.analysis_mode(spectrum));
   }
 
   const Job& job;

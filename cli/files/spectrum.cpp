@@ -10,7 +10,7 @@
 #include "files/progress.hpp"
 #include "files/slices.hpp"
 #include "files/spectrum_table.hpp"
-#include "files/wind_pair.hpp"
+#include "files/vector_choice.hpp"
 #include "pending_file.hpp"
 #include "source/json_forms.hpp"
 
@@ -40,7 +40,7 @@ class SpectrumCommand {
     std::optional<PendingFile> plot;
     has_wind_ = job_.from_root([&] {
       check_request();
-      if (!options_.plot.empty()) plot.emplace(options_.plot, options_.inputs);
+      if (!options_.plot.empty()) plot.emplace(options_.plot, options_);
       return has_wind_;
     });
     {
@@ -63,8 +63,13 @@ class SpectrumCommand {
                 {"power", to_json(powers_)}};
     const bool uses_radius = has_wind_ && input_.coefficients();
     if (uses_radius) report["radius"] = input_.radius();
-    const std::string note = uses_radius ? input_.sphere().note() : "";
-    job_.print(report, options_.csv ? spectrum_csv(columns) : spectrum_table(columns) + note, input_.warnings());
+    std::string note = uses_radius ? input_.sphere().note() : "";
+    if (const std::vector<std::string> components = measured_components(); !components.empty()) {
+      report["components"] = components;
+      note += "As components of vectors, these have power at high degrees that comes from the poles alone: " +
+              printable(joined(components)) + ".\n";
+    }
+    job_.print(report, options_.csv ? spectrum_csv(columns) : spectrum_table(columns) + note + input_.note_on_quadrature(plan_.spectrum), input_.warnings());
   }
 
  private:
@@ -76,8 +81,11 @@ class SpectrumCommand {
       pairs = {choose_wind(source, options_).names};
     } else if (options_.variables.empty()) {
       const Space& space = *source.fields[0].space;
-      pairs = space.spectrum && !space.is_from_analysis ? find_vorticities(source.fields)
-                                                        : find_common_winds(source.fields);
+      pairs = space.spectrum ? find_vorticities(source.fields) : find_winds(source.fields);
+      if (space.is_from_analysis) {
+        const std::vector<WindNames> analyzed = find_analyzed_vectors(source.fields);
+        std::erase_if(pairs, [&](const WindNames& pair) { return std::ranges::count(analyzed, pair) == 0; });
+      }
     }
     has_wind_ = pairs.size() == 1;
     has_several_winds_ = pairs.size() > 1;
@@ -86,6 +94,15 @@ class SpectrumCommand {
     if (!mismatch.empty()) source.refuse(mismatch);
     std::vector names{pairs[0][0], pairs[0][1]};
     for (const std::string& name : is_asked ? options_.variables : names_of(source.fields)) names.push_back(name);
+    return names;
+  }
+
+  /// Those among the variables whose power was taken.
+  std::vector<std::string> measured_components() const {
+    Vectors vectors = find_vectors(input_.source().fields);
+    std::vector<std::string> names = std::move(vectors.lone_components);
+    for (const WindNames& pair : vectors.pairs) names.insert(names.end(), pair.begin(), pair.end());
+    std::erase_if(names, [&](const std::string& name) { return find_named(powers_, name) == nullptr; });
     return names;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <regex>
 
 #include "text.hpp"
 
@@ -18,12 +19,15 @@ std::vector<std::string> headings(const std::vector<Series>& columns, std::strin
   return names;
 }
 
+/// Many spreadsheets split a line at semicolons or tabs, whatever its quotes, so a cell may start after those too.
 std::string inert_in_spreadsheet(const std::string& name) {
-  return (name.find_first_of("=+-@\t\r") == 0 ? "'" : "") + printable(name, "\t\n\r");
+  static const std::regex formula(R"((^|[;\t\r\n])(?=[ "]*[-=+@]))");
+  const std::string shown = printable(name, "\t\n\r");
+  return (name.find_first_of("\t\r") == 0 ? "'" : "") + std::regex_replace(shown, formula, "$1'");
 }
 
 std::string csv_cell(const std::string& text) {
-  if (text.find_first_of(",\"\n\r") == std::string::npos) return text;
+  if (text.find_first_of(",;\t\"\n\r") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
   return quoted + '"';

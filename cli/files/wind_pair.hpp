@@ -1,25 +1,13 @@
 #pragma once
 
-#include "source/source.hpp"
+#include "files/components.hpp"
 
 // Which variables describe a wind.
 
 namespace tesseral::cli {
 
-using WindNames = std::array<std::string, 2>;
-
-/// The pairs of u and v on a grid: by standard name if that gives one pair, and otherwise by the commonest names.
-/// Scripts rely on what `spectrum` makes of these, so the list of names does not grow.
-std::vector<WindNames> find_common_winds(const std::vector<FieldVariable>& fields);
-
-struct Winds {
-  std::vector<WindNames> pairs;
-  std::vector<std::string> lone_components;
-};
-
-/// The components on a grid, by all the names that are known for them. Each is in at most one pair.
-Winds find_all_winds(const std::vector<FieldVariable>& fields);
-/// The common pairs if there are any, and otherwise all.
+/// The pairs of components that are velocities. If just one has the standard name of winds, or failing that a wind's
+/// commonest names, it is the only one.
 std::vector<WindNames> find_winds(const std::vector<FieldVariable>& fields);
 /// The pairs of vorticity and divergence.
 std::vector<WindNames> find_vorticities(const std::vector<FieldVariable>& fields);
@@ -35,7 +23,7 @@ ChosenWind choose_wind(const Source& source, const Options& options);
 
 /// Why two variables do not make one wind, if they do not.
 std::string wind_mismatch(const Source& source, const FieldVariable& u, const FieldVariable& v);
-/// The units of a pair, with every spelling of metres a second as "m s-1", and of per second as "s-1".
+/// The spelled_units() of a pair.
 std::string wind_units(const FieldVariable& u, const FieldVariable& v);
 
 }  // namespace tesseral::cli

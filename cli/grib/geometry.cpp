@@ -44,6 +44,8 @@ Geometry::Geometry(GridSection section) : section_(std::move(section)) {
   try {
     if (type == "sh") {
       space_ = spectral_space();
+    } else if (section_.is_offset) {
+      space_.obstacle = "its scanning mode offsets rows or columns by half a step; a transform needs plain rings";
     } else if (type == "regular_ll" || type == "regular_gg") {
       space_.stored = full_grid();
     } else if (type == "reduced_gg") {
@@ -61,10 +63,9 @@ Geometry::Geometry(GridSection section) : section_(std::move(section)) {
 Space Geometry::spectral_space() const {
   const auto [j, k, m] = section_.truncations;
   if (j != k || j != m) throw InputError("its spherical harmonics are not truncated to a triangle");
-  const Spectrum spectrum = Spectrum::triangular(j, SpectrumOptions::ecmwf());
+  Space space = Space::of_model_spectra(j);
   check_values(section_.values, (j + 1) * (j + 2));
-  const Index rings = (j + 2) / 2 * 2;
-  return {.stored = StoredGrid(Grid::gauss(rings, 2 * rings)), .spectrum = spectrum, .layout = SpectralLayout::packed};
+  return space;
 }
 
 std::vector<double> Geometry::gaussian_latitudes() const {

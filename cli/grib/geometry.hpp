@@ -23,6 +23,8 @@ struct GridSection {
   bool scans_by_column = false;
   /// Whether every second row, or column, runs backward.
   bool alternates = false;
+  /// Whether rows or columns lie half a step from where the corners say, as on a staggered grid.
+  bool is_offset = false;
 };
 
 /// How a message orders its values. Fields on a grid are read from the north and eastward, whatever that order is.

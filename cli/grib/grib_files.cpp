@@ -60,6 +60,21 @@ void GribFiles::visit_part(int part, const std::function<void(Message&)>& visit)
   visit(message);
 }
 
+/// A program that writes over a longer file leaves the end of that one. Unlike a last message whose start is damaged,
+/// such a piece is shorter than the file's messages, does not state its own length, and does not start blank.
+bool GribFiles::is_leftover(int file, Index from, Index to) const {
+  std::string start(std::min<Index>(to - from, 256), '\0');
+  std::ifstream(paths_[file], std::ios::binary).seekg(from).read(start.data(), std::ssize(start));
+  bool states_length = false;
+  // The length ends 7 bytes into a message of edition 1, and 16 into one of edition 2. Padding may come first.
+  for (Index at = 0; at + 3 <= std::ssize(start); ++at) {
+    const auto byte = [&](Index i) { return Index{static_cast<unsigned char>(start[at + i])}; };
+    const Index length = byte(0) << 16 | byte(1) << 8 | byte(2);
+    states_length = states_length || length == to - from - at + 4 || length == to - from - at + 13;
+  }
+  return to - from < shortest_message_ && !states_length && start.find_first_not_of(start[0]) < 4;
+}
+
 /// ecCodes passes over all that does not start like a message. Padding and the headers of bulletins are harmless.
 void GribFiles::check_skipped(int file, Index from, Index to, bool is_tail) {
   constexpr Index shortest_message = 60;
@@ -78,8 +93,8 @@ void GribFiles::check_skipped(int file, Index from, Index to, bool is_tail) {
   if (!has_end) return;
   const std::string remains =
       "bytes " + std::to_string(from) + " to " + std::to_string(to) + " are a message without its start";
-  if (!is_tail) throw FileError(paths_[file], "it is damaged: " + remains);
-  // A program that writes over a longer file leaves the end of that one.
+  if (!is_tail || !is_leftover(file, from, to))
+    throw FileError(paths_[file], "it is damaged: " + remains + "; grib_copy keeps the whole messages");
   warnings_.push_back(paths_[file] + ": after the last message, " + remains + ", and were passed over");
 }
 
@@ -98,6 +113,7 @@ void GribFiles::scan_file(int file, const std::function<void(Message&, const Loc
   while (read_next()) {
     check_skipped(file, end, latest_.offset, false);
     end = ftello(stream_.get());
+    shortest_message_ = count == 0 ? end - latest_.offset : std::min(shortest_message_, end - latest_.offset);
     for (int part = 0; part < std::max<Index>(1, std::ssize(parts_)); ++part)
       visit_part(part, [&](Message& message) { visit(message, {file, part, latest_.offset}); });
     if (++count + (size - end) / (end - latest_.offset) > max_messages && !std::exchange(is_counted, true))

@@ -34,6 +34,7 @@ class GribFiles {
   bool read_next();
   void visit_part(int part, const std::function<void(Message&)>& visit) const;
   void scan_file(int file, const std::function<void(Message&, const Location&)>& visit);
+  bool is_leftover(int file, Index from, Index to) const;
   void check_skipped(int file, Index from, Index to, bool is_tail);
   void check_count(int file) const;
   [[noreturn]] void refuse(const Location& location, const std::string& cause) const;
@@ -41,6 +42,7 @@ class GribFiles {
   std::vector<std::string> paths_;
   std::vector<std::string> warnings_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
+  Index shortest_message_ = 0;  ///< Of the file that is being scanned.
   // The message that was read last.
   Location latest_;
   std::unique_ptr<void, void (*)(void*)> buffer_;

@@ -76,7 +76,7 @@ Attributes level_attributes(const std::string& type, const std::string& units) {
 }
 
 /// As CDO lays them out: for all of the model's levels, whichever of them the file has.
-std::vector<Companion> hybrid_coefficients(const std::vector<double>& both, const std::string& suffix) {
+std::vector<Companion> hybrid_coefficients(const std::vector<double>& both, const char* units, const std::string& suffix) {
   const Index count = std::ssize(both) / 2;
   std::vector<Companion> all;
   for (const char letter : {'a', 'b'}) {
@@ -87,7 +87,7 @@ std::vector<Companion> hybrid_coefficients(const std::vector<double>& both, cons
     const auto add = [&](char kind, const std::vector<double>& values, const char* where) {
       const Attributes attributes{
           {"long_name", formatted("hybrid %c coefficient at layer %s", letter - 'a' + 'A', where)},
-          {"units", letter == 'a' ? "Pa" : "1"}};
+          {"units", letter == 'a' ? units : "1"}};
       const Dimension dimension{formatted("nhy%c", kind) + suffix, std::ssize(values)};
       all.push_back(Companion::holding({formatted("hy%c%c", letter, kind) + suffix, {dimension}, attributes}, values));
     };
@@ -188,11 +188,13 @@ void LeadingAxes::describe_levels(Variable& variable, std::vector<Companion>& co
   }
   Attributes attributes = level_attributes(indexed_.level_type(), indexed_.level_units);
   if (indexed_.hybrid_coefficients.size() >= 4) {
+    const bool are_heights = indexed_.level_type() == "hybridHeight";
     const std::vector<Companion> tables = share(companions, [&](const std::string& suffix) {
-      return hybrid_coefficients(indexed_.hybrid_coefficients, suffix);
+      return hybrid_coefficients(indexed_.hybrid_coefficients, are_heights ? "m" : "Pa", suffix);
     });
-    attributes.set("comment", "level k, from 1 at the top, has the pressure " + tables[1].name + "(k) + " +
-                                  tables[3].name + "(k) times the surface pressure");
+    const std::string formula = tables[1].name + "(k) + " + tables[3].name + "(k) times the ";
+    attributes.set("comment", are_heights ? "level k has the height " + formula + "orography"
+                                          : "level k, from 1 at the top, has the pressure " + formula + "surface pressure");
   }
   const bool has_layers = std::ranges::any_of(levels_, [](const Level& level) { return level[0] != level[1]; });
   const Family with_bounds = [&](const std::string& suffix) {

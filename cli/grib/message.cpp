@@ -2,6 +2,7 @@
 
 #include <eccodes.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -91,7 +92,15 @@ Index Message::decode(std::span<double> values) {
   if (count("values") != std::ssize(values)) throw InputError("it is damaged: its values do not fill its grid");
   check_eccodes(codes_set_double(handle_.get(), "missingValue", mark));
   std::size_t size = values.size();
-  check_eccodes(codes_get_double_array(handle_.get(), "values", values.data(), &size));
+  // Complex packing without groups holds a constant field. ecCodes 2.28 decodes the bytes after it.
+  if (integer("edition") == 2 && integer("numberOfGroupsOfDataValues") == 0) {
+    std::vector<double> bitmap(values.size(), 1);
+    if (integer("bitmapPresent") == 1) check_eccodes(codes_get_double_array(handle_.get(), "bitmap", bitmap.data(), &size));
+    const double constant = real("referenceValue").value_or(mark);
+    std::ranges::transform(bitmap, values.begin(), [&](double is_there) { return is_there != 0 ? constant : mark; });
+  } else {
+    check_eccodes(codes_get_double_array(handle_.get(), "values", values.data(), &size));
+  }
   Index missing = 0;
   for (double& value : values) {
     const bool is_missing = value == mark || !std::isfinite(value);

@@ -1,8 +1,9 @@
 #include "grib/message_index.hpp"
 
-#include <chrono>
 #include <cmath>
 #include <regex>
+
+#include "grib/message_times.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -24,6 +25,8 @@ GridSection grid_section_of(const Message& message) {
   section.scans_westward = whole("iScansNegatively") != 0;
   section.scans_by_column = whole("jPointsAreConsecutive") != 0;
   section.alternates = whole("alternativeRowScanning") != 0;
+  // The first three of these flags of table 3.4 move points, and the last one drops some.
+  section.is_offset = whole("edition") == 2 && (whole("scanningMode") & 0x0f) != 0;
   return section;
 }
 
@@ -39,17 +42,6 @@ std::optional<Sphere> sphere_in(const Message& message) {
     return Sphere{radius, is_first_edition ? "the nominal one of GRIB 1, which cannot state another" : "the file's"};
   }
   return std::nullopt;
-}
-
-/// From yyyymmdd and hhmm.
-std::optional<Index> seconds_since_1970(std::optional<Index> date, std::optional<Index> time) {
-  namespace chrono = std::chrono;
-  if (!date || !time || *date < 0 || *date > 99'991'231) return std::nullopt;
-  const chrono::year_month_day day(chrono::year(static_cast<int>(*date / 10000)),
-                                   chrono::month(static_cast<unsigned>(*date / 100 % 100)),
-                                   chrono::day(static_cast<unsigned>(*date % 100)));
-  if (!day.ok()) return std::nullopt;
-  return chrono::sys_seconds(chrono::sys_days(day)).time_since_epoch().count() + *time / 100 * 3600 + *time % 100 * 60;
 }
 
 /// Pressures are in hPa, whichever unit ecCodes chose for one message.
@@ -78,17 +70,33 @@ std::string level_units_in(const Message& message, const std::string& type) {
   return type == "heightAboveGround" || type == "heightAboveSea" || type == "depthBelowSea" ? "m" : "";
 }
 
-/// `step` is the end of the period, in seconds.
-Index period_in(const Message& message, Index step) {
-  // These two are in any unit.
-  const Index end = message.integer("endStep").value_or(0);
-  return end > 0 ? step / end * (end - message.integer("startStep").value_or(end)) : 0;
+/// What a field is of an ensemble, by code table 4.7, its template or ECMWF's type of data.
+std::string statistic_in(const Message& message) {
+  if (const std::optional<Index> kind = message.integer("derivedForecast"))
+    return *kind == 0 ? "mean" : (*kind == 2 || *kind == 4 ? "spread" : "statistic" + std::to_string(*kind));
+  if (message.integer("percentileValue")) return "percentile";
+  if (message.integer("probabilityType")) return "probability";
+  const std::string type = message.text("marsType");
+  if (type == "es" || type == "ses") return "spread";
+  if (type == "ea" || type == "ef" || message.integer("productDefinitionTemplateNumber") == 7) return "error";
+  return type == "em" ? "mean" : "member";
 }
 
-std::string statistic_in(const Message& message) {
-  const std::optional<Index> kind = message.integer("derivedForecast");
-  if (!kind) return "member";
-  return *kind == 0 ? "mean" : (*kind == 2 || *kind == 4 ? "spread" : "statistic" + std::to_string(*kind));
+/// A statistic is not the quantity that the parameter names, unless it is a mean.
+void mark_statistic(const std::string& statistic, Attributes& attributes) {
+  static const std::map<std::string, std::array<const char*, 2>> meanings{
+      {"spread", {"ensemble spread", "standard_deviation"}},
+      {"statistic7", {"ensemble interquartile range", "range"}},
+      {"statistic8", {"ensemble minimum", "minimum"}},
+      {"statistic9", {"ensemble maximum", "maximum"}},
+      {"statistic10", {"ensemble variance", "variance"}},
+      {"error", {"standard error", nullptr}}};
+  if (statistic == "member" || statistic == "mean" || statistic == "statistic1" || statistic == "statistic6") return;
+  const auto known = meanings.find(statistic);
+  const std::string meaning = known != meanings.end() ? known->second[0] : (statistic.starts_with("statistic") ? "ensemble " : "") + statistic;
+  attributes.erase("standard_name");
+  attributes.set("long_name", trimmed(attributes.text("long_name") + " (" + meaning + ")"));
+  if (known != meanings.end() && known->second[1] != nullptr) attributes.set("cell_methods", std::string("realization: ") + known->second[1]);
 }
 
 bool is_known(const std::string& text) { return !text.empty() && text != "unknown" && text != "~"; }
@@ -132,6 +140,7 @@ Attributes attributes_in(const Message& message) {
   }
   if (const Index parameter = message.integer("paramId").value_or(0); parameter > 0)
     attributes.set("GRIB_paramId", static_cast<int>(parameter));
+  mark_statistic(statistic_in(message), attributes);
   return attributes;
 }
 
@@ -159,13 +168,10 @@ class Indexer {
     if (coefficients != variable.hybrid_coefficients) variable.defect = "has hybrid levels with different coefficients";
     if (level_units_in(message, type) != variable.level_units) variable.defect = "has levels in different units";
 
-    const std::optional<Index> start = seconds_since_1970(message.integer("dataDate"), message.integer("dataTime"));
-    if (!start) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
-    const Index time = start.value_or(0);
-    const Index end =
-        seconds_since_1970(message.integer("validityDate"), message.integer("validityTime")).value_or(time);
-    variable.entries.push_back({location, time, end - time, period_in(message, end - time),
-                                message.integer("number").value_or(0), level_in(message, type), form});
+    const std::optional<MessageTimes> known = times_in(message);
+    if (!known) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
+    const MessageTimes times = known.value_or(MessageTimes());
+    variable.entries.push_back({location, times.start, times.step, times.period, message.integer("number").value_or(0), level_in(message, type), form});
   }
 
   std::vector<IndexedVariable> finish() && {

@@ -1,5 +1,6 @@
 #include "netcdf/netcdf_source.hpp"
 
+#include <cmath>
 #include <map>
 #include <numbers>
 #include <set>
@@ -11,6 +12,38 @@
 
 namespace tesseral::cli {
 namespace {
+
+/// By the global attributes of CMIP 5, 6 and 7.
+std::map<std::string, std::set<std::string>> run_of(const Attributes& attributes) {
+  std::map<std::string, std::set<std::string>> run;
+  for (const char* name : {"source_id", "model_id", "experiment_id", "sub_experiment_id", "variant_label", "realization",
+                           "realization_index", "initialization_method", "physics_version"}) {
+    const std::vector<double> number = attributes.numbers(name);
+    const std::string value = number.size() == 1 ? formatted("%g", number[0]) : trimmed(attributes.text(name));
+    if (!value.empty()) run[name] = {value};
+  }
+  return run;
+}
+
+/// The two dimensions of the spherical harmonics that ECHAM and CDO write, or none.
+std::vector<int> packed_axes(const NetcdfVariable& variable) {
+  std::vector<int> axes;
+  for (const auto& names : {std::array{"nsp", "spc"}, std::array{"nc2", "complex"}}) {
+    for (int axis = 0; axis < std::ssize(variable.dimensions); ++axis) {
+      if (std::ranges::count(names, variable.dimensions[axis].name) > 0) axes.push_back(axis);
+    }
+  }
+  const bool has_both = variable.is_numeric() && axes.size() == 2 && variable.dimensions[axes[1]].length == 2;
+  return has_both ? axes : std::vector<int>();
+}
+
+Space packed_space(const Dimension& coefficients) {
+  const auto truncation = static_cast<Index>(std::sqrt(2 * static_cast<double>(coefficients.length))) - 1;
+  if (truncation >= 0 && truncation <= Spectrum::max_truncation && (truncation + 1) * (truncation + 2) == 2 * coefficients.length)
+    return Space::of_model_spectra(truncation);
+  return {.obstacle = coefficients.name + " has " + std::to_string(coefficients.length) +
+                      " spherical harmonics, which make no triangle up to a truncation"};
+}
 
 /// Sorts a file's variables into fields, the coordinates of their spaces, and companions.
 class NetcdfSorter {
@@ -48,6 +81,7 @@ class NetcdfSorter {
     if (!space) space = std::make_shared<Space>(make_space());
     FieldVariable& field = source_.fields.emplace_back(as_fields(file_, variable, axes));
     field.space = space;
+    field.run = run_of(file_->attributes());
     if (const NetcdfVariable* mapping = grid_mapping_of(*file_, variable))
       field.sphere = sphere_of(*mapping, field.warnings);
     if (!field.sphere) field.sphere = sphere_of(variable, field.warnings);
@@ -86,6 +120,10 @@ class NetcdfSorter {
       if (!axes.empty())
         add_field(variable, axes,
                   [&] { return grid_space(variable.dimensions[axes[0]], variable.dimensions[axes[1]]); });
+      if (const std::vector<int> packed = packed_axes(variable); axes.empty() && !packed.empty()) {
+        add_field(variable, packed, [&] { return packed_space(variable.dimensions[packed[0]]); });
+        for (const char* of_spectra : {"truncation", "axis"}) source_.fields.back().attributes.erase(of_spectra);
+      }
     }
     if (source_.fields.empty()) file_->refuse(why_no_fields(*file_));
   }
@@ -136,6 +174,7 @@ class NetcdfSorter {
       has_leading = has_leading || leading_dimensions_.contains(dimension.name);
     }
     if (in_field.empty()) source_.companions.push_back(companion);
+    if (!in_field.empty() && has_leading) source_.unread_variables.push_back(variable.name);
     if (in_field.empty() || has_leading) return;
     for (const auto& [key, space] : spaces_) {
       const auto is_among = [&names = key](const std::string& name) { return std::ranges::count(names, name) > 0; };

@@ -2,15 +2,12 @@
 
 #include <cerrno>
 #include <cstring>
-#include <filesystem>
 #include <utility>
 
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cli {
 namespace {
-
-constexpr const char* history_mark = "tesseral ";
 
 /// `put` is a call that takes an array of the values' type, or of pointers to strings.
 int put_values(const Values& values, const std::function<int(const void*)>& put) {
@@ -19,21 +16,10 @@ int put_values(const Values& values, const std::function<int(const void*)>& put)
   return put(values.type() == Values::Type::strings ? static_cast<const void*>(strings.data()) : values.data());
 }
 
-bool is_own_output(const std::string& path) {
-  try {
-    return NetcdfFile(path).attributes().text("history").starts_with(history_mark);
-  } catch (const FileError&) {
-    return false;
-  }
-}
-
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path, const Source& source) : source_(source), file_(path, source.paths) {
-  // A pattern such as *.nc would otherwise make the last of the inputs the output.
-  if (source.paths.size() > 1 && std::filesystem::exists(path) && !is_own_output(path))
-    throw InputError(path + " exists, and Tesseral did not write it; after several inputs, name a new output");
-  check_netcdf_path(path, file_.temporary());
+OutputFile::OutputFile(const Options& options, const Source& source) : source_(source), file_(options.output, options) {
+  check_netcdf_path(options.output, file_.temporary());
   errno = 0;
   check(nc_create(file_.temporary().c_str(), NC_NETCDF4 | NC_CLOBBER, &id_));
 }
@@ -80,7 +66,7 @@ void OutputFile::describe(Attributes attributes, const std::string& step) {
   if (attributes.text("Conventions").find("CF-") == std::string::npos) attributes.set("Conventions", "CF-1.8");
   const std::string earlier = attributes.text("history");
   attributes.set("history",
-                 history_mark + std::string(version()) + " " + step + (earlier.empty() ? "" : "\n" + earlier));
+                 "tesseral " + std::string(version()) + " " + step + (earlier.empty() ? "" : "\n" + earlier));
   put_attributes(NC_GLOBAL, attributes, NC_NAT);
 }
 

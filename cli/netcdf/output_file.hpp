@@ -12,7 +12,7 @@ class OutputFile {
   static constexpr double missing_value = NC_FILL_DOUBLE;
 
   /// Refuses a path that is an input's. With several inputs, it also refuses to replace a file of another program.
-  OutputFile(const std::string& path, const Source& source);
+  OutputFile(const Options& options, const Source& source);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();

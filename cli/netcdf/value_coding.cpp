@@ -111,12 +111,28 @@ std::optional<double> ValueCoding::doubtful_value() const {
   return *unwritten_ * scale_ + offset_;
 }
 
+// A packing may use the whole range of its integers, so that its least value is netCDF's default fill value. That shows
+// at a few points, between values that are close to it. What was never written, or was masked, shows in any other way.
+template <class T>
+void ValueCoding::mark_unwritten(std::span<T> field) const {
+  constexpr Index longest_run = 7;
+  const double fill = unwritten_.value();
+  const auto is_fill = [&](T value) { return value == fill; };
+  const auto is_near = [&](T value) { return std::abs(declared_form(value) - declared_form(fill)) <= std::abs(fill) / 4; };
+  bool is_data = true;
+  for (auto run = std::ranges::find_if(field, is_fill); is_data && run != field.end();) {
+    const auto end = std::find_if_not(run, field.end(), is_fill);
+    is_data = end - run <= longest_run && ((run != field.begin() && is_near(run[-1])) || (end != field.end() && is_near(*end)));
+    run = std::find_if(end, field.end(), is_fill);
+  }
+  if (!is_data) std::ranges::replace_if(field, is_fill, std::numeric_limits<T>::quiet_NaN());
+}
+
 template <class T>
 Index ValueCoding::decode(std::span<T> field) const {
   constexpr T missing = std::numeric_limits<T>::quiet_NaN();
   constexpr double largest = std::numeric_limits<T>::max();
-  if (unwritten_ && std::ranges::all_of(field, [&](T value) { return value == *unwritten_; }))
-    std::ranges::fill(field, missing);
+  if (unwritten_) mark_unwritten(field);
   if (wrap_ != 0) {
     for (T& value : field) value = static_cast<T>(declared_form(value));
   }

@@ -26,6 +26,8 @@ class ValueCoding {
  private:
   /// With the sign that `_Unsigned` gives it.
   double declared_form(double stored) const;
+  template <class T>
+  void mark_unwritten(std::span<T> field) const;
   void read_markers(const NetcdfVariable& variable);
   void read_valid_range(const Attributes& attributes);
 
@@ -36,7 +38,7 @@ class ValueCoding {
   /// What a number gains if `_Unsigned` changes its sign: 256 for a byte, and -256 for an unsigned byte.
   double wrap_ = 0;
   std::vector<double> markers_;
-  std::optional<double> unwritten_;  ///< A number that is only missing where it fills a whole field.
+  std::optional<double> unwritten_;  ///< A number that may be missing, or a packed value.
   double least_ = -HUGE_VAL;
   double most_ = HUGE_VAL;
   std::vector<std::string> warnings_;

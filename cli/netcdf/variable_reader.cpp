@@ -44,7 +44,7 @@ class VariableReader : public FieldReader {
   std::vector<std::string> warnings() const override {
     if (doubtful_ == 0) return {};
     return {variable_.name + " has netCDF's default fill value at " + std::to_string(doubtful_) +
-            " points, which were taken as packed data; if they are missing, declare a _FillValue"};
+            " points between values that are close to it, so they were taken as packed data"};
   }
 
  private:
@@ -161,6 +161,8 @@ FieldVariable as_fields(const std::shared_ptr<NetcdfFile>& file, const NetcdfVar
     fields.warnings = reader->coding().warnings();
     if (reader->coding().has_valid_range())
       fields.note_on_missing = "values outside its valid_range, valid_min or valid_max count as missing";
+    if (const std::optional<double> doubtful = reader->coding().doubtful_value())
+      fields.note_on_missing += formatted("%snetCDF's default fill value counts as missing; as packed data it would be %.17g", fields.note_on_missing.empty() ? "" : "; ", *doubtful);
   } catch (const FileError& error) {
     fields.defect = error.cause();
   }

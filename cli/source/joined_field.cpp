@@ -87,6 +87,11 @@ const char* difference(const FieldVariable& a, const FieldVariable& b) {
   if (!std::ranges::equal(a.dimensions, b.dimensions, {}, &Dimension::name, &Dimension::name)) return "dimensions";
   if (trimmed(a.attributes.text("units")) != trimmed(b.attributes.text("units"))) return "units";
   if (radius(a) != radius(b)) return "spheres";
+  for (const auto& [attribute, values] : a.run) {
+    // A scenario goes on where its historical experiment ends. Copies of a static field are compared anyway.
+    const bool may_differ = attribute == "experiment_id" || a.dimensions.empty() || !b.run.contains(attribute);
+    if (!may_differ && b.run.at(attribute) != values) return "members or models";
+  }
   return coordinate_names(a) != coordinate_names(b) ? "coordinates" : nullptr;
 }
 
@@ -123,6 +128,7 @@ FieldVariable join_field(const std::string& name, const std::vector<Source>& fil
     note_defect(other.variable.defect);
     if (const char* what = difference(whole, other.variable))
       note_defect(name + " has different " + what + " in " + pieces[0].path + " and " + other.path);
+    for (const auto& [attribute, values] : other.variable.run) whole.run[attribute].insert(values.begin(), values.end());
     if (whole.absence.empty()) whole.absence = other.variable.absence;
     std::ranges::copy(other.variable.warnings, std::back_inserter(whole.warnings));
   }

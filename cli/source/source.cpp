@@ -28,6 +28,12 @@ Companion Companion::coordinate(const std::string& name, Values values, Attribut
   return holding({name, {{name, length}}, std::move(attributes)}, std::move(values));
 }
 
+Space Space::of_model_spectra(Index truncation) {
+  const Spectrum spectrum = Spectrum::triangular(truncation, SpectrumOptions::ecmwf());
+  const Index rings = (truncation + 2) / 2 * 2;
+  return {.stored = StoredGrid(Grid::gauss(rings, 2 * rings)), .spectrum = spectrum, .layout = SpectralLayout::packed};
+}
+
 bool Space::matches(const Space& other) const {
   if (!stored || !other.stored) return this == &other;
   return spectrum == other.spectrum && layout == other.layout && stored->grid == other.stored->grid &&

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <set>
 
 #include "options.hpp"
 #include "source/stored_grid.hpp"
@@ -70,6 +72,9 @@ struct Space {
   /// The companions that hold the bounds of the latitudes and of the longitudes.
   std::array<std::string, 2> bounds{};
 
+  /// A triangle of coefficients, as GRIB, ECHAM and CDO store it.
+  static Space of_model_spectra(Index truncation);
+
   const StoredGrid& stored_grid() const { return stored.value(); }
   /// Whether the values of two fields match one for one.
   bool matches(const Space& other) const;
@@ -110,6 +115,8 @@ struct FieldVariable : Variable {
   Index field_size = 0;
   std::shared_ptr<FieldReader> reader{};
   std::optional<Sphere> sphere{};
+  /// What its files' global attributes say of the simulation that it comes from, such as CMIP's variant_label.
+  std::map<std::string, std::set<std::string>> run{};
   /// Why it cannot be read. That only matters to a command that takes it.
   std::string defect{};
   /// Which of its fields the file does not have. They read as missing.
@@ -136,6 +143,8 @@ struct Source {
   std::vector<Companion> companions{};
   std::vector<std::string> unread_groups{};
   std::vector<std::string> warnings{};
+  /// Those that change along the leading dimensions and have some of a field's, but are no fields.
+  std::vector<std::string> unread_variables{};
   /// The kind of grid that a variable lies on, if that is why it is not among the fields.
   std::function<std::string(const std::string& name)> other_grid = [](const std::string&) { return ""; };
 

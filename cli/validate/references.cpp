@@ -58,7 +58,7 @@ TransformOptions serial_options(TransformOptions options) {
 bool expects_same_bits(const Job& job) {
   const std::string& own = job.world().instruction_set();
   const bool differs = job.from_root([&] { return own; }) != own;
-  return Job::maximum(differs ? 1 : 0) == 0 && job.world().device().is_cpu();
+  return ranks::maximum(differs ? 1 : 0) == 0 && job.world().device().is_cpu();
 }
 
 reference::DirectSums direct_sums_for(const Transform& sht, bool winds) {
