@@ -44,10 +44,28 @@ def stream_for(array: Array, stream: Stream) -> int:
     return int(next((getattr(stream, name) for name in ("cuda_stream", "ptr") if hasattr(stream, name)), stream))
 
 
-def _tensor_view(argument: str, tensor: Array, stream: int | None, writable: bool) -> _native.Array:
+def _unwrapped(argument: str, tensor: Array) -> Array:
+    """A tensor that has memory of its own. Some subclasses only wrap one, and their `data_ptr()` points nowhere."""
     torch = sys.modules["torch"]
+    kind = type(tensor)
     if hasattr(tensor, "get_mask"):
         raise error("invalid_argument", f"{argument} is a masked tensor; fill it first")
+    if kind.__torch_dispatch__ is torch.Tensor.__torch_dispatch__:
+        return tensor
+    if kind.__name__ == "AsyncCollectiveTensor":
+        return tensor.wait()
+    if kind.__module__.startswith("tesseral."):
+        return tensor.to_local()
+    remedy = "give its to_local() or its full_tensor()" if hasattr(tensor, "to_local") else "give a plain tensor"
+    raise error("dtype_mismatch", f"{argument} is a {kind.__name__}, which has no memory of its own; {remedy}")
+
+
+def _tensor_view(argument: str, tensor: Array, stream: int | None, writable: bool) -> _native.Array:
+    torch = sys.modules["torch"]
+    if type(tensor) is not torch.Tensor:
+        tensor = _unwrapped(argument, tensor)
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        raise error("dtype_mismatch", f"{argument} is a sparse or nested tensor; it must be a dense one")
     dtype = _dtype_of_tensor(tensor.dtype)
     if dtype is None:
         raise error("dtype_mismatch", f"{argument} has dtype {tensor.dtype}, which Tesseral does not compute in")
@@ -119,7 +137,8 @@ def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
 def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
     """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU and in bfloat16 a plain DLPack array."""
     if _is_tensor(like):
-        return like.new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+        torch = sys.modules["torch"]
+        return torch.empty(shape, dtype=getattr(torch, dtype.name), device=like.device)
     return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None and dtype in _NUMPY_DTYPES else zeros(shape, dtype, gpu)
 
 

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import queue
+import secrets
 import threading
 import time
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
-from ._errors import error
+from ._errors import Error, error
 
 Messages = list[tuple[int, memoryview]]
 
@@ -107,21 +108,50 @@ def _stop_if_exiting() -> None:
         time.sleep(1)
 
 
-def _meet(store: Any, name: str, rank: int, size: int, timeout: float) -> Any:
-    """A part of the store that these ranks have not used before, once all of them are here."""
-    name = f"tesseral/{os.environ.get('TORCHELASTIC_RESTART_COUNT', 0)}/{name}"
-    number = store.add(f"{name}/meetings of {rank}", 1)
-    meeting = dist.PrefixStore(f"{name}/{number}", store)  # type: ignore[attr-defined]
-    arrived = meeting.add("arrived", 1)
-    start = time.monotonic()
-    while arrived < size:
-        waited = time.monotonic() - start
-        if waited > timeout:
-            raise error("timeout", f"another rank did not arrive within the timeout of {timeout:g} s")
+def _part_of(store: Any, name: str) -> Any:
+    return dist.PrefixStore(f"tesseral/{name}", store)  # type: ignore[attr-defined]
+
+
+class _Meeting:
+    """The ranks find a part of the store that nobody has used before, once all of them are here.
+
+    The store outlives a job's restarts, and each node counts those for itself. So nothing in it is trusted but an answer
+    to a random token of this meeting: rank 0 calls with one, each other rank answers with its own, and rank 0 confirms.
+    """
+
+    def __init__(self, store: Any, timeout: float) -> None:
+        self._store, self._timeout = store, timeout
+        self._token = secrets.token_hex(16)
+        self._start = time.monotonic()
+
+    def lead(self, size: int) -> str:
+        self._store.set("call", self._token)
+        keys = [f"answer of {rank}" for rank in range(1, size)]
+        while keys:
+            answers = [text.decode().split() for text in self._store.multi_get(keys)] if self._store.check(keys) else []
+            if answers and all(answer[0] == self._token for answer in answers):
+                self._store.multi_set([f"start of {answer[1]}" for answer in answers], [self._token] * len(keys))
+                break
+            self._pause()
+        return self._token
+
+    def follow(self, rank: int) -> str:
+        try:
+            while not self._store.check([f"start of {self._token}"]):
+                if self._store.check(["call"]):
+                    self._store.set(f"answer of {rank}", f"{self._store.get('call').decode()} {self._token}")
+                self._pause()
+        except BaseException:
+            self._store.set(f"answer of {rank}", "gone")
+            raise
+        return str(self._store.get(f"start of {self._token}").decode())
+
+    def _pause(self) -> None:
+        waited = time.monotonic() - self._start
+        if waited > self._timeout:
+            raise error("timeout", f"another rank did not arrive within the timeout of {self._timeout:g} s")
         time.sleep(min(0.1, 0.001 + waited / 10))
         _stop_if_exiting()
-        arrived = meeting.add("arrived", 0)
-    return meeting
 
 
 class GlooLink:
@@ -132,9 +162,13 @@ class GlooLink:
         self.size = size
         self._tickets = itertools.count()
         self._batches: dict[int, _Batch] = {}
-        meeting = _meet(store, name, rank, size, timeout)
         try:
-            self._gloo: Any = dist.ProcessGroupGloo(meeting, rank, size, timedelta(seconds=min(max(timeout, 60), 1e6)))
+            meeting = _Meeting(_part_of(store, name), timeout)
+            own_store = _part_of(store, meeting.lead(size) if rank == 0 else meeting.follow(rank))
+            # All ranks are here, so only connecting can take time.
+            self._gloo: Any = dist.ProcessGroupGloo(own_store, rank, size, timedelta(seconds=min(max(timeout, 5), 1e6)))
+        except Error:
+            raise
         except RuntimeError as fault:
             raise error("communication", f"Gloo cannot connect the ranks: {fault}") from None
 

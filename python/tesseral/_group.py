@@ -94,6 +94,8 @@ class Group:
         self._adopt(_hosts.open_group(comm, options), comm)
         self._options = settings(options)
         self._is_of_torch = _hosts.is_of_torch(comm)
+        # A DeviceMesh may number the job's ranks in an order of its own.
+        self._host_order = self._world_ranks
         self._gpu = self._native.gpu
         self._checks_calls = options.get("check_calls") != 0
         # Calls release the GIL, and all that is made from a group shares its buffers or its back end.
@@ -109,7 +111,8 @@ class Group:
         self._rank: int = native.rank
         self._size: int = native.size
         self._name = f"{ON_RANKS}{next(_NUMBERS)} rank {native.rank} of {native.size}"
-        self._layer_plans: dict[str, Any] = {}
+        # What tesseral.torch has made collectively. The group keeps it, so that all ranks have it or none.
+        self._kept: dict[Any, Any] = {}
         _GROUPS[self._name] = self
 
     def _part(self, native: _native.Group) -> Group:
@@ -142,6 +145,7 @@ class Group:
             raise error("dtype_mismatch", f"{axis} is a {type(line).__name__}; if one axis is a group, {need}")
         numbers = {rank: number for number, rank in enumerate(self._world_ranks)}
         ranks = _hosts.world_ranks(line)
+        _hosts.note_process_groups(line)
         if not numbers.keys() >= set(ranks):
             raise error("invalid_argument", f"{axis} has ranks outside the first argument, which must hold them all")
         return [numbers[rank] for rank in ranks]

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sys
-import warnings
+import weakref
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -16,7 +16,12 @@ class TorchRanks(NamedTuple):
     """Ranks of a torch.distributed job that have no process group."""
 
     ranks: tuple[int, ...]
-    on_gpus: bool
+    process_groups: tuple[Any, ...]
+    """Those that span the ranks. They say which device to take, and how long to wait."""
+
+
+_KNOWN_PROCESS_GROUPS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+"""For a job's default group, the process groups that Tesseral has seen, by their ranks."""
 
 
 def _is_instance(value: Any, module: str, name: str) -> bool:
@@ -36,10 +41,23 @@ def is_of_torch(value: Any) -> bool:
     return _is_device_mesh(value) or _is_process_group(value) or isinstance(value, TorchRanks)
 
 
-def is_for_gpus(comm: Any) -> bool:
+def _process_groups_of(comm: Any) -> list[Any]:
     if isinstance(comm, TorchRanks):
-        return comm.on_gpus
-    return bool(comm.device_type == "cuda" if _is_device_mesh(comm) else comm.name().lower() == "nccl")
+        return list(comm.process_groups)
+    return list(comm.get_all_groups()) if _is_device_mesh(comm) else [comm]
+
+
+def process_groups_by_ranks() -> "weakref.WeakValueDictionary[tuple[int, ...], Any]":
+    world = sys.modules["torch.distributed"].group.WORLD
+    known: weakref.WeakValueDictionary[tuple[int, ...], Any]
+    known = _KNOWN_PROCESS_GROUPS.setdefault(world, weakref.WeakValueDictionary())
+    return known
+
+
+def note_process_groups(comm: Any) -> None:
+    """Sharded parameters need a process group, and reuse these."""
+    for group in _process_groups_of(comm) if is_of_torch(comm) else []:
+        process_groups_by_ranks()[tuple(world_ranks(group))] = group
 
 
 def is_host_group(value: Any) -> bool:
@@ -84,7 +102,7 @@ def _open_on_mpi(comm: Any, options: Mapping[str, Any]) -> _native.Group:
     if MPI.COMM_WORLD.size == 1 and comm != MPI.COMM_SELF and os.environ.get("WORLD_SIZE", "1") not in ("", "1"):
         cause = f"WORLD_SIZE is {os.environ['WORLD_SIZE']}, as under torchrun, but MPI sees only this process"
         remedy = "give Tesseral a torch.distributed group such as torch.distributed.group.WORLD, or start with mpirun"
-        warnings.warn(f"{cause}, so each would compute alone; {remedy}", RuntimeWarning, stacklevel=4)
+        raise error("invalid_argument", f"{cause}, so each would compute alone; {remedy}")
     try:
         read = _read(options)
     except Exception as fault:
@@ -94,12 +112,31 @@ def _open_on_mpi(comm: Any, options: Mapping[str, Any]) -> _native.Group:
 
 
 def _torch_device(comm: Any, given: Any) -> Any:
-    """By default, the device that the host's group serves. "cuda" is PyTorch's current GPU."""
+    """By default, the device that the host's group serves.
+
+    "cuda" is the GPU that the group is bound to, or else PyTorch's current one. A process that has not chosen one yet
+    takes that of its place on the node.
+    """
     import torch
 
-    if given is None:
-        given = "cuda" if is_for_gpus(comm) else None
-    return f"cuda:{torch.cuda.current_device()}" if str(given) == "cuda" and torch.cuda.is_available() else given
+    groups = _process_groups_of(comm)
+    bound = [group.bound_device_id for group in groups if getattr(group.bound_device_id, "type", "") == "cuda"]
+    if given is None and _is_device_mesh(comm):
+        given = "cuda" if comm.device_type == "cuda" else None
+    elif given is None and (bound or any(group.name().lower() == "nccl" for group in groups)):
+        given = "cuda"
+    if str(given) != "cuda":
+        return given
+    if bound:
+        return bound[0]
+    return f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_initialized() else "cuda"  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def _torch_timeout(comm: Any) -> float:
+    """The shortest of the host's groups'. PyTorch has no public way to ask for it."""
+    backends = [group._get_backend(device) for group in _process_groups_of(comm) for device in group._device_types]
+    timeouts = [backend.options._timeout.total_seconds() for backend in backends if hasattr(backend, "options")]
+    return float(min(timeouts, default=_read({}).timeout))
 
 
 def _link(comm: Any, timeout: float) -> object:
@@ -107,23 +144,25 @@ def _link(comm: Any, timeout: float) -> object:
 
     from ._gloo import GlooLink
 
-    store_of = dist.distributed_c10d._get_process_group_store
-    if not dist.is_initialized():
-        raise error("invalid_argument", "torch.distributed is not running; call init_process_group first")
-    if _is_process_group(comm):
-        return GlooLink(store_of(comm), "group", comm.rank(), comm.size(), timeout)
+    # Sibling groups can share a name and a store, so only their ranks in the whole job tell them apart.
     ranks = world_ranks(comm)
-    if dist.get_rank() not in ranks:
-        raise error("invalid_argument", f"rank {dist.get_rank()} is not in the DeviceMesh")
     name = hashlib.sha256(repr(ranks).encode()).hexdigest()
     world: Any = dist.group.WORLD
-    return GlooLink(store_of(world), name, ranks.index(dist.get_rank()), len(ranks), timeout)
+    return GlooLink(world.get_group_store(), name, ranks.index(dist.get_rank()), len(ranks), timeout)
 
 
 def _open_on_torch(comm: Any, options: Mapping[str, Any]) -> _native.Group:
-    usual_timeout = _read({}).timeout
+    import torch.distributed as dist
+
+    if not dist.is_initialized():
+        raise error("invalid_argument", "torch.distributed is not running; call init_process_group first")
+    if dist.get_rank() not in world_ranks(comm):
+        raise error("invalid_argument", f"rank {dist.get_rank()} is not in the DeviceMesh")
+    note_process_groups(comm)
+    usual_timeout = _torch_timeout(comm)
     try:
-        read = _read({**options, "device": _torch_device(comm, options.get("device"))})
+        given = {key: value for key, value in options.items() if value is not None}
+        read = _read({"timeout": usual_timeout, **given, "device": _torch_device(comm, options.get("device"))})
     except Exception as fault:
         _native.Group.fail_from_host(_link(comm, usual_timeout), *describe(fault))
         raise

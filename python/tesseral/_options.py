@@ -26,6 +26,7 @@ class GroupOptions(TypedDict, total=False):
     workspace_limit: int
     transport: Literal["automatic", "mpi", "nccl", "cuda_aware_mpi", "host"]
     allow_tf32: bool
+    lend_arrays: bool
 
 
 class GridOptions(TypedDict, total=False):
@@ -73,6 +74,7 @@ class ColumnOptions(HeadOptions, total=False):
     query_heads: int
     kv_heads: int
     head_size: int
+    outputs: Counts
 
 
 class RowOptions(LayerOptions, total=False):

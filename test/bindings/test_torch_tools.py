@@ -152,6 +152,19 @@ torch.testing.assert_close(torch.export.load(sys.argv[1] + "/program.pt2").modul
         expected = torch.autograd.functional.hessian(lambda x: power(x)[0], x)
         assert_same(torch.func.hessian(lambda x: power(x)[0])(x), expected)
 
+    def test_forward_mode_nests(self):
+        layer, x = tt.ColumnParallelLinear(1, 1, group=ALONE), torch.tensor([3.0])
+        torch.nn.init.ones_(layer.weight)
+
+        def slope(function):
+            return lambda x: torch.func.jvp(function, (x,), (torch.ones(1),))[1]
+
+        def scaled_by_itself(x):
+            return torch.func.functional_call(layer, {"weight": x[None]}, x)
+
+        for square in (lambda x: layer(x * x), scaled_by_itself):
+            assert_same(slope(slope(square))(x).detach(), torch.tensor([2.0]))
+
     def test_what_cannot_work_raises(self):
         layer, x = tt.ParallelLMHead(3, 4, group=ALONE), torch.randn(2, 3, requires_grad=True)
         (gradient,) = torch.autograd.grad(layer(x).square().sum(), x, create_graph=True)

@@ -1,30 +1,32 @@
 """Clipping by the norm of the whole model's gradient."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
+from torch.distributed.tensor import DTensor
 
 from .._errors import error
-from .._group import Group
-from ._collectives import from_each_rank
-from ._shards import cuts_by_identity
+from ._dtensors import adopted
+from ._shard_tensors import Sharded, stored_part, whole_norm
 
 
-def _norm(values: Sequence[Tensor], order: float, device: torch.device) -> Tensor:
-    """In float64. A leading zero gives an empty list the norm 0."""
-    norms = [torch.linalg.vector_norm(x, order).to(device, torch.float64) for x in values if x.numel()]
-    total: Tensor = torch.linalg.vector_norm(torch.stack([torch.zeros((), device=device).double(), *norms]), order)
-    return total
+def _norm(parameter: Tensor, order: float) -> Tensor:
+    """In float64. A rank without a gradient still takes part in the exchange."""
+    gradient = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
+    if type(gradient) is DTensor:
+        gradient = adopted(gradient.detach(), None)
+    if isinstance(gradient, Sharded):
+        return whole_norm(gradient, order).double()
+    norm: Tensor = torch.linalg.vector_norm(gradient, order) if gradient.numel() else gradient.new_zeros(()).real
+    return norm.double()
 
 
 @torch.no_grad()
 def clip_grad_norm_(
     module: torch.nn.Module, max_norm: float, norm_type: float = 2.0, error_if_nonfinite: bool = False
 ) -> Tensor:
-    """Scales the gradients as torch.nn.utils.clip_grad_norm_ would scale the dense model's, and returns their norm.
+    """torch.nn.utils.clip_grad_norm_ for a module's parameters, of which a rank may lack some gradients.
 
     Collective over the groups of the module's shards. Ranks that have replicas must have equal gradients for them.
     """
@@ -33,34 +35,16 @@ def clip_grad_norm_(
     order = float(norm_type)
     if not order > 0:
         raise error("invalid_argument", f"norm_type is {norm_type}; it must be above 0")
-    for path, part in module.named_modules():
-        shards: Any = getattr(part, "_tesseral_shards", None)
-        if shards is not None and (names := shards.parametrized()):
-            raise error("invalid_argument", f"{path}.{names[0]} is a parametrized shard, whose norm is unknown")
-    parameters = list(module.parameters())
+    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad or parameter.grad is not None]
     if not parameters:
         return torch.tensor(0.0)
-    cuts, device = cuts_by_identity(), parameters[0].device
-    by_groups: dict[tuple[Group, ...], list[Tensor]] = {}
-    for parameter in parameters:
-        # A rank without a gradient still takes part in every exchange.
-        counted = parameter.grad
-        own = cuts.get(id(parameter), ())
-        for cut in own:
-            if len(cut.counted) < parameter.shape[cut.dim] and counted is not None:
-                counted = counted.index_select(cut.dim, cut.counted)
-        by_groups.setdefault(tuple(cut.group for cut in own), []).extend([] if counted is None else [counted])
-    norms = []
-    for groups, gradients in by_groups.items():
-        norm = _norm(gradients, order, device)
-        for group in groups:
-            norm = _norm([from_each_rank(group, norm.to(group.device))], order, device)
-        norms.append(norm)
-    total = _norm(norms, order, device).to(torch.promote_types(parameters[0].dtype.to_real(), torch.float32))
+    norms = torch.stack([_norm(parameter, order).to(parameters[0].device) for parameter in parameters])
+    total: Tensor = torch.linalg.vector_norm(norms, order)
+    total = total.to(torch.promote_types(parameters[0].dtype.to_real(), torch.float32))
     if error_if_nonfinite and not math.isfinite(total):
         raise error("invalid_argument", f"the gradients' norm is {float(total)}, so they cannot be clipped")
     factor = (max_norm / (total + 1e-6)).clamp(max=1.0)
     for parameter in parameters:
         if parameter.grad is not None:
-            parameter.grad.mul_(factor.to(parameter.device))
+            stored_part(parameter.grad).mul_(factor.to(parameter.device))
     return total

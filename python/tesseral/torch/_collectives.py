@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import torch
 from torch import Tensor
 
 from .. import collectives as plain
@@ -10,6 +11,8 @@ from .._errors import error
 from .._group import Group, find_group
 from .._native import CallKind, Partition, Sharding
 from ._operator import Arguments, Operator, is_plain_tensor, refusal
+
+_UNCHOSEN = "unchosen"
 
 
 class _Collective(Operator):
@@ -40,6 +43,9 @@ class _Collective(Operator):
 
     def gradients(self, arguments: Arguments, needed: Sequence[bool], *of_outputs: Tensor) -> Sequence[Tensor]:
         _, group, move, backward, dims, counts = arguments
+        if backward == _UNCHOSEN:
+            choices = '"sum" if the ranks\' losses add up, or "identity" if every rank computes the same loss'
+            raise error("invalid_argument", f"the gradient of all_reduce depends on the loss; pass gradient={choices}")
         if move == "all_to_all":
             dims, counts = dims[::-1], [*counts[len(counts) // 2 :], *counts[: len(counts) // 2]]
         return [self(*of_outputs, group, backward, move, dims, counts)]
@@ -94,6 +100,11 @@ def from_each_rank(group: Group, x: Tensor) -> Tensor:
     return stacked
 
 
+def numbers_from_each_rank(group: Group, numbers: Any) -> Any:
+    """The same for nested lists of integers."""
+    return from_each_rank(group, torch.tensor(numbers, dtype=torch.int64, device=group.device)).tolist()
+
+
 def shard(group: Group, whole: Tensor, dim: int, counts: Sequence[int] | None = None) -> Tensor:
     """This rank's part of a tensor that every rank has, balanced by default. Its backward pass gathers."""
     return _run(group, whole, "shard", "gather", [dim], _balanced(group, whole, dim, counts))
@@ -115,12 +126,14 @@ def gather(
     return _run(group, part, "gather", backward, [dim], _equal(group, part, dim, counts))
 
 
-def all_reduce(group: Group, x: Tensor, *, gradient: Literal["sum", "identity"] = "sum") -> Tensor:
+def all_reduce(group: Group, x: Tensor, *, gradient: Literal["sum", "identity"] | None = None) -> Tensor:
     """The sum over the ranks, in rank order.
 
-    `gradient` is "sum" if the ranks' losses add up, and "identity" if every rank computes the same loss.
+    `gradient` is "sum" if the ranks' losses add up, and "identity" if every rank computes the same loss. Without it,
+    a backward pass on several ranks is an error.
     """
-    backward = _backward_of(group, "all_reduce", gradient, {"sum": "all_reduce", "identity": "replicate"})
+    choices = {"sum": "all_reduce", "identity": "replicate"}
+    backward = _UNCHOSEN if gradient is None else _backward_of(group, "all_reduce", gradient, choices)
     return _run(group, x, "all_reduce", backward, [], [])
 
 

@@ -1,21 +1,17 @@
 """The layers' passes as operators, and the plan behind them."""
 
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.parallel import DistributedDataParallel
 
 from .. import _layers as plain
-from .._errors import error
 from .._group import Group
 from .._layers import Parameters
 from .._native import CallKind
 from .._options import settings
-from ._collectives import from_each_rank
-from ._operator import Arguments, Operator
+from ._operator import Arguments, Operator, TangentSum
 from ._plan import Plan
 
 NARROW = (torch.float16, torch.bfloat16)
@@ -28,7 +24,6 @@ class LayerPlan(Plan):
         self.group = group if isinstance(group, Group) else Group(**group)
         self._arguments = getattr(plain, kind), sizes, options
         self._layers: dict[torch.dtype, Any] = {}
-        self._averaged: weakref.WeakKeyDictionary[Any, set[int]] = weakref.WeakKeyDictionary()
         self.first = self.layer(getattr(torch, dtype))
 
     @staticmethod
@@ -41,10 +36,10 @@ class LayerPlan(Plan):
         }
         if group.size == 1:
             return LayerPlan.serial(**facts, group=group._serial_options())
-        # Equal layers share a plan, and so their compiled code. The group keeps it, so that all ranks have it or none.
-        if repr(facts) not in group._layer_plans:
-            group._layer_plans[repr(facts)] = LayerPlan.on_ranks(**facts, group=group)
-        plan: LayerPlan = group._layer_plans[repr(facts)]
+        # Equal layers share a plan, and so their compiled code.
+        if repr(facts) not in group._kept:
+            group._kept[repr(facts)] = LayerPlan.on_ranks(**facts, group=group)
+        plan: LayerPlan = group._kept[repr(facts)]
         return plan
 
     def outline(self) -> str:
@@ -59,21 +54,6 @@ class LayerPlan(Plan):
     def with_features(self, x: Tensor, *features: int) -> list[int]:
         shape: list[int] = self.first._with_features("the input", list(x.shape), list(features))
         return shape
-
-    def refuse_averaged_shards(self, weight: Tensor) -> None:
-        """DistributedDataParallel takes all of its ranks for replicas, so it must have only one of this group's."""
-        wrapper: Any = DistributedDataParallel._active_ddp_module
-        if wrapper is None or self.group.size == 1:
-            return
-        if wrapper not in self._averaged:
-            replicas = set(torch.distributed.get_process_group_ranks(wrapper.process_group))
-            own = torch.tensor([torch.distributed.get_rank()], device=self.group.device)
-            mixes_shards = len(replicas.intersection(from_each_rank(self.group, own).flatten().tolist())) > 1
-            self._averaged[wrapper] = {id(parameter) for parameter in wrapper._module_parameters if mixes_shards}
-        if id(weight) in self._averaged[wrapper]:
-            with self.group._together("forward", CallKind.step):
-                problem = "DistributedDataParallel would average different shards of a layer"
-                raise error("invalid_argument", f"{problem}; give it a process_group across the layer's groups")
 
 
 def _detached(*tensors: Tensor | None) -> list[Any]:
@@ -97,7 +77,6 @@ class _Linear(_LayerOperator):
 
     def compute(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
-        plan.refuse_averaged_shards(weight)
         parameters = _parameters_for(x, weight, bias)
         return plan.layer(parameters.weight.dtype).forward(x.detach(), parameters)
 
@@ -111,7 +90,8 @@ class _Linear(_LayerOperator):
 
     def tangents(self, arguments: Arguments, of_inputs: Arguments) -> Any:
         (x, weight, bias, plan), (dx, dweight, dbias) = arguments, of_inputs
-        return self(dx, weight, dbias, plan) + self(x, dweight, None if bias is None else torch.zeros_like(bias), plan)
+        no_bias = None if bias is None else torch.zeros_like(bias)
+        return TangentSum.apply(self(dx, weight, dbias, plan), self(x, dweight, no_bias, plan))
 
 
 class _LinearBackward(_LayerOperator):

@@ -1,10 +1,12 @@
-"""Tensor-parallel layers whose parameters are this rank's shards."""
+"""Tensor-parallel layers whose parameters are shards."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.distributed.tensor import DTensor
 
 from .. import collectives
 from .._errors import error
@@ -13,9 +15,14 @@ from .._layers import Parameters
 from .._native import CallKind
 from .._options import integer
 from . import _layer_operators as operators
+from ._collectives import numbers_from_each_rank
+from ._cuts import Cut, Part, ShardPlan, move
+from ._dtensors import ShardedTensor, adopted
 from ._layer_operators import LayerPlan
 from ._operator import is_plain_tensor, refusal
-from ._shards import Cut, add_cuts
+from ._shard_states import watch_module
+from ._shard_tensors import Sharded, stored_part
+from ._shards import as_shard
 
 
 def _is_autocast(x: Tensor) -> bool:
@@ -34,6 +41,9 @@ class _Layer(torch.nn.Module):
     _kind: str
     _divided_dim = 0
     bias: torch.nn.Parameter | None
+    _shards: ShardPlan | None = None
+    _stored_plan: LayerPlan | None = None
+    """A layer that is divided as the parameters are stored, where this one is not."""
 
     def __init__(
         self,
@@ -57,21 +67,55 @@ class _Layer(torch.nn.Module):
             if not (device is None or is_meta or torch.empty(0, device=device).device == torch.device(group.device)):
                 raise error("device_mismatch", f"device is {device}; it must be meta, or the group's {group.device}")
             self._plan = LayerPlan.of(self._kind, sizes, self._options, dtype, group)
-        shape = self._plan.first.weight_shape
-        self.weight = torch.nn.Parameter(torch.empty(shape, dtype=dtype, device="meta" if is_meta else group.device))
-        self.register_parameter("bias", torch.nn.Parameter(self.weight.new_empty(shape[0])) if bias else None)
-        runs = tuple((run.start, len(run)) for run in self.shard_features())
-        cut = Cut(self._divided_dim, group, sizes[1 - self._divided_dim], runs)
-        for name in ["weight", "bias"] if self._divided_dim == 0 else ["weight"]:
-            add_cuts(self, name, [cut])
+        shape = list(self._plan.first.weight_shape)
+        if group.size > 1:
+            self._divide(sizes, dtype)
+            shape = self._shards.local_shape(shape, stored=True) if self._shards else shape
+        weight = torch.empty(shape, dtype=dtype, device="meta" if is_meta else group.device)
+        self.weight = self._parameter(weight, True)
+        self.register_parameter("bias", self._parameter(weight.new_empty(shape[0]), self._divided_dim == 0) if bias else None)
         self._waiting_seed = seed if is_meta else None
         self.reset_parameters(seed)
+
+    def _divide(self, sizes: tuple[int, int], dtype: torch.dtype) -> None:
+        dim, group = self._divided_dim, self.group
+        if self._plan.name not in group._kept:
+            own = [self._plan.first.weight_shape[dim], *(n for run in self.shard_features() for n in (run.start, len(run)))]
+            parts = (Part(tuple(zip(row[1::2], row[2::2])), row[0]) for row in numbers_from_each_rank(group, own))
+            group._kept[self._plan.name] = ShardPlan.of([Cut(dim, group, sizes[1 - dim], tuple(parts))])
+        self._shards = group._kept[self._plan.name]
+        watch_module(self)
+        cut = group._kept[self._plan.name].cuts[0]
+        # A row layer's unsummed terms depend on which features a rank has.
+        is_in_order = list(cut.stored) == sorted(cut.stored, key=lambda part: part.runs[0][0])
+        if cut.moves and is_in_order and self._options.get("reduce_output", True) in (None, True):
+            shared = {key: self._options.get(key) for key in ("bias", "feature_dim", "gather_output")}
+            options = {**shared, ("outputs", "inputs")[dim]: [part.width for part in cut.stored]}
+            kind = ("ColumnParallelLinear", "RowParallelLinear")[dim]
+            self._stored_plan = LayerPlan.of(kind, sizes, options, dtype, group)
+
+    def _parameter(self, stored: Tensor, is_divided: bool) -> torch.nn.Parameter:
+        if self._shards is not None and is_divided:
+            stored = as_shard(stored, self._shards)
+        elif self._shards is not None and self._shards.is_of_torch:
+            stored = ShardedTensor.of(stored, self._shards, is_divided=False)
+        return torch.nn.Parameter(stored)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """FSDP puts ordinary DTensors in place of the parameters."""
+        is_ordinary = name in ("weight", "bias") and type(value) is DTensor
+        super().__setattr__(name, adopted(value, None) if is_ordinary else value)
 
     def _layer(self) -> Any:
         return self._plan.layer(self.weight.dtype)
 
-    def _shard(self) -> Parameters:
-        return Parameters(self.weight, self.bias)
+    def _tensors(self) -> dict[str, Tensor]:
+        return {"weight": self.weight} | ({} if self.bias is None else {"bias": self.bias})
+
+    def _assign(self, wholes: Mapping[str, Tensor]) -> None:
+        for name, x in self._tensors().items():
+            stored_part(x).copy_(x._take(wholes[name]) if isinstance(x, Sharded) else wholes[name])
+            torch.autograd.graph.increment_version(x)
 
     @torch.no_grad()
     def reset_parameters(self, seed: int | None = None) -> None:
@@ -80,7 +124,20 @@ class _Layer(torch.nn.Module):
         seed, self._waiting_seed = self._waiting_seed if seed is None else seed, None
         drawn = torch.randint(2**62, (), device="cpu") if seed is None else torch.tensor(seed, device="cpu")
         shared = int(collectives.broadcast(self.group, drawn.to(self.group.device)))
-        self._layer().initialize(self._shard(), "kaiming_uniform", shared)
+        layer = (self._stored_plan or self._plan).layer(self.weight.dtype)
+        stored = Parameters(*map(stored_part, self._tensors().values()))
+        # FSDP divides the parameters further.
+        is_as_planned = getattr(self.weight, "_plan", None) is self._shards and type(self.weight) is not DTensor
+        if is_as_planned and (self._stored_plan or not isinstance(self.weight, DTensor) or not self._moves()):
+            layer.initialize(stored, "kaiming_uniform", shared)
+            return
+        shape = layer.weight_shape
+        own = Parameters(stored.weight.new_empty(shape), None if self.bias is None else stored.weight.new_empty(shape[0]))
+        layer.initialize(own, "kaiming_uniform", shared)
+        self._assign(layer.gather(own)._asdict())
+
+    def _moves(self) -> bool:
+        return self._shards is not None and len(self._shards.moving) > 0
 
     def shard_features(self) -> list[range]:
         """The rows of the whole weight that this rank holds. For a row layer they are columns."""
@@ -90,17 +147,21 @@ class _Layer(torch.nn.Module):
     @torch.no_grad()
     def load_full_state_dict(self, state: Mapping[str, Tensor]) -> None:
         """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size. Not collective."""
-        layer = self._layer()
-        names = [name for name, _ in self.named_parameters()]
+        shapes = {"weight": (self.out_features, self.in_features), "bias": (self.out_features,)}
         with self.group._together("load_full_state_dict", CallKind.local):
-            if sorted(state) != sorted(names):
+            if sorted(state) != sorted(names := list(self._tensors())):
                 raise error("invalid_argument", f"state has the keys {list(state)}; it must have {names}")
-            layer.load(Parameters(*(state[name].to(self.weight.dtype) for name in names)), self._shard())
+            for name in names:
+                if state[name].shape != shapes[name]:
+                    raise error("shape_mismatch", f"{name} has shape {list(state[name].shape)}; it must have {list(shapes[name])}")
+            self._assign(state)
 
     @torch.no_grad()
     def full_state_dict(self) -> dict[str, Tensor]:
         """The reverse, on every rank. Collective."""
-        whole = self._layer().gather(self._shard())
+        if isinstance(self.weight, DTensor):
+            return {name: x.full_tensor().clone() for name, x in self._tensors().items()}  # type: ignore[attr-defined]
+        whole = self._layer().gather(Parameters(*map(stored_part, self._tensors().values())))
         return {name: tensor for name, tensor in whole._asdict().items() if tensor is not None}
 
     def _tensor(self, call: str, argument: str, x: Any) -> Tensor:
@@ -117,7 +178,29 @@ class _Layer(torch.nn.Module):
         elif x.dtype in operators.NARROW and x.dtype != dtype:
             with self.group._together("forward", CallKind.step):
                 raise error("dtype_mismatch", f"x has dtype {x.dtype}; it must have the parameters' {dtype}")
-        y: Tensor = operators.linear(x, self.weight, self.bias, self._plan.name)
+        weight, bias, shards = self.weight, self.bias, self._shards
+        if shards is not None:
+            weight, bias = stored_part(weight), None if bias is None else stored_part(bias)  # type: ignore[assignment]
+        if shards is not None and shards.moving:
+            return self._forward_with_moves(x, weight, bias, shards)
+        y: Tensor = operators.linear(x, weight, bias, self._plan.name)
+        return y
+
+    def _forward_with_moves(self, x: Tensor, weight: Tensor, bias: Tensor | None, shards: ShardPlan) -> Tensor:
+        """The ranks store other features than they use. Either the weight moves or the activations do, if fewer."""
+        dim, is_column = self._plan.first.feature_dim, self._divided_dim == 0
+        samples = math.prod(x.shape[:dim]) * math.prod(x.shape[dim:][1:])
+        is_gathered = bool(self._options.get("gather_output"))
+        y: Tensor
+        if self._stored_plan is None or (samples > weight.shape[1 - self._divided_dim] and not is_gathered):
+            bias = shards.to_used(bias) if bias is not None and is_column else bias
+            y = operators.linear(x, shards.to_used(weight), bias, self._plan.name)
+        elif is_column:
+            y = operators.linear(x, weight, bias, self._stored_plan.name)
+            y = y if is_gathered else move(y, shards.name, 0, dim, "to_used", "summed_to_stored")
+        else:
+            x = move(x, shards.name, 0, dim, "to_stored", "to_used")
+            y = operators.linear(x, weight, bias, self._stored_plan.name)
         return y
 
     def extra_repr(self) -> str:

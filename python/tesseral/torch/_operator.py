@@ -6,13 +6,12 @@ from typing import Any, ClassVar, TypeGuard
 
 import torch
 from torch import Tensor
-from torch._higher_order_ops import effects
 from torch.autograd import forward_ad
 from torch.masked import MaskedTensor
 
 from .._errors import error
 from .._group import ON_RANKS
-from ._compiler import call_once, keep_in_order
+from ._compiler import call_in_order
 
 Arguments = tuple[Any, ...]
 
@@ -45,9 +44,11 @@ class Operator:
     """If so, its derivatives need none of its tensors."""
 
     def __init__(self) -> None:
-        self.serial = self._define(self.name)
-        self.on_ranks = self._define(f"{self.name}_on_ranks")
-        effects._register_effectful_op(self.on_ranks, effects._EffectType.ORDERED)  # type: ignore[attr-defined,unused-ignore]
+        self.serial = self._define(self.name, self.signature)
+        on_ranks = f"{self.name}_on_ranks"
+        self.on_ranks = self._define(on_ranks, self.signature.replace(") ->", ", *, Tensor? after=None) ->"))
+        # Only an operator of torch.library.custom_op has a public way to say this.
+        _LIBRARY._register_effectful_op(f"tesseral::{on_ranks}", torch.library.EffectType.ORDERED)  # type: ignore[attr-defined]
         _OPERATORS[self.name] = self
 
     def find(self, plan: str) -> Any:
@@ -88,21 +89,19 @@ class Operator:
         with torch._C._AutoDispatchBelowAutograd():
             if not arguments[self.tensors].startswith(ON_RANKS):
                 return self.serial(*arguments)
-            return call_once(self.on_ranks, arguments)
+            return call_in_order(self.on_ranks, arguments)
 
-    def _define(self, name: str) -> Any:
+    def _define(self, name: str, signature: str) -> Any:
         # torch.library.custom_op would cost more than a small transform, and drops forward-mode derivatives silently.
-        _LIBRARY.define(name + self.signature, tags=(torch.Tag.pt2_compliant_tag,))
-        _LIBRARY.impl(name, self.compute, "CompositeExplicitAutograd")
-        _LIBRARY.impl(name, self._trace, "Meta")
-        _LIBRARY.impl(name, self._record, "Autograd")
+        _LIBRARY.define(name + signature, tags=(torch.Tag.pt2_compliant_tag,))
+        kernels = {"CompositeExplicitAutograd": self.compute, "Meta": self._trace, "Autograd": self._record}
+        for key, kernel in kernels.items():
+            _LIBRARY.impl(name, lambda *arguments, after=None, kernel=kernel: kernel(*arguments), key)
         return getattr(torch.ops.tesseral, name).default
 
     def _trace(self, *arguments: Any) -> Any:
-        if arguments[self.tensors].startswith(ON_RANKS):
-            if getattr(torch.compiler, "is_exporting", bool)():
-                raise error("unavailable", "a module on several ranks cannot be exported; export its serial twin")
-            keep_in_order(self.on_ranks)
+        if arguments[self.tensors].startswith(ON_RANKS) and torch.compiler.is_exporting():
+            raise error("unavailable", "a module on several ranks cannot be exported; export its serial twin")
         return self.allocate(*arguments)
 
     def _record(self, *arguments: Any) -> Any:
@@ -110,7 +109,11 @@ class Operator:
 
 
 def _needs_record(arguments: Arguments) -> bool:
-    return forward_ad._current_level >= 0 or (torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments))
+    records = torch.is_grad_enabled()
+    for x in arguments:
+        if isinstance(x, Tensor) and ((records and x.requires_grad) or forward_ad.unpack_dual(x).tangent is not None):
+            return True
+    return False
 
 
 def _key_bits(*names: str) -> int:
@@ -129,7 +132,7 @@ def _is_unobserved(tensors: Arguments) -> bool:
     for x in tensors:
         if x is not None:
             keys |= torch._C._dispatch_keys(x).raw_repr()
-    return not (keys & ~_ORDINARY_KEYS or torch._C._has_torch_function(tensors))
+    return not (keys & ~_ORDINARY_KEYS or torch.overrides.has_torch_function(tensors))
 
 
 def _remember(context: Any, operator: Operator, arguments: Arguments) -> None:
@@ -145,6 +148,28 @@ def _remember(context: Any, operator: Operator, arguments: Arguments) -> None:
 def _recall(context: Any) -> Arguments:
     operator = context.operator
     return *([None] * operator.tensors if operator.is_linear else context.saved_tensors), *context.values
+
+
+class TangentSum(torch.autograd.Function):
+    """a + b, for a forward-mode rule. Inside one, an outer torch.func.jvp sees only functions such as this."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(a: Tensor, b: Tensor) -> Tensor:  # type: ignore[override]
+        return a + b
+
+    @staticmethod
+    def setup_context(context: Any, inputs: Arguments, output: Any) -> None:
+        pass
+
+    @staticmethod
+    def backward(context: Any, *of_outputs: Tensor) -> tuple[Tensor, ...]:
+        return of_outputs * 2
+
+    @staticmethod
+    def jvp(context: Any, *of_inputs: Any) -> Any:
+        return TangentSum.apply(*of_inputs)
 
 
 class _Recorded(torch.autograd.Function):

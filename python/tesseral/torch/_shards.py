@@ -1,118 +1,79 @@
-"""Which parameters are shards, for the state dicts of their modules and optimizers, and for clipping."""
+"""Makes a module's tensors shards, and gives a model the entries that its rank computes with."""
 
-import functools
-import weakref
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.modules.module import register_module_parameter_registration_hook
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from .._errors import error
 from .._group import Group
 from .._native import Partition
-from ._collectives import from_each_rank
-from ._shard_tensors import Place, PlacedShard, local_shard, take_local
+from ._cuts import Cut, Part, ShardPlan
+from ._dtensors import ShardedTensor
+from ._local_shards import LocalShard
+from ._shard_states import watch_module
+from ._shard_tensors import Sharded, stored_part
 
 
-@dataclass(frozen=True)
-class Cut:
-    """One dimension of a parameter, divided over a group. This rank's runs are each (first, count)."""
-
-    dim: int
-    group: Group
-    extent: int
-    runs: tuple[tuple[int, int], ...]
-
-    @functools.cached_property
-    def counted(self) -> Tensor:
-        """The indices of this rank's entries that no lower rank has a replica of. Collective, the first time."""
-        device = self.group.device
-        entries = [at for first, count in self.runs for at in range(first, first + count)]
-        own = torch.tensor(entries, dtype=torch.int64, device=device)
-        held = torch.zeros(self.extent, dtype=torch.int64, device=device).index_fill_(0, own, 1)
-        is_taken: Tensor = from_each_rank(self.group, held)[: self.group.rank].any(0)
-        return (~is_taken[own]).nonzero().flatten()
+def as_shard(stored: Tensor, plan: ShardPlan) -> Tensor:
+    return ShardedTensor.of(stored, plan) if plan.is_of_torch else LocalShard(stored, plan)
 
 
-def _place(cuts: Sequence[Cut], shape: Sequence[int]) -> Place:
-    divided = {cut.dim: (cut.extent, cut.runs) for cut in cuts}
-    return tuple(divided.get(dim, (extent, ((0, extent),))) for dim, extent in enumerate(shape))
+def local_part(x: Tensor) -> Tensor:
+    """The entries of a sharded parameter, or of its gradient or a moment, that this rank computes with.
+
+    They are a layer's `shard_features()`, or the partition of `declare_shard`. The result has a gradient. It is a
+    view, unless the DTensor stores other entries: then it is a copy, and the call is collective.
+    """
+    plan = x._plan if isinstance(x, Sharded) else None
+    return stored_part(x) if plan is None else plan.to_used(stored_part(x))
 
 
-def _as_shard(cuts: Sequence[Cut], local: Tensor) -> Tensor:
-    kind = PlacedShard if all(cut.group._is_of_torch for cut in cuts) else local_shard
-    shard: Tensor = kind(local, _place(cuts, local.shape))
+def from_local_part(like: Tensor, local: Tensor) -> Tensor:
+    """The reverse, without a gradient: a tensor that is divided as `like` is."""
+    if not isinstance(like, Sharded):
+        return local.detach()
+    shape = list(like._stored().shape) if like._plan is None else like._plan.local_shape(like.shape, stored=False)
+    if list(local.shape) != shape:
+        raise error("shape_mismatch", f"local has shape {list(local.shape)}; it must have {shape}")
+    shard: Tensor = like._like(local.detach() if like._plan is None else like._plan.to_stored(local.detach()))
     return shard
 
 
-class _Shards:
-    """The cuts of one module's parameters, by name. It lives in the module, and is copied with it."""
-
-    all: "weakref.WeakSet[_Shards]" = weakref.WeakSet()
-
-    def __init__(self, module: torch.nn.Module, cuts: dict[str, Sequence[Cut]]) -> None:
-        self.module = weakref.ref(module)
-        self.cuts = cuts
-        self.all.add(self)
-        _install_hooks()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Shards, (self.module(), self.cuts)
-
-    def parameters(self) -> Iterator[tuple[str, Tensor, Sequence[Cut]]]:
-        for name, cuts in self.cuts.items():
-            if (parameter := self._stored().get(name)) is not None:
-                yield name, parameter, cuts
-
-    def parametrized(self) -> list[str]:
-        """The shards that are now computed from other parameters, whose cuts are unknown."""
-        return [name for name in self.cuts if name not in self._stored()]
-
-    def _stored(self) -> Mapping[str, Any]:
-        module: Any = self.module()
-        return {} if module is None else {**module._buffers, **module._parameters}
+def _registry(module: Any, name: str) -> dict[str, Any]:
+    """A module takes no plain tensor for a parameter by any public way."""
+    registry: dict[str, Any] = module._buffers if name in module._buffers else module._parameters
+    return registry
 
 
-def _mark_module_state(module: Any, state: dict[str, Any], prefix: str, metadata: dict[str, Any]) -> None:
-    for name, parameter, cuts in module._tesseral_shards.parameters():
-        # With keep_vars, the caller wants the parameters themselves.
-        if prefix + name in state and state[prefix + name] is not parameter:
-            state[prefix + name] = _as_shard(cuts, state[prefix + name])
-            metadata[f"place of {name}"] = _place(cuts, parameter.shape)
-    for name in module._tesseral_shards.parametrized():
-        for key, value in state.items():
-            if key.startswith((f"{prefix}parametrizations.{name}.", f"{prefix}{name}_")) and not value.requires_grad:
-                state[key] = local_shard(value, None)
+def _show_local_parts(module: Any, _: Any) -> None:
+    for name, plan in module._tesseral_plans.items():
+        registry = _registry(module, name)
+        if name in registry and name not in module._tesseral_hidden:
+            local = plan.to_used(stored_part(registry[name]))
+            module._tesseral_hidden[name], registry[name] = registry[name], local
 
 
-def _check_module_state(module: Any, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
-    for name, parameter, cuts in module._tesseral_shards.parameters():
-        if (key := prefix + name) in state:
-            state[key] = take_local(key, state[key], metadata.get(f"place of {name}"), _place(cuts, parameter.shape))
+def _hide_local_parts(module: Any, *_: Any) -> None:
+    for name in list(module._tesseral_hidden):
+        registry, shard = _registry(module, name), module._tesseral_hidden.pop(name)
+        local, registry[name] = registry[name], shard
+        # The forward pass may have replaced a buffer, or changed a copy of it.
+        if name in module._buffers and local is not stored_part(shard):
+            stored_part(shard).copy_(module._tesseral_plans[name].to_stored(local.detach()))
 
 
-def add_cuts(module: Any, name: str, cuts: Sequence[Cut]) -> None:
-    if not (cuts := [cut for cut in cuts if cut.group.size > 1]):
-        return
-    if not hasattr(module, "_tesseral_shards"):
-        module._tesseral_shards = _Shards(module, {})
-        module._register_state_dict_hook(_mark_module_state)
-        module._register_load_state_dict_pre_hook(_check_module_state, with_module=True)
-    module._tesseral_shards.cuts[name] = cuts
+class _Replaced(torch.nn.Parameter):
+    """An optimizer or another module that still holds it would silently train another tensor than the shard."""
+
+    @classmethod
+    def __torch_function__(cls, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+        remedy = "declare it first, in each module that has it, and then make the optimizer"
+        raise error("invalid_argument", f"declare_shard has replaced this parameter; {remedy}")
 
 
-def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Group, Partition]) -> None:
-    """Says that a parameter or buffer of `module` is this rank's part of a larger one, as the layers do of theirs.
-
-    Each division is a dimension, the group over which it is divided, and its partition. Not collective.
-    """
-    tensor = getattr(module, name, None)
-    if not isinstance(tensor, Tensor) or "." in name:
-        raise error("invalid_argument", f"{type(module).__name__} has no parameter or buffer of its own named {name!r}")
+def _cuts(name: str, tensor: Tensor, divisions: Sequence[tuple[int, Group, Partition]]) -> list[Cut]:
     cuts = []
     for dim, group, partition in divisions:
         if partition.parts != group.size:
@@ -120,68 +81,43 @@ def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Gro
         stored = partition.stored(group.rank)
         if not -tensor.dim() <= dim < tensor.dim() or tensor.shape[dim] != stored:
             raise error("shape_mismatch", f"{name} has shape {list(tensor.shape)}; dimension {dim} must have {stored}")
-        run = partition.offset(group.rank), partition.count(group.rank)
-        cuts.append(Cut(dim % tensor.dim(), group, partition.extent, (run,)))
+        parts = (Part(((partition.offset(k), partition.count(k)),), partition.stored(k)) for k in range(group.size))
+        cuts.append(Cut(dim % tensor.dim(), group, partition.extent, tuple(parts)))
     if len({cut.dim for cut in cuts}) < len(cuts):
         raise error("invalid_argument", f"a dimension of {name} is divided twice")
-    add_cuts(module, name, cuts)
+    return [cut for cut in cuts if cut.group.size > 1]
 
 
-def cuts_by_identity() -> dict[int, Sequence[Cut]]:
-    """For the `id` of every parameter that is a shard."""
-    return {id(parameter): cuts for shards in list(_Shards.all) for _, parameter, cuts in shards.parameters()}
+def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Group, Partition]) -> None:
+    """Says that a parameter or buffer of `module` is this rank's part of a larger one, and replaces it by a shard.
 
-
-def _convert_moments(optimizer: Any, state: dict[str, Any], convert: Any) -> dict[str, Any]:
-    """An optimizer's state dict with `convert(key, value, parameter, cuts)` for what it holds of a shard."""
-    cuts = cuts_by_identity()
-    numbers = [number for group in state["param_groups"] for number in group["params"]]
-    parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-    converted = dict(state["state"])
-    for number, parameter in zip(numbers, parameters):
-        if id(parameter) in cuts and number in converted:
-            moments = converted[number].items()
-            converted[number] = {key: convert(key, value, parameter, cuts[id(parameter)]) for key, value in moments}
-    return {**state, "state": converted}
-
-
-def _mark_moment(key: str, value: Any, parameter: Tensor, cuts: Sequence[Cut]) -> Any:
-    if not isinstance(value, Tensor) or value.dim() == 0:
-        return value
-    if value.shape == parameter.shape:
-        return _as_shard(cuts, value)
-    # Such as Adafactor's sums over a shard's rows, which are no part of any whole tensor.
-    return local_shard(value, _place(cuts, parameter.shape))
-
-
-def _check_moment(key: str, value: Any, parameter: Tensor, cuts: Sequence[Cut]) -> Any:
-    return take_local(f"the optimizer's {key}", value, None, _place(cuts, parameter.shape))
-
-
-_WATCHED: "weakref.WeakSet[torch.optim.Optimizer]" = weakref.WeakSet()
-
-
-@torch.compiler.disable
-def _adopt(optimizer: Any, *_: Any) -> None:
-    """An optimizer has no state before its first step, unless it has loaded some. So this is early enough."""
-    if optimizer in _WATCHED:
+    Each division is a dimension, the group over which it is divided, and its partition. A tensor that is a shard
+    already, such as a tied weight, needs none. While the module's `forward` runs, the attribute is the `local_part`.
+    Collective over those groups.
+    """
+    tensor = getattr(module, name, None)
+    if not isinstance(tensor, Tensor) or "." in name:
+        raise error("invalid_argument", f"{type(module).__name__} has no parameter or buffer of its own named {name!r}")
+    if isinstance(tensor, _Replaced):
+        setattr(module, name, tensor := tensor.__dict__["replacement"])
+    if isinstance(tensor, Sharded):
+        plan = tensor._plan
+    elif cuts := _cuts(name, tensor, divisions):
+        plan = ShardPlan.of(cuts)
+        shard = as_shard(plan.to_stored(tensor.detach()), plan)
+        if isinstance(tensor, torch.nn.Parameter):
+            shard = torch.nn.Parameter(shard, tensor.requires_grad)
+            tensor.__class__ = _Replaced
+            tensor.__dict__["replacement"] = shard
+        setattr(module, name, shard)
+    else:
+        plan = None
+    if plan is None:
         return
-    cuts = cuts_by_identity()
-    for parameter, moments in optimizer.state.items():
-        if id(parameter) in cuts:
-            moments.update({key: _check_moment(key, x, parameter, cuts[id(parameter)]) for key, x in moments.items()})
-    _WATCHED.add(optimizer)
-    optimizer.register_state_dict_post_hook(functools.partial(_convert_moments, convert=_mark_moment))
-    optimizer.register_load_state_dict_pre_hook(functools.partial(_convert_moments, convert=_check_moment))
-
-
-def _follow_tie(module: torch.nn.Module, name: str, parameter: Tensor | None) -> None:
-    """A module that is given another's shard has a shard too."""
-    if parameter is not None and (cuts := cuts_by_identity().get(id(parameter))):
-        add_cuts(module, name, cuts)
-
-
-@functools.cache
-def _install_hooks() -> None:
-    register_optimizer_step_pre_hook(_adopt)
-    register_module_parameter_registration_hook(_follow_tie)
+    owner: Any = module
+    if not hasattr(module, "_tesseral_plans"):
+        owner._tesseral_plans, owner._tesseral_hidden = {}, {}
+        watch_module(module)
+        module.register_forward_pre_hook(_show_local_parts)
+        module.register_forward_hook(_hide_local_parts, prepend=True, always_call=True)
+    owner._tesseral_plans[name] = plan

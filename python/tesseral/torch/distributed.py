@@ -9,7 +9,7 @@ import torch.distributed as dist
 
 from .. import collectives
 from .._group import Group, Mesh
-from .._hosts import TorchRanks, is_for_gpus
+from .._hosts import TorchRanks
 from .._native import Partition, Sharding
 from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT, _Transform
 
@@ -92,8 +92,8 @@ def _open_mesh(polar: Any, azimuth: Any) -> Mesh:
     if _size(polar) > 1:
         column = Group(polar, device="cpu")
         ranks = collectives.gather(column, ranks[None], Sharding(0, Partition.balanced(column.size, column.size)))
-    on_gpus = any(is_for_gpus(group) for group in (polar, azimuth) if group is not None)
-    return Mesh(TorchRanks(tuple(ranks.ravel().tolist()), on_gpus), h=_size(polar), w=_size(azimuth))
+    groups = tuple(group for group in (polar, azimuth) if group is not None)
+    return Mesh(TorchRanks(tuple(ranks.ravel().tolist()), groups), h=_size(polar), w=_size(azimuth))
 
 
 def _mesh_of(polar: Any, azimuth: Any) -> Mesh | None:
