@@ -81,6 +81,7 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const bool lends = argc > 1 && std::string_view(argv[1]) == "--lend-arrays";
   const tesseral::Group world = tesseral::from_mpi(MPI_COMM_WORLD, {.threads = 1, .lend_arrays = lends});
-  for (int i = lends ? 2 : 1; i < argc; ++i) tesseral::bench::compare(world, std::max(4LL, std::strtoll(argv[i], nullptr, 10)));
+  for (int i = lends ? 2 : 1; i < argc; ++i)
+    tesseral::bench::compare(world, std::max(4LL, std::strtoll(argv[i], nullptr, 10)));
   MPI_Finalize();
 }

@@ -45,8 +45,8 @@ def main() -> None:
     parser.add_argument("--levels", type=int, default=137)
     arguments = parser.parse_args()
     commands = {
-        "f64": f"'{BUILD}/tesseral' wind in.grib f64.nc --threads 1",
-        "f32": f"'{BUILD}/tesseral' wind in.grib f32.nc --threads 1 --dtype f32",
+        "f64": f"'{BUILD}/tesseral' wind in.grib f64.nc --overwrite --threads 1",
+        "f32": f"'{BUILD}/tesseral' wind in.grib f32.nc --overwrite --threads 1 --dtype f32",
         "cdo": "cdo -s -P 1 dv2uv,linear in.grib theirs.grib",
     }
     with tempfile.TemporaryDirectory() as name:

@@ -30,7 +30,7 @@ def main() -> None:
     kind, threads = arguments.kind, arguments.threads
     options = f"--dtype f32 --truncation {TRUNCATIONS[kind]} --threads {threads}"
     commands = {
-        "tesseral": f"'{BUILD}/tesseral' regrid in.nc ours.nc {options}",
+        "tesseral": f"'{BUILD}/tesseral' regrid in.nc ours.nc --overwrite {options}",
         "cdo": f"cdo -s -P {threads} sp2gp,{kind} -gp2sp,{kind} in.nc theirs.nc",
     }
     with tempfile.TemporaryDirectory() as name:

@@ -153,7 +153,9 @@ class CommandBuilder {
   }
 
   CommandBuilder& scalar_winds() {
-    command_.add_flag("--winds-as-scalars", options_.winds_as_scalars, "Take the components of vectors as scalars, which is wrong near the poles")
+    command_
+        .add_flag("--winds-as-scalars", options_.winds_as_scalars,
+                  "Take the components of vectors as scalars, which is wrong near the poles")
         ->excludes("--u");
     return *this;
   }

@@ -61,7 +61,10 @@ void check_output_path(const std::string& path, const Options& options) {
 }
 
 PendingFile::PendingFile(const std::string& path, const Options& options)
-    : path_(path), may_replace_(options.overwrite), file_(start_replacing(path, options)), temporary_(file_.temporary()) {
+    : path_(path),
+      may_replace_(options.overwrite),
+      file_(start_replacing(path, options)),
+      temporary_(file_.temporary()) {
   to_remove = temporary_.c_str();
   start_janitor();
 }
@@ -80,7 +83,8 @@ void PendingFile::start_janitor() {
   std::array<std::string, 4> words{"sh", "-c", R"(read -r line; command -p rm -f -- "$0")", temporary_};
   const std::array<char*, 5> arguments{words[0].data(), words[1].data(), words[2].data(), words[3].data(), nullptr};
   const std::array<char*, 1> no_environment{};
-  if (posix_spawn(&janitor_, "/bin/sh", &actions, &attributes, arguments.data(), no_environment.data()) != 0) janitor_ = -1;
+  if (posix_spawn(&janitor_, "/bin/sh", &actions, &attributes, arguments.data(), no_environment.data()) != 0)
+    janitor_ = -1;
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[0]);

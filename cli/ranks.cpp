@@ -62,7 +62,9 @@ void check_launcher() {
   }
 }
 
-Group open_world(const GroupOptions& options) { return has_mpi ? from_mpi(MPI_COMM_WORLD, options) : Group::self(options); }
+Group open_world(const GroupOptions& options) {
+  return has_mpi ? from_mpi(MPI_COMM_WORLD, options) : Group::self(options);
+}
 
 void broadcast(std::string& text, int root) {
   if (!has_mpi) return;

@@ -197,6 +197,7 @@ program_tests = {
 }
 foreach name : [
   'commands',
+  'components',
   'file_commands',
   'file_forms',
   'gaps',
@@ -210,7 +211,7 @@ foreach name : [
   'winds',
 ]
   suites = name in ['file_commands', 'grib', 'limits', 'scaling'] ? ['cli'] : ['cli', 'slow']
-  suites += name in ['grib', 'several_inputs', 'winds'] ? ['sanitized'] : []
+  suites += name in ['components', 'grib', 'several_inputs', 'winds'] ? ['sanitized'] : []
   test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: suites, kwargs: program_tests)
 endforeach
 test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'cdo', kwargs: program_tests)

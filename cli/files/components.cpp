@@ -24,8 +24,9 @@ std::string compact_units(const FieldVariable& field) {
 }
 
 bool is_speed(const std::string& units) {
-  static const std::regex speed("knots?|kts?|mph|mps|(c|k|centi|kilo)?(m|met(er|re)s?)(/|per)?(s|secs?|seconds?|h|hr|"
-                                "hours?|d|days?)(-1)?");
+  static const std::regex speed(
+      "knots?|kts?|mph|mps|(c|k|centi|kilo)?(m|met(er|re)s?)(/|per)?(s|secs?|seconds?|h|hr|"
+      "hours?|d|days?)(-1)?");
   return std::regex_match(units, speed);
 }
 
@@ -66,7 +67,8 @@ struct Mention {
 Mention mention_in(const std::string& label) {
   static const std::regex no_direction(
       R"(\b(zonal|meridional) (mean|average|avg|anomal|wave ?number|index|a?symm|overturning|stream|integral|sum))");
-  static const std::regex of_geometry(R"(\b(length|width|spacing|extent|coordinate|diffusivity|viscosity|magnitude)\b)");
+  static const std::regex of_geometry(
+      R"(\b(length|width|spacing|extent|coordinate|diffusivity|viscosity|magnitude)\b)");
   static const std::string after = R"((?= ?(?:comp|wind|velocity|stress|current|momentum|dir|flux|transport)))";
   static const std::regex direction(R"(\b(?:(eastwards?\b|zonal\b|east west\b|west east\b|[ux])" + after + ")|" +
                                     R"((northwards?\b|meridional\b|north south\b|south north\b|[vy])" + after + ")|" +
@@ -99,7 +101,8 @@ std::optional<Axis> axis_by_number(const FieldVariable& field) {
   const std::vector<double> table = field.attributes.numbers("table");
   std::vector<int> eastward{33, 131, 165};
   if (!table.empty() && table[0] < 128) eastward = {33, 45, 49, 95, 124};
-  if (!table.empty() && table[0] >= 128) eastward = table[0] == 128 ? std::vector{131, 165, 180, 195, 229} : std::vector{131};
+  if (!table.empty() && table[0] >= 128)
+    eastward = table[0] == 128 ? std::vector{131, 165, 180, 195, 229} : std::vector{131};
   if (std::ranges::count(eastward, std::stoi(number[1])) > 0) return Axis::east;
   if (std::ranges::count(eastward, std::stoi(number[1]) - 1) > 0) return Axis::north;
   return std::nullopt;
@@ -119,8 +122,13 @@ std::optional<Axis> axis_by_usual_name(const FieldVariable& field) {
 
 /// What a name becomes if one mark of the east is replaced by that of the north.
 std::vector<std::string> northward_names(const std::string& eastward) {
-  static const std::array<std::array<std::string, 2>, 7> marks{
-      {{"u", "v"}, {"x", "y"}, {"east", "north"}, {"zonal", "meridional"}, {"zon", "mer"}, {"ew", "ns"}, {"west", "south"}}};
+  static const std::array<std::array<std::string, 2>, 7> marks{{{"u", "v"},
+                                                                {"x", "y"},
+                                                                {"east", "north"},
+                                                                {"zonal", "meridional"},
+                                                                {"zon", "mer"},
+                                                                {"ew", "ns"},
+                                                                {"west", "south"}}};
   std::vector<std::string> names;
   for (const auto& [from, to] : marks) {
     for (std::size_t at = eastward.find(from); at != std::string::npos; at = eastward.find(from, at + 1))
@@ -129,7 +137,8 @@ std::vector<std::string> northward_names(const std::string& eastward) {
   // Numbered parameters.
   const std::size_t digits = eastward.find_last_not_of("0123456789") + 1;
   if (eastward == "param2.2.0") names.emplace_back("param3.2.0");
-  if (eastward == "param0_2_2" || (digits == 3 && eastward.starts_with("var") && eastward.size() > 3 && eastward.size() < 7))
+  if (eastward == "param0_2_2" ||
+      (digits == 3 && eastward.starts_with("var") && eastward.size() > 3 && eastward.size() < 7))
     names.push_back(eastward.substr(0, digits) + std::to_string(std::stoi(eastward.substr(digits)) + 1));
   return names;
 }
@@ -183,7 +192,8 @@ class PairFinder {
     for (const auto& [name, u] : by_name) {
       for (const std::string& northward : northward_names(name)) {
         for (auto [v, end] = by_name.equal_range(northward); v != end; ++v) {
-          if (may_be(u, Axis::east) && may_be(v->second, Axis::north) && names_suffice(u, v->second)) join(u, v->second);
+          if (may_be(u, Axis::east) && may_be(v->second, Axis::north) && names_suffice(u, v->second))
+            join(u, v->second);
         }
       }
     }
@@ -231,12 +241,14 @@ Role role_of(const FieldVariable& field) {
   if (role.is_statistic) return role;
   const std::string units = compact_units(field);
   const std::string standard_name = words_of(field, "standard_name");
-  const std::string long_name = field.attributes.word("long_name") == lower_case(field.name) ? "" : words_of(field, "long_name");
+  const std::string long_name =
+      field.attributes.word("long_name") == lower_case(field.name) ? "" : words_of(field, "long_name");
   const std::array mentions{mention_in(standard_name), mention_in(long_name)};
   const Mention& mention = mentions[mentions[0].axis ? 0 : 1];
   const std::string labels = standard_name + " " + long_name;
   const bool is_other_vector = std::regex_search(labels, of_other_vectors);
-  const bool is_other_quantity = !standard_name.empty() && !mentions[0].axis && !std::regex_search(standard_name, of_motion);
+  const bool is_other_quantity =
+      !standard_name.empty() && !mentions[0].axis && !std::regex_search(standard_name, of_motion);
   if (mention.is_tensor || is_other_quantity || (is_squared_speed(units) && !is_other_vector)) return role;
 
   role.may_be_velocity = (units.empty() || is_speed(units)) && !is_other_vector;
@@ -244,8 +256,8 @@ Role role_of(const FieldVariable& field) {
   const std::optional<Axis> by_name = numbered ? numbered : axis_by_usual_name(field);
   role.has_usual_name = by_name.has_value();
   // In CAM's files U10 is a speed, and says so.
-  const bool name_holds = numbered ? may_be_vector_units(units)
-                                   : role.may_be_velocity && !std::regex_search(labels, of_magnitudes);
+  const bool name_holds =
+      numbered ? may_be_vector_units(units) : role.may_be_velocity && !std::regex_search(labels, of_magnitudes);
   role.axis = mention.axis || !name_holds ? mention.axis : by_name;
   role.is_reversed = mention.is_reversed;
   role.stems = {mentions[0].stem, mentions[1].axis == role.axis ? mentions[1].stem : ""};

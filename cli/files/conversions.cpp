@@ -57,7 +57,8 @@ class InputWithVectors : public Input {
       const FieldVariable* u = find_named(variables(), pair[0]);
       const FieldVariable* v = find_named(variables(), pair[1]);
       const Sphere sphere = u->sphere.value_or(v->sphere.value_or(Sphere{TransformOptions().radius, ""}));
-      found["pairs"].push_back({{"places", {u - variables().data(), v - variables().data()}}, {"radius", sphere.radius}});
+      found["pairs"].push_back(
+          {{"places", {u - variables().data(), v - variables().data()}}, {"radius", sphere.radius}});
     }
     return found;
   }
@@ -94,7 +95,8 @@ void move_vectors(TransformPlan plan, InputWithVectors& input, const std::vector
     for (const Batch& pair : pairs) {
       progress.for_each_slice(input.fields(pair.variables[0]), 2, [&](Index first, Index count) {
         spectra.read(pair, first, count);
-        back.synthesis(spectra[0].block(count), spectra[1].block(count), components[0].block(count), components[1].block(count));
+        back.synthesis(spectra[0].block(count), spectra[1].block(count), components[0].block(count),
+                       components[1].block(count));
         for (const std::size_t part : {0, 1}) {
           const auto entry = std::ranges::find(entries, pair.variables[part], &Output::Entry::like);
           if (entry != entries.end()) components[part].write(output, entry - entries.begin(), first, count);
@@ -123,7 +125,8 @@ std::vector<Output::Entry> coefficient_entries(const Job& job, const InputWithVe
   for (const Batch& pair : input.vectors()) {
     for (const std::size_t component : pair.variables) entries[component].from = pair;
     job.on_root([&] {
-      for (const Output::Entry& entry : analyzed_entries(input, pair, taken)) taken.push_back((entries[entry.like] = entry).name);
+      for (const Output::Entry& entry : analyzed_entries(input, pair, taken))
+        taken.push_back((entries[entry.like] = entry).name);
     });
   }
   return entries;
@@ -180,7 +183,8 @@ void synthesize(const Job& job) {
 
 void regrid(const Job& job) {
   const Options& options = job.options();
-  InputWithVectors input(job, [&](Source& source) { return choose_vectors(source, options, restore_components(source, options)); });
+  InputWithVectors input(
+      job, [&](Source& source) { return choose_vectors(source, options, restore_components(source, options)); });
   write_on_grid({job, spectrum_for(options, input, input.output_grid().max_exact_truncation())}, input);
 }
 

@@ -69,7 +69,10 @@ class SpectrumCommand {
       note += "As components of vectors, these have power at high degrees that comes from the poles alone: " +
               printable(joined(components)) + ".\n";
     }
-    job_.print(report, options_.csv ? spectrum_csv(columns) : spectrum_table(columns) + note + input_.note_on_quadrature(plan_.spectrum), input_.warnings());
+    job_.print(report,
+               options_.csv ? spectrum_csv(columns)
+                            : spectrum_table(columns) + note + input_.note_on_quadrature(plan_.spectrum),
+               input_.warnings());
   }
 
  private:

@@ -21,7 +21,8 @@ FieldVariable split_off_component(FieldVariable& stored, const char* name_attrib
   component.name = stored.attributes.text(name_attribute);
   for (const char* name : own_attributes) {
     component.attributes.erase(name);
-    if (const Values* kept = stored.attributes.find(std::string(kept_prefix) + name)) component.attributes.set(name, *kept);
+    if (const Values* kept = stored.attributes.find(std::string(kept_prefix) + name))
+      component.attributes.set(name, *kept);
   }
   for (FieldVariable* variable : {&stored, &component}) {
     variable->attributes.erase_if([](const std::string& name) {
@@ -53,16 +54,20 @@ void add_pairs(const Source& source, const std::vector<WindNames>& pairs, Vector
     if (!asked.contains(pair[0]) && !asked.contains(pair[1])) continue;
     const FieldVariable& u = source.field(pair[0]);
     if (const std::string mismatch = wind_mismatch(source, u, source.field(pair[1])); !mismatch.empty())
-      source.refuse(mismatch + (u.space->spectrum ? "" : "; --winds-as-scalars takes them as scalars, which is wrong near the poles"));
+      source.refuse(mismatch + (u.space->spectrum
+                                    ? ""
+                                    : "; --winds-as-scalars takes them as scalars, which is wrong near the poles"));
     choice.pairs.push_back(pair);
-    std::ranges::copy_if(pair, std::back_inserter(choice.names), [&](const std::string& name) { return !asked.contains(name); });
+    std::ranges::copy_if(pair, std::back_inserter(choice.names),
+                         [&](const std::string& name) { return !asked.contains(name); });
   }
 }
 
 VectorChoice asking_for(const std::vector<std::string>& names) {
   VectorChoice choice;
   std::set<std::string> seen;
-  std::ranges::copy_if(names, std::back_inserter(choice.names), [&](const std::string& name) { return seen.insert(name).second; });
+  std::ranges::copy_if(names, std::back_inserter(choice.names),
+                       [&](const std::string& name) { return seen.insert(name).second; });
   choice.asked = choice.names.size();
   return choice;
 }
@@ -81,7 +86,8 @@ std::vector<WindNames> find_analyzed_vectors(const std::vector<FieldVariable>& f
   for (const FieldVariable& field : fields) {
     const WindNames components{field.attributes.text(eastward_attribute), field.attributes.text(northward_attribute)};
     if (!field.space->is_from_analysis || components[0].empty() || components[1].empty()) continue;
-    by_components[components][field.attributes.text(std::string(kept_prefix) + "part") == "divergence" ? 1 : 0] = field.name;
+    by_components[components][field.attributes.text(std::string(kept_prefix) + "part") == "divergence" ? 1 : 0] =
+        field.name;
   }
   std::vector<WindNames> pairs;
   for (const auto& [components, pair] : by_components) {
@@ -96,8 +102,10 @@ VectorChoice restore_components(Source& source, const Options& options) {
   for (const WindNames& stored : find_analyzed_vectors(source.fields)) {
     WindNames& pair = pairs.emplace_back();
     for (const std::size_t part : {0, 1}) {
-      FieldVariable twin = split_off_component(*find_named(source.fields, stored[part]), part == 0 ? eastward_attribute : northward_attribute);
-      twin.name = pair[part] = distinct_name(twin.name, [&](const std::string& name) { return find_named(source.fields, name) != nullptr; });
+      FieldVariable twin = split_off_component(*find_named(source.fields, stored[part]),
+                                               part == 0 ? eastward_attribute : northward_attribute);
+      twin.name = pair[part] =
+          distinct_name(twin.name, [&](const std::string& name) { return find_named(source.fields, name) != nullptr; });
       std::ranges::replace(all, stored[part], twin.name);
       source.fields.push_back(std::move(twin));
     }
@@ -120,7 +128,8 @@ VectorChoice choose_vectors(const Source& source, const Options& options, Vector
   return choice;
 }
 
-std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& pair, const std::vector<std::string>& taken) {
+std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& pair,
+                                              const std::vector<std::string>& taken) {
   const FieldVariable& u = input.variables()[pair.variables[0]];
   const FieldVariable& v = input.variables()[pair.variables[1]];
   const std::string units = wind_units(u, v);
@@ -145,7 +154,8 @@ std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& p
                        {std::string(kept_prefix) + "part", meaning}});
     if (!units.empty()) attributes.set("units", units == "m s-1" ? "s-1" : "(" + units + ") m-1");
     // The two have one sphere, or only one of them states it.
-    if (const std::optional<Sphere> sphere = u.sphere ? u.sphere : v.sphere) attributes.set("earth_radius", sphere->radius);
+    if (const std::optional<Sphere> sphere = u.sphere ? u.sphere : v.sphere)
+      attributes.set("earth_radius", sphere->radius);
     entries[part] = {names[part], pair, pair.variables[part], attributes};
   }
   return entries;

@@ -24,6 +24,7 @@ VectorChoice restore_components(Source& source, const Options& options);
 VectorChoice choose_vectors(const Source& source, const Options& options, VectorChoice choice = {});
 
 /// What `analyze` writes for a pair, under names that are not `taken`.
-std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& pair, const std::vector<std::string>& taken);
+std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& pair,
+                                              const std::vector<std::string>& taken);
 
 }  // namespace tesseral::cli

@@ -80,7 +80,9 @@ std::vector<WindNames> find_winds(const std::vector<FieldVariable>& fields) {
   std::vector<WindNames> winds = find_vectors(fields).pairs;
   std::erase_if(winds, [&](const WindNames& pair) { return !role_of(*find_named(fields, pair[0])).may_be_velocity; });
   const std::array<std::function<bool(const WindNames&)>, 2> preferences{
-      [&](const WindNames& pair) { return find_named(fields, pair[0])->attributes.word("standard_name") == "eastward_wind"; },
+      [&](const WindNames& pair) {
+        return find_named(fields, pair[0])->attributes.word("standard_name") == "eastward_wind";
+      },
       [](const WindNames& pair) { return std::regex_match(lower_case(pair[0]), commonest); }};
   for (const auto& is_preferred : preferences) {
     const auto count = std::ranges::count_if(winds, is_preferred);
@@ -122,7 +124,8 @@ std::string wind_mismatch(const Source& source, const FieldVariable& u, const Fi
   const std::string both = u.name + " and " + v.name;
   const std::array roles{role_of(u), role_of(v)};
   if (roles[0].is_statistic || roles[1].is_statistic)
-    return (roles[0].is_statistic ? u : v).name + " is a spread, an extreme or another statistic, and no part of a wind";
+    return (roles[0].is_statistic ? u : v).name +
+           " is a spread, an extreme or another statistic, and no part of a wind";
   if (!roles[0].axis && !other_vorticity(u).empty()) return other_vorticity(u);
   if (roles[0].is_reversed != roles[1].is_reversed) return both + " do not count east and north, nor west and south";
   if (u.space != v.space && !u.space->matches(*v.space) && (u.space->stored || v.space->stored)) {
@@ -141,7 +144,8 @@ std::string wind_mismatch(const Source& source, const FieldVariable& u, const Fi
   if (u.sphere && v.sphere && u.sphere->radius != v.sphere->radius) return both + " lie on spheres of different radii";
   if (u.attributes.numbers("realization") != v.attributes.numbers("realization"))
     return both + " are of different members";
-  if (const std::string cause = other_run(u, v); !cause.empty()) return both + " are of different members or runs: " + cause;
+  if (const std::string cause = other_run(u, v); !cause.empty())
+    return both + " are of different members or runs: " + cause;
   const std::string first = spelled_units(u);
   const std::string second = spelled_units(v);
   if (first != second && !first.empty() && !second.empty())

@@ -76,7 +76,8 @@ Attributes level_attributes(const std::string& type, const std::string& units) {
 }
 
 /// As CDO lays them out: for all of the model's levels, whichever of them the file has.
-std::vector<Companion> hybrid_coefficients(const std::vector<double>& both, const char* units, const std::string& suffix) {
+std::vector<Companion> hybrid_coefficients(const std::vector<double>& both, const char* units,
+                                           const std::string& suffix) {
   const Index count = std::ssize(both) / 2;
   std::vector<Companion> all;
   for (const char letter : {'a', 'b'}) {
@@ -193,8 +194,9 @@ void LeadingAxes::describe_levels(Variable& variable, std::vector<Companion>& co
       return hybrid_coefficients(indexed_.hybrid_coefficients, are_heights ? "m" : "Pa", suffix);
     });
     const std::string formula = tables[1].name + "(k) + " + tables[3].name + "(k) times the ";
-    attributes.set("comment", are_heights ? "level k has the height " + formula + "orography"
-                                          : "level k, from 1 at the top, has the pressure " + formula + "surface pressure");
+    attributes.set("comment", are_heights
+                                  ? "level k has the height " + formula + "orography"
+                                  : "level k, from 1 at the top, has the pressure " + formula + "surface pressure");
   }
   const bool has_layers = std::ranges::any_of(levels_, [](const Level& level) { return level[0] != level[1]; });
   const Family with_bounds = [&](const std::string& suffix) {

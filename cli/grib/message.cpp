@@ -95,7 +95,8 @@ Index Message::decode(std::span<double> values) {
   // Complex packing without groups holds a constant field. ecCodes 2.28 decodes the bytes after it.
   if (integer("edition") == 2 && integer("numberOfGroupsOfDataValues") == 0) {
     std::vector<double> bitmap(values.size(), 1);
-    if (integer("bitmapPresent") == 1) check_eccodes(codes_get_double_array(handle_.get(), "bitmap", bitmap.data(), &size));
+    if (integer("bitmapPresent") == 1)
+      check_eccodes(codes_get_double_array(handle_.get(), "bitmap", bitmap.data(), &size));
     const double constant = real("referenceValue").value_or(mark);
     std::ranges::transform(bitmap, values.begin(), [&](double is_there) { return is_there != 0 ? constant : mark; });
   } else {

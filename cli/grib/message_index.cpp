@@ -85,18 +85,17 @@ std::string statistic_in(const Message& message) {
 /// A statistic is not the quantity that the parameter names, unless it is a mean.
 void mark_statistic(const std::string& statistic, Attributes& attributes) {
   static const std::map<std::string, std::array<const char*, 2>> meanings{
-      {"spread", {"ensemble spread", "standard_deviation"}},
-      {"statistic7", {"ensemble interquartile range", "range"}},
-      {"statistic8", {"ensemble minimum", "minimum"}},
-      {"statistic9", {"ensemble maximum", "maximum"}},
-      {"statistic10", {"ensemble variance", "variance"}},
-      {"error", {"standard error", nullptr}}};
+      {"spread", {"ensemble spread", "standard_deviation"}}, {"statistic7", {"ensemble interquartile range", "range"}},
+      {"statistic8", {"ensemble minimum", "minimum"}},       {"statistic9", {"ensemble maximum", "maximum"}},
+      {"statistic10", {"ensemble variance", "variance"}},    {"error", {"standard error", nullptr}}};
   if (statistic == "member" || statistic == "mean" || statistic == "statistic1" || statistic == "statistic6") return;
   const auto known = meanings.find(statistic);
-  const std::string meaning = known != meanings.end() ? known->second[0] : (statistic.starts_with("statistic") ? "ensemble " : "") + statistic;
+  const std::string meaning =
+      known != meanings.end() ? known->second[0] : (statistic.starts_with("statistic") ? "ensemble " : "") + statistic;
   attributes.erase("standard_name");
   attributes.set("long_name", trimmed(attributes.text("long_name") + " (" + meaning + ")"));
-  if (known != meanings.end() && known->second[1] != nullptr) attributes.set("cell_methods", std::string("realization: ") + known->second[1]);
+  if (known != meanings.end() && known->second[1] != nullptr)
+    attributes.set("cell_methods", std::string("realization: ") + known->second[1]);
 }
 
 bool is_known(const std::string& text) { return !text.empty() && text != "unknown" && text != "~"; }
@@ -171,7 +170,8 @@ class Indexer {
     const std::optional<MessageTimes> known = times_in(message);
     if (!known) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
     const MessageTimes times = known.value_or(MessageTimes());
-    variable.entries.push_back({location, times.start, times.step, times.period, message.integer("number").value_or(0), level_in(message, type), form});
+    variable.entries.push_back({location, times.start, times.step, times.period, message.integer("number").value_or(0),
+                                level_in(message, type), form});
   }
 
   std::vector<IndexedVariable> finish() && {

@@ -15,7 +15,8 @@ namespace chrono = std::chrono;
 using Moment = std::optional<Index>;
 
 Moment moment_of(const chrono::year_month_day& day, Index seconds) {
-  return day.ok() ? Moment(chrono::sys_seconds(chrono::sys_days(day)).time_since_epoch().count() + seconds) : std::nullopt;
+  return day.ok() ? Moment(chrono::sys_seconds(chrono::sys_days(day)).time_since_epoch().count() + seconds)
+                  : std::nullopt;
 }
 
 /// From yyyymmdd and hhmm.
@@ -29,7 +30,7 @@ Moment moment_of(std::optional<Index> date, std::optional<Index> time) {
 /// A count of the units of code table 4.4, or of table 4 in edition 1.
 Moment advanced(Moment from, std::optional<Index> count, std::optional<Index> unit, bool is_first_edition) {
   static const std::map<Index, Index> in_months{{3, 1}, {4, 12}, {5, 120}, {6, 360}, {7, 1200}};
-  static const std::map<Index, Index> in_seconds{{0, 60},     {1, 3600},   {2, 86400}, {10, 10800}, {11, 21600},
+  static const std::map<Index, Index> in_seconds{{0, 60},     {1, 3600}, {2, 86400}, {10, 10800}, {11, 21600},
                                                  {12, 43200}, {13, 900}, {14, 1800}, {254, 1}};
   if (!from || !count || !unit) return std::nullopt;
   if (*unit == 13 && !is_first_edition) return *from + *count;
@@ -38,7 +39,8 @@ Moment advanced(Moment from, std::optional<Index> count, std::optional<Index> un
   const chrono::sys_seconds moment{chrono::seconds(*from)};
   const chrono::sys_days midnight = chrono::floor<chrono::days>(moment);
   const chrono::year_month_day day = chrono::year_month_day(midnight) + chrono::months(*count * in_months.at(*unit));
-  return moment_of(day.ok() ? day : chrono::year_month_day(day.year() / day.month() / chrono::last), (moment - midnight).count());
+  return moment_of(day.ok() ? day : chrono::year_month_day(day.year() / day.month() / chrono::last),
+                   (moment - midnight).count());
 }
 
 /// Where the period that a field covers starts and ends, as far as the message says.
@@ -58,9 +60,12 @@ Interval first_edition_interval(const Message& message, Index start) {
 }
 
 Moment stated_end(const Message& message) {
-  const auto part = [&](const std::string& name) { return message.integer((name + "OfEndOfOverallTimeInterval").c_str()).value_or(0); };
+  const auto part = [&](const std::string& name) {
+    return message.integer((name + "OfEndOfOverallTimeInterval").c_str()).value_or(0);
+  };
   if (part("year") == 0 || part("year") > 9999) return std::nullopt;
-  const Moment minute = moment_of(10000 * part("year") + 100 * part("month") + part("day"), 100 * part("hour") + part("minute"));
+  const Moment minute =
+      moment_of(10000 * part("year") + 100 * part("month") + part("day"), 100 * part("hour") + part("minute"));
   return minute ? Moment(*minute + part("second") % 60) : std::nullopt;
 }
 
@@ -85,13 +90,16 @@ Interval second_edition_interval(const Message& message, Index start) {
 std::optional<MessageTimes> times_in(const Message& message) {
   const Moment start = moment_of(message.integer("dataDate"), message.integer("dataTime"));
   if (!start) return std::nullopt;
-  const auto [first, last] = (message.integer("edition") == 1 ? first_edition_interval : second_edition_interval)(message, *start);
-  const Index end = last ? *last : moment_of(message.integer("validityDate"), message.integer("validityTime")).value_or(*start);
+  const auto [first, last] =
+      (message.integer("edition") == 1 ? first_edition_interval : second_edition_interval)(message, *start);
+  const Index end =
+      last ? *last : moment_of(message.integer("validityDate"), message.integer("validityTime")).value_or(*start);
   const Index step = end - *start;
   if (first) return MessageTimes{*start, step, std::max<Index>(0, end - *first)};
   // A centre's own kinds of period, which only ecCodes knows. These two are in any unit.
   const Index end_step = message.integer("endStep").value_or(0);
-  return MessageTimes{*start, step, end_step > 0 ? step / end_step * (end_step - message.integer("startStep").value_or(end_step)) : 0};
+  return MessageTimes{
+      *start, step, end_step > 0 ? step / end_step * (end_step - message.integer("startStep").value_or(end_step)) : 0};
 }
 
 }  // namespace tesseral::cli

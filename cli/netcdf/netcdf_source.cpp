@@ -16,8 +16,8 @@ namespace {
 /// By the global attributes of CMIP 5, 6 and 7.
 std::map<std::string, std::set<std::string>> run_of(const Attributes& attributes) {
   std::map<std::string, std::set<std::string>> run;
-  for (const char* name : {"source_id", "model_id", "experiment_id", "sub_experiment_id", "variant_label", "realization",
-                           "realization_index", "initialization_method", "physics_version"}) {
+  for (const char* name : {"source_id", "model_id", "experiment_id", "sub_experiment_id", "variant_label",
+                           "realization", "realization_index", "initialization_method", "physics_version"}) {
     const std::vector<double> number = attributes.numbers(name);
     const std::string value = number.size() == 1 ? formatted("%g", number[0]) : trimmed(attributes.text(name));
     if (!value.empty()) run[name] = {value};
@@ -39,7 +39,8 @@ std::vector<int> packed_axes(const NetcdfVariable& variable) {
 
 Space packed_space(const Dimension& coefficients) {
   const auto truncation = static_cast<Index>(std::sqrt(2 * static_cast<double>(coefficients.length))) - 1;
-  if (truncation >= 0 && truncation <= Spectrum::max_truncation && (truncation + 1) * (truncation + 2) == 2 * coefficients.length)
+  if (truncation >= 0 && truncation <= Spectrum::max_truncation &&
+      (truncation + 1) * (truncation + 2) == 2 * coefficients.length)
     return Space::of_model_spectra(truncation);
   return {.obstacle = coefficients.name + " has " + std::to_string(coefficients.length) +
                       " spherical harmonics, which make no triangle up to a truncation"};

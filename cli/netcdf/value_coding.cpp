@@ -118,11 +118,14 @@ void ValueCoding::mark_unwritten(std::span<T> field) const {
   constexpr Index longest_run = 7;
   const double fill = unwritten_.value();
   const auto is_fill = [&](T value) { return value == fill; };
-  const auto is_near = [&](T value) { return std::abs(declared_form(value) - declared_form(fill)) <= std::abs(fill) / 4; };
+  const auto is_near = [&](T value) {
+    return std::abs(declared_form(value) - declared_form(fill)) <= std::abs(fill) / 4;
+  };
   bool is_data = true;
   for (auto run = std::ranges::find_if(field, is_fill); is_data && run != field.end();) {
     const auto end = std::find_if_not(run, field.end(), is_fill);
-    is_data = end - run <= longest_run && ((run != field.begin() && is_near(run[-1])) || (end != field.end() && is_near(*end)));
+    is_data = end - run <= longest_run &&
+              ((run != field.begin() && is_near(run[-1])) || (end != field.end() && is_near(*end)));
     run = std::find_if(end, field.end(), is_fill);
   }
   if (!is_data) std::ranges::replace_if(field, is_fill, std::numeric_limits<T>::quiet_NaN());

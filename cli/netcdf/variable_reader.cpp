@@ -162,7 +162,9 @@ FieldVariable as_fields(const std::shared_ptr<NetcdfFile>& file, const NetcdfVar
     if (reader->coding().has_valid_range())
       fields.note_on_missing = "values outside its valid_range, valid_min or valid_max count as missing";
     if (const std::optional<double> doubtful = reader->coding().doubtful_value())
-      fields.note_on_missing += formatted("%snetCDF's default fill value counts as missing; as packed data it would be %.17g", fields.note_on_missing.empty() ? "" : "; ", *doubtful);
+      fields.note_on_missing +=
+          formatted("%snetCDF's default fill value counts as missing; as packed data it would be %.17g",
+                    fields.note_on_missing.empty() ? "" : "; ", *doubtful);
   } catch (const FileError& error) {
     fields.defect = error.cause();
   }

@@ -128,7 +128,8 @@ FieldVariable join_field(const std::string& name, const std::vector<Source>& fil
     note_defect(other.variable.defect);
     if (const char* what = difference(whole, other.variable))
       note_defect(name + " has different " + what + " in " + pieces[0].path + " and " + other.path);
-    for (const auto& [attribute, values] : other.variable.run) whole.run[attribute].insert(values.begin(), values.end());
+    for (const auto& [attribute, values] : other.variable.run)
+      whole.run[attribute].insert(values.begin(), values.end());
     if (whole.absence.empty()) whole.absence = other.variable.absence;
     std::ranges::copy(other.variable.warnings, std::back_inserter(whole.warnings));
   }

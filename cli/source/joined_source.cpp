@@ -125,8 +125,9 @@ Source join_sources(std::vector<Source> files) {
   for (const Source& file : files) {
     std::ranges::copy(file.paths, std::back_inserter(whole.paths));
     std::ranges::copy(file.unread_groups, std::back_inserter(whole.unread_groups));
-    std::ranges::copy_if(file.unread_variables, std::back_inserter(whole.unread_variables),
-                         [&](const std::string& name) { return std::ranges::count(whole.unread_variables, name) == 0; });
+    std::ranges::copy_if(
+        file.unread_variables, std::back_inserter(whole.unread_variables),
+        [&](const std::string& name) { return std::ranges::count(whole.unread_variables, name) == 0; });
     for (const Companion& companion : file.companions) {
       if (seen.insert(companion.name).second && !add_companion(companion, files, axes, whole))
         left_out.push_back(companion.name);

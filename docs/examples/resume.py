@@ -34,7 +34,7 @@ class Network(torch.nn.Module):
         super().__init__()
         self.up = tt.ColumnParallelLinear(channels, hidden, group=tp, feature_dim=1, seed=1)
         self.down = tt.RowParallelLinear(hidden, channels, group=tp, feature_dim=1, seed=2)
-        self.filter = torch.nn.Parameter(torch.ones(self.up.weight.shape[0], sht.lmax_local, 1))
+        self.filter = torch.nn.Parameter(torch.ones(len(self.up.shard_features()[0]), sht.lmax_local, 1))
         by_channel = 0, tp, ts.Partition.balanced(hidden, tp.size)
         by_degree = 1, mesh.group("h"), ts.Partition.balanced(sht.lmax, mesh.size("h"))
         tt.declare_shard(self, "filter", by_channel, by_degree)
@@ -65,7 +65,7 @@ for step in range(state["step"], arguments.steps):
     for parameter in network.parameters():
         replicas = mesh.group("w") if parameter is network.filter else sphere.group()
         ts.collectives.all_reduce(replicas, parameter.grad, out=parameter.grad)
-    tt.clip_grad_norm_(network, 0.2)
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 0.2)
     optimizer.step()
     state["step"] = step + 1
     if mesh.group().rank == 0:

@@ -7,12 +7,12 @@ import torch
 from mpi4py import MPI
 
 import tesseral as ts
-from tesseral.torch import ColumnParallelLinear, InverseRealSHT, RealSHT, RowParallelLinear
+from tesseral.torch import ColumnParallelLinear, InverseRealSHT, RealSHT, RowParallelLinear, declare_shard
 
 torch.set_num_threads(1)
 torch.manual_seed(0)
 mesh = ts.Mesh(MPI.COMM_WORLD, h=-1, w=1, tp=2)
-sphere = mesh.submesh("h", "w")
+sphere, tp = mesh.submesh("h", "w"), mesh.group("tp")
 sht = RealSHT(16, 32, grid="legendre-gauss", mesh=sphere)
 isht = InverseRealSHT(16, 32, grid="legendre-gauss", mesh=sphere)
 
@@ -20,9 +20,12 @@ isht = InverseRealSHT(16, 32, grid="legendre-gauss", mesh=sphere)
 class Network(torch.nn.Module):
     def __init__(self, channels: int, hidden: int) -> None:
         super().__init__()
-        self.up = ColumnParallelLinear(channels, hidden, group=mesh.group("tp"), feature_dim=1)
-        self.filter = torch.nn.Parameter(torch.ones(self.up.weight.shape[0], sht.lmax_local, 1))
-        self.down = RowParallelLinear(hidden, channels, group=mesh.group("tp"), feature_dim=1)
+        self.up = ColumnParallelLinear(channels, hidden, group=tp, feature_dim=1)
+        self.down = RowParallelLinear(hidden, channels, group=tp, feature_dim=1)
+        self.filter = torch.nn.Parameter(torch.ones(len(self.up.shard_features()[0]), sht.lmax_local, 1))
+        by_channel = 0, tp, ts.Partition.balanced(hidden, tp.size)
+        by_degree = 1, mesh.group("h"), ts.Partition.balanced(sht.lmax, mesh.size("h"))
+        declare_shard(self, "filter", by_channel, by_degree)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         y: torch.Tensor = self.down(isht(sht(self.up(x)) * self.filter))

@@ -86,7 +86,8 @@ void ReplacingFile::commit(bool may_replace) {
   if (fsync(descriptor_) != 0 || close(std::exchange(descriptor_, -1)) != 0) fail_with_errno("write", path_);
   int status = renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), may_replace ? 0 : RENAME_NOREPLACE);
   // Some file systems, such as NFS, know no flags.
-  if (status != 0 && errno == EINVAL && access(target_.c_str(), F_OK) != 0) status = rename(temporary_.c_str(), target_.c_str());
+  if (status != 0 && errno == EINVAL && access(target_.c_str(), F_OK) != 0)
+    status = rename(temporary_.c_str(), target_.c_str());
   if (status != 0) fail_with_errno(may_replace ? "replace" : "write", path_);
   temporary_.clear();
 }

@@ -47,8 +47,16 @@ void Gemm::call_kernel(const ConstView& a, const ConstView& b, const View& c, bo
   if (c.shape()[1] > 1 && c.strides()[1] != 1)
     return call_kernel(b.transposed(0, 1), a.transposed(0, 1), c.transposed(0, 1), accumulate, thread);
   with_precision(c.dtype(), [&]<class T>(T) {
-    kernels_.of<T>().multiply({c.shape()[0], c.shape()[1], a.shape()[1], a.data<T>(), {a.strides()[0], a.strides()[1]},
-                               b.data<T>(), {b.strides()[0], b.strides()[1]}, c.data<T>(), c.strides()[0], accumulate},
+    kernels_.of<T>().multiply({c.shape()[0],
+                               c.shape()[1],
+                               a.shape()[1],
+                               a.data<T>(),
+                               {a.strides()[0], a.strides()[1]},
+                               b.data<T>(),
+                               {b.strides()[0], b.strides()[1]},
+                               c.data<T>(),
+                               c.strides()[0],
+                               accumulate},
                               reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
   });
 }

@@ -5,7 +5,8 @@
 
 namespace tesseral::cpu {
 
-/// The CPU's side of Backend::gemm(). It calls BLAS, unless the system may refuse the buffers that BLAS maps for itself.
+/// The CPU's side of Backend::gemm(). It calls BLAS, unless the system may refuse the buffers that BLAS maps for
+/// itself.
 class Gemm {
  public:
   Gemm(int threads, const Kernels& kernels) : threads_(threads), kernels_(kernels) {}

@@ -7,7 +7,8 @@ class ThreadWork {
  public:
   template <class Function>
   explicit ThreadWork(const Function& function)
-      : function_(&function), call_([](const void* any, int thread) { (*static_cast<const Function*>(any))(thread); }) {}
+      : function_(&function),
+        call_([](const void* any, int thread) { (*static_cast<const Function*>(any))(thread); }) {}
 
   void operator()(int thread) const { call_(function_, thread); }
 

@@ -123,9 +123,10 @@ class MpiCommunicator final : public Communicator {
       for (std::uint64_t& word : words) word ^= is_sum ? 0 : std::uint64_t{1} << 63;
     };
     flip();
-    check(MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), is_sum ? MPI_UINT64_T : MPI_INT64_T,
-                         is_sum ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
-          "MPI_Iallreduce");
+    check(
+        MPI_Iallreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), is_sum ? MPI_UINT64_T : MPI_INT64_T,
+                       is_sum ? MPI_SUM : MPI_MAX, handle_, control_.only_request()),
+        "MPI_Iallreduce");
     wait(control_, memory);
     flip();
   }

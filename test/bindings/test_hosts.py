@@ -13,9 +13,10 @@ import tempfile
 import threading
 import time
 import unittest
-import warnings
 import weakref
+from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -115,13 +116,26 @@ def has_no_room_for_a_thread():
 
 
 def has_no_room_for_the_blas():
-    group, x = ts.Group(threads=1), np.ones((300, 300))
-    cap_address_space(64 << 20)
-    try:
-        layer = ts.ColumnParallelLinear(group, 300, 300)
-        assert not layer.forward(x, layer.make_parameters()).any()
-    except ts.Error as error:
-        assert error.status == "out_of_memory", error
+    """OpenBLAS maps a buffer for each thread that calls it, and retries for ever if it cannot."""
+    x, sums, start = np.ones((300, 300)), [], threading.Barrier(3)
+
+    def multiply():
+        start.wait()
+        start.wait()
+        layer = ts.ColumnParallelLinear(ts.Group(threads=1), 300, 300)
+        parameters = layer.make_parameters()
+        parameters.weight[:] = 1
+        sums.append(sum(layer.forward(x, parameters)[0, 0] for _ in range(200)))
+
+    threads = [threading.Thread(target=multiply) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    start.wait()
+    cap_address_space(int(os.environ["SPARE_MB"]) << 20)
+    start.wait()
+    for thread in threads:
+        thread.join()
+    assert sums == [60000, 60000], sums
 
 
 def waiting_calls(ranks):
@@ -229,13 +243,94 @@ def destroys_its_process_group():
 def uses_mpi_under_torchrun():
     from mpi4py import MPI
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        ts.Group(MPI.COMM_WORLD)
-        os.environ["WORLD_SIZE"] = "4"
-        ts.Group(MPI.COMM_SELF)
-    with unittest.TestCase().assertWarnsRegex(RuntimeWarning, "torchrun.*compute alone.*torch.distributed group"):
+    ts.Group(MPI.COMM_WORLD)
+    os.environ["WORLD_SIZE"] = "4"
+    ts.Group(MPI.COMM_SELF)
+    with unittest.TestCase().assertRaisesRegex(ValueError, "torchrun.*compute alone.*torch.distributed group"):
         ts.Mesh(MPI.COMM_WORLD, h=-1, w=1)
+
+
+def sum_over(group, number):
+    return ts.collectives.all_reduce(group, np.array([float(number)]))[0]
+
+
+def has_siblings_that_share_a_store():
+    """As split_group makes them in some versions of PyTorch."""
+    import torch.distributed as dist
+
+    import ranks
+
+    own, store = ranks.host_group([0, 1], [2, 3]), dist.group.WORLD.get_group_store()
+    with mock.patch.object(dist.ProcessGroup, "get_group_store", lambda _: store):
+        # Ranks 0 and 3 come first, and must not take each other for their partners.
+        time.sleep(0.5 * (ranks.RANK in (1, 2)))
+        assert sum_over(ts.Group(own, timeout=20), 10**ranks.RANK) == (11, 1100)[ranks.RANK // 2]
+    ranks.all_gather(None)
+
+
+def was_restarted_on_one_node():
+    import ranks
+
+    os.environ["TORCHELASTIC_RESTART_COUNT"] = str(ranks.RANK)
+    assert sum_over(ts.Group(ranks.COMM, timeout=20), 1) == 2
+    ranks.all_gather(None)
+
+
+def misses_a_rank_and_meets_it_later():
+    import ranks
+
+    check = unittest.TestCase()
+    for waiting in (0, 1):
+        if waiting == ranks.RANK:
+            with check.assertRaises(ts.Error) as caught:
+                ts.Group(ranks.COMM, timeout=0.3)
+            check.assertEqual(caught.exception.status, "timeout")
+        ranks.all_gather(None)
+        assert sum_over(ts.Group(ranks.COMM), 1) == 2
+    ranks.all_gather(None)
+
+
+def inherits_the_timeout():
+    import torch
+    import torch.distributed as dist
+
+    import ranks
+    import tesseral.torch.distributed as stand_in
+
+    stand_in.init(dist.new_group([0, 1], timeout=timedelta(seconds=5)), None)
+    sht = stand_in.DistributedRealSHT(8, 16)
+    if ranks.RANK == 0:
+        unittest.TestCase().assertRaisesRegex(ts.Error, "timeout of 5 s", sht, torch.ones(1, 4, 16))
+    ranks.all_gather(None)
+
+
+def has_a_group_that_is_bound_to_a_gpu():
+    import torch
+    import torch.distributed as dist
+
+    import ranks
+
+    # No machine has that many, so the error shows which one was asked for.
+    with mock.patch.object(dist.ProcessGroup, "bound_device_id", torch.device("cuda", 99)):
+        unittest.TestCase().assertRaisesRegex(ts.Error, "99|CUDA", ts.Group, ranks.COMM)
+        assert str(ts._hosts._torch_device(ranks.COMM, None)) == "cuda:99"
+    ranks.all_gather(None)
+
+
+def passes_tensors_that_wrap_others():
+    import torch
+    from torch.distributed import _functional_collectives as functional
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.tensor import Shard, distribute_tensor
+
+    import ranks
+
+    sht, x = ts.RealSHT(ts.Grid.gauss(4, 8), 3), torch.linspace(0, 1, 128, dtype=torch.float64).reshape(4, 4, 8)
+    pending = functional.all_reduce(x, "sum", ranks.COMM)[1:]
+    torch.testing.assert_close(sht.analysis(pending), sht.analysis(2 * x[1:]))
+    divided = distribute_tensor(x, init_device_mesh("cpu", (2,)), [Shard(0)])
+    unittest.TestCase().assertRaisesRegex(ts.Error, "DTensor", sht.analysis, divided)
+    ranks.all_gather(None)
 
 
 class HostTest(unittest.TestCase):
@@ -261,6 +356,20 @@ class UnderTorchrun(HostTest):
             with self.subTest(case.__name__):
                 self.succeeds(case, ranks=2)
 
+    def test_sibling_groups_do_not_mix(self):
+        self.succeeds(has_siblings_that_share_a_store, ranks=4)
+
+    def test_ranks_meet_after_restarts_and_timeouts(self):
+        self.succeeds(was_restarted_on_one_node, ranks=2)
+        self.succeeds(misses_a_rank_and_meets_it_later, ranks=2)
+
+    def test_the_host_s_timeout_and_device_count(self):
+        self.succeeds(inherits_the_timeout, ranks=2)
+        self.succeeds(has_a_group_that_is_bound_to_a_gpu, ranks=2)
+
+    def test_a_tensor_without_memory_is_unwrapped_or_refused(self):
+        self.succeeds(passes_tensors_that_wrap_others, ranks=2)
+
     def test_nothing_keeps_a_destroyed_process_group_alive(self):
         self.succeeds(destroys_its_process_group, ranks=2)
 
@@ -270,7 +379,7 @@ class Hosts(HostTest):
         self.succeeds(forks)
         self.succeeds(forks_while_a_thread_is_in_a_call)
 
-    def test_mpi_under_torchrun_is_warned_of(self):
+    def test_mpi_under_torchrun_is_refused(self):
         self.succeeds(uses_mpi_under_torchrun)
 
     def test_a_forked_child_is_refused_its_parents_ranks(self):
@@ -289,8 +398,10 @@ class Hosts(HostTest):
     def test_a_transform_does_without_threads_that_cannot_start(self):
         self.succeeds(has_no_room_for_a_thread)
 
-    def test_a_layer_without_room_for_the_blas_does_not_stall(self):
-        self.succeeds(has_no_room_for_the_blas)
+    def test_two_threads_layers_do_without_the_blas_s_buffers(self):
+        for spare in ("64", "200"):
+            with mock.patch.dict(os.environ, SPARE_MB=spare):
+                self.succeeds(has_no_room_for_the_blas)
 
 
 if __name__ == "__main__":

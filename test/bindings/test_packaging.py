@@ -53,6 +53,11 @@ class Packaging(ConsumerTest):
         self.environment["UCX_TLS"] = "self,sm"
         launcher = ["mpirun.mpich", "-hosts", "127.0.0.1", "-launcher", "fork", "-iface", "lo"]
         self.validate("build/subprojects/tesseral/tesseral", 2, launcher)
+        # This MPICH takes the maximum of unsigned words as if they were signed, which loses bytes above 127.
+        program = "build/subprojects/tesseral/tesseral"
+        self.assertIn(
+            "é" * 16, self.call(*launcher, "-n", 2, program, "bench", "--instruction-set", "é" * 16, status=2)
+        )
         self.assertIn("on 2 ranks", self.call(*launcher, "-n", 2, "build/smoothing"))
         self.assertIn("largest change", self.call(*launcher, "-n", 4, "build/winds_with_halos"))
 

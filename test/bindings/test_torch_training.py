@@ -147,7 +147,10 @@ class Parameters(unittest.TestCase):
             return x.split([1, 2])[mesh.coordinate("w")].split([3, 2], 2)[mesh.coordinate("h")]
 
         module.filter = torch.nn.Parameter(own(whole).detach().clone())
-        by_w, by_h = (0, mesh.group("w"), ts.Partition.from_counts([1, 2])), (-1, mesh.group("h"), ts.Partition.balanced(5, 2))
+        by_w, by_h = (
+            (0, mesh.group("w"), ts.Partition.from_counts([1, 2])),
+            (-1, mesh.group("h"), ts.Partition.balanced(5, 2)),
+        )
         tt.declare_shard(module, "filter", by_w, by_h)
         norms = []
         for parameter in (whole, module.filter):
@@ -296,7 +299,9 @@ class OnMpi(unittest.TestCase):
         with self.assertRaisesRegex(BaseException, "MPI group|rank's shard"):
             dcp.async_save(model.state_dict(), storage_writer=dcp.FileSystemWriter(folder)).result()
         self.assertRaisesRegex(ValueError, "rank's shard", states.get_model_state_dict, model, options=WHOLE)
-        self.assertRaisesRegex(ValueError, "rank's shard", states.get_optimizer_state_dict, model, adam(model), options=WHOLE)
+        self.assertRaisesRegex(
+            ValueError, "rank's shard", states.get_optimizer_state_dict, model, adam(model), options=WHOLE
+        )
 
     def test_a_state_is_local(self):
         layer = tt.ColumnParallelLinear(3, 8, group=WORLD)
@@ -318,7 +323,9 @@ class DistributedCheckpoints(unittest.TestCase):
         for options in (WHOLE, states.StateDictOptions(full_state_dict=True, broadcast_from_rank0=True)):
             other = twins(seed=2)[1]
             optimizer, given = adam(other), copy.deepcopy(whole)
-            states.set_state_dict(other, optimizer, model_state_dict=given[0], optim_state_dict=given[1], options=options)
+            states.set_state_dict(
+                other, optimizer, model_state_dict=given[0], optim_state_dict=given[1], options=options
+            )
             with self.subTest(options):
                 assert_same(states.get_model_state_dict(other, options=WHOLE), whole[0])
                 assert_same(train(other, optimizer, 2), expected)

@@ -97,7 +97,9 @@ class Walk(unittest.TestCase):
             assert_same(losses, dense_losses)
             assert_equal_models(divided, dense)
 
-        kinds = {name: kind for name, kind in vars(torch.optim).items() if inspect.isclass(kind) and name != "Optimizer"}
+        kinds = {
+            name: kind for name, kind in vars(torch.optim).items() if inspect.isclass(kind) and name != "Optimizer"
+        }
         self.assertGreater(kinds.keys(), ELEMENTWISE | {"LBFGS", "Adafactor", "Muon"})
         for name, kind in kinds.items():
             ways = [{way: True} for way in ("foreach", "fused") if way in inspect.signature(kind).parameters]
@@ -127,7 +129,9 @@ class Walk(unittest.TestCase):
                 self.check(f"{name} of {layer}", tool, compare, name in FILLS)
 
     def test_every_utility_is_in_a_list(self):
-        self.assertEqual({name for name in functions_of(utils) if not name.startswith(UNRELATED)} - {*ON_LAYERS, *ON_MODELS}, set())
+        self.assertEqual(
+            {name for name in functions_of(utils) if not name.startswith(UNRELATED)} - {*ON_LAYERS, *ON_MODELS}, set()
+        )
 
     def test_utilities_on_models(self):
         def compare(divided, dense, result, dense_result):

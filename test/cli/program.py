@@ -25,13 +25,16 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
+    def run_program(self, *arguments, **options):
+        return run(*arguments, **options)
+
     def succeed(self, *arguments, ranks=1):
-        result = run(*arguments, "--json", ranks=ranks)
+        result = self.run_program(*arguments, "--json", ranks=ranks)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         return json.loads(result.stdout)
 
     def refuse(self, arguments, *parts, ranks=1):
-        result = run(*arguments, ranks=ranks)
+        result = self.run_program(*arguments, ranks=ranks)
         self.assertEqual(result.returncode, 2, result.stdout + result.stderr)
         self.assertEqual(result.stderr.count("tesseral: "), 1, result.stderr)
         for part in parts:

@@ -29,6 +29,13 @@ class InCdo(GribTest):
         largest = self.cdo("outputf,%.15g", "-fldmax", "-selname,vorticity").split()
         assert_allclose(np.float64(largest), np.array([2, 6]) * np.sin(np.radians(gauss_latitudes(8)[-1])), rtol=1e-12)
 
+    def test_cdos_spherical_harmonics_are_read(self):
+        latitudes, longitudes = gauss_latitudes(16)[::-1], 11.25 * np.arange(32)
+        path, spectra = self.write(latitudes, longitudes, file_name="in.nc"), self.folder / "spectra.nc"
+        subprocess.run([shutil.which("cdo"), "-s", "gp2sp", path, spectra], check=True)
+        self.succeed("synthesize", spectra, self.output, "--grid", "F8")
+        assert_allclose(read(self.output, "f"), field(latitudes, longitudes), atol=1e-12)
+
     def test_model_levels_from_grib_go_on_to_pressure_levels(self):
         # The interfaces are at 0, 300, 700 and 1000 hPa, so 675 hPa is halfway between the lower two levels.
         levels = {"levels": "ml", "PVPresent": 1, "pv": [0.0, 10000, 10000, 0, 0, 0.2, 0.6, 1]}

@@ -41,11 +41,22 @@ class Results(FileTest):
             self.assertEqual(report["spectrum"]["truncation"], 4)
         assert_allclose(read(self.output, "f"), field(), atol=1e-13)
 
+    def test_degrees_above_the_truncation_do_not_alias_into_it(self):
+        latitudes, longitudes = np.linspace(90, -90, 73), 2.5 * np.arange(144)
+        degree_38 = np.polynomial.legendre.Legendre.basis(38)(np.sin(np.radians(latitudes)))[:, None] + 0 * longitudes
+        path = self.write(latitudes, longitudes, f=("lat lon", degree_38))
+        for truncation in (20, 35, 36, 37):
+            self.succeed("regrid", path, self.output, "--truncation", truncation)
+            assert_allclose(read(self.output, "f"), 0, atol=1e-13)
+
     def test_synthesis_warns_of_rings_that_are_too_short(self):
         coefficients = self.folder / "coefficients.nc"
         self.succeed("analyze", self.write(), coefficients)
-        self.assertIn("alias those from 7", run("synthesize", coefficients, self.output, "--grid", "gauss:8x14").stderr)
-        self.assertEqual(run("synthesize", coefficients, self.output, "--grid", "gauss:8x15").stderr, "")
+        self.assertIn(
+            "alias those from 7",
+            self.run_program("synthesize", coefficients, self.output, "--grid", "gauss:8x14").stderr,
+        )
+        self.assertEqual(self.run_program("synthesize", coefficients, self.output, "--grid", "gauss:8x15").stderr, "")
 
     def test_fields_keep_attributes_that_are_named_like_those_of_coefficients(self):
         path = self.write()
@@ -147,10 +158,60 @@ class Writing(FileTest):
         self.assertEqual(self.output.read_text(), "earlier work")
         self.assertEqual(set(self.folder.iterdir()), {path, self.output})
 
+    def test_a_forgotten_output_destroys_no_input(self):
+        first, second = self.write(file_name="1990.nc"), self.write(file_name="1991.nc")
+        plot = self.folder / "plot.svg"
+        plot.write_text("earlier work")
+        before = second.read_bytes()
+        for command in ("regrid", "analyze", "synthesize", "wind"):
+            self.refuse([command, first, second], "1991.nc exists", "--overwrite")
+        self.refuse(["spectrum", first, "--plot", plot], "plot.svg exists", "--overwrite")
+        self.assertEqual((second.read_bytes(), plot.read_text()), (before, "earlier work"))
+        self.succeed("regrid", first, second, "--grid", "F8", "--overwrite")
+        self.assertEqual(read(second, "f").shape, (16, 32))
+
+    def test_a_file_that_appears_meanwhile_is_kept(self):
+        path = self.long_file(300)
+        command = [PROGRAM, "regrid", path, self.output, "--mode", "quadrature", "--truncation", "500"]
+        job = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        self.addCleanup(job.kill)
+        while not any(self.folder.glob(".*.partial")):
+            self.assertIsNone(job.poll())
+            time.sleep(0.001)
+        self.output.write_text("earlier work")
+        self.assertIn("exists", job.communicate(timeout=120)[1])
+        self.assert_earlier_work_is_whole(path)
+
+    def test_an_output_is_not_named_as_another_format(self):
+        path = self.write()
+        for name in ("out.grib", "out.GRB2", "out.zarr", "out.zarr/"):
+            self.refuse(["regrid", path, f"{self.folder}/{name}"], "outputs are NetCDF")
+        self.assertEqual(list(self.folder.iterdir()), [path])
+
+    def test_no_partial_file_outlives_the_rank_that_writes(self):
+        """On Ctrl-C, mpirun may send SIGKILL before the rank has handled its SIGTERM."""
+        path = self.long_file(3000)
+        job = self.start_slow_job(path)
+        while not any(file.stat().st_size > 1 << 20 for file in self.folder.glob(".*.partial")):
+            self.assertIsNone(job.poll())
+            time.sleep(0.01)
+        job.kill()
+        job.wait()
+        deadline = time.monotonic() + 60
+        while any(self.folder.glob(".*.partial")) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self.assertEqual(list(self.folder.iterdir()), [path])
+
+    def test_a_run_without_a_launcher_does_not_start_mpi(self):
+        """Many at once would race for Open MPI's session folder. With this setting, MPI_Init fails."""
+        command = [PROGRAM, "regrid", self.write(), self.output]
+        subprocess.run(command, env=os.environ | {"OMPI_MCA_pml": "absent"}, capture_output=True, check=True)
+        assert_allclose(read(self.output, "f"), field(), atol=1e-13)
+
     def test_a_refusal_leaves_the_old_file(self):
         self.output.write_text("earlier work")
         path = self.write(f=("time lat lon", [field()] * 69 + [field() * np.nan]))
-        self.refuse(["regrid", path, self.output], "144 missing", ranks=2)
+        self.refuse(["regrid", path, self.output, "--overwrite"], "144 missing", ranks=2)
         self.assert_earlier_work_is_whole(path)
 
     def test_a_write_that_fails_leaves_the_old_file(self):
@@ -158,7 +219,7 @@ class Writing(FileTest):
         path = self.long_file(300)
         for limit in (5 << 20, 19_670_000):
             result = subprocess.run(
-                [PROGRAM, "regrid", path, self.output],
+                [PROGRAM, "regrid", path, self.output, "--overwrite"],
                 preexec_fn=lambda limit=limit: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
                 capture_output=True,
                 text=True,
@@ -170,7 +231,7 @@ class Writing(FileTest):
 
     def start_slow_job(self, path, *launcher, **streams):
         # The orders of a huge truncation take long, and no room in the output.
-        options = ["--mode", "quadrature", "--truncation", "500", "--threads", "1"]
+        options = ["--mode", "quadrature", "--truncation", "500", "--threads", "1", "--overwrite"]
         job = subprocess.Popen([*launcher, PROGRAM, "regrid", path, self.output, *options], **streams)
         self.addCleanup(job.kill)
         return job
@@ -198,7 +259,7 @@ class Writing(FileTest):
     def test_a_replaced_file_keeps_its_mode(self):
         self.output.write_text("earlier work")
         self.output.chmod(0o440)
-        self.succeed("regrid", self.write(), self.output)
+        self.succeed("regrid", self.write(), self.output, "--overwrite")
         self.assertEqual(self.output.stat().st_mode & 0o777, 0o440)
 
     def test_progress_shows_on_a_terminal_and_nowhere_else(self):
@@ -211,12 +272,12 @@ class Writing(FileTest):
                 self.assertRegex(shown.read(30), rb"\d+ of 3000 fields \(\d+%\)")
                 job.terminate()
                 job.wait(timeout=60)
-        self.assertEqual(run("regrid", path, self.output).stderr, "")
+        self.assertEqual(self.run_program("regrid", path, self.output).stderr, "")
 
     def test_ten_times_the_steps_take_no_more_memory(self):
         peaks = []
         for steps in (300, 3000):
-            command = ["time", "-f", "%M", PROGRAM, "regrid", self.long_file(steps), self.output]
+            command = ["time", "-f", "%M", PROGRAM, "regrid", self.long_file(steps), self.output, "--overwrite"]
             peaks.append(int(subprocess.run(command, capture_output=True, text=True, check=True).stderr))
         self.assertLess(peaks[1], 1.05 * peaks[0])
 

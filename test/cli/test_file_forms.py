@@ -105,6 +105,16 @@ class Accepted(FileTest):
             self.write(f=("lat lon", unsigned, {"scale_factor": "0.02", "add_offset": -1, "_Unsigned": "true"})), 0.02
         )
 
+    def test_a_models_spherical_harmonics_beside_its_fields(self):
+        """As ECHAM and CDO write them: by order, and in ECMWF's convention."""
+        triangle = np.zeros((4, 4), complex)
+        triangle[0, :2], triangle[1, 1:3] = [1, 3**-0.5], [6**-0.5, -1j * 30**-0.5]
+        path = self.write(st=("nsp nc2", triangle[np.triu_indices(4)].view(float).reshape(-1, 2)))
+        self.refuse(["regrid", path, self.output], "different grids", "st")
+        self.succeed("regrid", path, self.output, "--var", "st", "--grid", "equiangular:9x16")
+        assert_allclose(read(self.output, "st"), field(), atol=1e-13)
+        self.refuse(["regrid", self.write(f=None, st=("nsp nc2", np.ones((11, 2)))), self.output], "no triangle")
+
     def test_a_fill_value_that_never_occurs(self):
         for fill in (-999.0, np.nan):
             self.check(self.write(f=("lat lon", field(), {"_FillValue": fill, "missing_value": fill})))
@@ -169,6 +179,12 @@ class Refused(FileTest):
             path = self.write(f=("time lat lon", values, attributes))
             place = "in 2 of 70 fields, the first at time index 1, latitude 45, longitude 67.5"
             self.check(path, "f has 3 missing", place, "--fill VALUE", options=["--dtype", "f32"])
+
+    def test_a_packed_field_that_is_half_written(self):
+        packed = np.int16(field() * 1000)
+        packed[5:] = netCDF4.default_fillvals["i2"]
+        path = self.write(f=("lat lon", packed, {"scale_factor": 0.01, "add_offset": 273.0}))
+        self.refuse(["regrid", path, self.output], "64 missing", "default fill value")
 
     def test_grids_that_are_not_global(self):
         self.check(self.write(longitudes=LONGITUDES[:9]), "regional", "longitudes, from 0 to 180")

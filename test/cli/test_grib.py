@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import struct
 import subprocess
 import unittest
 
@@ -10,9 +11,19 @@ import numpy as np
 import xarray
 from numpy.testing import assert_allclose, assert_array_equal
 
-from program import run
 from written_files import COEFFICIENTS, LATITUDES, LONGITUDES, field, gauss_latitudes, read, vorticity, wind
-from written_grib import DIVERGENCE, ECMWF_RADIUS, FIELD, VORTICITY, GribTest, as_one_message, full, reduced, spectral
+from written_grib import (
+    DIVERGENCE,
+    ECMWF_RADIUS,
+    FIELD,
+    VORTICITY,
+    GribTest,
+    as_one_message,
+    full,
+    reduced,
+    section_start,
+    spectral,
+)
 
 OCTAHEDRAL = [20, 24, 28, 32, 32, 28, 24, 20]
 CLASSIC = [15, 20, 25, 27, 27, 25, 20, 15]
@@ -53,7 +64,7 @@ class Spectral(GribTest):
             assert_allclose(made.vorticity * ECMWF_RADIUS, vorticity(*self.coordinates()), rtol=0, atol=4e-5)
             assert_allclose(made.streamfunction / ECMWF_RADIUS, -vorticity(*self.coordinates()) / 2, rtol=0, atol=2e-5)
             self.assertEqual((made.u.units, made.streamfunction.units), ("m s-1", "m2 s-1"))
-        self.assertIn("6371229 m: that of ECMWF's model", run("wind", path, self.output).stdout)
+        self.assertIn("6371229 m: that of ECMWF's model", self.run_program("wind", path, self.output).stdout)
         self.succeed("wind", path, self.output, "--radius", 2 * ECMWF_RADIUS)
         assert_allclose(read(self.output, "u")[0, 0], 2 * wind(*self.coordinates())[0], rtol=0, atol=4e-5)
         energy = self.succeed("spectrum", path)["energy"]
@@ -125,6 +136,36 @@ class OnGrids(GribTest):
             self.succeed("regrid", path, self.output, ranks=ranks)
             assert_allclose(read(self.output, "t")[0], [field(gauss_latitudes(8)[::-1], LONGITUDES)] * 4, **PACKED)
             self.assertTrue(self.succeed("validate", path, ranks=ranks)["passed"])
+
+    def test_a_classic_reduced_grid_keeps_its_models_degrees(self):
+        def degree_7(latitudes, longitudes):
+            return np.polynomial.legendre.Legendre.basis(7)(np.sin(np.radians(latitudes)))[:, None] + 0 * longitudes
+
+        path = self.grib(reduced([8, 12, 16, 16, 16, 16, 12, 8], degree_7))
+        self.assertIn("by quadrature to T7", self.run_program("regrid", path, self.output).stdout)
+        assert_allclose(read(self.output, "t")[0, 0], degree_7(*self.coordinates()), **PACKED)
+
+    def test_complex_packing_without_groups_is_a_constant(self):
+        message = bytearray(regular(packingType="grid_complex_spatial_differencing"))
+        start = section_start(message, 5)
+        message[start + 11 : start + 15] = struct.pack(">f", 2.5)
+        message[start + 15 : start + 20], message[start + 31 : start + 35] = bytes(5), bytes(4)
+        self.succeed("regrid", self.grib(bytes(message)), self.output)
+        assert_allclose(read(self.output, "t"), 2.5, rtol=1e-13)
+
+    def test_the_spread_of_a_wind_is_a_scalar(self):
+        for keys in (
+            {"productDefinitionTemplateNumber": 2, "derivedForecast": 4},
+            {"productDefinitionTemplateNumber": 2, "derivedForecast": 2},
+            {"edition": 1, "marsType": "es"},
+        ):
+            path = self.grib(*(full(LATITUDES, LONGITUDES, np.full((9, 16), 2.0), shortName=n, **keys) for n in "uv"))
+            self.assertNotIn("winds", self.succeed("regrid", path, self.output))
+            for made in xarray.load_dataset(self.output).data_vars.values():
+                assert_allclose(made, 2, rtol=1e-13)
+                self.assertEqual(made.cell_methods, "realization: standard_deviation")
+                self.assertNotIn("standard_name", made.attrs)
+            self.refuse(["wind", path, self.output, "--u", "u", "--v", "v"], "spread")
 
     def test_a_wind_on_a_reduced_grid_and_the_radius_of_each_edition(self):
         for keys, radius in (
@@ -214,6 +255,48 @@ class Dimensions(GribTest):
         assert_allclose(made[made.q.dims[1]], [-2e-6, 2e-6])
         self.refuse(["regrid", self.grib(rain("0-9"), rain("6-9")), self.output], "periods of different lengths")
 
+    def times(self, *messages):
+        self.succeed("regrid", self.grib(*messages), self.output)
+        made = xarray.load_dataset(self.output, decode_timedelta=False)
+        periods = np.ravel(made.period).tolist() if "period" in made.coords else None
+        return np.datetime_as_string(made.time, "m").tolist(), periods
+
+    def test_months_and_minutes_have_their_true_lengths(self):
+        def mean(date, length, unit, end, lead=0):
+            parts = zip(("year", "month", "day", "hour", "minute", "second"), (*end, 0, 0, 0)[:6])
+            return regular(
+                productDefinitionTemplateNumber=8,
+                typeOfStatisticalProcessing=0,
+                dataDate=date,
+                dataTime=0,
+                forecastTime=lead,
+                indicatorOfUnitForTimeRange=unit,
+                lengthOfTimeRange=length,
+                **{f"{name}OfEndOfOverallTimeInterval": value for name, value in parts},
+            )
+
+        minutes, hours, months = 0, 1, 3
+        found = self.times(*(mean(20200001 + 100 * month, 1, months, (2020, month + 1, 1)) for month in (1, 2, 3)))
+        self.assertEqual(found, (["2020-02-01T00:00", "2020-03-01T00:00", "2020-04-01T00:00"], [744, 696, 744]))
+        self.assertEqual(self.times(mean(20200101, 12, months, (2021, 1, 1))), (["2021-01-01T00:00"], [8784]))
+        self.assertEqual(self.times(mean(20200101, 30, minutes, (2020, 1, 1, 1, 30), 1)), (["2020-01-01T01:30"], [0.5]))
+        self.assertEqual(self.times(mean(20200102, 6, hours, (2020, 1, 2), 2**31 + 6)), (["2020-01-02T00:00"], [6]))
+        for edition, keys in (
+            (1, {"unitOfTimeRange": months, "P1": 12}),
+            (2, {"indicatorOfUnitOfTimeRange": months, "forecastTime": 12}),
+        ):
+            self.assertEqual(
+                self.times(regular(edition=edition, dataDate=20200101, dataTime=0, **keys))[0], ["2021-01-01T00:00"]
+            )
+
+    def test_hybrid_heights_are_in_metres(self):
+        self.succeed(
+            "regrid",
+            self.grib(regular(typeOfFirstFixedSurface=118, level=1, PVPresent=1, pv=[20.0, 50, 1, 0.5])),
+            self.output,
+        )
+        self.assertEqual(xarray.load_dataset(self.output).hyai.units, "m")
+
     def test_ten_times_the_messages_take_little_more_memory(self):
         latitudes, longitudes = np.linspace(90, -90, 91), np.arange(0, 360, 2)
         pair = as_one_message(*(full(latitudes, longitudes, shortName=name) for name in ("q", "t")))
@@ -221,7 +304,7 @@ class Dimensions(GribTest):
         for years in (100, 1000):
             # The year is in bytes 13 and 14 of the first section, which follows 16 bytes.
             path = self.grib(*(pair[:28] + (1000 + year).to_bytes(2, "big") + pair[30:] for year in range(years)))
-            command = ["time", "-f", "%M", os.environ["TESSERAL_PROGRAM"], "analyze", path, self.output]
+            command = ["time", "-f", "%M", os.environ["TESSERAL_PROGRAM"], "analyze", path, self.output, "--overwrite"]
             # ASan would hold freed memory back.
             environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=0"}
             timed = subprocess.run([*command, "--truncation=3"], capture_output=True, env=environment, check=True)
@@ -269,6 +352,10 @@ class Refused(GribTest):
         self.check(self.grib(reduced(CLASSIC, longitudeOfLastGridPointInDegrees=180)), "regional")
         self.check(self.grib(regular(gridType="rotated_ll")), "rotated_ll")
 
+    def test_rows_that_are_offset(self):
+        for mode in (8, 4, 2):
+            self.check(self.grib(regular(scanningMode=mode)), "scanning mode offsets")
+
     def test_a_corner_that_is_off_the_globe(self):
         self.check(self.grib(reduced(CLASSIC, latitudeOfFirstGridPointInDegrees=2000)), "damaged", "2000 degrees")
         self.check(self.grib(regular(latitudeOfLastGridPointInDegrees=-2000)), "damaged", "-2000 degrees")
@@ -281,6 +368,8 @@ class Refused(GribTest):
             self.check(self.grib(first[:6]), "truncated")
             self.check(self.grib(first[:200], second), "truncated or damaged")
             self.check(self.grib(first, b"xxxx" + second[4:], regular(level=200)), "damaged", "without its start")
+            self.check(self.grib(first, b"xxxx" + second[4:]), "damaged", "without its start")
+            self.check(self.grib(first, bytes(64) + second[64:]), "damaged", "without its start")
 
     def test_a_section_with_a_wrong_length_or_number(self):
         message = regular()

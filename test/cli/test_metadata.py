@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import subprocess
 import unittest
@@ -100,6 +101,10 @@ class Text(FileTest):
         expected = ["degree", "'=1+1", "'+cmd", "'-2+3", "'@SUM(1)", "ab\rcd", "degree_2", "degree_2_2", "'=1+1_2"]
         self.assertEqual((rows[0], len(rows)), (expected, 9))
 
+    def test_no_part_of_a_name_is_a_formula_where_cells_end_at_semicolons(self):
+        heading = run("spectrum", self.renamed(["x;=1+1", "y\t@A1"]), "--csv").stdout.splitlines()[0]
+        self.assertEqual(heading, 'degree,"x;\'=1+1","y\t\'@A1"')
+
     def test_control_characters_reach_no_terminal_and_no_svg(self):
         path = self.renamed(["a\x1b[2Jb"], units="K\x1b]0;x\x07\x9b\uffff<&" + "m" * 2000)
         plot = self.folder / "plot.svg"
@@ -114,6 +119,11 @@ class Text(FileTest):
             self.assertNotRegex(result.stdout + result.stderr, "[\x1b\x07\x9b\uffff]")
         self.assertIn("\\uffff<&" + "m" * 2000, "".join(ElementTree.parse(plot).getroot().itertext()))
         self.assertIn("m" * 2000, run("spectrum", path).stdout)
+
+    def test_json_holds_no_control_character(self):
+        printed = run("spectrum", self.renamed(["a name"], units="K\x9b2J"), "--json").stdout
+        self.assertNotIn("\x9b", printed)
+        self.assertEqual(json.loads(printed)["power"]["a name"]["units"], "(K\x9b2J)2")
 
     def test_a_history_of_several_strings_is_kept(self):
         path = self.write(form="NETCDF4")

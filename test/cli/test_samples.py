@@ -7,7 +7,7 @@ import netCDF4
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from program import SAMPLES, run
+from program import SAMPLES
 from written_files import FileTest, read
 
 UV300 = SAMPLES / "cdf/uv300.nc"
@@ -44,11 +44,6 @@ class KnownAnswers(FileTest):
             self.assertEqual(
                 (file.source_grid_latitude_order, file.source_grid_first_longitude), ("south_to_north", -180)
             )
-
-    def test_a_wind_taken_as_two_scalars_gets_a_warning(self):
-        for command in (["analyze"], ["regrid", "--winds-as-scalars"]):
-            self.assertIn("U and V were taken as scalars", run(*command, UV300, self.output).stderr)
-        self.assertEqual(run("analyze", UV300, self.output, "--var", "U", "--dtype", "float32").stderr, "")
 
     def test_the_winds_of_uv300(self):
         self.succeed("wind", UV300, self.output, "--truncation", 42, ranks=4)
@@ -99,7 +94,7 @@ class EveryFile(FileTest):
             y, x = np.radians(np.float64(lat[:]))[:, None], np.radians(np.float64(lon[:]))
             weights = np.cos(y) * (np.abs(x - x[0]) < 2 * np.pi - 1e-3)
             shapes = [1 + 0 * y, 3**0.5 * np.sin(y), -(1.5**0.5) * np.cos(y) * np.exp(-1j * x)]
-            for name in self.succeed("analyze", path, self.output)["variables"]:
+            for name in self.succeed("analyze", path, self.output, "--winds-as-scalars")["variables"]:
                 self.assertEqual(source[name].dimensions[-2:], lat.dimensions + lon.dimensions)
                 values = np.float64(source[name][:])
                 anomaly = values - values.mean((-2, -1), keepdims=True)
@@ -114,7 +109,7 @@ class EveryFile(FileTest):
         for path in paths:
             with self.subTest(path.name):
                 cause = next((cause for cause, names in CAUSES.items() if re.fullmatch(names, path.stem)), None)
-                result = run("regrid", path, self.output)
+                result = self.run_program("regrid", path, self.output)
                 self.assertEqual(result.returncode, 2 if cause else 0, result.stderr)
                 if cause:
                     self.assertRegex(result.stderr.removeprefix(f"tesseral: {path}"), cause)

@@ -130,11 +130,23 @@ class SeveralInputs(GribTest):
     def test_a_pattern_cannot_destroy_the_last_file(self):
         paths = [self.period(name, [1]) for name in ("ua", "va", "zg")]
         before = paths[-1].read_bytes()
-        self.refuse(["wind", *paths], "Tesseral did not write it")
+        self.refuse(["wind", *paths], "exists", "--overwrite")
         self.refuse(["wind", *paths[:2], paths[1]], "is the input")
         self.assertEqual((paths[-1].read_bytes(), set(self.folder.iterdir())), (before, set(paths)))
-        for _ in range(2):
-            self.succeed("wind", *paths[:2], self.output)
+
+    def test_components_of_different_members_are_not_joined(self):
+        def of_member(name, part, label):
+            path = self.period(name, [1], wind()[part])
+            with netCDF4.Dataset(path, "a") as file:
+                file.variant_label = label
+            return path
+
+        u = of_member("ua", 0, "r1i1p1f1")
+        for command in ("wind", "regrid", "analyze"):
+            self.refuse([command, u, of_member("va", 1, "r2i1p1f1"), self.output], "r1i1p1f1 and r2i1p1f1")
+        self.assertEqual(
+            self.succeed("regrid", u, of_member("va", 1, "r1i1p1f1"), self.output)["winds"], [["ua", "va"]]
+        )
 
     def test_more_files_than_can_be_open(self):
         paths = [self.period("t", [day], form="NETCDF4") for day in range(100, 0, -1)]

@@ -6,7 +6,6 @@ import numpy as np
 import xarray
 from numpy.testing import assert_allclose
 
-from program import run
 from written_files import EAST, LATITUDES, LONGITUDES, NORTH, FileTest, field, read, vorticity, wind
 
 NAMES = [
@@ -35,25 +34,15 @@ class Regridding(FileTest):
         for names in report["winds"]:
             assert_allclose([read(self.output, name) for name in names], wind(*self.coordinates()), atol=1e-12)
         assert_allclose(read(self.output, "f"), field(*self.coordinates()), atol=1e-13)
-        self.assertIn("u and v were moved as a vector", run("regrid", path, self.output).stdout)
+        self.assertIn("u and v were moved as a vector", self.run_program("regrid", path, self.output).stdout)
 
     def test_options_name_a_pair_or_take_it_as_scalars(self):
         path = self.write(**pair(), **pair("pq"))
-        self.assertIn("u and v were taken as scalars", self.warnings("regrid", path, self.output, "--winds-as-scalars"))
+        self.succeed("regrid", path, self.output, "--winds-as-scalars")
         self.assertGreater(np.abs(read(self.output, "u") - wind()[0]).max(), 1)
         assert_allclose(read(self.output, "u"), read(self.output, "p"), rtol=0)
         self.succeed("regrid", path, self.output, "--u", "p", "--v", "q", "--var", "f")
         assert_allclose([read(self.output, name) for name in "pq"], wind(), atol=1e-12)
-
-    def test_what_is_no_pair_goes_as_scalars_with_a_warning(self):
-        u, v = wind()
-        for variables, warning in (
-            ({"u10": ("lat lon", u), "v100": ("lat lon", v)}, "v100 was taken as a scalar without"),
-            ({"u": ("lat lon", u, {"units": "knots"}), "v": ("lat lon", v, {"units": "m/s"})}, "different units"),
-            ({"u": ("lat lon", u), "v": ("time lat lon", [v])}, "different dimensions"),
-        ):
-            self.assertIn(warning, self.warnings("regrid", self.write(**variables, p=("lat lon", u)), self.output))
-            assert_allclose(read(self.output, next(iter(variables))), read(self.output, "p"), rtol=0)
 
     def test_a_name_alone_does_not_make_a_wind(self):
         variables = (
@@ -64,9 +53,9 @@ class Regridding(FileTest):
         report = self.succeed("regrid", self.write(**variables), self.output)
         self.assertFalse({"winds", "warnings"} & set(report))
 
-    def test_further_names_change_neither_the_spectrum_nor_the_choice_of_a_pair(self):
+    def test_the_commonest_names_are_the_wind_among_several_pairs(self):
         path = self.write(**pair(NAMES[2]))
-        self.assertEqual(list(self.succeed("spectrum", path)["power"]), ["f", "ucomp", "vcomp"])
+        self.assertEqual(list(self.succeed("spectrum", path)["power"]), ["f"])
         self.succeed("wind", path, self.output, "--radius", 1)
         assert_allclose(read(self.output, "vorticity"), vorticity(), atol=1e-12)
         self.succeed("wind", self.write(**pair(NAMES[2], 2 * np.array(wind())), **pair()), self.output, "--radius", 1)

@@ -54,6 +54,12 @@ class FileTest(ProgramTest):
     def output(self):
         return self.folder / "an óutput.nc"
 
+    def run_program(self, *arguments, **options):
+        """Tests write one output again and again, so the last one goes first."""
+        if self.output in arguments[2:] and "--overwrite" not in arguments:
+            self.output.unlink(missing_ok=True)
+        return super().run_program(*arguments, **options)
+
     def coordinates(self):
         """Those of the output."""
         return read(self.output, "lat"), read(self.output, "lon")

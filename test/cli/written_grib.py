@@ -74,16 +74,17 @@ def reduced(lengths, function=field, edition=2, northward=False, west=0, **keys)
     return encode(f"reduced_gg_pl_grib{edition}", grid | ends | keys, values)
 
 
+def section_start(message, number):
+    """In edition 2."""
+    start = 16
+    while message[start + 4] != number:
+        start += int.from_bytes(message[start : start + 4], "big")
+    return start
+
+
 def as_one_message(*messages):
     """GRIB 2 lets the sections from the fourth on repeat, as NCEP's winds do."""
-
-    def from_section_4(message):
-        start = 16
-        while message[start + 4] != 4:
-            start += int.from_bytes(message[start : start + 4], "big")
-        return message[start:-4]
-
-    body = messages[0][16:-4] + b"".join(map(from_section_4, messages[1:])) + b"7777"
+    body = messages[0][16:-4] + b"".join(other[section_start(other, 4) : -4] for other in messages[1:]) + b"7777"
     return messages[0][:8] + (16 + len(body)).to_bytes(8, "big") + body
 
 

@@ -10,12 +10,13 @@ from consumers import MPIRUN, ConsumerTest
 
 HERE = Path(__file__).resolve().parent
 RELEASES = sorted(path for path in HERE.iterdir() if path.name[0].isdigit())
+STORED = ".distcp", ".grib", ".nc", ".pt", ".safetensors"
 BUILD = Path(os.environ["TESSERAL_BUILD"])
 
 
 class Releases(ConsumerTest):
-    def test_no_file_has_changed(self):
-        files = sorted(path for release in RELEASES for path in release.rglob("*") if path.is_file())
+    def test_no_stored_file_has_changed(self):
+        files = [path for release in RELEASES for path in release.rglob("*") if path.suffix in STORED]
         found = {path.relative_to(HERE).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
         self.assertEqual(found, dict(line.split()[::-1] for line in (HERE / "SHA256SUMS").read_text().splitlines()))
 

@@ -21,7 +21,8 @@ Numbers rounded(const Numbers& values, DType dtype) { return numbers(tensor(valu
 
 /// A rank's term of bf16 travels in that type, and one of f16 unrounded. Their sum is rounded once.
 Numbers exchanged_sum(const ts::Group& group, const Numbers& term, DType dtype) {
-  ts::Tensor sum = tensor(dtype == DType::f16 ? term : rounded(term, dtype), {std::ssize(term)}, DType::f64, group.device());
+  ts::Tensor sum =
+      tensor(dtype == DType::f16 ? term : rounded(term, dtype), {std::ssize(term)}, DType::f64, group.device());
   all_reduce(group, sum, sum);
   return rounded(numbers(sum), dtype);
 }

@@ -22,7 +22,8 @@ ts::GroupOptions group_options() {
   const std::string transport = chosen != nullptr ? chosen : "";
   ts::GroupOptions options{.device = test_device(), .timeout = 120};
   options.lend_arrays = transport == "lending";
-  if (!transport.empty() && !options.lend_arrays) options.transport = transport == "nccl" ? ts::TransportKind::nccl : ts::TransportKind::mpi;
+  if (!transport.empty() && !options.lend_arrays)
+    options.transport = transport == "nccl" ? ts::TransportKind::nccl : ts::TransportKind::mpi;
   return options;
 }
 

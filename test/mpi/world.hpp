@@ -28,7 +28,8 @@ std::vector<Number> of_all_ranks(Number own) {
   return all;
 }
 
-/// The test device, a short timeout, and the transport in TESSERAL_TEST_TRANSPORT: nccl, mpi, or lending for MPI with lend_arrays.
+/// The test device, a short timeout, and the transport in TESSERAL_TEST_TRANSPORT: nccl, mpi, or lending for MPI with
+/// lend_arrays.
 ts::GroupOptions group_options();
 /// A new group of all ranks.
 ts::Group world(const ts::GroupOptions& options = group_options());

@@ -33,7 +33,9 @@ struct WholeMatrix {
         view(values.data(), {rows, columns}, by_column ? tesseral::Shape{1, rows} : tesseral::Shape{columns, 1}) {
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(i * i % 11) - 5;
   }
-  T& at(tesseral::Index row, tesseral::Index column) { return values[row * view.strides()[0] + column * view.strides()[1]]; }
+  T& at(tesseral::Index row, tesseral::Index column) {
+    return values[row * view.strides()[0] + column * view.strides()[1]];
+  }
 
   std::vector<T> values;
   tesseral::View view;

@@ -35,7 +35,9 @@ def clip_grad_norm_(
     order = float(norm_type)
     if not order > 0:
         raise error("invalid_argument", f"norm_type is {norm_type}; it must be above 0")
-    parameters = [parameter for parameter in module.parameters() if parameter.requires_grad or parameter.grad is not None]
+    parameters = [
+        parameter for parameter in module.parameters() if parameter.requires_grad or parameter.grad is not None
+    ]
     if not parameters:
         return torch.tensor(0.0)
     norms = torch.stack([_norm(parameter, order).to(parameters[0].device) for parameter in parameters])

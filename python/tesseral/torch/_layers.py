@@ -73,14 +73,19 @@ class _Layer(torch.nn.Module):
             shape = self._shards.local_shape(shape, stored=True) if self._shards else shape
         weight = torch.empty(shape, dtype=dtype, device="meta" if is_meta else group.device)
         self.weight = self._parameter(weight, True)
-        self.register_parameter("bias", self._parameter(weight.new_empty(shape[0]), self._divided_dim == 0) if bias else None)
+        self.register_parameter(
+            "bias", self._parameter(weight.new_empty(shape[0]), self._divided_dim == 0) if bias else None
+        )
         self._waiting_seed = seed if is_meta else None
         self.reset_parameters(seed)
 
     def _divide(self, sizes: tuple[int, int], dtype: torch.dtype) -> None:
         dim, group = self._divided_dim, self.group
         if self._plan.name not in group._kept:
-            own = [self._plan.first.weight_shape[dim], *(n for run in self.shard_features() for n in (run.start, len(run)))]
+            own = [
+                self._plan.first.weight_shape[dim],
+                *(n for run in self.shard_features() for n in (run.start, len(run))),
+            ]
             parts = (Part(tuple(zip(row[1::2], row[2::2])), row[0]) for row in numbers_from_each_rank(group, own))
             group._kept[self._plan.name] = ShardPlan.of([Cut(dim, group, sizes[1 - dim], tuple(parts))])
         self._shards = group._kept[self._plan.name]
@@ -132,7 +137,9 @@ class _Layer(torch.nn.Module):
             layer.initialize(stored, "kaiming_uniform", shared)
             return
         shape = layer.weight_shape
-        own = Parameters(stored.weight.new_empty(shape), None if self.bias is None else stored.weight.new_empty(shape[0]))
+        own = Parameters(
+            stored.weight.new_empty(shape), None if self.bias is None else stored.weight.new_empty(shape[0])
+        )
         layer.initialize(own, "kaiming_uniform", shared)
         self._assign(layer.gather(own)._asdict())
 
@@ -153,7 +160,10 @@ class _Layer(torch.nn.Module):
                 raise error("invalid_argument", f"state has the keys {list(state)}; it must have {names}")
             for name in names:
                 if state[name].shape != shapes[name]:
-                    raise error("shape_mismatch", f"{name} has shape {list(state[name].shape)}; it must have {list(shapes[name])}")
+                    raise error(
+                        "shape_mismatch",
+                        f"{name} has shape {list(state[name].shape)}; it must have {list(shapes[name])}",
+                    )
             self._assign(state)
 
     @torch.no_grad()

@@ -49,7 +49,9 @@ class LocalShard(Sharded, Tensor):
         else:
             stated, other = other._plan.place(other.shape, stored=True), other._local
         if stated is not None and stated != (own := self._plan.place(self.shape, stored=True)):
-            raise error("invalid_argument", f"an operand is the shard {describe(stated)}, and this rank holds {describe(own)}")
+            raise error(
+                "invalid_argument", f"an operand is the shard {describe(stated)}, and this rank holds {describe(own)}"
+            )
         return other if other.dim() <= self.dim() else None
 
     def _counted(self) -> Tensor:

@@ -19,7 +19,9 @@ def _refuse_place(key: str, stated: Place | None, own: Place) -> Exception:
     return error("invalid_argument", f"{problem}, and this rank holds {describe(own)}; give each rank its own state")
 
 
-def _moved_to_stored(key: str, value: Tensor, like: Sharded, plan: ShardPlan, place: Place | None, is_used: bool) -> Tensor:
+def _moved_to_stored(
+    key: str, value: Tensor, like: Sharded, plan: ShardPlan, place: Place | None, is_used: bool
+) -> Tensor:
     """For a local tensor, where ranks store other entries than they use. Collective, since one rank cannot tell."""
     used_shape, stored_shape = (plan.local_shape(like.shape, stored=stored) for stored in (False, True))
     own = plan.place(like.shape, stored=False)
@@ -76,11 +78,15 @@ def _note_places(module: torch.nn.Module, state: dict[str, Any], prefix: str, me
             metadata[(_STORED_KEY if x._plan.moving else _USED_KEY).format(name)] = x._plan.place(x.shape, stored=True)
 
 
-def _prepare_module_state(module: torch.nn.Module, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *_: Any) -> None:
+def _prepare_module_state(
+    module: torch.nn.Module, state: dict[str, Any], prefix: str, metadata: dict[str, Any], *_: Any
+) -> None:
     places = {key: value for key, value in metadata.items() if key != "assign_to_params_buffers"}
     for name, x in _own_tensors(module).items():
         if (key := prefix + name) in state:
-            state[key] = _as_loaded(key, state[key], adopted(x.detach(), None) if type(x) is DTensor else x, name, places)
+            state[key] = _as_loaded(
+                key, state[key], adopted(x.detach(), None) if type(x) is DTensor else x, name, places
+            )
 
 
 def watch_module(module: torch.nn.Module) -> None:

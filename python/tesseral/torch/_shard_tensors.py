@@ -111,7 +111,9 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
             elif torch.Tag.nondeterministic_seeded in operation.tags:
                 result = _draw(operation, arguments, keywords)
             elif name == "index_put_" and _is_masked_fill(*arguments):
-                result = _run_on_entries(Tensor.masked_fill_, (arguments[0], *arguments[1], arguments[2]), {}, arguments[0])
+                result = _run_on_entries(
+                    Tensor.masked_fill_, (arguments[0], *arguments[1], arguments[2]), {}, arguments[0]
+                )
             elif operation.is_view and shards[0]._is_gathered_view:
                 pass
             elif torch.Tag.pointwise in operation.tags or name in _COPY_NAMES:
@@ -136,7 +138,9 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
 
     def storage(self) -> Any:
         """safetensors asks for this, when it finds no memory."""
-        remedy = "save whole tensors from each layer's full_state_dict(), or from get_model_state_dict with full_state_dict"
+        remedy = (
+            "save whole tensors from each layer's full_state_dict(), or from get_model_state_dict with full_state_dict"
+        )
         raise error("invalid_argument", f"this tensor is divided over ranks, and has no storage; {remedy}")
 
     def __hash__(self) -> int:
@@ -205,7 +209,11 @@ def _run_on_entries(operation: Any, arguments: Any, keywords: dict[str, Any], wr
 
 def _run_on_lists(operation: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
     """The lists' entries with one index belong together, and may be those of a plain parameter."""
-    lists = [at for at, value in enumerate(arguments) if isinstance(value, list | tuple) and any(True for _ in tensors_in(value))]
+    lists = [
+        at
+        for at, value in enumerate(arguments)
+        if isinstance(value, list | tuple) and any(True for _ in tensors_in(value))
+    ]
     rows = [_stored_operands(operands) for operands in zip(*(arguments[at] for at in lists))]
     writes_plain = any(like is not None and not isinstance(x, Sharded) for (like, _), x in zip(rows, arguments[0]))
     if any(x is None for _, stored in rows for x in stored) or (writes_plain and name_of(operation).endswith("_")):

@@ -9,7 +9,8 @@ constexpr Index product_vectors = registers == 32 ? 4 : 2;
 
 /// Copies `count` columns of a matrix into [depth][Width], with zeros after them.
 template <Index Width, class T>
-HWY_INLINE void pack_columns(const T* from, std::array<Index, 2> strides, Index depth, Index count, T* HWY_RESTRICT to) {
+HWY_INLINE void pack_columns(const T* from, std::array<Index, 2> strides, Index depth, Index count,
+                             T* HWY_RESTRICT to) {
   if (count < Width) std::fill_n(to, depth * Width, T(0));
   if (strides[1] == 1 && count == Width) {
     for (Index k = 0; k < depth; ++k) std::memcpy(to + k * Width, from + k * strides[0], Width * sizeof(T));
@@ -24,7 +25,8 @@ template <class T>
 HWY_NOINLINE void multiply_tile(const T* a, const T* b, Index depth, T* c, Index stride, bool adds) {
   std::array<std::array<Vector<T>, product_vectors>, product_rows> sums;
   TESSERAL_UNROLL
-  for (Index i = 0; i < product_rows * product_vectors; ++i) sums[i / product_vectors][i % product_vectors] = zeros<T>();
+  for (Index i = 0; i < product_rows * product_vectors; ++i)
+    sums[i / product_vectors][i % product_vectors] = zeros<T>();
   for (Index k = 0; k < depth; ++k, a += product_rows, b += product_vectors * lanes<T>) {
     TESSERAL_UNROLL
     for (Index row = 0; row < product_rows; ++row) {
