@@ -134,13 +134,14 @@ std::vector<std::string> northward_names(const std::string& eastward) {
     for (std::size_t at = eastward.find(from); at != std::string::npos; at = eastward.find(from, at + 1))
       names.push_back(std::string(eastward).replace(at, from.size(), to));
   }
-  // Numbered parameters.
-  const std::size_t digits = eastward.find_last_not_of("0123456789") + 1;
-  if (eastward == "param2.2.0") names.emplace_back("param3.2.0");
-  if (eastward == "param0_2_2" ||
-      (digits == 3 && eastward.starts_with("var") && eastward.size() > 3 && eastward.size() < 7))
-    names.push_back(eastward.substr(0, digits) + std::to_string(std::stoi(eastward.substr(digits)) + 1));
   return names;
+}
+
+/// The name of the parameter that follows one of axis_by_number().
+std::string next_numbered_name(const std::string& eastward) {
+  if (eastward == "param2.2.0") return "param3.2.0";
+  const std::size_t digits = eastward.find_last_not_of("0123456789") + 1;
+  return eastward.substr(0, digits) + std::to_string(std::stoi(eastward.substr(digits)) + 1);
 }
 
 bool have_same_coordinates(const FieldVariable& a, const FieldVariable& b) {
@@ -190,7 +191,8 @@ class PairFinder {
     std::multimap<std::string, std::size_t> by_name;
     for (std::size_t i = 0; i < fields_.size(); ++i) by_name.emplace(lower_case(fields_[i].name), i);
     for (const auto& [name, u] : by_name) {
-      for (const std::string& northward : northward_names(name)) {
+      const bool is_numbered = axis_by_number(fields_[u]) == Axis::east;
+      for (const std::string& northward : is_numbered ? std::vector{next_numbered_name(name)} : northward_names(name)) {
         for (auto [v, end] = by_name.equal_range(northward); v != end; ++v) {
           if (may_be(u, Axis::east) && may_be(v->second, Axis::north) && names_suffice(u, v->second))
             join(u, v->second);
@@ -249,6 +251,9 @@ Role role_of(const FieldVariable& field) {
   const bool is_other_vector = std::regex_search(labels, of_other_vectors);
   const bool is_other_quantity =
       !standard_name.empty() && !mentions[0].axis && !std::regex_search(standard_name, of_motion);
+  // Times the cosine of the latitude, a component is smooth at the poles.
+  static const std::regex with_cosine(R"(cos ?lat|\bcosine\b)");
+  if (std::regex_search(labels + " " + lower_case(field.name), with_cosine)) return role;
   if (mention.is_tensor || is_other_quantity || (is_squared_speed(units) && !is_other_vector)) return role;
 
   role.may_be_velocity = (units.empty() || is_speed(units)) && !is_other_vector;

@@ -115,8 +115,8 @@ def _part_of(store: Any, name: str) -> Any:
 class _Meeting:
     """The ranks find a part of the store that nobody has used before, once all of them are here.
 
-    The store outlives a job's restarts, and each node counts those for itself. So nothing in it is trusted but an answer
-    to a random token of this meeting: rank 0 calls with one, each other rank answers with its own, and rank 0 confirms.
+    The store outlives a job's restarts, and each node counts those for itself. So only an answer to a random token
+    of this meeting is trusted: rank 0 calls with one, each other rank answers with its own, and rank 0 confirms.
     """
 
     def __init__(self, store: Any, timeout: float) -> None:

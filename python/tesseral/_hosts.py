@@ -20,7 +20,8 @@ class TorchRanks(NamedTuple):
     """Those that span the ranks. They say which device to take, and how long to wait."""
 
 
-_KNOWN_PROCESS_GROUPS: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+_ByRanks = weakref.WeakValueDictionary[tuple[int, ...], Any]
+_KNOWN_PROCESS_GROUPS: weakref.WeakKeyDictionary[Any, _ByRanks] = weakref.WeakKeyDictionary()
 """For a job's default group, the process groups that Tesseral has seen, by their ranks."""
 
 
@@ -47,11 +48,9 @@ def _process_groups_of(comm: Any) -> list[Any]:
     return list(comm.get_all_groups()) if _is_device_mesh(comm) else [comm]
 
 
-def process_groups_by_ranks() -> "weakref.WeakValueDictionary[tuple[int, ...], Any]":
+def process_groups_by_ranks() -> _ByRanks:
     world = sys.modules["torch.distributed"].group.WORLD
-    known: weakref.WeakValueDictionary[tuple[int, ...], Any]
-    known = _KNOWN_PROCESS_GROUPS.setdefault(world, weakref.WeakValueDictionary())
-    return known
+    return _KNOWN_PROCESS_GROUPS.setdefault(world, weakref.WeakValueDictionary())
 
 
 def note_process_groups(comm: Any) -> None:

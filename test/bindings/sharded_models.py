@@ -38,7 +38,10 @@ def reloaded(state):
 
 
 class Model(torch.nn.Module):
-    """Uneven, fused, replicated and padded shards, one that is declared, and a plain layer. Without a group it is dense."""
+    """Uneven, fused, replicated, padded and declared shards, and a plain layer. Without a group it is dense.
+
+    test/compat has stored files of this model.
+    """
 
     def __init__(self, group=None):
         super().__init__()

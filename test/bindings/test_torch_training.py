@@ -410,7 +410,8 @@ class DataParallel(unittest.TestCase):
         for replicas in (self.mesh.get_group("dp"), dist.group.WORLD):
             dense, model = twins(WORLD.split(RANK // 2))
             dense(*batch()).backward()
-            DistributedDataParallel(model, process_group=replicas)(*self.own_batch).backward()
+            wrapped = DistributedDataParallel(model, process_group=replicas)
+            wrapped(*self.own_batch).backward()
             assert_equal_models(model, dense)
             assert_equal_models(model, dense, gradients=True)
 

@@ -37,7 +37,7 @@ class Accepted(FileTest):
             # Both ways back keep the order of the columns.
             back = self.folder / "back.nc"
             for command, source in (("synthesize", self.output), ("regrid", path)):
-                self.succeed(command, source, back)
+                self.succeed(command, source, back, "--overwrite")
                 assert_allclose(read(back, "f"), field(longitudes=longitudes), atol=1e-13)
                 assert_allclose(field(longitudes=read(back, "lon")), field(longitudes=longitudes), atol=1e-13)
             assert_array_equal(read(back, "lon"), longitudes)

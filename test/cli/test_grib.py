@@ -262,13 +262,14 @@ class Dimensions(GribTest):
         return np.datetime_as_string(made.time, "m").tolist(), periods
 
     def test_months_and_minutes_have_their_true_lengths(self):
-        def mean(date, length, unit, end, lead=0):
+        def mean(date, length, unit, end, lead=0, lead_unit=1):
             parts = zip(("year", "month", "day", "hour", "minute", "second"), (*end, 0, 0, 0)[:6])
             return regular(
                 productDefinitionTemplateNumber=8,
                 typeOfStatisticalProcessing=0,
                 dataDate=date,
                 dataTime=0,
+                indicatorOfUnitOfTimeRange=lead_unit,
                 forecastTime=lead,
                 indicatorOfUnitForTimeRange=unit,
                 lengthOfTimeRange=length,
@@ -276,7 +277,7 @@ class Dimensions(GribTest):
             )
 
         minutes, hours, months = 0, 1, 3
-        found = self.times(*(mean(20200001 + 100 * month, 1, months, (2020, month + 1, 1)) for month in (1, 2, 3)))
+        found = self.times(*(mean(20200101, 1, months, (2020, lead + 2, 1), lead, months) for lead in range(3)))
         self.assertEqual(found, (["2020-02-01T00:00", "2020-03-01T00:00", "2020-04-01T00:00"], [744, 696, 744]))
         self.assertEqual(self.times(mean(20200101, 12, months, (2021, 1, 1))), (["2021-01-01T00:00"], [8784]))
         self.assertEqual(self.times(mean(20200101, 30, minutes, (2020, 1, 1, 1, 30), 1)), (["2020-01-01T01:30"], [0.5]))

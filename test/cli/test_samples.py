@@ -26,6 +26,7 @@ CAUSES = {
     "no longitude": r"ocean",
     "no latitude": r"climdiv.*|cn10n|color|meteo_data|scatter1|traj_data",
     "groups": r"MLS.*",
+    "one component of a vector": r"[uv]as_rectilinear.*",
 }
 
 
@@ -35,7 +36,7 @@ def gauss_mean(values):
 
 class KnownAnswers(FileTest):
     def test_the_coefficients_of_uv300_on_a_2x3_mesh(self):
-        self.succeed("analyze", UV300, self.output, "--mesh", "2x3", "--truncation", 42, ranks=6)
+        self.succeed("analyze", UV300, self.output, "--mesh", "2x3", "--truncation", 42, "--winds-as-scalars", ranks=6)
         u = read(self.output, "U")[0]
         expected = [53.82172637611603, 5.141783021240691, 1.4988463458603, -0.7027783292518]
         assert_allclose([u[0, 0, 0], u[1, 0, 0], *u[1, 1]], expected, rtol=0, atol=1e-12)
@@ -57,9 +58,13 @@ class KnownAnswers(FileTest):
             rtol=1e-9,
         )
 
+    def test_the_two_files_of_a_wind_are_one_vector(self):
+        paths = [SAMPLES / f"nug/{name}_rectilinear_grid_2D.nc" for name in ("uas", "vas")]
+        self.assertEqual(self.succeed("regrid", *paths, self.output)["winds"], [["uas", "vas"]])
+
     def test_the_heights_at_t21(self):
         path = SAMPLES / "cdf/hgt.nc"
-        self.succeed("regrid", path, self.output, "--truncation", 21)
+        self.succeed("regrid", path, self.output, "--truncation", 21, "--mode", "quadrature")
         assert_array_equal(read(self.output, "lat"), read(path, "lat"))
         first = read(self.output, "HGT")[0]
         mean = self.succeed("spectrum", self.output, "--at", "time=0")["power"]["HGT"]["values"][0] ** 0.5

@@ -1,4 +1,4 @@
-"""Some of PyTorch's tools offer no hook, and ask a tensor only what any program might. Only the caller tells them apart."""
+"""Some of PyTorch's tools have no hook, and ask a tensor what any program might. Only the caller tells them apart."""
 
 import inspect
 from types import FrameType

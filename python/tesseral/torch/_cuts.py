@@ -27,7 +27,7 @@ Runs = tuple[tuple[int, int], ...]
 """Each is (first, count) in the whole tensor. They lie end to end in a shard, and padding may follow them."""
 
 Place = tuple[tuple[int, Runs], ...]
-"""For each dimension, the whole extent and a rank's runs. It is plain data, which torch.load takes with weights_only."""
+"""For each dimension, the whole extent and a rank's runs, as plain data that torch.load takes with weights_only."""
 
 
 def describe(place: Place) -> str:
@@ -53,7 +53,7 @@ class Part(NamedTuple):
 class _Piece(NamedTuple):
     source: int
     target: int
-    count: int
+    length: int
 
 
 def _pieces(source: Part, target: Part) -> list[_Piece]:
@@ -91,7 +91,8 @@ class Cut:
     @functools.cached_property
     def leading(self) -> tuple[Part, ...]:
         """`used`, where the runs that a lower rank has a replica of match no entry."""
-        parts, seen = [], set()
+        parts: list[Part] = []
+        seen: set[tuple[int, int]] = set()
         for runs, width in self.used:
             parts.append(Part(tuple((-self.extent, run[1]) if run in seen else run for run in runs), width))
             seen.update(runs)
@@ -116,7 +117,7 @@ class _Route:
         self._own = _pieces(source[group.rank], target[group.rank])
         ranks = range(group.size)
         between = [[_pieces(source[a], target[b]) if a != b else [] for b in ranks] for a in ranks]
-        self._counts = [sum(piece.count for piece in pieces) for row in between for pieces in row]
+        self._counts = [sum(piece.length for piece in pieces) for row in between for pieces in row]
         self._leaving = [piece for pieces in between[group.rank] for piece in pieces]
         self._arriving = [piece for row in between for piece in row[group.rank]]
 
@@ -127,16 +128,16 @@ class _Route:
         result = x.new_empty(with_extent(x.shape, dim, self.width))
         source, target = x.movedim(dim, 0), result.movedim(dim, 0)
         target[0 if self._sums else self._filled :] = 0
-        parts = [source[piece.source :][: piece.count] for piece in self._own]
+        parts = [source[piece.source :][: piece.length] for piece in self._own]
         if any(self._counts):
-            sent = torch.cat([source[:0], *(source[piece.source :][: piece.count] for piece in self._leaving)])
-            counts = [piece.count for piece in self._arriving]
+            sent = torch.cat([source[:0], *(source[piece.source :][: piece.length] for piece in self._leaving)])
+            counts = [piece.length for piece in self._arriving]
             received, stream = sent.new_empty(sum(counts), *sent.shape[1:]), stream_for(x, None)
             arrays = view("x", sent, stream), view("x", received, stream, True)
             _native.exchange_entries(self._group._native, *arrays, self._counts, stream)
             parts += received.split(counts)
         for piece, part in zip(self._own + self._arriving, parts):
-            (Tensor.add_ if self._sums else Tensor.copy_)(target[piece.target :][: piece.count], part)
+            (Tensor.add_ if self._sums else Tensor.copy_)(target[piece.target :][: piece.length], part)
         return result
 
 

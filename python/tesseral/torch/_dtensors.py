@@ -13,14 +13,15 @@ from ._cuts import ShardPlan
 from ._shard_tensors import Sharded, map_tensors, name_of, refusal, tensors_in, whole_norm, written_by
 
 _RULES = torch.library.Library("aten", "FRAGMENT")
+_GRADIENT: Any = Tensor.grad
 
 
 class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
     """It adds to a DTensor what models with plain layers, or on CPUs, need.
 
     A reduction to one number gives a plain tensor. In elementwise operations, a plain tensor of the whole's shape is a
-    replica. Random fills give the dense tensor's values. Other operations run on the gathered tensors, since a DTensor's
-    own rules lose some writes.
+    replica. Random fills give the dense tensor's values. Other operations run on the gathered tensors, since a
+    DTensor's own rules lose some writes.
     """
 
     @staticmethod
@@ -37,13 +38,13 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
     def _stored(self) -> Tensor:
         return self._local_tensor
 
-    def _base(self, stored: Tensor | None = None) -> Any:
+    def _ordinary(self, stored: Tensor | None = None) -> Any:
         """An ordinary DTensor on the same memory, or on other memory of the same form."""
-        return DTensor(self._stored() if stored is None else stored, self._spec, requires_grad=False)  # type: ignore[call-arg,arg-type]
+        return DTensor(self._stored() if stored is None else stored, self._spec, requires_grad=False)
 
     def _like(self, stored: Tensor) -> Any:
         if stored.dtype == self.dtype:
-            return adopted(self._base(stored), self._plan)
+            return adopted(self._ordinary(stored), self._plan)
         # from_local would move the entries to the mesh's device.
         on_meta = torch.empty_like(stored, device="meta")
         form = DTensor.from_local(on_meta, self.device_mesh, self.placements, shape=self.shape, stride=self.stride())
@@ -89,7 +90,7 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
     def _run_on_whole(self, operation: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         name, written = name_of(operation), written_by(operation, arguments, keywords)
         if name == "linalg_vector_norm" and not any(arguments[2:]) and written is None:
-            return whole_norm(self, *arguments[1:2] or [2], dtype=keywords.get("dtype"))
+            return whole_norm(self, arguments[1] if arguments[1:] else 2, keywords.get("dtype"))
         if torch.Tag.inplace_view in operation.tags:
             raise refusal(str(operation))
         operands = list(tensors_in((arguments, keywords)))
@@ -100,8 +101,8 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
         has_foreign = any(type(x) is DTensor for x in operands)
         # A plain input, as of an embedding, may be a rank's own. A DTensor's rules refuse it.
         if written is None and not gives_plain and (operation.is_view or has_plain or has_foreign or name == "sum"):
-            bases = map_tensors(_as_base, (arguments, keywords))
-            return map_tensors(self._view if operation.is_view else _reduced, operation(*bases[0], **bases[1]))
+            ordinary = map_tensors(_as_ordinary, (arguments, keywords))
+            return map_tensors(self._view if operation.is_view else _reduced, operation(*ordinary[0], **ordinary[1]))
         wholes = {id(x): _whole(x) for x in operands}
         whole = map_tensors(lambda x: wholes[id(x)], (arguments, keywords))
         result = operation(*whole[0], **whole[1])
@@ -109,7 +110,7 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
             return result if gives_plain else map_tensors(self._divided, result)
         for x in tensors_in(written):
             if isinstance(x, DTensor):
-                x.to_local().copy_(adopted(_as_base(x).detach(), getattr(x, "_plan", None))._take(wholes[id(x)]))
+                x.to_local().copy_(adopted(_as_ordinary(x).detach(), getattr(x, "_plan", None))._take(wholes[id(x)]))
         return result if result is None else written
 
     def _divided(self, whole: Tensor) -> Tensor:
@@ -130,32 +131,32 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
         """A gathered uneven tensor has gaps, which safetensors refuses and a broadcast garbles."""
         return DTensor.redistribute(self, *arguments, **keywords).clone()
 
-    @property  # type: ignore[override]
+    @property
     def grad(self) -> Any:
         """FSDP assigns ordinary DTensors, and a compiled graph's have no plan."""
-        gradient = Tensor.grad.__get__(self)  # type: ignore[attr-defined,union-attr]
+        gradient = _GRADIENT.__get__(self)
         is_alike = isinstance(gradient, DTensor) and gradient.placements == self.placements
         return adopted(gradient, self._plan) if is_alike else gradient
 
     @grad.setter
     def grad(self, gradient: Any) -> None:
-        Tensor.grad.__set__(self, gradient)  # type: ignore[attr-defined,union-attr]
+        _GRADIENT.__set__(self, gradient)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         if self._plan is not None:
             return self._marked(self._plan).__reduce_ex__(protocol)
-        return (self._stored().detach() if _is_replica(self) else self._base()).__reduce_ex__(protocol)
+        return (self._stored().detach() if _is_replica(self) else self._ordinary()).__reduce_ex__(protocol)
 
     @staticmethod
-    def __tensor_unflatten__(*form: Any) -> "ShardedTensor":  # type: ignore[override]
+    def __tensor_unflatten__(*form: Any) -> "ShardedTensor":
         return adopted(DTensor.__tensor_unflatten__(*form), None)
 
 
 def _claim_operations() -> None:
-    """PyTorch up to 2.11 passes over the __torch_dispatch__ of a DTensor's subclass, but follows a rule for each operation."""
+    """PyTorch up to 2.11 skips the __torch_dispatch__ of a DTensor's subclass, but follows a rule per operation."""
     # The namespace lists only the operations that have been named so far.
     for name in {*torch.ops.aten, *dir(torch), *dir(Tensor)}:
-        packet = getattr(torch.ops.aten, name, None)
+        packet: Any = getattr(torch.ops.aten, name, None)
         for overload in packet.overloads() if hasattr(packet, "overloads") else []:
             rule = Sharded.__torch_dispatch__.__func__  # type: ignore[attr-defined]
             torch.library.register_torch_dispatch(getattr(packet, overload), ShardedTensor, rule, lib=_RULES)
@@ -169,8 +170,8 @@ def adopted(x: Any, plan: ShardPlan | None) -> ShardedTensor:
     return made
 
 
-def _as_base(x: Tensor) -> Any:
-    return x._base() if isinstance(x, ShardedTensor) else x
+def _as_ordinary(x: Tensor) -> Any:
+    return x._ordinary() if isinstance(x, ShardedTensor) else x
 
 
 def _is_replica(x: DTensor) -> bool:
@@ -178,7 +179,7 @@ def _is_replica(x: DTensor) -> bool:
 
 
 def _whole(x: Tensor) -> Tensor:
-    return _as_base(x).full_tensor() if isinstance(x, DTensor) else x
+    return _as_ordinary(x).full_tensor().contiguous() if isinstance(x, DTensor) else x
 
 
 def _reduced(x: Tensor) -> Tensor:

@@ -17,12 +17,12 @@ from .._options import integer
 from . import _layer_operators as operators
 from ._collectives import numbers_from_each_rank
 from ._cuts import Cut, Part, ShardPlan, move
-from ._dtensors import ShardedTensor, adopted
+from ._dtensors import ShardedTensor
 from ._layer_operators import LayerPlan
 from ._operator import is_plain_tensor, refusal
 from ._shard_states import watch_module
 from ._shard_tensors import Sharded, stored_part
-from ._shards import as_shard
+from ._shards import ShardOwner, as_shard
 
 
 def _is_autocast(x: Tensor) -> bool:
@@ -31,7 +31,7 @@ def _is_autocast(x: Tensor) -> bool:
     return is_eligible and torch.is_autocast_enabled(x.device.type)
 
 
-class _Layer(torch.nn.Module):
+class _Layer(ShardOwner):
     """Construction and the passes are collective over `group`, on whose device the parameters live.
 
     They start as those of torch.nn.Linear do. Without a `seed`, rank 0 draws one from PyTorch's generator.
@@ -106,11 +106,6 @@ class _Layer(torch.nn.Module):
             stored = ShardedTensor.of(stored, self._shards, is_divided=False)
         return torch.nn.Parameter(stored)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        """FSDP puts ordinary DTensors in place of the parameters."""
-        is_ordinary = name in ("weight", "bias") and type(value) is DTensor
-        super().__setattr__(name, adopted(value, None) if is_ordinary else value)
-
     def _layer(self) -> Any:
         return self._plan.layer(self.weight.dtype)
 
@@ -132,7 +127,7 @@ class _Layer(torch.nn.Module):
         layer = (self._stored_plan or self._plan).layer(self.weight.dtype)
         stored = Parameters(*map(stored_part, self._tensors().values()))
         # FSDP divides the parameters further.
-        is_as_planned = getattr(self.weight, "_plan", None) is self._shards and type(self.weight) is not DTensor
+        is_as_planned = getattr(self.weight, "_plan", None) is self._shards
         if is_as_planned and (self._stored_plan or not isinstance(self.weight, DTensor) or not self._moves()):
             layer.initialize(stored, "kaiming_uniform", shared)
             return
@@ -182,26 +177,27 @@ class _Layer(torch.nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x = self._tensor("forward", "x", x)
-        dtype = self.weight.dtype
+        # A parametrization computes the weight anew for each look.
+        weight, bias, shards = self.weight, self.bias, self._shards
+        dtype = weight.dtype
         if _is_autocast(x) and dtype != torch.float64:
             x = x.to(torch.get_autocast_dtype(x.device.type))
         elif x.dtype in operators.NARROW and x.dtype != dtype:
             with self.group._together("forward", CallKind.step):
                 raise error("dtype_mismatch", f"x has dtype {x.dtype}; it must have the parameters' {dtype}")
-        weight, bias, shards = self.weight, self.bias, self._shards
         if shards is not None:
-            weight, bias = stored_part(weight), None if bias is None else stored_part(bias)  # type: ignore[assignment]
+            weight, bias = stored_part(weight), None if bias is None else stored_part(bias)
         if shards is not None and shards.moving:
-            return self._forward_with_moves(x, weight, bias, shards)
-        y: Tensor = operators.linear(x, weight, bias, self._plan.name)
+            y: Tensor = self._forward_with_moves(x, weight, bias, shards)
+        else:
+            y = operators.linear(x, weight, bias, self._plan.name)
         return y
 
-    def _forward_with_moves(self, x: Tensor, weight: Tensor, bias: Tensor | None, shards: ShardPlan) -> Tensor:
+    def _forward_with_moves(self, x: Tensor, weight: Tensor, bias: Tensor | None, shards: ShardPlan) -> Any:
         """The ranks store other features than they use. Either the weight moves or the activations do, if fewer."""
         dim, is_column = self._plan.first.feature_dim, self._divided_dim == 0
         samples = math.prod(x.shape[:dim]) * math.prod(x.shape[dim:][1:])
         is_gathered = bool(self._options.get("gather_output"))
-        y: Tensor
         if self._stored_plan is None or (samples > weight.shape[1 - self._divided_dim] and not is_gathered):
             bias = shards.to_used(bias) if bias is not None and is_column else bias
             y = operators.linear(x, shards.to_used(weight), bias, self._plan.name)

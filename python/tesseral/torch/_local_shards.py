@@ -12,7 +12,7 @@ from ._cuts import ShardPlan, describe
 from ._shard_tensors import USED_PLACE, Sharded, map_tensors, name_of, refusal, stored_part, whole_norm
 
 
-class LocalShard(Sharded, Tensor):
+class LocalShard(Sharded, Tensor):  # type: ignore[misc]
     """Elementwise operations and fills work on it. Whatever would need other ranks' entries is an error."""
 
     _local: Tensor
@@ -24,7 +24,7 @@ class LocalShard(Sharded, Tensor):
         made._local, made._plan = local, plan
         return made
 
-    def to_local(self) -> Tensor:
+    def to_local(self) -> Any:
         return stored_part(self)
 
     def _stored(self) -> Tensor:
@@ -69,7 +69,7 @@ class LocalShard(Sharded, Tensor):
             return self._like(operation(self._local))
         # A program's own norms may be meant as this rank's, and summed later. These callers mean the whole tensor's.
         if name == "linalg_vector_norm" and caller_in("torch.nn.utils.clip_grad"):
-            return whole_norm(self, *arguments[1:2] or [2], dtype=keywords.get("dtype"))
+            return whole_norm(self, arguments[1] if arguments[1:] else 2, keywords.get("dtype"))
         if name == "any" and caller_in("torch.nn.init"):
             return self._from_all_ranks(self._counted().any().long()).any()
         if name in ("equal", "allclose", "is_same_size", "is_pinned") or caller_in("torch.testing"):
@@ -77,7 +77,7 @@ class LocalShard(Sharded, Tensor):
             return operation(*local[0], **local[1])
         raise refusal(str(operation))
 
-    def size(self, dim: int | None = None) -> Any:  # type: ignore[override]
+    def size(self, dim: int | None = None) -> Any:
         """torch.nn.init takes a layer's fans from this."""
         shape = torch.Size(self._whole_shape()) if caller_in("torch.nn.init", 2) else self.shape
         return shape if dim is None else shape[dim]
@@ -106,5 +106,5 @@ class LocalShard(Sharded, Tensor):
         return ["_local"], self._plan.name
 
     @staticmethod
-    def __tensor_unflatten__(inner: dict[str, Tensor], plan: str, *_: Any) -> "LocalShard":
+    def __tensor_unflatten__(inner: dict[str, Tensor], plan: str, *_: Any) -> Any:
         return LocalShard(inner["_local"], ShardPlan.find(plan))

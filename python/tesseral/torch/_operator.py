@@ -156,7 +156,7 @@ class TangentSum(torch.autograd.Function):
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(a: Tensor, b: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(a: Tensor, b: Tensor) -> Tensor:
         return a + b
 
     @staticmethod

@@ -41,8 +41,8 @@ def _as_loaded(key: str, value: Any, like: Tensor, name: str = "", metadata: dic
     if not isinstance(like, Sharded) or not isinstance(value, Tensor) or value.dim() != like.dim():
         return value
     if isinstance(value, Sharded | DTensor):
-        is_alike = isinstance(like, DTensor) and value.shape == like.shape and like._beside(value) is not None
-        return like._like(like._beside(value)) if is_alike else value  # type: ignore[arg-type]
+        stored = like._beside(value) if isinstance(value, DTensor) and value.shape == like.shape else None
+        return like._like(stored) if stored is not None and hasattr(like, "device_mesh") else value
     plan, metadata = like._plan, metadata or {}
     used_place = getattr(value, USED_PLACE, metadata.get(_USED_KEY.format(name)))
     stored_place = getattr(value, STORED_PLACE, metadata.get(_STORED_KEY.format(name)))

@@ -94,7 +94,7 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
         raise NotImplementedError
 
     @classmethod
-    def __torch_dispatch__(cls, operation: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(cls, operation: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
         keywords, name = keywords or {}, name_of(operation)
         shards = [x for x in tensors_in((arguments, keywords)) if isinstance(x, Sharded)]
         written = written_by(operation, arguments, keywords)
@@ -103,8 +103,9 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
         with torch.no_grad():
             result: Any = NotImplemented
             if name == "_amp_foreach_non_finite_check_and_unscale_":
-                result = _unscale(operation, arguments, shards)
-            elif name == "_foreach_norm":
+                _unscale(operation, arguments, shards)
+                return None
+            if name == "_foreach_norm":
                 result = [torch.linalg.vector_norm(x, *arguments[1:2], **keywords) for x in arguments[0]]
             elif name.startswith(("_foreach_", "_fused_")) and name not in _LIST_REDUCTIONS:
                 result = _run_on_lists(operation, arguments, keywords)
@@ -124,8 +125,8 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
                 result = shards[0]._like(operation(shards[0]._stored(), shards[0]._stored().shape, **keywords))
             return shards[0]._run_on_whole(operation, arguments, keywords) if result is NotImplemented else result
 
-    @property  # type: ignore[override]
-    def data(self) -> Tensor:
+    @property
+    def data(self) -> Any:
         return self.detach()
 
     @data.setter
@@ -252,7 +253,7 @@ class _Stored(torch.autograd.Function):
         return x._stored().view_as(x._stored())
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Any:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Any:
         return context.like._like(gradient.contiguous())
 
 
@@ -260,5 +261,5 @@ class _Stored(torch.autograd.Function):
 def stored_part(x: Tensor) -> Tensor:
     """This rank's entries, with a gradient. A plain tensor is its own."""
     if isinstance(x, Sharded):
-        return _Stored.apply(x) if torch.is_grad_enabled() and x.requires_grad else x._stored()  # type: ignore[no-any-return]
+        return _Stored.apply(x) if torch.is_grad_enabled() and x.requires_grad else x._stored()
     return x.to_local() if hasattr(x, "to_local") else x

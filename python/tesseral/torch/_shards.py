@@ -1,19 +1,34 @@
 """Makes a module's tensors shards, and gives a model the entries that its rank computes with."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.distributed.tensor import DTensor
 
 from .._errors import error
 from .._group import Group
 from .._native import Partition
 from ._cuts import Cut, Part, ShardPlan
-from ._dtensors import ShardedTensor
+from ._dtensors import ShardedTensor, adopted
 from ._local_shards import LocalShard
 from ._shard_states import watch_module
 from ._shard_tensors import Sharded, stored_part
+
+
+class ShardOwner(torch.nn.Module):
+    """FSDP puts ordinary DTensors in place of the parameters. Those of different meshes cannot be clipped together."""
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_ordinary = type(value) is DTensor and isinstance(value, torch.nn.Parameter)
+        super().__setattr__(name, adopted(value, None) if is_ordinary else value)
+
+
+@functools.cache
+def _as_shard_owner(kind: type) -> type:
+    return type(kind.__name__, (ShardOwner, kind), {"__module__": kind.__module__})
 
 
 def as_shard(stored: Tensor, plan: ShardPlan) -> Tensor:
@@ -68,7 +83,7 @@ class _Replaced(torch.nn.Parameter):
     """An optimizer or another module that still holds it would silently train another tensor than the shard."""
 
     @classmethod
-    def __torch_function__(cls, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def __torch_function__(cls, *_: Any, **__: Any) -> Any:
         remedy = "declare it first, in each module that has it, and then make the optimizer"
         raise error("invalid_argument", f"declare_shard has replaced this parameter; {remedy}")
 
@@ -117,6 +132,8 @@ def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Gro
     owner: Any = module
     if not hasattr(module, "_tesseral_plans"):
         owner._tesseral_plans, owner._tesseral_hidden = {}, {}
+        if plan.is_of_torch and not isinstance(module, ShardOwner):
+            owner.__class__ = _as_shard_owner(owner.__class__)
         watch_module(module)
         module.register_forward_pre_hook(_show_local_parts)
         module.register_forward_hook(_hide_local_parts, prepend=True, always_call=True)
