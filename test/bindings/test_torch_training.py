@@ -404,7 +404,10 @@ class DataParallel(unittest.TestCase):
         assert_same(layer.full_state_dict(), doubled)
 
     def test_fsdp_over_the_layers_own_ranks_is_refused(self):
-        self.assertRaisesRegex(RuntimeError, "overlapping", fully_shard, twins()[1])
+        everyone = init_device_mesh("cpu", (4,), mesh_dim_names=("dp",))
+        self.assertRaisesRegex(RuntimeError, "overlapping", fully_shard, twins()[1], mesh=everyone)
+        # PyTorch cannot join its default mesh, which has no names, with any other.
+        self.assertRaises((TypeError, AssertionError, RuntimeError), fully_shard, twins()[1])
 
     def test_ddp_over_any_ranks(self):
         for replicas in (self.mesh.get_group("dp"), dist.group.WORLD):
