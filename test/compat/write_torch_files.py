@@ -40,10 +40,7 @@ elif ranks.RANK == 0:
     alone = Model(ts.Group())
     alone.load_state_dict(dense.state_dict())
     kinds = tt.RealSHT, tt.InverseRealSHT, tt.RealVectorSHT, tt.InverseRealVectorSHT
-    transforms = [kind(9, 16, lmax=4, mmax=4) for kind in kinds]
-    for name, modules in {"layers": alone, "transforms": transforms}.items():
-        try:
-            torch.save(modules, folder / f"{name}.pt")
-        except Exception as fault:
-            print(name, "cannot be pickled:", repr(fault))
-            (folder / f"{name}.pt").unlink(missing_ok=True)
+    torch.save([kind(9, 16, lmax=4, mmax=4) for kind in kinds], folder / "transforms.pt")
+    # Release 0.1 could not pickle a layer.
+    if folder.name != "0.1":
+        torch.save(alone, folder / "layers.pt")
