@@ -137,8 +137,7 @@ def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
 def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
     """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU and in bfloat16 a plain DLPack array."""
     if _is_tensor(like):
-        torch = sys.modules["torch"]
-        return torch.empty(shape, dtype=getattr(torch, dtype.name), device=like.device)
+        return _unwrapped("the input", like).new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
     return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None and dtype in _NUMPY_DTYPES else zeros(shape, dtype, gpu)
 
 

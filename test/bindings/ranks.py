@@ -43,6 +43,11 @@ def main():
     if not result.wasSuccessful() or not result.testsRun:
         print(f"rank {RANK}:", log.getvalue(), file=sys.stderr, flush=True)
         sys.exit(1) if ON_TORCH else COMM.Abort(1)
+    end()
+
+
+def end():
+    """A process that exits just after one of PyTorch's collectives on tensors can abort in PyTorch's thread."""
     if ON_TORCH:
         dist.barrier()
         dist.destroy_process_group()

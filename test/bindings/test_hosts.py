@@ -185,7 +185,7 @@ def is_interrupted():
             time.sleep(0)
         if group is not None:
             check.assertRaisesRegex(ts.Error, "retired", group.barrier)
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def exits_while_waiting():
@@ -265,7 +265,7 @@ def has_siblings_that_share_a_store():
         # Ranks 0 and 3 come first, and must not take each other for their partners.
         time.sleep(0.5 * (ranks.RANK in (1, 2)))
         assert sum_over(ts.Group(own, timeout=20), 10**ranks.RANK) == (11, 1100)[ranks.RANK // 2]
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def was_restarted_on_one_node():
@@ -273,7 +273,7 @@ def was_restarted_on_one_node():
 
     os.environ["TORCHELASTIC_RESTART_COUNT"] = str(ranks.RANK)
     assert sum_over(ts.Group(ranks.COMM, timeout=20), 1) == 2
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def misses_a_rank_and_meets_it_later():
@@ -287,7 +287,7 @@ def misses_a_rank_and_meets_it_later():
             check.assertEqual(caught.exception.status, "timeout")
         ranks.all_gather(None)
         assert sum_over(ts.Group(ranks.COMM), 1) == 2
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def inherits_the_timeout():
@@ -301,7 +301,7 @@ def inherits_the_timeout():
     sht = stand_in.DistributedRealSHT(8, 16)
     if ranks.RANK == 0:
         unittest.TestCase().assertRaisesRegex(ts.Error, "timeout of 5 s", sht, torch.ones(1, 4, 16))
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def has_a_group_that_is_bound_to_a_gpu():
@@ -314,7 +314,7 @@ def has_a_group_that_is_bound_to_a_gpu():
     with mock.patch.object(dist.ProcessGroup, "bound_device_id", torch.device("cuda", 99)):
         unittest.TestCase().assertRaisesRegex(ts.Error, "99|CUDA", ts.Group, ranks.COMM)
         assert str(ts._hosts._torch_device(ranks.COMM, None)) == "cuda:99"
-    ranks.all_gather(None)
+    ranks.end()
 
 
 def passes_tensors_that_wrap_others():
@@ -330,7 +330,7 @@ def passes_tensors_that_wrap_others():
     torch.testing.assert_close(sht.analysis(pending), sht.analysis(2 * x[1:]))
     divided = distribute_tensor(x, init_device_mesh("cpu", (2,)), [Shard(0)])
     unittest.TestCase().assertRaisesRegex(ts.Error, "DTensor", sht.analysis, divided)
-    ranks.all_gather(None)
+    ranks.end()
 
 
 class HostTest(unittest.TestCase):

@@ -185,7 +185,7 @@ class Layers(unittest.TestCase):
         for module in (layer, dense):
             module(x).sum().backward()
         assert_close(layer(x), dense(x))
-        assert_close(layer.weight.grad, dense.weight.grad[list(layer.shard_features()[0])])
+        assert_close(tt.local_part(layer.weight.grad), dense.weight.grad[list(layer.shard_features()[0])])
         self.assertRaisesRegex(ValueError, "bias", layer.load_full_state_dict, torch.nn.Linear(3, 5).state_dict())
         self.assertRaisesRegex(ValueError, r"\[6, 3\]", layer.load_full_state_dict, {"weight": torch.ones(6, 3)})
 

@@ -101,10 +101,10 @@ class Graphs(SameOnAllRanks):
     def test_compiled_and_recomputed_on_uneven_blocks(self):
         mesh = ts.Mesh(WORLD, h=2, w=2)
         sht, inverse = tt.RealSHT(9, 15, mesh=mesh), tt.InverseRealSHT(9, 15, mesh=mesh)
-        model = Model(WORLD)
+        model, samples = Model(WORLD), batch()
 
         def loss(x):
-            return inverse(sht(x) * sht(x.sin())).square().sum() + model(*batch())
+            return inverse(sht(x) * sht(x.sin())).square().sum() + model(*samples)
 
         def recomputed(x):
             return checkpoint(loss, x, use_reentrant=False)

@@ -281,7 +281,7 @@ class Dimensions(GribTest):
         self.assertEqual(found, (["2020-02-01T00:00", "2020-03-01T00:00", "2020-04-01T00:00"], [744, 696, 744]))
         self.assertEqual(self.times(mean(20200101, 12, months, (2021, 1, 1))), (["2021-01-01T00:00"], [8784]))
         self.assertEqual(self.times(mean(20200101, 30, minutes, (2020, 1, 1, 1, 30), 1)), (["2020-01-01T01:30"], [0.5]))
-        self.assertEqual(self.times(mean(20200102, 6, hours, (2020, 1, 2), 2**31 + 6)), (["2020-01-02T00:00"], [6]))
+        self.assertEqual(self.times(mean(20200102, 6, hours, (2020, 1, 2), -6)), (["2020-01-02T00:00"], [6]))
         for edition, keys in (
             (1, {"unitOfTimeRange": months, "P1": 12}),
             (2, {"indicatorOfUnitOfTimeRange": months, "forecastTime": 12}),

@@ -91,6 +91,11 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
         name, written = name_of(operation), written_by(operation, arguments, keywords)
         if name == "linalg_vector_norm" and not any(arguments[2:]) and written is None:
             return whole_norm(self, arguments[1] if arguments[1:] else 2, keywords.get("dtype"))
+        if name == "view_as_real":
+            shape = torch.Size([*self.shape, 2])
+            strides = torch.empty(shape, device="meta").stride()
+            parts = operation(self._stored())
+            return self._view(DTensor.from_local(parts, self.device_mesh, self.placements, shape=shape, stride=strides))
         if torch.Tag.inplace_view in operation.tags:
             raise refusal(str(operation))
         operands = list(tensors_in((arguments, keywords)))
