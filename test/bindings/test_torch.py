@@ -173,7 +173,7 @@ class Layers(unittest.TestCase):
             layer = tt.RowParallelLinear(6, 2, group=WORLD, dtype=torch.float32)
         self.assertEqual(len({tuple(bias) for bias in ranks.all_gather(layer.bias.tolist())}), 1)
         self.assertGreater(layer.bias.abs().min(), 0)
-        self.assertEqual(copy.deepcopy(layer).double()(torch.ones(layer.weight.shape[1])).dtype, torch.float64)
+        self.assertEqual(copy.deepcopy(layer).double()(torch.ones(len(layer.shard_features()[0]))).dtype, torch.float64)
 
     def test_a_gathered_output_and_a_wrong_state(self):
         dense, layer = (

@@ -132,6 +132,13 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
         view._is_gathered_view = self._is_gathered_view or replicas[0] != replicas[1]
         return view
 
+    def tolist(self) -> Any:
+        """A DTensor refuses these two, even where each rank has all entries."""
+        return (self._stored() if _is_replica(self) else self._ordinary()).tolist()
+
+    def numpy(self, *, force: bool = False) -> Any:
+        return (self.to_local() if _is_replica(self) else self._ordinary()).numpy(force=force)
+
     def redistribute(self, *arguments: Any, **keywords: Any) -> Any:
         """A gathered uneven tensor has gaps, which safetensors refuses and a broadcast garbles."""
         return DTensor.redistribute(self, *arguments, **keywords).clone()

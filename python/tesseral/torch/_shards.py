@@ -11,6 +11,7 @@ from torch.distributed.tensor import DTensor
 from .._errors import error
 from .._group import Group
 from .._native import Partition
+from ._compiler import undone_later
 from ._cuts import Cut, Part, ShardPlan
 from ._dtensors import ShardedTensor, adopted
 from ._local_shards import LocalShard
@@ -62,18 +63,24 @@ def _registry(module: Any, name: str) -> dict[str, Any]:
     return registry
 
 
+def _swap(registry: dict[str, Any], name: str, x: Tensor | None) -> Any:
+    former, registry[name] = registry[name], x
+    return former
+
+
 def _show_local_parts(module: Any, _: Any) -> None:
     for name, plan in module._tesseral_plans.items():
         registry = _registry(module, name)
-        if name in registry and name not in module._tesseral_hidden:
-            local = plan.to_used(stored_part(registry[name]))
-            module._tesseral_hidden[name], registry[name] = registry[name], local
+        if name in registry and module._tesseral_hidden[name] is None:
+            shard = undone_later(_swap, registry, name, plan.to_used(stored_part(registry[name])))
+            undone_later(_swap, module._tesseral_hidden, name, shard)
 
 
 def _hide_local_parts(module: Any, *_: Any) -> None:
-    for name in list(module._tesseral_hidden):
-        registry, shard = _registry(module, name), module._tesseral_hidden.pop(name)
-        local, registry[name] = registry[name], shard
+    for name in module._tesseral_plans:
+        if (shard := undone_later(_swap, module._tesseral_hidden, name, None)) is None:
+            continue
+        local = undone_later(_swap, _registry(module, name), name, shard)
         # The forward pass may have replaced a buffer, or changed a copy of it.
         if name in module._buffers and local is not stored_part(shard):
             stored_part(shard).copy_(module._tesseral_plans[name].to_stored(local.detach()))
@@ -137,4 +144,4 @@ def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Gro
         watch_module(module)
         module.register_forward_pre_hook(_show_local_parts)
         module.register_forward_hook(_hide_local_parts, prepend=True, always_call=True)
-    owner._tesseral_plans[name] = plan
+    owner._tesseral_plans[name], owner._tesseral_hidden[name] = plan, None
