@@ -159,9 +159,8 @@ class Layers(unittest.TestCase):
                 loss.backward()
             assert_close(*losses, rtol=1e-12, atol=0)
             assert_close(local.grad, x.grad, rtol=0, atol=1e-12)
-            assert_close(
-                ours[0].weight.grad, dense[0].weight.grad[list(ours[0].shard_features()[0])], rtol=0, atol=1e-12
-            )
+            own_rows = dense[0].weight.grad[list(ours[0].shard_features()[0])]
+            assert_close(tt.local_part(ours[0].weight.grad), own_rows, rtol=0, atol=1e-12)
             for optimizer in optimizers:
                 optimizer.step()
         for index in (0, 2, 3):

@@ -106,7 +106,9 @@ class Operators(unittest.TestCase):
 
     def test_traced_graphs_compute(self):
         network, x = Network(), noise()
-        for graph in (make_fx(network)(noise()), torch.jit.trace(network, noise())):
+        # Newer versions of PyTorch have no jit.trace.
+        traced = [torch.jit.trace(network, noise())] if hasattr(torch.jit, "trace") else []
+        for graph in (make_fx(network)(noise()), *traced):
             assert_same(results(graph, network, x), results(network, network, x))
 
     def test_an_exported_program_runs_in_another_process(self):

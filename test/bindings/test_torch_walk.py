@@ -55,6 +55,7 @@ ON_LAYERS = {
     "random_unstructured": on_weight(prune.random_unstructured, 0.3),
     "ln_structured": on_weight(prune.ln_structured, 0.3, 2, 0),
     "random_structured": on_weight(prune.random_structured, 0.3, 0),
+    "random_structured, a few": on_weight(prune.random_structured, 0.1, 0),
     "global_unstructured": global_pruning,
 }
 ON_MODELS = {

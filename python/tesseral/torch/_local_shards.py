@@ -24,6 +24,13 @@ class LocalShard(Sharded, Tensor):  # type: ignore[misc]
         made._local, made._plan = local, plan
         return made
 
+    @classmethod
+    def __torch_dispatch__(cls, operation: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+        # Pruning counts a shard's entries by its shape. It restores the module if applying its mask fails.
+        if name_of(operation) == "mul" and caller_in("torch.nn.utils.prune"):
+            raise refusal("pruning")
+        return super().__torch_dispatch__(operation, types, arguments, keywords)
+
     def to_local(self) -> Any:
         return stored_part(self)
 
