@@ -1,6 +1,6 @@
-// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64 [winds|roomy]
-// Times the transform on one GPU with device events, as plain calls and as a CUDA graph. Prints one JSON object.
-// `roomy` raises the workspace limit to 16 GiB, so that large grids go through in few chunks.
+// Usage: gpu_transform KIND NLAT NLON TRUNCATION MAX_ORDER FIELDS f32|f64 [winds]
+// Times the transform on one GPU with device events: as plain calls, with TF32, as a CUDA graph and by stage. Beside
+// each stage stands its floor, at the speed of a plain copy on this GPU. Prints one JSON object.
 
 #include <cuda_runtime_api.h>
 
@@ -14,6 +14,7 @@
 #include <numeric>
 
 #include "arrays.hpp"
+#include "gpu_floor.hpp"
 #include "operations.hpp"
 
 namespace ts = tesseral;
@@ -59,6 +60,15 @@ double graph_ms(cudaStream_t stream, const std::function<void()>& work, const st
   return time;
 }
 
+double bytes_per_ms(cudaStream_t stream) {
+  constexpr ts::Index bytes = ts::Index{1} << 30;
+  const ts::Tensor source({bytes / 4}, ts::DType::f32, ts::Device::cuda(0));
+  ts::Tensor target(source.shape(), source.dtype(), source.device());
+  return 2.0 * bytes / median_ms(stream, [&] {
+           check(cudaMemcpyAsync(target.view().data(), source.view().data(), bytes, cudaMemcpyDeviceToDevice, stream));
+         });
+}
+
 double relative_error(const ts::ConstView& actual, const ts::ConstView& expected) {
   const std::vector<double> found = ts::cli::reals_of(actual);
   const std::vector<double> wanted = ts::cli::reals_of(expected);
@@ -69,19 +79,17 @@ double relative_error(const ts::ConstView& actual, const ts::ConstView& expected
 }
 
 nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::Index fields, ts::DType dtype,
-                       const std::string& kind) {
-  const bool winds = kind == "winds";
-  ts::TransformOptions options{.dtype = dtype};
-  if (kind == "roomy") options.workspace_limit = ts::Index{16} << 30;
+                       bool winds) {
   const ts::Device gpu = ts::Device::cuda(0);
   const ts::Mesh mesh(ts::Group::self({.device = gpu}), {{"h", 1}, {"w", 1}});
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   const auto start = std::chrono::steady_clock::now();
-  ts::cli::AnyTransform sht(winds, mesh, grid, spectrum, options);
+  ts::cli::AnyTransform sht(winds, mesh, grid, spectrum, {.dtype = dtype});
   const ts::MemoryUse memory = sht->memory_use(fields);
   nlohmann::json report{{"setup_s", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()},
                         {"memory_mb", (memory.tables + memory.workspace) / 1'000'000}};
+  const double rate = bytes_per_ms(stream);
 
   ts::cli::AnyTransform on_cpu(winds, ts::Mesh(ts::Group::self(), {{"h", 1}, {"w", 1}}), grid, spectrum,
                                sht->options());
@@ -102,6 +110,8 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
     const ts::View last = target.view().slice(1, fields - distinct, distinct);
     const auto call = [&] { sht.run(operation, source, target, {.stream = stream}); };
     nlohmann::json& result = report[forward ? "analysis" : "synthesis"];
+    result["tf32_ms"] =
+        median_ms(stream, [&] { sht.run(operation, source, target, {.stream = stream, .allow_tf32 = true}); });
     result["ms"] = median_ms(stream, call);
     const double error = relative_error(last, expected);
     result["graph_ms"] = graph_ms(stream, call, [&] { ts::copy(ts::Tensor(last.shape(), last.dtype()), last); });
@@ -109,8 +119,9 @@ nlohmann::json measure(const ts::Grid& grid, const ts::Spectrum& spectrum, ts::I
     result["error"] = (error + relative_error(last, expected)) / 2;
     ts::Profile profile;
     for (int repeat = 0; repeat < 10; ++repeat) sht.run(operation, source, target, {stream, &profile});
-    result["stages_ms"] = {
-        {"fft", 100 * profile.fft}, {"legendre", 100 * profile.legendre}, {"pack", 100 * profile.pack}};
+    result["stages_ms"] = {100 * profile.fft, 100 * profile.legendre, 100 * profile.pack};
+    const ts::bench::GpuFloor floor(grid, spectrum, dtype, all.elements(), forward);
+    result["floors_ms"] = {floor.rings / rate, floor.sums / rate, floor.coefficients / rate};
     input = std::move(expected);
   }
   check(cudaStreamDestroy(stream));
@@ -128,7 +139,7 @@ int main(int argc, char** argv) try {
                                                         : ts::Grid(full.at(arguments[0]), number(1), number(2));
   const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(number(3), number(4));
   const std::map<std::string, ts::DType> dtypes{{"f32", ts::DType::f32}, {"f64", ts::DType::f64}};
-  std::cout << measure(grid, spectrum, number(5), dtypes.at(arguments.at(6)), arguments.back()) << '\n';
+  std::cout << measure(grid, spectrum, number(5), dtypes.at(arguments.at(6)), arguments.back() == "winds") << '\n';
 } catch (const std::exception& error) {
   std::cerr << "gpu_transform: " << error.what() << '\n';
   return 1;

@@ -78,7 +78,7 @@ class Model {
     Index largest = 0;
     for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
     const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
-      return std::min(most_chunk_series(policy, is_step_), TransformOptions().workspace_limit / (slots * largest));
+      return std::min(most_chunk_series(policy, is_step_), policy.workspace_limit / (slots * largest));
     });
     const std::vector<SetSize> sets = sets_of(settings_);
     Index series = 0;

@@ -19,8 +19,7 @@ cudaDataType blas_type(DType dtype) {
 
 }  // namespace
 
-Blas::Blas(int device, bool allow_tf32)
-    : device_(device), allow_tf32_(allow_tf32), workspace_(allocate_device(workspace_bytes)) {
+Blas::Blas(int device) : device_(device), workspace_(allocate_device(workspace_bytes)) {
   check_blas(cublasCreate(&handle_), "cublasCreate");
 }
 
@@ -40,7 +39,7 @@ void Blas::multiply(const BlasProduct& product, Stream stream) const {
       "cublasSetMathMode");
   const cudaDataType type = blas_type(product.dtype);
   const cublasComputeType_t compute = by_precision(
-      sums, allow_tf32_ && !is_narrow ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F);
+      sums, product.allow_tf32 && !is_narrow ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F);
   with_precision(sums, [&]<class T>(T) {
     const T one = 1;
     const T beta = product.accumulate ? 1 : 0;

@@ -26,6 +26,7 @@ struct BlasProduct {
   bool accumulate = false;
   Index batches = 1;
   bool widens = false;  ///< Whether `c` has the accumulation type of `dtype`.
+  bool allow_tf32 = false;
 };
 
 /// A cuBLAS handle on the current GPU, with a workspace of its own, so that no product allocates.
@@ -33,7 +34,7 @@ class Blas {
  public:
   static constexpr Index workspace_bytes = Index{32} << 20;
 
-  Blas(int device, bool allow_tf32);
+  explicit Blas(int device);
   Blas(const Blas&) = delete;
   Blas& operator=(const Blas&) = delete;
   ~Blas();
@@ -42,7 +43,6 @@ class Blas {
 
  private:
   int device_;
-  bool allow_tf32_;
   Memory workspace_;
   cublasHandle_t handle_ = nullptr;
 };

@@ -5,9 +5,10 @@
 #include "backend/module_entry.hpp"
 #include "base/fail.hpp"
 #include "blas.hpp"
-#include "elementwise.hpp"
 #include "host_copy.hpp"
-#include "nccl_transport.hpp"
+#include "kernel/self_check.hpp"
+#include "nccl/nccl_transport.hpp"
+#include "small_kernels.hpp"
 #include "stages.hpp"
 
 namespace tesseral::cuda {
@@ -37,8 +38,10 @@ int choose_device(const BackendOptions& options) {
 
 class CudaBackend final : public Backend, private DeviceLinks {
  public:
-  explicit CudaBackend(const BackendOptions& options)
-      : device_(choose_device(options)), allow_tf32_(options.allow_tf32) {}
+  explicit CudaBackend(const BackendOptions& options) : device_(choose_device(options)) {
+    const DeviceScope scope(device_);
+    check_instructions(device_);
+  }
 
   Device device() const override { return Device::cuda(device_); }
   DeviceLinks* links() override { return this; }
@@ -110,12 +113,10 @@ class CudaBackend final : public Backend, private DeviceLinks {
   void prepare_layers() override {
     const DeviceScope scope(device_);
     const std::lock_guard lock(mutex_);
-    if (!partial_summaries_)
-      partial_summaries_ = allocate_device(max_logit_samples * logit_lanes * Index{sizeof(LogitSummary)});
-    if (!blas_) blas_.emplace(device_, allow_tf32_);
+    if (!blas_) blas_.emplace(device_);
   }
 
-  void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) override {
+  void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options, Stream stream) override {
     const MatrixForm result = matrix_form(c).value();
     // A row-major product is the column-major product of the transposes, in the other order.
     const auto operand = [&](const ConstView& matrix) {
@@ -124,16 +125,16 @@ class CudaBackend final : public Backend, private DeviceLinks {
     };
     const int fast = result.row_major ? 1 : 0;
     const DeviceScope scope(device_);
-    blas_.value().multiply(
-        {a.dtype(), c.shape()[fast], c.shape()[1 - fast], a.shape()[1], operand(result.row_major ? b : a),
-         operand(result.row_major ? a : b), operand(c), accumulate, 1, c.dtype() != a.dtype()},
-        stream);
+    blas_.value().multiply({a.dtype(), c.shape()[fast], c.shape()[1 - fast], a.shape()[1],
+                            operand(result.row_major ? b : a), operand(result.row_major ? a : b), operand(c),
+                            options.accumulates, 1, c.dtype() != a.dtype(), options.allow_tf32},
+                           stream);
   }
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
                         Stream stream) override {
     const DeviceScope scope(device_);
-    cuda::summarize_logits(logits, terms, reinterpret_cast<LogitSummary*>(partial_summaries_.get()), summaries, stream);
+    cuda::summarize_logits(logits, terms, summaries, stream);
   }
 
   void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients,
@@ -154,7 +155,7 @@ class CudaBackend final : public Backend, private DeviceLinks {
 
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
     const DeviceScope scope(device_);
-    return make_stages(plan, device_, allow_tf32_);
+    return make_stages(plan, device_);
   }
 
  private:
@@ -207,10 +208,8 @@ class CudaBackend final : public Backend, private DeviceLinks {
   }
 
   int device_;
-  bool allow_tf32_;
   std::mutex mutex_;
   std::optional<Blas> blas_;
-  Memory partial_summaries_;
   std::weak_ptr<NcclStream> nccl_stream_;
 };
 

@@ -1,8 +1,8 @@
 #include "host_copy.hpp"
 
 #include "base/strided.hpp"
-#include "elementwise.hpp"
 #include "runtime.hpp"
+#include "small_kernels.hpp"
 #include "tesseral/tensor.hpp"
 
 namespace tesseral::cuda {

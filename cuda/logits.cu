@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "elementwise.hpp"
-#include "launch.cuh"
+#include "kernel/launch.cuh"
+#include "small_kernels.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
@@ -16,7 +16,7 @@ struct Rows {
         stride(view.strides()[-1]),
         tokens(view.shape()[-1]) {}
 
-  __device__ T& operator()(Index sample, Index token) const { return data[rows(first + sample) + token * stride]; }
+  TESSERAL_DEVICE StridedRow<T> operator[](Index sample) const { return {data + rows(first + sample), stride}; }
 
   T* data;
   Indexer rows;
@@ -26,63 +26,84 @@ struct Rows {
 };
 
 /// Whether a logit takes the lead from an earlier one. A NaN does, and then keeps it.
-__device__ bool overtakes(double logit, double largest) { return !std::isnan(largest) && !(logit <= largest); }
+TESSERAL_DEVICE bool overtakes(double logit, double largest) { return !std::isnan(largest) && !(logit <= largest); }
 
+/// Joins all threads' values, in an order that depends on the block's size alone. Each thread gets the result.
+template <class Value, class Join>
+TESSERAL_DEVICE Value join_block(Value value, int shared_offset, const Join& join) {
+  for (int mask = 1; mask < warp_lanes; mask *= 2) value = join(value, from_lane_xor(value, mask));
+  const auto place = [&](int warp) { return shared_offset + warp * int{sizeof(Value)}; };
+  if (thread_index() % warp_lanes == 0) store_shared(place(thread_index() / warp_lanes), value);
+  sync_block();
+  value = load_shared<Value>(place(0));
+  for (int warp = 1; warp < thread_count() / warp_lanes; ++warp) value = join(value, load_shared<Value>(place(warp)));
+  return value;
+}
+
+/// A block takes one sample. Its second pass over the logits finds them in the cache.
 template <class T>
-struct SummarizeLane {
-  __device__ void operator()(Index lane, Index sample, Index /*z*/) const {
-    LogitSummary own{-HUGE_VAL, 0, 0, 0, 0};
-    for (Index token = lane; token < logits.tokens; token += logit_lanes) {
-      const double logit = logits(sample, token);
-      own.sum += logit;
-      if (static_cast<double>(token) == terms[sample].target) own.of_target = logit;
-      if (overtakes(logit, own.largest)) {
-        own.largest = logit;
-        own.largest_at = static_cast<double>(token);
-      }
+struct SummarizeSample {
+  static constexpr int most_threads = 512;
+  static constexpr int resident_blocks = 2;
+  using Two = Pack<double>;
+  static constexpr int join_bytes = most_threads / warp_lanes * sizeof(Two);
+
+  TESSERAL_DEVICE void operator()() const {
+    const Index sample = block_index().x;
+    const StridedRow<T> row = logits[sample];
+    Two leader{{-HUGE_VAL, 0}};
+    TESSERAL_UNROLL(4)
+    for (Index token = thread_index(); token < logits.tokens; token += thread_count()) {
+      const double logit = load(&row[token]);
+      if (overtakes(logit, leader[0])) leader = {{logit, static_cast<double>(token)}};
     }
-    for (Index token = lane; token < logits.tokens && own.largest != -HUGE_VAL; token += logit_lanes)
-      own.exponentials += std::exp(logits(sample, token) - own.largest);
-    partial[sample * logit_lanes + lane] = own;
+    // The threads interleave, so a tie goes by the token.
+    leader = join_block(leader, 0, [](const Two& a, const Two& b) {
+      return overtakes(b[0], a[0]) || (!overtakes(a[0], b[0]) && b[1] < a[1]) ? b : a;
+    });
+    Two sums = {};
+    TESSERAL_UNROLL(2)
+    for (Index token = thread_index(); token < logits.tokens; token += thread_count()) {
+      const double logit = load(&row[token]);
+      sums[0] += leader[0] == -HUGE_VAL ? 0 : std::exp(logit - leader[0]);
+      sums[1] += logit;
+    }
+    sums = join_block(sums, join_bytes, [](const Two& a, const Two& b) { return Two{{a[0] + b[0], a[1] + b[1]}}; });
+    if (thread_index() > 0) return;
+    const double target = load(&terms[sample].target);
+    const bool has_target = target >= 0 && target < static_cast<double>(logits.tokens);
+    const double of_target = has_target ? static_cast<double>(load(&row[static_cast<Index>(target)])) : 0;
+    store(summaries + sample, {leader[0], leader[1], sums[0], sums[1], of_target});
   }
 
   Rows<T> logits;
   const LogitTerms* terms;
-  LogitSummary* partial;
-};
-
-struct JoinLanes {
-  __device__ void operator()(Index sample, Index /*y*/, Index /*z*/) const {
-    const LogitSummary* lanes = partial + sample * logit_lanes;
-    LogitSummary all = lanes[0];
-    for (Index lane = 1; lane < logit_lanes; ++lane) {
-      const LogitSummary& next = lanes[lane];
-      // The lanes interleave, so a tie goes by the token.
-      if (overtakes(next.largest, all.largest) ||
-          (!overtakes(all.largest, next.largest) && next.largest_at < all.largest_at)) {
-        all.largest = next.largest;
-        all.largest_at = next.largest_at;
-      }
-      all.sum += next.sum;
-      all.of_target += next.of_target;
-    }
-    all.exponentials = 0;
-    for (Index lane = 0; lane < logit_lanes && all.largest != -HUGE_VAL; ++lane)
-      all.exponentials += lanes[lane].exponentials * std::exp(lanes[lane].largest - all.largest);
-    summaries[sample] = all;
-  }
-
-  const LogitSummary* partial;
   LogitSummary* summaries;
 };
 
+/// A block takes a stretch of one sample's tokens.
 template <class T>
-struct Differentiate {
-  __device__ void operator()(Index token, Index sample, Index /*z*/) const {
-    const LogitTerms& of = terms[sample];
-    const double probability = std::exp(logits(sample, token) - of.largest - of.log_sum);
-    const double excess = probability - of.uniform - (static_cast<double>(token) == of.target ? of.peak : 0);
-    gradients(sample, token) = static_cast<T>(of.weight == 0 ? 0 : of.weight * excess);
+struct DifferentiateLogits {
+  static constexpr int most_threads = 256;
+  static constexpr int resident_blocks = 4;
+  static constexpr int each = 4;
+
+  TESSERAL_DEVICE void operator()() const {
+    const Index sample = block_index().y;
+    const Index first = Index{block_index().x} * each * thread_count() + thread_index();
+    const LogitTerms of = look_up(terms + sample);
+    const StridedRow<T> from = logits[sample];
+    const StridedRow<T> to = gradients[sample];
+    T given[each];
+    TESSERAL_UNROLL()
+    for (Index i = 0, token = first; i < each && token < logits.tokens; ++i, token += thread_count())
+      given[i] = load(&from[token]);
+    TESSERAL_UNROLL()
+    for (Index i = 0, token = first; i < each && token < logits.tokens; ++i, token += thread_count()) {
+      const double probability = std::exp(given[i] - of.largest - of.log_sum);
+      const double excess = probability - of.uniform - (static_cast<double>(token) == of.target ? of.peak : 0);
+      store(&to[token], static_cast<T>(of.weight == 0 ? 0 : of.weight * excess));
+    }
   }
 
   Rows<T> logits;
@@ -90,24 +111,31 @@ struct Differentiate {
   const LogitTerms* terms;
 };
 
+/// Whole warps, with about `each` tokens for a thread.
+int threads_for(Index tokens, Index each, Index most) {
+  return static_cast<int>(std::clamp<Index>(round_up(ceil_div(tokens, each), warp_lanes), warp_lanes, most));
+}
+
 }  // namespace
 
-void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* partial, LogitSummary* summaries,
-                      Stream stream) {
-  const auto run = [&]<class T>(T) {
-    launch(stream, {logit_lanes, logits.samples.size()}, Warp::row,
-           SummarizeLane<T>{{logits.view, logits.samples}, terms, partial});
-  };
-  with_float_type(logits.view.dtype(), run);
-  launch(stream, {logits.samples.size()}, Warp::row, JoinLanes{partial, summaries});
+void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries, Stream stream) {
+  with_float_type(logits.view.dtype(), [&]<class T>(T) {
+    using Kernel = SummarizeSample<T>;
+    const int threads = threads_for(logits.view.shape()[-1], 16, Kernel::most_threads);
+    launch(stream, {static_cast<unsigned>(logits.samples.size()), threads, 2 * Kernel::join_bytes},
+           Kernel{{logits.view, logits.samples}, terms, summaries});
+  });
 }
 
 void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients, Stream stream) {
-  const auto run = [&]<class T>(T) {
-    launch(stream, {logits.view.shape()[-1], logits.samples.size()}, Warp::row,
-           Differentiate<T>{{logits.view, logits.samples}, {gradients, logits.samples}, terms});
-  };
-  with_float_type(logits.view.dtype(), run);
+  with_float_type(logits.view.dtype(), [&]<class T>(T) {
+    using Kernel = DifferentiateLogits<T>;
+    const Index tokens = logits.view.shape()[-1];
+    const int threads = threads_for(tokens, Kernel::each, Kernel::most_threads);
+    const dim3 blocks(static_cast<unsigned>(ceil_div(tokens, Index{Kernel::each} * threads)),
+                      static_cast<unsigned>(logits.samples.size()));
+    launch(stream, {blocks, threads}, Kernel{{logits.view, logits.samples}, {gradients, logits.samples}, terms});
+  });
 }
 
 }  // namespace tesseral::cuda

@@ -1,20 +1,24 @@
 cuda_host_sources = files(
   '../src/math/legendre.cpp',
+  '../src/math/polar_cutoff.cpp',
   'blas.cpp',
-  'buckets.cpp',
   'cuda_backend.cpp',
   'event.cpp',
   'host_copy.cpp',
-  'nccl_closing.cpp',
-  'nccl_library.cpp',
-  'nccl_stream.cpp',
-  'nccl_transport.cpp',
-  'resampling_matrices.cpp',
-  'ring_fft.cpp',
-  'ring_windows.cpp',
+  'nccl/nccl_closing.cpp',
+  'nccl/nccl_library.cpp',
+  'nccl/nccl_stream.cpp',
+  'nccl/nccl_transport.cpp',
+  'orders/buckets.cpp',
+  'orders/resampling_matrices.cpp',
+  'orders/tile_plan.cpp',
+  'rings/ring_fft.cpp',
+  'rings/ring_plan.cpp',
+  'rings/ring_windows.cpp',
   'runtime.cpp',
 )
-cuda_kernel_names = ['elementwise', 'logits', 'stages']
+cuda_kernel_names = ['copies', 'kernel/self_check', 'logits', 'spectral_operators', 'stages']
+cuda_includes = include_directories('.')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 has_cuda = false
@@ -49,27 +53,31 @@ cuda_runtime = [
 nvcc_checks = get_option('tests') ? ['-Werror=all-warnings', '-Xptxas=--warn-on-spills,--warning-as-error'] : []
 
 # Meson's own CUDA support tracks no headers in the versions that this builds with.
-cuda_objects = []
+cuda_objects = {}
+all_cuda_objects = []
 foreach name : cuda_kernel_names
-  cuda_objects += custom_target(
+  object = custom_target(
     input: name + '.cu',
-    output: name + '.o',
-    depfile: name + '.d',
+    output: '@BASENAME@.o',
+    depfile: '@BASENAME@.d',
     command: [
       nvcc, '-std=c++20', '-O3', '-c', '@INPUT@', '-o', '@OUTPUT@', '-MD', '-MF', '@DEPFILE@',
       '-I' + meson.project_source_root() / 'include', '-I' + meson.project_source_root() / 'src',
+      '-I' + meson.current_source_dir(), '--expt-relaxed-constexpr',
       '-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]',
       '-Xcompiler=-fPIC,-fvisibility=hidden',
       nvcc_checks,
     ],
   )
+  cuda_objects += {name: object}
+  all_cuda_objects += object
 endforeach
 
 cuda_module = shared_module(
   'tesseral_cuda',
   cuda_host_sources,
-  cuda_objects,
-  include_directories: [public_includes, private_includes],
+  all_cuda_objects,
+  include_directories: [public_includes, private_includes, cuda_includes],
   cpp_args: version_define,
   link_with: library,
   dependencies: [

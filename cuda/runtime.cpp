@@ -64,6 +64,13 @@ DeviceScope::~DeviceScope() {
   if (changed_) restore_device(previous_);
 }
 
+int shared_memory_limit() {
+  int bytes = 0;
+  check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, current_device()),
+        "cudaDeviceGetAttribute");
+  return bytes;
+}
+
 Memory allocate_device(Index bytes) {
   void* data = nullptr;
   check_allocation(cudaMalloc(&data, std::max<Index>(bytes, 1)), bytes, "device", "cudaMalloc");

@@ -42,6 +42,9 @@ void release_on(int device, const Release& release) noexcept {
   if (previous != device) restore_device(previous);
 }
 
+/// The most shared memory of a block, on the current GPU.
+int shared_memory_limit();
+
 /// On the current GPU.
 Memory allocate_device(Index bytes);
 Memory allocate_pinned(Index bytes);

@@ -3,40 +3,79 @@
 #include <string_view>
 
 #include "base/fail.hpp"
-#include "chirp_ring_stage.cuh"
 #include "coefficient_stage.cuh"
-#include "eastward_stage.cuh"
-#include "legendre_stage.cuh"
-#include "ring_stage.cuh"
+#include "orders/legendre_stage.cuh"
+#include "rings/cufft_rings.cuh"
+#include "rings/eastward_stage.cuh"
+#include "rings/fused_rings.cuh"
 #include "stages.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cuda {
 namespace {
 
-template <class T, template <class> class Rings>
+enum class Method { by_rule, fused, libraries };
+
+Method chosen_method() {
+  const char* const variable = std::getenv("TESSERAL_CUDA_METHOD");
+  const std::string_view given = variable == nullptr ? "" : variable;
+  if (given.empty()) return Method::by_rule;
+  if (given != "fused" && given != "libraries")
+    fail(Status::invalid_argument, "TESSERAL_CUDA_METHOD is ", variable, "; it must be fused or libraries, or not set");
+  return given == "fused" ? Method::fused : Method::libraries;
+}
+
+/// The kernels number one series' rows in 32 bits.
+void check_size(const TransformPlan& plan) {
+  constexpr Index limit = Index{1} << 30;
+  Index most = std::max(plan.schedule.fourier_route.size, plan.schedule.coefficient_block.stored.elements());
+  for (const TeamLink& link : plan.schedule.links) most = std::max(most, link.spectral_route.size);
+  if (most > limit) {
+    fail(Status::limit_exceeded, "one field takes ", most, " numbers in a buffer of this GPU, and the limit is ", limit,
+         "; divide it over more ranks");
+  }
+}
+
+ChunkPolicy policy_for(const TransformPlan& plan) {
+  // The tables are read once for each chunk. But on several ranks, only another chunk's work hides one's messages.
+  const Index series = plan.is_serial ? 1024 : 256;
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return {.max_family_series = series, .max_summed_series = series, .workspace_limit = static_cast<Index>(total / 16)};
+}
+
+template <class T>
 class Stages final : public TransformStages {
  public:
-  Stages(const TransformPlan& plan, int device, bool allow_tf32, Kernels kernels)
+  Stages(const TransformPlan& plan, int device, Method method)
       : device_(device),
-        rings_(plan, device, max_summed_series),
+        policy_(policy_for(plan)),
+        segments_(plan.schedule),
         eastward_(plan),
-        blas_(device, allow_tf32),
         coefficients_(plan.schedule) {
+    if (const int limit = shared_memory_limit(); method != Method::libraries && RingPlan<T>::fits(plan, limit)) {
+      rings_ = std::make_unique<FusedRings<T>>(RingPlan<T>(plan, limit), segments_);
+    } else {
+      rings_ = std::make_unique<CufftRings<T>>(plan, segments_, device, policy_.max_summed_series);
+    }
+    if (plan.schedule.orders.empty()) return;
+    const bool suits = sizeof(T) == 4 || plan.problem.spectrum.truncation() <= highest_fused_float64_truncation;
+    const bool fuses = method == Method::by_rule ? suits : method == Method::fused;
+    if (!fuses || plan.problem.resampling.orders > 0) blas_.emplace(device);
     for (const Family family : {Family::scalar, Family::wind}) {
-      if (plan.problem.families.has(family)) legendre_.emplace_back(plan, family, kernels, blas_);
+      if (plan.problem.families.has(family)) legendre_.emplace_back(plan, family, fuses, blas_);
     }
   }
 
-  // The tables are read once for each chunk, so larger chunks are cheaper for each field.
-  ChunkPolicy chunk_policy() const override { return {.max_family_series = max_summed_series, .max_singles = 0}; }
+  ChunkPolicy chunk_policy() const override { return policy_; }
   Index bytes() const override {
-    Index total = rings_.bytes() + Blas::workspace_bytes + coefficients_.bytes();
+    Index total = segments_.bytes() + rings_->bytes() + (blas_ ? Blas::workspace_bytes : 0) + coefficients_.bytes();
     for (const LegendreStage<T>& family : legendre_) total += family.bytes();
     return total;
   }
   Index scratch_bytes(Index series) const override {
-    Index most = rings_.scratch_bytes(series);
+    Index most = rings_->scratch_bytes(series);
     for (const LegendreStage<T>& family : legendre_) most = std::max(most, family.scratch_bytes(series));
     return most;
   }
@@ -44,13 +83,13 @@ class Stages final : public TransformStages {
 
   void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream stream) override {
     const DeviceScope scope(device_);
-    rings_.segments().move_pieces(direction, team, grid, reinterpret_cast<T*>(pieces), stream);
+    segments_.move_pieces(direction, team, grid, reinterpret_cast<T*>(pieces), stream);
   }
 
   void transform_rings(Direction direction, const GridFields& grid, std::byte* pieces, std::byte* fourier,
                        Stream stream) override {
     const DeviceScope scope(device_);
-    rings_.transform(direction, grid, reinterpret_cast<T*>(pieces), reinterpret_cast<T*>(fourier), scratch_, stream);
+    rings_->transform(direction, grid, reinterpret_cast<T*>(pieces), reinterpret_cast<T*>(fourier), scratch_, stream);
   }
 
   void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed, std::byte* fourier,
@@ -73,32 +112,23 @@ class Stages final : public TransformStages {
 
  private:
   int device_;
-  Rings<T> rings_;
+  ChunkPolicy policy_;
+  SegmentTables segments_;
+  std::unique_ptr<RingStage<T>> rings_;
   EastwardStage<T> eastward_;
-  Blas blas_;
+  std::optional<Blas> blas_;
   std::list<LegendreStage<T>> legendre_;  ///< For each family.
   CoefficientStage<T> coefficients_;
   std::byte* scratch_ = nullptr;
 };
 
-Kernels chosen_kernels() {
-  const char* given = std::getenv("TESSERAL_CUDA_KERNELS");
-  if (given == nullptr || *given == '\0') return Kernels::current;
-  if (std::string_view(given) != "0.1")
-    fail(Status::invalid_argument, "TESSERAL_CUDA_KERNELS is ", given, "; it must be 0.1, or not set");
-  return Kernels::release_0_1;
-}
-
 }  // namespace
 
-std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device, bool allow_tf32) {
-  const Kernels kernels = chosen_kernels();
-  const auto make = [&]<class T>(T) -> std::unique_ptr<TransformStages> {
-    if (kernels == Kernels::release_0_1 && plan.problem.grid.is_reduced())
-      return std::make_unique<Stages<T, ChirpRingStage>>(plan, device, allow_tf32, kernels);
-    return std::make_unique<Stages<T, RingStage>>(plan, device, allow_tf32, kernels);
-  };
-  return with_precision(plan.problem.dtype, make);
+std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device) {
+  check_size(plan);
+  return with_precision(plan.problem.dtype, [&]<class T>(T) -> std::unique_ptr<TransformStages> {
+    return std::make_unique<Stages<T>>(plan, device, chosen_method());
+  });
 }
 
 }  // namespace tesseral::cuda

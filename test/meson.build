@@ -75,6 +75,7 @@ mpi_tests = executable(
   'mpi/collectives_test.cpp',
   'mpi/entry_points_test.cpp',
   'mpi/faults_test.cpp',
+  'mpi/kernel_shapes_test.cpp',
   'mpi/layers.cpp',
   'mpi/linear_test.cpp',
   'mpi/lm_head_test.cpp',

@@ -23,6 +23,8 @@ struct Execution {
   void* stream = nullptr;
   /// Where to add the call's times. On a GPU, a profiled call waits after each stage.
   Profile* profile = nullptr;
+  /// What GroupOptions::allow_tf32 allows for all calls, for this one.
+  bool allow_tf32 = false;
 };
 
 }  // namespace tesseral

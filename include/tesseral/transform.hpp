@@ -85,8 +85,9 @@ struct TransformOptions {
 
   /// CPU threads on this rank. 0 takes the group's.
   int threads = 0;
-  /// Fields go through in chunks that fit in this many bytes on a rank, one field at least.
-  Index workspace_limit = Index{256} << 20;
+  /// Fields go through in chunks that fit in this many bytes on a rank, one field at least. The default is 256 MB on
+  /// the CPU, and a sixteenth of a GPU's memory. Only as much as a call needs is allocated.
+  std::optional<Index> workspace_limit{};
   /// The usual number of fields in a call, or 0 if unknown. With many fields, columns of the mesh take different
   /// fields and send fewer messages. It changes the speed and never the result.
   Index expected_fields = 0;

@@ -61,15 +61,15 @@ void bind_linear(nb::module_& module) {
           in_library)
       .def(
           "forward",
-          [](const Layer& layer, const Array& x, const Pair& parameters, const Array& y, Stream stream) {
-            layer.forward(x.view, views(parameters), y.view, on(stream));
-          },
+          [](const Layer& layer, const Array& x, const Pair& parameters, const Array& y, Stream stream,
+             bool allow_tf32) { layer.forward(x.view, views(parameters), y.view, on(stream, allow_tf32)); },
           in_library)
       .def(
           "backward",
           [](const Layer& layer, const Array& x, const Pair& parameters, const Array& dy, const Pair& gradients,
-             const Array& dx, bool accumulate, Stream stream) {
-            layer.backward(x.view, views(parameters), dy.view, views(gradients), dx.view, {accumulate}, on(stream));
+             const Array& dx, bool accumulate, Stream stream, bool allow_tf32) {
+            layer.backward(x.view, views(parameters), dy.view, views(gradients), dx.view, {accumulate},
+                           on(stream, allow_tf32));
           },
           in_library);
 }

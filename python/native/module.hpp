@@ -34,7 +34,7 @@ using Stream = std::uintptr_t;
 using Extents = std::vector<Index>;
 
 // NOLINTNEXTLINE(performance-no-int-to-ptr)
-inline Execution on(Stream stream) { return {reinterpret_cast<void*>(stream)}; }
+inline Execution on(Stream stream, bool tf32 = false) { return {reinterpret_cast<void*>(stream), nullptr, tf32}; }
 inline Extents extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 /// The communicator whose calls go to an object with the same methods, such as _gloo.py has. It needs the GIL.

@@ -18,6 +18,17 @@ void define(nb::class_<Class, Bases...>& bound, const char* name, Method method)
       in_library);
 }
 
+/// The same, for a transform, whose last argument allows TF32.
+template <class... Views, class Class, class... Bases, class Method>
+void define_transform(nb::class_<Class, Bases...>& bound, const char* name, Method method) {
+  bound.def(
+      name,
+      [method](Class& self, AsArray<Views>... arrays, Stream stream, bool allow_tf32) {
+        (self.*method)(arrays.view..., on(stream, allow_tf32));
+      },
+      in_library);
+}
+
 template <class Class>
 nb::class_<Class, Transform> bind_transform(nb::module_& module, const char* name) {
   return nb::class_<Class, Transform>(module, name)
@@ -42,6 +53,8 @@ nb::object as_keyword(const std::optional<std::vector<Segment>>& segments) {
   for (const Segment& one : *segments) triples.append(nb::make_tuple(one.ring, one.first, one.count));
   return triples;
 }
+
+nb::object as_keyword(const std::optional<Index>& number) { return number ? nb::cast(*number) : nb::none(); }
 
 template <class T>
 nb::object as_keyword(T value) {
@@ -210,18 +223,18 @@ void bind_transforms(nb::module_& module) {
       });
 
   auto scalar = bind_transform<RealSHT>(module, "RealSHT");
-  define<View, View>(scalar, "analysis", &RealSHT::analysis);
-  define<View, View>(scalar, "synthesis", &RealSHT::synthesis);
-  define<View, View>(scalar, "adjoint_analysis", &RealSHT::adjoint_analysis);
-  define<View, View>(scalar, "adjoint_synthesis", &RealSHT::adjoint_synthesis);
+  define_transform<View, View>(scalar, "analysis", &RealSHT::analysis);
+  define_transform<View, View>(scalar, "synthesis", &RealSHT::synthesis);
+  define_transform<View, View>(scalar, "adjoint_analysis", &RealSHT::adjoint_analysis);
+  define_transform<View, View>(scalar, "adjoint_synthesis", &RealSHT::adjoint_synthesis);
 
   auto wind = bind_transform<VectorSHT>(module, "VectorSHT");
-  define<View, View, View, View>(wind, "analysis", &VectorSHT::analysis);
-  define<View, View, View, View>(wind, "synthesis", &VectorSHT::synthesis);
-  define<View, View, View, View>(wind, "adjoint_analysis", &VectorSHT::adjoint_analysis);
-  define<View, View, View, View>(wind, "adjoint_synthesis", &VectorSHT::adjoint_synthesis);
-  define<View, View, View>(wind, "horizontal_gradient", &VectorSHT::horizontal_gradient);
-  define<View, View, View>(wind, "adjoint_horizontal_gradient", &VectorSHT::adjoint_horizontal_gradient);
+  define_transform<View, View, View, View>(wind, "analysis", &VectorSHT::analysis);
+  define_transform<View, View, View, View>(wind, "synthesis", &VectorSHT::synthesis);
+  define_transform<View, View, View, View>(wind, "adjoint_analysis", &VectorSHT::adjoint_analysis);
+  define_transform<View, View, View, View>(wind, "adjoint_synthesis", &VectorSHT::adjoint_synthesis);
+  define_transform<View, View, View>(wind, "horizontal_gradient", &VectorSHT::horizontal_gradient);
+  define_transform<View, View, View>(wind, "adjoint_horizontal_gradient", &VectorSHT::adjoint_horizontal_gradient);
   bind_model(module);
   bind_operators(module);
 }

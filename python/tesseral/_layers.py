@@ -115,12 +115,16 @@ class ParallelLinear:
         return shape[:dim] + features + shape[dim + 1 :]
 
     @guarded(CallKind.step)
-    def forward(self, x: Array, parameters: Parameters, *, out: Array = None, stream: Stream = None) -> Array:
+    def forward(
+        self, x: Array, parameters: Parameters, *, out: Array = None, stream: Stream = None, allow_tf32: bool = False
+    ) -> Array:
         address = stream_for(x, stream)
         source = view("x", x, address)
         if out is None:
             out = self._empty(x, self._with_features("x", source.shape, [self.output_width]))
-        self._native.forward(source, views(parameters, address), view("out", out, address, True), address)
+        self._native.forward(
+            source, views(parameters, address), view("out", out, address, True), address, bool(allow_tf32)
+        )
         return out
 
     @guarded(CallKind.step)
@@ -133,6 +137,7 @@ class ParallelLinear:
         out: tuple[Parameters, Array] | None = None,
         accumulate: bool = False,
         stream: Stream = None,
+        allow_tf32: bool = False,
     ) -> tuple[Parameters, Array]:
         """The gradients of the parameters and of x. A None in `out` skips one.
 
@@ -147,7 +152,7 @@ class ParallelLinear:
             out = Parameters(self._empty(x, self.weight_shape), bias), self._empty(x, source.shape)
         inputs = source, views(parameters, address), view("dy", dy, address)
         outputs = views(out[0], address, True), view("dx", out[1], address, True)
-        self._native.backward(*inputs, *outputs, bool(accumulate), address)
+        self._native.backward(*inputs, *outputs, bool(accumulate), address, bool(allow_tf32))
         return out
 
     def __deepcopy__(self, memo: object) -> ParallelLinear:

@@ -114,7 +114,7 @@ class Transform:
             leading = source._leading(views[0])
             if outputs[0] is None:
                 outputs = [empty(like, target._shape(leading), target._dtype, self._group._gpu) for _ in outputs]
-        operation(*views, *[view("out", array, address, True) for array in outputs], address)
+        operation(*views, *[view("out", array, address, True) for array in outputs], address, False)
         return tuple(outputs)
 
     def __repr__(self) -> str:

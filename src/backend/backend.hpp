@@ -48,6 +48,11 @@ class DeviceLinks {
   ~DeviceLinks() = default;
 };
 
+struct GemmOptions {
+  bool accumulates = false;
+  bool allow_tf32 = false;
+};
+
 /// What the pipelines need from a device. Views have been checked and lie on that device. Work is ordered on `stream`.
 class Backend {
  public:
@@ -85,7 +90,8 @@ class Backend {
   virtual void prepare_layers() {}
   /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30. The sums are in the accumulation type of
   /// a and b, and c has that type or theirs.
-  virtual void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream stream) = 0;
+  virtual void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,
+                    Stream stream) = 0;
   // `terms` and `summaries` are on the device, one for each sample of the batch. Of the terms, a summary needs the
   // target.
   virtual void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
@@ -105,7 +111,6 @@ struct BackendOptions {
   int threads = 1;
   std::string instruction_set;
   int node_rank = -1;  ///< Picks the GPU when the device has no index. Without it, the current one is taken.
-  bool allow_tf32 = false;
 };
 
 std::shared_ptr<Backend> open_backend(const BackendOptions& options);

@@ -7,8 +7,8 @@
 #include "backend/field_array.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
-// The spectral operators' kernels. A back end only supplies `launch(x, y, z, kernel)`, which calls `kernel` for each of
-// the three indices.
+// The spectral operators' kernels. A back end supplies `launch(x, y, z, kernel)`, which calls `kernel` for each of
+// the three indices, or shares the same work among threads by the kernel's other methods.
 
 namespace tesseral {
 
@@ -57,13 +57,12 @@ template <class T>
 struct ScaleDegreesKernel {
   TESSERAL_ANYWHERE void operator()(Index column, Index row, Index field) const {
     const std::int32_t label = table.labels[row * table.columns + column];
-    LooseComplex<T> value{0, 0};
-    if (label >= 0) {
-      const LooseComplex<T> given = input(field, row)[column];
-      const double factor = factors[label / 2];
-      value = {static_cast<T>(factor * given.re), label % 2 == 0 ? 0 : static_cast<T>(factor * given.im)};
-    }
-    output(field, row)[column] = value;
+    output(field, row)[column] =
+        label < 0 ? LooseComplex<T>{0, 0} : scaled(input(field, row)[column], label, factors[label / 2]);
+  }
+
+  static TESSERAL_ANYWHERE LooseComplex<T> scaled(const LooseComplex<T>& given, std::int32_t label, double factor) {
+    return {static_cast<T>(factor * given.re), label % 2 == 0 ? 0 : static_cast<T>(factor * given.im)};
   }
 
   DegreeTable table;
@@ -72,18 +71,30 @@ struct ScaleDegreesKernel {
   FieldArray<LooseComplex<T>> output;
 };
 
+/// The two words of a sum of squares, or the bits of the largest part and a zero.
+struct DegreeTotal {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+};
+
 template <class T>
 struct DegreeSquaresKernel {
-  TESSERAL_ANYWHERE void operator()(Index degree, Index field, Index /*z*/) const {
+  void operator()(Index degree, Index field, Index /*z*/) const {
+    keep(degree, field, total_of(degree, field, 0, 1, [](const LooseComplex<T>& value) { return value; }));
+  }
+
+  /// Over every `step`th entry of a degree, from its entry `first` on.
+  template <class Read>
+  TESSERAL_ANYWHERE DegreeTotal total_of(Index degree, Index field, int first, int step, const Read& read) const {
     const Index at = field * table.degrees + degree;
     std::uint64_t high = 0;
     std::uint64_t low = 0;
     const bool adds = sums != nullptr && DegreeSquares::is_finite(largest[at]);
     const double scale = adds ? std::ldexp(1.0, -DegreeSquares::exponent_of(largest[at])) : 0;
     const auto columns = static_cast<std::int32_t>(table.columns);
-    for (Index i = table.starts[degree]; i < table.starts[degree + 1]; ++i) {
+    for (Index i = table.starts[degree] + first; i < table.starts[degree + 1]; i += step) {
       const std::int32_t entry = table.members[i];
-      const LooseComplex<T> value = input(first_field + field, entry / columns)[entry % columns];
+      const LooseComplex<T> value = read(input(first_field + field, entry / columns)[entry % columns]);
       const bool is_zonal = table.labels[entry] % 2 == 0;
       const double re = value.re;
       const double im = is_zonal ? 0 : value.im;
@@ -95,11 +106,21 @@ struct DegreeSquaresKernel {
       high += whole;
       low += static_cast<std::int64_t>((term - static_cast<double>(whole)) * DegreeSquares::word);
     }
+    return {high, low};
+  }
+
+  TESSERAL_ANYWHERE DegreeTotal joined(const DegreeTotal& a, const DegreeTotal& b) const {
+    if (sums == nullptr) return a.high > b.high ? a : b;
+    return {a.high + b.high, a.low + b.low};
+  }
+
+  TESSERAL_ANYWHERE void keep(Index degree, Index field, const DegreeTotal& total) const {
+    const Index at = field * table.degrees + degree;
     if (sums == nullptr) {
-      largest[at] = high;
+      largest[at] = total.high;
     } else {
-      sums[2 * at] = high;
-      sums[2 * at + 1] = low;
+      sums[2 * at] = total.high;
+      sums[2 * at + 1] = total.low;
     }
   }
 

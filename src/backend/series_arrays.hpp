@@ -26,6 +26,7 @@ struct GridSeries {
   TESSERAL_ANYWHERE bool in_one_row(Index first, Index count) const {
     return first + count <= row_length || first % row_length + count <= row_length;
   }
+  friend bool operator==(const GridSeries&, const GridSeries&) = default;
 
   std::byte* data;
   Index row_length;
@@ -43,6 +44,7 @@ struct CoefficientSeries {
   }
   /// Whether a row is an array of complex numbers.
   bool is_dense() const { return column_stride == 2 && imaginary == 1; }
+  friend bool operator==(const CoefficientSeries&, const CoefficientSeries&) = default;
 
   std::byte* data = nullptr;  ///< A series without an array is read as zeros, and not written.
   Index row_stride = 0;

@@ -19,9 +19,10 @@ struct TransformPlan {
   int threads = 1;
   Index table_limit = 0;
   LegendreMethod legendre = LegendreMethod::direct;
+  bool is_serial = true;
 };
 
-/// Up to max_summed_series consecutive series of a chunk's grid buffer.
+/// Consecutive series of a chunk's grid buffer.
 struct GridFields {
   Index size() const { return std::ssize(arrays); }
 
@@ -54,6 +55,7 @@ struct LegendreSums {
   SeriesCounts series;
   Index singles = 0;  ///< See Chunk.
   bool pairs_are_gradients = false;
+  bool allow_tf32 = false;
 };
 
 /// The arithmetic and the copies of one rank's transform. The schedule says where everything lies in the buffers.

@@ -47,6 +47,8 @@ T convert(std::string_view key, const Setting& setting) {
     return parse_choice<T>("option " + std::string(key), expect<std::string>(key, setting, "a name"));
   } else if constexpr (std::is_same_v<T, Device>) {
     return parse_device(key, expect<std::string>(key, setting, "a name"));
+  } else if constexpr (std::is_same_v<T, std::optional<Index>>) {
+    return convert<Index>(key, setting);
   } else if constexpr (std::is_same_v<T, std::optional<Partition>>) {
     return Partition::from_counts(expect<std::vector<Index>>(key, setting, "a list of counts"));
   } else if constexpr (std::is_same_v<T, std::optional<std::vector<Segment>>>) {

@@ -84,8 +84,7 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     GroupOptions& resolved = state->options = options;
     if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
     if (resolved.instruction_set.empty()) resolved.instruction_set = instruction_sets().front();
-    state->backend =
-        open_backend({resolved.device, resolved.threads, resolved.instruction_set, node_rank, resolved.allow_tf32});
+    state->backend = open_backend({resolved.device, resolved.threads, resolved.instruction_set, node_rank});
     resolved.device = state->backend->device();
   });
   if (take_ranks(*state, communicator)) choose_transport(call, *state);

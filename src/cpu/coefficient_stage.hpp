@@ -9,6 +9,9 @@
 
 namespace tesseral::cpu {
 
+/// More series in a chunk would leave the caches.
+inline constexpr Index max_summed_series = 64;
+
 /// Transposes between the spectral buffer, [order][degree][field], and a rectangular [field][degree][order].
 /// It takes a few rows at a time. Those of a large array are written through scratch rows, to reach memory whole.
 template <class T>

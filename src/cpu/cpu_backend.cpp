@@ -60,8 +60,9 @@ class CpuBackend final : public Backend {
 
   void prepare_layers() override { gemm_.prepare(); }
 
-  void gemm(const ConstView& a, const ConstView& b, const View& c, bool accumulate, Stream /*stream*/) override {
-    gemm_.run(a, b, c, accumulate);
+  void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,
+            Stream /*stream*/) override {
+    gemm_.run(a, b, c, options.accumulates);
   }
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,

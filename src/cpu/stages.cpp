@@ -40,7 +40,11 @@ class Stages final : public TransformStages {
   }
 
   ChunkPolicy chunk_policy() const override {
-    return {.max_family_series = max_fields_, .max_singles = max_singles_, .max_singles_apart = max_singles_apart_};
+    return {.max_family_series = max_fields_,
+            .max_summed_series = max_summed_series,
+            .max_singles = max_singles_,
+            .max_singles_apart = max_singles_apart_,
+            .workspace_limit = Index{256} << 20};
   }
   Index bytes() const override {
     return rings_.bytes() + legendre_.bytes() + (rectangular_ ? rectangular_->bytes() : 0) +

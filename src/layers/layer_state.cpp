@@ -6,7 +6,9 @@
 namespace tesseral {
 
 ParallelLinear::State::State(const Group& group, LayerDesign layer_design)
-    : group(group), design(std::move(layer_design)), products(state_of(group).backend, design.dtype) {
+    : group(group),
+      design(std::move(layer_design)),
+      products(state_of(group).backend, design.dtype, state_of(group).options.allow_tf32) {
   Index replicated = 0;
   backend().prepare_layers();
   for (const Section& section : design.sections) {

@@ -68,9 +68,10 @@ void for_each_matrix(const ConstView& a, const AnyView& b, int dim, const Visit&
 
 }  // namespace
 
-MatrixProducts::MatrixProducts(std::shared_ptr<Backend> backend, DType dtype)
+MatrixProducts::MatrixProducts(std::shared_ptr<Backend> backend, DType dtype, bool allow_tf32)
     : backend_(std::move(backend)),
       dtype_(dtype),
+      allow_tf32_(allow_tf32),
       operand_dtype_(backend_->multiplies_narrow_floats() ? dtype : accumulation_of(dtype)),
       // A narrow operand is widened once for each tile of the result, so these tiles are larger.
       tile_side_(accumulation_of(dtype) == dtype ? 256 : 512),
@@ -92,7 +93,8 @@ void MatrixProducts::move(const ConstView& source, const View& target, Stream st
 
 /// c = or += the sum of a b, over the pairs that `for_each_term(visit)` passes to `visit(a, b)`.
 template <class ForEachTerm>
-void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, Stream stream) {
+void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate,
+                              const Execution& execution) {
   if (c.shape().elements() == 0) return;
   std::array<bool, 3> staged{operand_dtype_ != dtype_, operand_dtype_ != dtype_, !matrix_form(c)};
   Index products = 0;
@@ -101,7 +103,7 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
     staged[0] = staged[0] || !matrix_form(a);
     staged[1] = staged[1] || !matrix_form(b);
   });
-  if (products == 0 && !accumulate) backend_->zero(c, stream);
+  if (products == 0 && !accumulate) backend_->zero(c, execution.stream);
   if (products == 0) return;
   if (accumulation_of(dtype_) != c.dtype() && (products > 1 || staged[0] || staged[1])) staged[2] = true;
   // Only the sides of a staged matrix are cut to the tile.
@@ -111,7 +113,7 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
   };
   const auto operand = [&]<class AnyView>(int index, const AnyView& part, bool read) -> AnyView {
     if (!staged[index]) return part;
-    if (read) move(part, tile(index, part), stream);
+    if (read) move(part, tile(index, part), execution.stream);
     return tile(index, part);
   };
   for_each_batch(c.shape()[0], side(0, 2), [&](Range rows) {
@@ -121,41 +123,42 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
       for_each_term([&](const ConstView& a, const ConstView& b) {
         for_each_batch(a.shape()[1], side(0, 1), [&](Range inner) {
           backend_->gemm(operand(0, block(a, rows, inner), true), operand(1, block(b, inner, columns), true), result,
-                         std::exchange(adds, true), stream);
+                         {std::exchange(adds, true), allow_tf32_ || execution.allow_tf32}, execution.stream);
         });
       });
-      if (staged[2]) move(result, block(c, rows, columns), stream);
+      if (staged[2]) move(result, block(c, rows, columns), execution.stream);
     });
   });
 }
 
 void MatrixProducts::apply(const ConstView& activations, const ConstView& matrix, const View& result, int dim,
-                           bool accumulate, Stream stream) {
+                           bool accumulate, const Execution& execution) {
   const Range all{0, matrix.shape()[0]};
-  apply(activations, matrix, std::array{Pairing{all, all}}, result, dim, accumulate, stream);
+  apply(activations, matrix, std::array{Pairing{all, all}}, result, dim, accumulate, execution);
 }
 
 void MatrixProducts::apply(const ConstView& activations, const ConstView& matrix, std::span<const Pairing> pairings,
-                           const View& result, int dim, bool accumulate, Stream stream) {
+                           const View& result, int dim, bool accumulate, const Execution& execution) {
   for_each_matrix(activations, result, dim, [&](const ConstView& in, const View& out) {
     const auto terms = [&](const auto& visit) {
       for (const Pairing& pairing : pairings)
         visit(slice_of(in, 1, pairing.features), slice_of(matrix, 0, pairing.rows));
     };
-    multiply(terms, out, accumulate, stream);
+    multiply(terms, out, accumulate, execution);
   });
 }
 
 void MatrixProducts::correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate,
-                               Stream stream) {
+                               const Execution& execution) {
   const auto terms = [&](const auto& visit) {
     for_each_matrix(a, b, dim,
                     [&](const ConstView& left, const ConstView& right) { visit(left.transposed(0, 1), right); });
   };
-  multiply(terms, result, accumulate, stream);
+  multiply(terms, result, accumulate, execution);
 }
 
-void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream) {
+void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim, bool accumulate,
+                                 const Execution& execution) {
   const auto terms = [&](const auto& visit) {
     for_each_matrix(a, a, dim, [&](const ConstView& matrix, const ConstView&) {
       for_each_batch(matrix.shape()[0], ones_count, [&](Range samples) {
@@ -164,7 +167,7 @@ void MatrixProducts::sum_samples(const ConstView& a, const View& result, int dim
     });
   };
   multiply(terms, {result.data(), result.dtype(), {1, result.shape()[0]}, {0, result.strides()[0]}, result.device()},
-           accumulate, stream);
+           accumulate, execution);
 }
 
 }  // namespace tesseral

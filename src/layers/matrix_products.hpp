@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backend/backend.hpp"
+#include "tesseral/execution.hpp"
 
 namespace tesseral {
 
@@ -20,28 +21,30 @@ class MatrixProducts {
     Range rows;
   };
 
-  MatrixProducts(std::shared_ptr<Backend> backend, DType dtype);
+  MatrixProducts(std::shared_ptr<Backend> backend, DType dtype, bool allow_tf32);
 
   /// result = or += activations x matrix, where the matrix is [their features, the result's features].
   void apply(const ConstView& activations, const ConstView& matrix, const View& result, int dim, bool accumulate,
-             Stream stream);
+             const Execution& execution);
   /// The same, over these features alone.
   void apply(const ConstView& activations, const ConstView& matrix, std::span<const Pairing> pairings,
-             const View& result, int dim, bool accumulate, Stream stream);
+             const View& result, int dim, bool accumulate, const Execution& execution);
   /// result[i, j] = or += the sum over the samples of a[i] b[j].
-  void correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate, Stream stream);
+  void correlate(const ConstView& a, const ConstView& b, const View& result, int dim, bool accumulate,
+                 const Execution& execution);
   /// result[i] = or += the sum over the samples of a[i].
-  void sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, Stream stream);
+  void sum_samples(const ConstView& a, const View& result, int dim, bool accumulate, const Execution& execution);
   /// A copy, which may widen or narrow.
   void move(const ConstView& source, const View& target, Stream stream) const;
 
  private:
   template <class ForEachTerm>
-  void multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, Stream stream);
+  void multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, const Execution& execution);
   View tile(int index, const ConstView& like) const;
 
   std::shared_ptr<Backend> backend_;
   DType dtype_;
+  bool allow_tf32_;
   DType operand_dtype_;  ///< What the back end multiplies.
   Index tile_side_;
   Memory tiles_;

@@ -123,7 +123,7 @@ class Forward : Pass {
         for (int dim = 0; dim < y.ndim(); ++dim) repeating.push_back(dim == dim_ ? bias.strides()[0] : 0);
         layer_.products.move({bias.data(), bias.dtype(), y.shape(), repeating, bias.device()}, y, execution_.stream);
       }
-      layer_.products.apply(x, weight.transposed(0, 1), y, dim_, bias.present(), execution_.stream);
+      layer_.products.apply(x, weight.transposed(0, 1), y, dim_, bias.present(), execution_);
     });
   }
 
@@ -180,8 +180,8 @@ class Backward : Pass {
 
   void parameter_gradients(const ConstView& x, const ConstView& dy, const ParameterViews& into, bool accumulate) const {
     compute([&] {
-      if (into.weight.present()) layer_.products.correlate(dy, x, into.weight, dim_, accumulate, execution_.stream);
-      if (into.bias.present()) layer_.products.sum_samples(dy, into.bias, dim_, accumulate, execution_.stream);
+      if (into.weight.present()) layer_.products.correlate(dy, x, into.weight, dim_, accumulate, execution_);
+      if (into.bias.present()) layer_.products.sum_samples(dy, into.bias, dim_, accumulate, execution_);
     });
   }
 
@@ -195,7 +195,7 @@ class Backward : Pass {
     if (dx_.present())
       compute([&] {
         layer_.products.apply(dy_, slice_of(parameters_.weight, 1, owned()), slice_of(dx_, dim_, owned()), dim_, false,
-                              stream);
+                              execution_);
       });
     // Unsummed outputs may get different gradients, and only rank 0's met the bias.
     const bool from_root = !design_.whole_output && gradients_.bias.present();
@@ -241,7 +241,7 @@ class Backward : Pass {
       const ShardRun& run = layer_.runs[i];
       if (run.section->leads(group_.rank())) pairings[i] = {run.features, run.stored};
     }
-    layer_.products.apply(dy_, parameters_.weight, pairings, input_sum().term(), dim_, false, execution_.stream);
+    layer_.products.apply(dy_, parameters_.weight, pairings, input_sum().term(), dim_, false, execution_);
   }
 
   void replica_gradients(const ShardRun& run) const {

@@ -135,16 +135,16 @@ void ChunkCutter::cut_one(int team, Range Queue::* kind, Chunk& chunk) {
 Index ChunkCutter::fields_to_take(const SeriesCounts& taken, const SeriesCounts& per_field, Index left) const {
   const auto fits = [&](Index fields) {
     const SeriesCounts all = taken.plus(per_field, fields);
-    return all.on_grid() <= capacity_ && all.summed() <= max_summed_series &&
+    return all.on_grid() <= capacity_ && all.summed() <= policy_.max_summed_series &&
            widest_family(all) <= policy_.max_family_series;
   };
   const auto fills_vectors = [&](Index fields) {
     const SeriesCounts all = taken.plus(per_field, fields);
     return all.scalars % vector_series == 0 && all.wind_family() % vector_series == 0;
   };
-  if (left <= max_summed_series && fits(left)) return left;
+  if (left <= policy_.max_summed_series && fits(left)) return left;
   const bool is_first = taken.on_grid() == 0;
-  Index most = first_false({1, max_summed_series + 1}, fits) - 1;
+  Index most = first_false({1, policy_.max_summed_series + 1}, fits) - 1;
   if (most == 0) return is_first ? 1 : 0;
   for (Index fields = most; fields > 0 && fields > most - vector_series; --fields) {
     if (!fills_vectors(fields)) continue;

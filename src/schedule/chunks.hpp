@@ -12,8 +12,6 @@ namespace tesseral {
 
 /// The series that fill a vector of the batched Legendre kernels, on the widest instruction set.
 inline constexpr Index vector_series = 8;
-/// The most series of one chunk that have Legendre sums. As many again may be eastward derivatives.
-inline constexpr Index max_summed_series = 64;
 
 /// The series that a field or a chunk has in the buffers, in the order in which they lie there.
 struct SeriesCounts {
@@ -34,19 +32,23 @@ struct SeriesCounts {
   Index eastward = 0;  ///< They are made from the others' Fourier coefficients, and have no sums of their own.
 };
 
-/// What a back end wants of its chunks. It is the same on every rank.
+/// What a back end wants of its chunks. All but the last are the same on every rank.
 struct ChunkPolicy {
   /// The most series of one family that a team takes at once.
   Index max_family_series = 0;
+  /// The most series of one chunk that have Legendre sums. As many again may be eastward derivatives.
+  Index max_summed_series = 0;
   /// Up to this many series past the last whole vector go through the kernels for single fields.
   Index max_singles = 0;
   /// With up to this many such series, each field has a chunk to itself, where its numbers follow each other.
   Index max_singles_apart = 0;
+  /// In bytes, unless the transform's options give one.
+  Index workspace_limit = 0;
 };
 
 /// The most series of a chunk. One that mixes both families can have eastward derivatives besides.
 inline Index most_chunk_series(const ChunkPolicy& policy, bool mixes_families) {
-  return std::min(policy.max_family_series * (mixes_families ? 3 : 1), 2 * max_summed_series);
+  return std::min(policy.max_family_series * (mixes_families ? 3 : 1), 2 * policy.max_summed_series);
 }
 
 /// How much of the workspace a call uses.
@@ -111,7 +113,7 @@ class ChunkCutter {
   /// Starts on a call, whose chunks have at most `capacity` series, or one field. Only this allocates.
   void start(std::span<const SetSize> sets, Index capacity);
   bool is_done() const;
-  /// Cuts the next chunk of each team. A team may get an empty one. `parts` has room for max_summed_series.
+  /// Cuts the next chunk of each team. A team may get an empty one. `parts` has room for the most summed series.
   void cut(std::span<Chunk> by_team);
 
   /// The number in its set of one of a team's fields.

@@ -173,8 +173,10 @@ class Pipeline::Call {
     const Chunk& chunk = slot.chunks[schedule_.team];
     if (chunk.empty()) return;
     const bool has_gradients = sets_.front().kind == SetArguments::Kind::gradients;
-    stages_.transform_orders({operation_, chunk.series, chunk.singles, has_gradients}, at(slot, offsets_.fourier),
-                             at(slot, offsets_.spectral[schedule_.team]), execution_.stream);
+    const bool allow_tf32 = execution_.allow_tf32 || state_of(pipeline_.group_).options.allow_tf32;
+    stages_.transform_orders({operation_, chunk.series, chunk.singles, has_gradients, allow_tf32},
+                             at(slot, offsets_.fourier), at(slot, offsets_.spectral[schedule_.team]),
+                             execution_.stream);
   }
 
   /// Whole orders <-> the caller's spectra. A packed array holds only what the own team computes.
@@ -233,18 +235,18 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
       scalings_(make_scalings(problem_, options)),
       stages_(state_of(group_).backend->plan_transform({problem_, schedule_, scalings_,
                                                         options.threads > 0 ? options.threads : group_.threads(),
-                                                        options.table_limit, options.legendre})),
+                                                        options.table_limit, options.legendre, group_.size() == 1})),
       policy_(policy_for(*stages_, group_)),
       offsets_(schedule_),
       dealing_(layouts.coefficients.divides_levels() ? Dealing::by_level : Dealing::evenly),
       cutter_(teams(), dealing_, policy_),
-      arrays_(cutter_, layouts.grid.block(), layouts.coefficients.block()),
+      arrays_(cutter_, policy_.max_summed_series, layouts.grid.block(), layouts.coefficients.block()),
       slots_{make_slot(), make_slot()},
       scratch_(state_of(group_).backend, nullptr, 0) {}
 
 Pipeline::Slot Pipeline::make_slot() const {
   Slot slot{Staging(state_of(group_).backend, state_of(group_).transport, group_.rank()), std::vector<Chunk>(teams())};
-  for (Chunk& chunk : slot.chunks) chunk.parts.reserve(max_summed_series);
+  for (Chunk& chunk : slot.chunks) chunk.parts.reserve(policy_.max_summed_series);
   return slot;
 }
 
@@ -258,12 +260,12 @@ void Pipeline::agree_on_exchanges() {
                    anywhere([](const TeamLink& link) -> const Route& { return link.spectral_route; })};
 }
 
-void Pipeline::fit_chunks(Index workspace_limit) {
+void Pipeline::fit_chunks(std::optional<Index> workspace_limit) {
   agree_on_exchanges();
   const Index most = most_chunk_series(policy_, problem_.families.scalar && problem_.families.wind);
   const auto fitting_everywhere = [&](int slots) {
     const auto fits = [&](Index series) {
-      return slots * slot_bytes(series) + scratch_bytes(series) <= workspace_limit;
+      return slots * slot_bytes(series) + scratch_bytes(series) <= workspace_limit.value_or(policy_.workspace_limit);
     };
     return most - group_maximum(group_, most + 1 - first_false({1, most + 1}, fits));
   };

@@ -23,7 +23,7 @@ class Pipeline {
 
   const Problem& problem() const { return problem_; }
   /// Chooses the chunk size that fits on every rank. Collective, once, before anything below.
-  void fit_chunks(Index workspace_limit);
+  void fit_chunks(std::optional<Index> workspace_limit);
 
   MemoryUse memory_use(Index fields) const;
   /// Allocates all that a call on sets of these sizes needs. They stay alive until run() returns.
@@ -48,7 +48,9 @@ class Pipeline {
   Index slot_bytes(Index series) const {
     return series == 0 ? 0 : series * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
   }
-  Index scratch_bytes(Index series) const { return stages_->scratch_bytes(std::min(series, max_summed_series)); }
+  Index scratch_bytes(Index series) const {
+    return stages_->scratch_bytes(std::min(series, policy_.max_summed_series));
+  }
 
   Group group_;
   Problem problem_;

@@ -113,7 +113,7 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   if (!std::isfinite(options.radius) || options.radius <= 0)
     fail(Status::invalid_argument, "radius is ", options.radius, "; it must be positive and finite");
   check_between("threads", options.threads, 0, max_threads);
-  check_at_least("workspace_limit", options.workspace_limit, 0);
+  check_at_least("workspace_limit", options.workspace_limit.value_or(0), 0);
   check_at_least("table_limit", options.table_limit, 0);
   check_between("expected_fields", options.expected_fields, 0, Index{1} << 58);
   if (options.mode == AnalysisMode::exact) check_exact(grid, spectrum);
@@ -132,7 +132,7 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   terms.add("dtype", options.dtype);
   terms.add("mode", options.mode);
   terms.add("split", options.split);
-  terms.add("workspace_limit", options.workspace_limit);
+  terms.add("workspace_limit", options.workspace_limit ? text(*options.workspace_limit) : "the default");
   terms.add("expected_fields", options.expected_fields);
   terms.add("layout", options.layout);
   terms.add("inner_product", options.inner_product);

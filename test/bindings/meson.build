@@ -57,6 +57,8 @@ endforeach
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
   test('streams in the emulator', python, args: files('test_emulated_torch.py'), env: package + emulated, suite: 'torch', kwargs: with_package)
+  peer_case = ['torch-harmonics', 'cpu', 'gauss', '8', '16', '7', '7', '2', 'f32']
+  test('a GPU peer on a CPU', python, args: [files('../gpu/peers.py'), peer_case], suite: 'torch', timeout: 600)
   test('the GPU check on a CPU', python, args: [files('../gpu/torch_check.py'), 'cpu'], env: package, suite: 'torch', kwargs: with_package)
 endif
 scripts = [

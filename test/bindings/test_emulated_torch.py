@@ -92,6 +92,14 @@ class Streams(unittest.TestCase):
             self.assertTrue(seen_on(self.other, results[1][-1]).isnan().all())
             assert_close([seen_on(self.current, y) for y in results[1]], [y.detach() for y in results[0]])
 
+    def test_modules_follow_pytorch_s_tf32_setting(self):
+        self.addCleanup(torch.set_float32_matmul_precision, "highest")
+        module, x = ts.torch.Analysis(self.grid, 3), self.x.float()
+        for precision, least, most in (("highest", 0, 1e-6), ("high", 1e-5, 1e-3), ("highest", 0, 1e-6)):
+            torch.set_float32_matmul_precision(precision)
+            error = (seen_on(self.current, module(GpuTensor.of(x))) - module(x)).norm() / module(x).norm()
+            self.assertTrue(least <= error <= most, (precision, error))
+
     def test_another_stream_follows_the_current_one_and_keeps_its_tensors(self):
         a = self.gpu.analysis(GpuTensor.of(self.x))
         y = self.gpu.synthesis(a, stream=self.other)

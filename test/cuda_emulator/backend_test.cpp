@@ -204,11 +204,8 @@ TEST_CASE("a host pointer or a full device on one rank is an error on all", "[de
   CHECK(numbers(apply(sht, Op::analysis, x)) == numbers(a));
 }
 
-TEST_CASE("TF32 is used only when asked for, and tables keep to their limit", "[device]") {
-  ts::RealSHT sht = small(world_with([](auto& options) { options.allow_tf32 = true; }), {.dtype = DType::f32});
-  emulator::take_counts();
-  apply(sht, Op::analysis, sht.make_grid());
-  CHECK(emulator::take_counts().tf32_products > 0);
+TEST_CASE("tables keep to their limit", "[device]") {
+  const ts::RealSHT sht = small(world());
   const auto tables = [&](Index limit) {
     return ts::RealSHT(sht.mesh(), ts::Grid::gauss(256, 512), ts::Spectrum::triangular(255), {.table_limit = limit})
         .memory_use(0)

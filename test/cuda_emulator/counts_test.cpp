@@ -18,19 +18,22 @@ emulator::Counts counts_of(const ts::Group& group, const std::function<void(cons
   return counts;
 }
 
-/// The counts of a round trip, with the plans of the set-up.
-emulator::Counts octahedral_counts(Index rings_in_hemisphere, Index fields) {
+/// For a first call, which reserves the workspace.
+void without_kernels(const ts::Group& group, const std::function<void()>& call) {
+  emulator::count_kernels([&] { call(), group.synchronize(); }, "no kernel has this name");
+}
+
+/// One call's counts on one rank, with the plans of the set-up.
+template <class Sht = ts::RealSHT>
+emulator::Counts serial_counts(const ts::Grid& grid, const ts::Spectrum& spectrum, Index fields, DType dtype, Op op) {
   emulator::take_counts();
-  ts::RealSHT sht = serial(group_options(), ts::Grid::octahedral(rings_in_hemisphere),
-                           ts::Spectrum::triangular(rings_in_hemisphere - 1), {.dtype = DType::f32});
+  Sht sht = serial<Sht>(group_options(), grid, spectrum, {.dtype = dtype});
   const Index plans = emulator::take_counts().fft_plans;
-  ts::Tensor x = sht.make_grid({fields});
-  ts::Tensor a = sht.make_coefficients({fields});
-  sht.analysis(x, a);
-  emulator::Counts counts = counts_of(sht.mesh().group(), [&](const ts::Execution& how) {
-    sht.analysis(x, a, how);
-    sht.synthesis(a, x, how);
-  });
+  ts::Tensor x = sht.make_grid(leading_of<Sht>({fields}));
+  ts::Tensor a = sht.make_coefficients(leading_of<Sht>({fields}));
+  const auto call = [&](const ts::Execution& how) { run(sht, op, to_grid(op) ? a : x, to_grid(op) ? x : a, how); };
+  without_kernels(sht.mesh().group(), [&] { call({}); });
+  emulator::Counts counts = counts_of(sht.mesh().group(), call);
   counts.fft_plans = plans;
   return counts;
 }
@@ -55,30 +58,25 @@ TEST_CASE("a repeated loss allocates nothing, whatever the strides of its sample
   CHECK(std::abs(numbers(gradient).back() - 0.125) < 1e-15);
 }
 
-TEST_CASE("a repeated call of the reference case can be captured, in few launches and little extra work", "[counts]") {
+TEST_CASE("a repeated call of the reference case can be captured, in three launches", "[counts]") {
   const ts::Group group = unchecked_world();
   const int side = world_size() == 4 ? 2 : 1;
   ts::RealSHT sht(mesh_of({side, side}, group), ts::Grid::lobatto(721, 1440), ts::Spectrum::trapezoidal(719, 720),
                   {.dtype = DType::f32});
   ts::Tensor x = sht.make_grid({1, 8});
   ts::Tensor a = sht.make_coefficients({1, 8});
-  sht.analysis(x, a);
+  without_kernels(group, [&] { sht.analysis(x, a); });
   for (const Op op : all_ops) {
     group.synchronize();
-    emulator::Counts counts =
+    const emulator::Counts counts =
         counts_of(group, [&](const auto& how) { run(sht, op, to_grid(op) ? a : x, to_grid(op) ? x : a, how); });
-    CAPTURE(op, counts.launches, counts.multiply_adds);
+    CAPTURE(op);
     CHECK(counts.allocations == 0);
     CHECK(counts.host_waits == 0);
     CHECK(counts.host_copies == 0);
-    CHECK(counts.launches <= 64);
+    // Several ranks also pack their segments and make three exchanges, and may clear a block's padding.
+    CHECK(counts.launches <= (side == 1 ? 3 : 8));
     CHECK(counts.nccl_groups == (side == 1 ? 0 : 3));
-    CHECK(counts.tf32_products == 0);
-    group.synchronize();
-    MPI_Allreduce(MPI_IN_PLACE, &counts.multiply_adds, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    const double folded_triangle = 720.0 * 721 / 2 * 361 * 16;
-    CHECK(counts.multiply_adds <= 1.25 * folded_triangle);
-    CHECK(counts.multiply_adds >= 0.7 * folded_triangle);
   }
 }
 
@@ -126,48 +124,74 @@ TEST_CASE("a whole step on segments and blocked arrays can be captured, and bloc
   CHECK(relative_error(numbers(back), expected) < 1e-14);
 }
 
-TEST_CASE("a reduced grid sends at most 40% of release 0.1's points through cuFFT, in few launches", "[sizes]") {
-  // Release 0.1 takes two complex FFTs of this length on every ring, in each direction.
-  for (const auto& [size, old_length] : {std::pair<Index, Index>(320, 1728), {1280, 6480}}) {
-    const Index old_points = 2 * (2 * size) * (2 * old_length);
-    const emulator::Counts counts = octahedral_counts(size, 1);
-    CAPTURE(size, counts.fft_points, counts.fft_plans, counts.launches);
-    CHECK(100 * counts.fft_points <= 40 * old_points);
-    CHECK(counts.fft_plans <= 16);
-    CHECK(counts.launches <= 64);
-    if (size > 320) continue;
-    const Variable old("TESSERAL_CUDA_KERNELS", "0.1");
-    CHECK(octahedral_counts(size, 1).fft_points == old_points);
+TEST_CASE("hundreds of fields are one chunk, and winds take one launch more", "[sizes]") {
+  const ts::Spectrum spectrum = ts::Spectrum::triangular(95);
+  for (const DType dtype : both_precisions) {
+    for (const Op op : {Op::analysis, Op::synthesis}) {
+      const emulator::Counts counts = serial_counts(ts::Grid::octahedral(96), spectrum, 400, dtype, op);
+      CHECK(counts.launches == 3);
+      CHECK(counts.fft_plans == 0);
+      CHECK(serial_counts<ts::VectorSHT>(ts::Grid::gauss(96, 192), spectrum, 137, dtype, op).launches == 4);
+    }
   }
 }
 
-TEST_CASE("a wind pair takes the work of two scalars, with a thread for every 32 degrees", "[sizes]") {
-  constexpr Index truncation = 127;
-  constexpr Index pairs = 4;
-  const auto make = [&]<class Sht>(const ts::GroupOptions& where) {
-    return serial<Sht>(where, ts::Grid::gauss(128, 256), ts::Spectrum::triangular(truncation));
-  };
-  const auto counts = [&](auto&& sht, Op op) {
-    const ts::Tensor input = ts::Tensor::copy_of(whole_noise(sht, op, {2, pairs}), test_device());
-    ts::Tensor output = apply(sht, op, input);
-    auto on_cpu = make.operator()<std::decay_t<decltype(sht)>>({});
-    CHECK(relative_error(numbers(output), numbers(apply(on_cpu, op, ts::Tensor::copy_of(input)))) < 1e-13);
-    return counts_of(sht.mesh().group(), [&](const ts::Execution& how) { run(sht, op, input, output, how); });
-  };
-  for (const Op op : all_ops) {
-    const emulator::Counts scalars = counts(make.operator()<ts::RealSHT>(group_options()), op);
-    const emulator::Counts winds = counts(make.operator()<ts::VectorSHT>(group_options()), op);
-    CHECK(winds.multiply_adds <= 1.1 * scalars.multiply_adds);
-    CHECK(winds.fft_points == scalars.fft_points);
-    CHECK(winds.launches <= scalars.launches + 2);
-    const Variable old("TESSERAL_CUDA_KERNELS", "0.1");
-    const emulator::Counts by_order = counts(make.operator()<ts::VectorSHT>(group_options()), op);
-    CHECK(winds.kernel_threads - by_order.kernel_threads >= pairs * truncation * truncation / 32);
-  }
+TEST_CASE("the default workspace takes 200 fields of O1280 at once", "[sizes]") {
+  // Without room for the tables, the set-up leaves them to the calls.
+  const ts::RealSHT sht = serial(group_options(), ts::Grid::octahedral(1280), ts::Spectrum::triangular(1279),
+                                 {.dtype = DType::f32, .table_limit = 0});
+  CHECK(sht.memory_use(200).workspace > 199 * (sht.memory_use(2).workspace - sht.memory_use(1).workspace));
+  CHECK(sht.memory_use(10'000).workspace <= (Index{80} << 30) / 16);
 }
 
-TEST_CASE("an unknown choice of kernels is refused", "[sizes]") {
-  const Variable kernels("TESSERAL_CUDA_KERNELS", "old");
-  CHECK_REFUSED(serial(group_options(), ts::Grid::gauss(4, 8), ts::Spectrum::triangular(3)), invalid_argument,
-                "TESSERAL_CUDA_KERNELS is old");
+TEST_CASE("cuFFT takes the rings that no block holds, and cuBLAS the large float64 sums", "[sizes]") {
+  const auto counts = [](Index points, Index truncation, DType dtype) {
+    return serial_counts(ts::Grid::gauss(1002, points), ts::Spectrum::trapezoidal(truncation, 1), 1, dtype,
+                         Op::analysis);
+  };
+  CHECK(counts(10240, 1001, DType::f32).launches == 3);
+  CHECK(counts(8, 1000, DType::f64).launches == 3);
+  CHECK(counts(10368, 1, DType::f32).fft_points == 1002 * 10368);
+  CHECK(counts(8, 1001, DType::f64).multiply_adds > 0);
+  {
+    const Variable small("TESSERAL_EMULATED_SHARED_KB", "99");
+    CHECK(counts(10240, 1, DType::f32).fft_points > 0);
+  }
+  for (const char* method : {"fused", "libraries"}) {
+    const Variable chosen("TESSERAL_CUDA_METHOD", method);
+    for (const DType dtype : both_precisions) {
+      const emulator::Counts found = counts(8, 1001, dtype);
+      CHECK((found.multiply_adds > 0) == (method[0] == 'l'));
+      CHECK((found.fft_points > 0) == (method[0] == 'l'));
+    }
+  }
+  const Variable unknown("TESSERAL_CUDA_METHOD", "old");
+  CHECK_REFUSED(counts(8, 1, DType::f32), invalid_argument, "TESSERAL_CUDA_METHOD is old");
+}
+
+TEST_CASE("TF32 takes one product in place of three, and only when it is allowed", "[sizes]") {
+  const ts::Grid grid = ts::Grid::gauss(16, 32);
+  const ts::Spectrum spectrum = ts::Spectrum::triangular(15);
+  ts::RealSHT on_cpu = serial({}, grid, spectrum, {.dtype = DType::f32});
+  const ts::Tensor x = whole_noise(on_cpu, Op::analysis, {20});
+  const auto products = [&](bool by_group, bool by_call) {
+    const ts::Group group = world_with([&](auto& options) { options.allow_tf32 = by_group; });
+    ts::RealSHT sht(mesh_of({1, 1}, group), grid, spectrum, {.dtype = DType::f32});
+    const ts::Tensor given = ts::Tensor::copy_of(x, group.device());
+    ts::Tensor a = sht.make_coefficients({20});
+    const auto kernels =
+        emulator::count_kernels([&] { sht.analysis(given, a, {.allow_tf32 = by_call}), group.synchronize(); });
+    const double error = relative_error(numbers(a), numbers(apply(on_cpu, Op::analysis, x)));
+    CHECK(error < (by_group || by_call ? 1e-3 : 1e-6));
+    const ts::RowParallelLinear layer(group, 32, 32, {.dtype = DType::f32});
+    const ts::Parameters parameters = layer.make_parameters(ts::Init::kaiming_uniform(1));
+    ts::Tensor y = sht.make_grid({20});
+    emulator::take_counts();
+    layer.forward(given, parameters, y, {.allow_tf32 = by_call});
+    CHECK((emulator::take_counts().tf32_products > 0) == (by_group || by_call));
+    return kernels.at(1).multiply_adds;
+  };
+  // Order 0 stays in float64.
+  CHECK(products(true, false) < 0.35 * products(false, false));
+  CHECK(products(false, true) == products(true, false));
 }

@@ -15,7 +15,7 @@ namespace {
 struct Plan {
   int device = 0;
   bool allocates = true;
-  cufftType type = CUFFT_C2C;
+  cufftType type = CUFFT_R2C;
   long long length = 0;
   long long batch = 0;
   cudaStream_t stream = nullptr;
@@ -70,34 +70,6 @@ cufftResult execute(cufftHandle handle, cufftType type, void* input, void* outpu
   return CUFFT_SUCCESS;
 }
 
-template <class T>
-cufftResult execute_complex(cufftHandle handle, cufftType type, void* input, void* output, int direction) {
-  const Plan plan = plans().at(handle);
-  if (plan.type != type) return CUFFT_INVALID_PLAN;
-  if (reinterpret_cast<std::uintptr_t>(input) % (2 * sizeof(T)) != 0) return CUFFT_INVALID_VALUE;
-  require(input == output, "only in-place complex transforms are emulated");
-  require(plan.device == this_thread().device, "a plan runs on the device that it was made on");
-  require(is_on_device(input, plan.batch * plan.length * 2 * sizeof(T)),
-          "a transform's data lies within device memory");
-  require(is_on_device(plan.work, plan.work_bytes()), "a plan without automatic allocation is given its work area");
-  machine().counts.fft_points += plan.batch * plan.length;
-  enqueue(plan.stream, [=] {
-    std::vector<std::complex<double>> row(plan.length);
-    auto* bins = reinterpret_cast<fftw_complex*>(row.data());
-    fftw_plan fftw = fftw_plan_dft_1d(static_cast<int>(plan.length), bins, bins,
-                                      direction == CUFFT_FORWARD ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
-    for (long long index = 0; index < plan.batch; ++index) {
-      std::complex<T>* data = static_cast<std::complex<T>*>(input) + index * plan.length;
-      std::copy_n(data, plan.length, row.begin());
-      fftw_execute(fftw);
-      std::ranges::copy(row, data);
-    }
-    fftw_destroy_plan(fftw);
-    std::memset(plan.work, 0xff, plan.work_bytes());
-  });
-  return CUFFT_SUCCESS;
-}
-
 }  // namespace
 
 extern "C" {
@@ -127,7 +99,7 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long* n, long
   require(rank == 1 && istride == 1 && ostride == 1 && !plan.allocates && plan.length == 0,
           "only one plan of dense rows, with the caller's work area, is emulated");
   require(inembed != nullptr && onembed != nullptr, "without both embeddings, the distances are ignored");
-  const long long bins = type == CUFFT_C2C || type == CUFFT_Z2Z ? n[0] : n[0] / 2 + 1;
+  const long long bins = n[0] / 2 + 1;
   require((forward ? odist : idist) == bins && (forward ? idist : odist) == n[0],
           "only rows without gaps are emulated");
   plan.type = type;
@@ -148,12 +120,6 @@ cufftResult cufftSetWorkArea(cufftHandle plan, void* work) {
   return CUFFT_SUCCESS;
 }
 
-cufftResult cufftExecC2C(cufftHandle plan, cufftComplex* input, cufftComplex* output, int direction) {
-  return execute_complex<float>(plan, CUFFT_C2C, input, output, direction);
-}
-cufftResult cufftExecZ2Z(cufftHandle plan, cufftDoubleComplex* input, cufftDoubleComplex* output, int direction) {
-  return execute_complex<double>(plan, CUFFT_Z2Z, input, output, direction);
-}
 cufftResult cufftExecR2C(cufftHandle plan, cufftReal* input, cufftComplex* output) {
   return execute<float>(plan, CUFFT_R2C, input, output);
 }

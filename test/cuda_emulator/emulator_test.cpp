@@ -7,8 +7,8 @@
 #include <cmath>
 #include <csignal>
 
+#include "cuda_emulator/block.hpp"
 #include "cuda_emulator/controls.hpp"
-#include "cuda_emulator/launch.hpp"
 #include "mpi/world.hpp"
 
 using namespace test;
@@ -59,7 +59,7 @@ TEST_CASE("the emulator catches a missing synchronization", "[emulator]") {
   cudaEvent_t written = nullptr;
   cudaEventCreateWithFlags(&written, cudaEventDisableTiming);
   double* data = device_numbers(1);
-  emulator::launch(streams[0], 1, 1, [data](Index, Index, Index) { *data = 5; });
+  emulator::launch(streams[0], {}, [data] { *data = 5; });
   cudaEventRecord(written, streams[0]);
   CHECK(std::isnan(read_on(streams[1], data)));
   cudaStreamWaitEvent(streams[1], written, 0);
@@ -72,7 +72,7 @@ TEST_CASE("the emulator catches a missing synchronization", "[emulator]") {
 TEST_CASE("the emulator catches a host read of device memory, and a kernel that overruns it", "[emulator]") {
   volatile double* data = device_numbers(32);
   const auto write_at = [data](Index at) {
-    emulator::launch(nullptr, 1, 1, [=](Index, Index, Index) { data[at] = 1; });
+    emulator::launch(nullptr, {}, [=] { data[at] = 1; });
     cudaStreamSynchronize(nullptr);
   };
   CHECK(signal_from([&] { write_at(31); }) == 0);

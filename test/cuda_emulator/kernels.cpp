@@ -1,7 +1,8 @@
-// The back end's kernels, as C++. launch.cuh then hands them to the emulator.
+// The back end's kernels, as C++. instructions.cuh and launch.cuh then hand them to the emulator.
 
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "elementwise.cu"
+#include "copies.cu"
 #include "logits.cu"
+#include "spectral_operators.cu"
 #include "stages.cu"
 // NOLINTEND(bugprone-suspicious-include)

@@ -6,8 +6,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "launch.hpp"
-
 namespace emulator {
 namespace {
 
@@ -59,8 +57,16 @@ void forget_contexts() {
   machine().contexts = 0;
   this_thread().device = 0;
 }
+void swap_matrix_lanes(bool swaps) { machine().swaps_matrix_lanes = swaps; }
 void break_next_setup() { machine().break_setup = true; }
 void break_next_exchange() { machine().break_exchange = true; }
+
+int setting(const char* variable, int otherwise) {
+  const char* given = std::getenv(variable);
+  return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : otherwise;
+}
+
+int shared_memory_limit() { return setting("TESSERAL_EMULATED_SHARED_KB", 227) << 10; }
 
 std::size_t device_bytes() {
   std::size_t total = 0;
@@ -122,24 +128,6 @@ bool run_until(const Queue& queue, std::int64_t count) {
   for (; queue->completed < count && queue->queue.front()(); ++queue->completed) queue->queue.pop_front();
   if (--machine().running_streams == 0) protect_device_memory(false);
   return queue->completed >= count;
-}
-
-void launch(cudaStream_t stream, dim3 grid, dim3 block,
-            std::function<void(std::int64_t, std::int64_t, std::int64_t)> thread) {
-  const auto threads = std::int64_t{block.x} * block.y * block.z;
-  if (threads == 0 || threads > 1024 || grid.x == 0 || grid.y == 0 || grid.z == 0 || grid.y > 65535 || grid.z > 65535) {
-    this_thread().last_error = cudaErrorInvalidConfiguration;
-    return;
-  }
-  machine().counts.kernel_threads += threads * grid.x * grid.y * grid.z;
-  // Backwards, which is least like the order that a kernel's author would assume.
-  enqueue(stream, [grid, block, thread = std::move(thread)] {
-    for (std::int64_t z = std::int64_t{grid.z} * block.z - 1; z >= 0; --z) {
-      for (std::int64_t y = std::int64_t{grid.y} * block.y - 1; y >= 0; --y) {
-        for (std::int64_t x = std::int64_t{grid.x} * block.x - 1; x >= 0; --x) thread(x, y, z);
-      }
-    }
-  });
 }
 
 }  // namespace emulator

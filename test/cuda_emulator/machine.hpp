@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "controls.hpp"
@@ -53,6 +54,7 @@ struct Machine {
   int graphs = 0;
   bool break_setup = false;
   bool break_exchange = false;
+  bool swaps_matrix_lanes = false;
   bool memory_is_open = false;
   int running_streams = 0;
   std::size_t memory_limit = SIZE_MAX;
@@ -66,6 +68,10 @@ Machine& machine();
 
 /// A broken contract that the real library would not report. It ends the test.
 void require(bool holds, const char* contract);
+
+/// The number in an environment variable.
+int setting(const char* variable, int otherwise);
+int shared_memory_limit();
 
 /// Counts a synchronization or a query, which a capture forbids.
 void note_host_wait();

@@ -27,10 +27,7 @@ constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 cudaError_t report(cudaError_t status) { return this_thread().last_error = status; }
 
-int device_count() {
-  const char* given = std::getenv("TESSERAL_EMULATED_GPUS");
-  return given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 8;
-}
+int device_count() { return setting("TESSERAL_EMULATED_GPUS", 8); }
 
 void drain(const Queue& queue) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(100);
@@ -141,9 +138,16 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** function
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int device) {
   if (device < 0 || device >= device_count()) return report(cudaErrorInvalidDevice);
-  if (attr != cudaDevAttrComputeCapabilityMajor) return report(cudaErrorInvalidValue);
-  const char* given = std::getenv("TESSERAL_EMULATED_CAPABILITY");
-  *value = given != nullptr ? static_cast<int>(std::strtol(given, nullptr, 10)) : 9;
+  require(attr == cudaDevAttrComputeCapabilityMajor || attr == cudaDevAttrMaxSharedMemoryPerBlockOptin,
+          "only two attributes are emulated");
+  *value =
+      attr == cudaDevAttrComputeCapabilityMajor ? setting("TESSERAL_EMULATED_CAPABILITY", 9) : shared_memory_limit();
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  *total = size_t{80} << 30U;
+  *free = *total - device_bytes();
   return cudaSuccess;
 }
 

@@ -17,18 +17,32 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 CASES = {
     "reference": "lobatto 721 1440 719 720 8 f32",
-    "reference, float64": "lobatto 721 1440 719 720 8 f64",
-    "model step": "gauss 640 1280 639 639 64 f32",
-    "neural operator": "gauss 256 512 255 255 128 f32",
-    "octahedral": "octahedral 640 0 319 319 64 f32",
+    "64 x F320": "gauss 640 1280 639 639 64 f32",
+    "128 x F128": "gauss 256 512 255 255 128 f32",
+    "680 x 360 x 720": "gauss 360 720 359 359 680 f32",
+    "384 x 180 x 360": "gauss 180 360 179 179 384 f32",
+    "64 x O320": "octahedral 640 0 319 319 64 f32",
+    "32 wind pairs, F320": "gauss 640 1280 639 639 32 f32 winds",
     "exact analysis": "equiangular 721 1440 719 719 8 f32",
-    "wind pairs": "gauss 640 1280 639 639 32 f32 winds",
-    "400 x O320": "octahedral 640 0 319 319 400 f32 roomy",
-    "400 x O640": "octahedral 1280 0 639 639 400 f32 roomy",
-    "400 x O1280": "octahedral 2560 0 1279 1279 400 f32 roomy",
+    "400 x O320": "octahedral 640 0 319 319 400 f32",
+    "400 x O640": "octahedral 1280 0 639 639 400 f32",
+    "400 x O1280": "octahedral 2560 0 1279 1279 400 f32",
+    "reference, float64": "lobatto 721 1440 719 720 8 f64",
+    "64 x F320, float64": "gauss 640 1280 639 639 64 f64",
+    "128 x O1280": "octahedral 2560 0 1279 1279 128 f32",
+    "128 x O1280, float64": "octahedral 2560 0 1279 1279 128 f64",
 }
-WITH_PEER = ("reference", "neural operator")
-WITH_OLD_KERNELS = ("octahedral", "wind pairs", "400 x O320")
+# The method that the rule does not choose.
+OTHER_METHOD = dict.fromkeys(["reference", "64 x F320", "400 x O320", "64 x F320, float64"], "libraries")
+OTHER_METHOD["128 x O1280, float64"] = "fused"
+# Each peer's module, and its cases from the quickest to set up.
+FULL_GRIDS = ["384 x 180 x 360", "128 x F128", "680 x 360 x 720", "64 x F320"]
+PEERS = {
+    "torch-harmonics": ("torch_harmonics", [*FULL_GRIDS, "reference"]),
+    "SHTns": ("_shtns_cuda", FULL_GRIDS),
+    "anemoi": ("anemoi.models", ["384 x 180 x 360", "400 x O320", "400 x O640"]),
+}
+OPERATIONS = "analysis", "synthesis"
 NO_GPU = 77  # Meson's status for a skipped test.
 MOST_STEP_SECONDS = 900  # A step that takes longer has hung.
 
@@ -40,6 +54,7 @@ class Report:
         self.lines = []
         self.failed = False
         self.has_run = False
+        self.timings = {}
         self.deadline = time.monotonic() + seconds
 
     def add(self, line):
@@ -49,7 +64,7 @@ class Report:
     def leave_out(self, title, reason):
         self.add(f"{title}: not run, since {reason}")
 
-    def run(self, title, *command, **variables):
+    def run(self, title, *command, is_ours=True, **variables):
         """The command's output, or None if it failed or had no time."""
         left = self.deadline - time.monotonic()
         if left < 10:
@@ -61,7 +76,7 @@ class Report:
             return result.stdout
         if result.returncode == 124 and left < MOST_STEP_SECONDS:
             return self.leave_out(title, "the time ran out during it")
-        self.failed = True
+        self.failed |= is_ours
         self.add(f"{title}: FAILED with status {result.returncode}")
         print((result.stdout + result.stderr)[-2500:])
         return None
@@ -88,8 +103,11 @@ def on_ranks(ranks, tags, *wrapper):
 
 
 def one_gpu(report, _gpus):
+    if found := report.run("Instructions", BUILD / "test/cuda_emulator/instructions_on_gpu"):
+        report.add(f"Instructions: {found.strip()}")
     report.test("Direct sums and fixtures", BUILD / "test/unit_tests", "[answers],[reference],[independent],[large]")
-    report.test("Conformance, 1 rank", *on_ranks(1, "[transform],[collectives],[layers],[weather]"))
+    report.test("Conformance, 1 rank", *on_ranks(1, "[transform],[collectives],[layers],[weather],[shapes]"))
+    report.test("cuFFT and cuBLAS, 1 rank", *on_ranks(1, "[weather],[shapes]"), TESSERAL_CUDA_METHOD="libraries")
     report.test("Random steps, 1 rank", *on_ranks(1, "[steps]"), TESSERAL_DRAWS="40")
     report.test("NCCL, 1 rank that sends to itself", *on_ranks(1, "[nccl-alone]"))
     if (BUILD / "test/cuda_emulator/fortran_on_gpu").exists():
@@ -126,37 +144,48 @@ def time_case(report, title, case, **variables):
     if (output := report.run(title, BUILD / "bench/gpu_transform", *case.split(), **variables)) is None:
         return None
     ours = json.loads(output)
-    columns = []
-    for own in (ours["analysis"], ours["synthesis"]):
+    report.add(f"{title}: set-up {ours['setup_s']:.1f} s, {ours['memory_mb']} MB")
+    for operation in OPERATIONS:
+        own = ours[operation]
         right = own["error"] is not None and own["error"] <= (2e-6 if "f32" in case else 2e-12)
         report.failed |= not right
-        stages = " ".join(f"{own['stages_ms'][stage]:.2f}" for stage in ("fft", "legendre", "pack"))
+        stages = " ".join(f"{ms:.3f}/{floor:.3f}" for ms, floor in zip(own["stages_ms"], own["floors_ms"]))
         error = f"{own['error']:.0e}" if right else f"WRONG by {own['error']}"
-        columns.append(f"{own['ms']:.3f} ({own['graph_ms']:.3f}) [{stages}] {error}")
-    report.add(f"{title}: {' / '.join(columns)}; {ours['setup_s']:.1f} s, {ours['memory_mb']} MB")
+        times = f"{own['ms']:.3f}/{sum(own['floors_ms']):.3f} ({own['graph_ms']:.3f}, {own['tf32_ms']:.3f})"
+        report.add(f"  {operation}: {times} [{stages}] {error}")
     return ours
 
 
-def benchmark(report, with_peer):
-    report.add("Analysis / synthesis: ms (as a graph) [FFT, Legendre, packing] error; set-up, memory")
-    with_peer = with_peer and run(sys.executable, "-c", "import torch_harmonics").returncode == 0
+def benchmark(report, _gpus):
+    report.add("ms/floor (as a graph, with TF32) [rings, sums, coefficients] error")
     for title, case in CASES.items():
-        ours = time_case(report, title, case)
-        if title in WITH_OLD_KERNELS:
-            time_case(report, "  the kernels of 0.1", case, TESSERAL_CUDA_KERNELS="0.1")
-        if not (ours and with_peer and title in WITH_PEER):
-            continue
-        if output := report.run("  torch-harmonics", sys.executable, HERE / "torch_peer.py", *case.split()):
-            theirs = json.loads(output)
-            times = [f"{theirs[op]:.3f}, {theirs[op] / ours[op]['ms']:.1f}x" for op in ("analysis", "synthesis")]
-            report.add(f"  torch-harmonics {theirs['version']}: {' / '.join(times)}")
+        report.timings[title] = time_case(report, title, case)
+        if title in OTHER_METHOD:
+            time_case(report, f"{title}, {OTHER_METHOD[title]}", case, TESSERAL_CUDA_METHOD=OTHER_METHOD[title])
+
+
+def peers(report, _gpus):
+    turns = []
+    for peer, (module, titles) in PEERS.items():
+        if run(sys.executable, "-c", f"import torch, {module}").returncode:
+            report.leave_out(peer, f"PyTorch or {module} is not installed")
+        else:
+            turns += [(turn, peer, title) for turn, title in enumerate(titles)]
+    for _, peer, title in sorted(turns):
+        ours = report.timings.get(title) or time_case(report, title, CASES[title])
+        command = sys.executable, HERE / "peers.py", peer, "cuda", *CASES[title].split()
+        if ours and (output := report.run(f"{title} in {peer}", *command, is_ours=False)):
+            theirs = json.loads(output.splitlines()[-1])
+            times = [f"{theirs[op]:.3f} ms, {theirs[op] / ours[op]['ms']:.1f} times ours" for op in OPERATIONS]
+            report.add(f"{title} in {peer} {theirs['version']}: {' / '.join(times)}")
 
 
 def sanitize(report, _gpus):
     if not shutil.which("compute-sanitizer"):
         report.leave_out("memcheck", "compute-sanitizer is not installed")
         return
-    memcheck = ["compute-sanitizer", "--error-exitcode", 1, "--tool", "memcheck"]
+    memcheck, racecheck = (["compute-sanitizer", "--error-exitcode", 1, "--tool", t] for t in ("memcheck", "racecheck"))
+    report.test("racecheck, 1 rank", *on_ranks(1, "[shapes]", *racecheck))
     report.test("memcheck, 1 rank", *on_ranks(1, "[transform],[weather],[collectives],[layers]", *memcheck))
     report.test("memcheck, 2 ranks", *on_ranks(2, "[transform]", *memcheck), TESSERAL_TEST_TRANSPORT="mpi")
 
@@ -172,8 +201,9 @@ def main():
     # In this order, a lack of time cuts the least.
     parts = {
         "conformance": one_gpu,
+        "bench": benchmark,
         "pytorch": pytorch,
-        "bench": lambda report, _gpus: benchmark(report, not arguments.no_peer),
+        "peers": peers,
         "ranks": several_ranks,
         "sanitizer": sanitize,
     }
@@ -181,7 +211,7 @@ def main():
     parser.add_argument("--pack", type=Path, metavar="FOLDER", help="pack the check into a new folder instead")
     parser.add_argument("--only", nargs="+", choices=parts, help="run only these parts")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="leave out what does not fit this time")
-    parser.add_argument("--no-peer", action="store_true", help="leave out torch-harmonics, which is slow to set up")
+    parser.add_argument("--no-peer", action="store_true", help="leave out the peers, which are slow to set up")
     arguments = parser.parse_args()
     if not (BUILD / "cuda/libtesseral_cuda.so").exists():
         print("The CUDA module is not built: nvcc or nccl.h was not found.")
@@ -195,7 +225,8 @@ def main():
     report = Report(60 * arguments.minutes)
     report.add(f"{len(cards)} x {cards[0]}; {platform.platform()}")
     for name in arguments.only or parts:
-        parts[name](report, len(cards))
+        if name != "peers" or not arguments.no_peer:
+            parts[name](report, len(cards))
     verdict = "FAILED" if report.failed else "PASSED" if report.has_run else "NOTHING RAN"
     print("\nThe report:", *report.lines, verdict, sep="\n")
     return int(verdict != "PASSED")

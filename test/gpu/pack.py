@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ["test/unit_tests", "test/mpi_tests", "bench/gpu_transform"]
+PROGRAMS = ["test/unit_tests", "test/mpi_tests", "test/cuda_emulator/instructions_on_gpu", "bench/gpu_transform"]
 NOT_PACKED = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|cu\w+|nv\w+|nccl))\.so")
 # Open MPI's plug-ins for networks, batch systems and one-sided or file operations, which bring large libraries.
 UNUSED_PLUGINS = re.compile(

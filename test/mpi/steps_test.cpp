@@ -1,6 +1,7 @@
 #include "support/steps.hpp"
 
 #include <list>
+#include <numeric>
 
 #include "mpi/drawn_problems.hpp"
 
@@ -57,6 +58,21 @@ ts::Tensor spectral_array(const ts::Tensor& whole, const ts::Transform& sht, con
   return ts::Tensor::copy_of(dimension_moved(reals, shape.leading.size() > 0 ? shape.leading.size() - 1 : last, last));
 }
 
+/// The relative error over all ranks, as the promise has it. One rank may hold a single coefficient that nearly
+/// cancels.
+double whole_array_error(const ts::ConstView& own, const ts::ConstView& expected) {
+  const Numbers wanted = numbers(expected);
+  Numbers errors = numbers(own);
+  std::ranges::transform(errors, wanted, errors.begin(), std::minus());
+  const auto norm = [](const Numbers& part) {
+    const Numbers squares = of_all_ranks(dot(part, part));
+    return std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+  };
+  const double error = norm(errors);
+  const double size = norm(wanted);
+  return error == 0 ? 0 : error / size;
+}
+
 /// Runs a step on this rank's arrays in random forms, and holds each output against the serial one.
 void check_step(Draw& draw, ts::ModelSHT& sht, Op op, const std::vector<SetShape>& shapes,
                 const std::vector<SetFields>& serial) {
@@ -98,7 +114,11 @@ void check_step(Draw& draw, ts::ModelSHT& sht, Op op, const std::vector<SetShape
   run(sht, op, sets);
   for (const Result& result : results) {
     CAPTURE(result.name);
-    CHECK(matches_serial(result.view, result.expected));
+    if (device.is_cpu()) {
+      CHECK(same_bits(result.view, result.expected));
+    } else {
+      CHECK(whole_array_error(result.view, result.expected) <= bound(sht.dtype()));
+    }
   }
   for (Strided& array : on_host) CHECK(array.kept_its_gaps());
 }

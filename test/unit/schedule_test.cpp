@@ -72,7 +72,9 @@ TEST_CASE("chunks cover every field once, and the same fields are single on any 
 TEST_CASE("single fields have a chunk each, unless they are enough for a batch", "[layout]") {
   const auto chunk_sizes = [](ts::SeriesCounts per_field, Index fields) {
     const ts::SetSize set{per_field, fields, fields};
-    ts::ChunkCutter cutter(1, ts::Dealing::evenly, {.max_family_series = 32, .max_singles = 4, .max_singles_apart = 3});
+    ts::ChunkCutter cutter(
+        1, ts::Dealing::evenly,
+        {.max_family_series = 32, .max_summed_series = 64, .max_singles = 4, .max_singles_apart = 3});
     cutter.start({&set, 1}, 32);
     std::vector<Index> sizes;
     for (std::vector<ts::Chunk> chunks(1); !cutter.is_done();) {

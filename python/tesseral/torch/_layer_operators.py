@@ -12,7 +12,7 @@ from .._layers import Parameters
 from .._native import CallKind
 from .._options import settings
 from ._operator import Arguments, Operator, TangentSum
-from ._plan import Plan
+from ._plan import Plan, allows_tf32
 
 NARROW = (torch.float16, torch.bfloat16)
 
@@ -78,7 +78,7 @@ class _Linear(_LayerOperator):
     def compute(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
         parameters = _parameters_for(x, weight, bias)
-        return plan.layer(parameters.weight.dtype).forward(x.detach(), parameters)
+        return plan.layer(parameters.weight.dtype).forward(x.detach(), parameters, allow_tf32=allows_tf32(x))
 
     def allocate(self, x: Tensor, weight: Tensor, bias: Tensor | None, name: str) -> Any:
         plan = self.find(name)
@@ -110,7 +110,9 @@ class _LinearBackward(_LayerOperator):
             parameters = _parameters_for(x, weight, bias)
             results = self.allocate(x, *parameters, needed)
             dx, *gradients = (result if is_needed else None for result, is_needed in zip(results, needed))
-            plan.layer(parameters.weight.dtype).backward(x, parameters, dy, out=(Parameters(*gradients), dx))
+            plan.layer(parameters.weight.dtype).backward(
+                x, parameters, dy, out=(Parameters(*gradients), dx), allow_tf32=allows_tf32(x)
+            )
         return tuple(y.to(like.dtype) if wanted else y for y, like, wanted in zip(results, arguments, needed))
 
     def allocate(self, *arguments: Any) -> Any:

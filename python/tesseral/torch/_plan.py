@@ -6,6 +6,8 @@ import json
 import weakref
 from typing import Any, TypeVar
 
+import torch
+
 from .._errors import error
 from .._group import ON_RANKS
 
@@ -15,6 +17,11 @@ _PLANS: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _NUMBERS = itertools.count()
 # An exported program has no module to keep its plans alive.
 _WITHOUT_MODULE: collections.deque["Plan"] = collections.deque(maxlen=64)
+
+
+def allows_tf32(x: torch.Tensor) -> bool:
+    """As PyTorch's own products do. Its older switches set this one too."""
+    return x.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
 
 
 def _plain(value: Any) -> Any:

@@ -16,7 +16,7 @@ from .._group import Group, Mesh
 from .._layout import Layout
 from .._native import CallKind
 from .._options import settings
-from ._plan import Plan
+from ._plan import Plan, allows_tf32
 
 ADJOINTS = {"analysis": "adjoint_analysis", "synthesis": "adjoint_synthesis"}
 ADJOINTS |= {adjoint: operation for operation, adjoint in ADJOINTS.items()}
@@ -130,7 +130,7 @@ class TransformPlan(Plan):
             given = [given[0].select(-3, 0), given[0].select(-3, 1)]
             results = [results[0].select(-3, 1), results[0].select(-3, 0)]
         with route.group._lock:
-            route.call(*given, *results, 0 if gpu is None else stream_for(inputs[0], None))
+            route.call(*given, *results, 0 if gpu is None else stream_for(inputs[0], None), allows_tf32(inputs[0]))
         if self._stacks_winds and outputs[0].numel():
             outputs[0].select(-3, 0).neg_()
 

@@ -1,0 +1,3 @@
+// The check of the instructions, as C++.
+
+#include "kernel/self_check.cu"  // NOLINT(bugprone-suspicious-include)
