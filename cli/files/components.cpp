@@ -44,11 +44,16 @@ bool may_be_vector_units(const std::string& units) {
 bool is_statistic(const FieldVariable& field) {
   static const std::regex in_words(
       R"(\b(squared?|variance|standard (deviation|error)|std|std?dev|spread|uncertainty|probability|percentile|)"
-      R"(quantile|ensemble statistic[0-9]+|rmse?|skewness|correlation|flag|mask|count|number of|(maximum|minimum)(?! wind))\b)");
+      R"(quantile|ensemble statistic[0-9]+|rmse?|skewness|(maximum|minimum)(?! wind))\b)");
   static const std::regex in_methods("standard deviation|variance|maximum|minimum|range|square|absolute");
   static const std::regex in_name("(_|^[uv])(std|std?dev|sd|var|spread|spr|max|min|rms|err|sq)(_|$)");
   static const std::regex of_grib("max|min|sd|rms|es|ep|ea|ef");
-  return std::regex_search(words_of(field, "standard_name") + " " + words_of(field, "long_name"), in_words) ||
+  // These have no units. Beside a vector's units they are a remark, as in "zonal wind, land mask applied".
+  static const std::regex of_pure_numbers(R"(\b(correlation|flag|mask|count|number of)\b)");
+  const std::string labels = words_of(field, "standard_name") + " " + words_of(field, "long_name");
+  const std::string units = compact_units(field);
+  const bool has_vector_units = !units.empty() && may_be_vector_units(units);
+  return std::regex_search(labels, in_words) || (!has_vector_units && std::regex_search(labels, of_pure_numbers)) ||
          std::regex_search(words_of(field, "cell_methods"), in_methods) ||
          std::regex_search(lower_case(field.name), in_name) ||
          std::regex_match(words_of(field, "GRIB_stepType"), of_grib) ||
@@ -66,7 +71,7 @@ struct Mention {
 
 Mention mention_in(const std::string& label) {
   static const std::regex no_direction(
-      R"(\b(zonal|meridional) (mean|average|avg|anomal|wave ?number|index|a?symm|overturning|stream|integral|sum))");
+      R"(\b(zonal|meridional) (mean|average|avg|anomal|wave ?number|index|a?symm|overturning|stream|integral|sum|mode\b))");
   static const std::regex of_geometry(
       R"(\b(length|width|spacing|extent|coordinate|diffusivity|viscosity|magnitude)\b)");
   static const std::string after = R"((?= ?(?:comp|wind|velocity|stress|current|momentum|dir|flux|transport)))";
@@ -245,12 +250,14 @@ Role role_of(const FieldVariable& field) {
   const std::string standard_name = words_of(field, "standard_name");
   const std::string long_name =
       field.attributes.word("long_name") == lower_case(field.name) ? "" : words_of(field, "long_name");
-  const std::array mentions{mention_in(standard_name), mention_in(long_name)};
-  const Mention& mention = mentions[mentions[0].axis ? 0 : 1];
   const std::string labels = standard_name + " " + long_name;
   const bool is_other_vector = std::regex_search(labels, of_other_vectors);
-  const bool is_other_quantity =
-      !standard_name.empty() && !mentions[0].axis && !std::regex_search(standard_name, of_motion);
+  std::array mentions{mention_in(standard_name), mention_in(long_name)};
+  // Such as a temperature that is "regressed on the zonal wind".
+  if (!may_be_vector_units(units) && !is_other_vector && !mentions[1].stem.starts_with('*')) mentions[1] = {};
+  const Mention& mention = mentions[mentions[0].axis ? 0 : 1];
+  const bool says_nothing = standard_name.empty() || field.attributes.word("standard_name") == lower_case(field.name);
+  const bool is_other_quantity = !says_nothing && !mentions[0].axis && !std::regex_search(standard_name, of_motion);
   // Times the cosine of the latitude, a component is smooth at the poles.
   static const std::regex with_cosine(R"(cos ?lat|\bcosine\b)");
   if (std::regex_search(labels + " " + lower_case(field.name), with_cosine)) return role;

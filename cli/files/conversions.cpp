@@ -143,7 +143,11 @@ void write_coefficients(const Batch& batch, const Input& input, Spectra& spectra
 }  // namespace
 
 void analyze(const Job& job) {
-  InputWithVectors input(job, [&](const Source& source) { return choose_vectors(source, job.options()); });
+  InputWithVectors input(job, [&](const Source& source) {
+    VectorChoice choice = choose_vectors(source, job.options());
+    for (const WindNames& pair : choice.pairs) check_signs(source, pair);
+    return choice;
+  });
   const Spectrum kept = spectrum_for(job.options(), input);
   TransformPlan plan{job, Spectrum::trapezoidal(kept.truncation(), kept.max_order(), job.options().convention),
                      SpectralLayout::rectangular};

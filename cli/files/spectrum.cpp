@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <sstream>
 
 #include "commands.hpp"
 #include "files/progress.hpp"
@@ -63,16 +64,19 @@ class SpectrumCommand {
                 {"power", to_json(powers_)}};
     const bool uses_radius = has_wind_ && input_.coefficients();
     if (uses_radius) report["radius"] = input_.radius();
-    std::string note = uses_radius ? input_.sphere().note() : "";
+    std::string note = input_.note_on_quadrature(plan_.spectrum);
     if (const std::vector<std::string> components = measured_components(); !components.empty()) {
       report["components"] = components;
       note += "As components of vectors, these have power at high degrees that comes from the poles alone: " +
               printable(joined(components)) + ".\n";
     }
-    job_.print(report,
-               options_.csv ? spectrum_csv(columns)
-                            : spectrum_table(columns) + note + input_.note_on_quadrature(plan_.spectrum),
-               input_.warnings());
+    // A CSV table has no place for it.
+    if (options_.csv && job_.is_root()) {
+      std::istringstream lines(note);
+      for (std::string line; std::getline(lines, line);) input_.warn(line);
+    }
+    if (uses_radius) note += input_.sphere().note();
+    job_.print(report, options_.csv ? spectrum_csv(columns) : spectrum_table(columns) + note, input_.warnings());
   }
 
  private:

@@ -66,6 +66,7 @@ void wind(const Job& job) {
   Input input(job, [&](const Source& source) {
     const ChosenWind chosen = choose_wind(source, job.options());
     from.is_wind = chosen.has_components;
+    if (from.is_wind) check_signs(source, chosen.names);
     return std::vector{chosen.names[0], chosen.names[1]};
   });
   from.is_wind = job.from_root([&] { return from.is_wind; });

@@ -153,6 +153,11 @@ std::string wind_mismatch(const Source& source, const FieldVariable& u, const Fi
   return {};
 }
 
+void check_signs(const Source& source, const WindNames& pair) {
+  if (!role_of(source.field(pair[0])).is_reversed) return;
+  source.refuse(pair[0] + " and " + pair[1] + " count westward and southward; negate both, and change their labels");
+}
+
 std::string wind_units(const FieldVariable& u, const FieldVariable& v) {
   const std::string first = spelled_units(u);
   return first.empty() ? spelled_units(v) : first;

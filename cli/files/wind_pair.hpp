@@ -23,6 +23,8 @@ ChosenWind choose_wind(const Source& source, const Options& options);
 
 /// Why two variables do not make one wind, if they do not.
 std::string wind_mismatch(const Source& source, const FieldVariable& u, const FieldVariable& v);
+/// Refuses a pair whose vorticity and divergence would come out with the wrong sign.
+void check_signs(const Source& source, const WindNames& pair);
 /// The spelled_units() of a pair.
 std::string wind_units(const FieldVariable& u, const FieldVariable& v);
 

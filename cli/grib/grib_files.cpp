@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 #include "source/source.hpp"
 
@@ -61,18 +62,25 @@ void GribFiles::visit_part(int part, const std::function<void(Message&)>& visit)
 }
 
 /// A program that writes over a longer file leaves the end of that one. Unlike a last message whose start is damaged,
-/// such a piece is shorter than the file's messages, does not state its own length, and does not start blank.
+/// such a piece is shorter than the file's messages, does not start blank, and states neither its own length nor that
+/// of a whole data section.
 bool GribFiles::is_leftover(int file, Index from, Index to) const {
-  std::string start(std::min<Index>(to - from, 256), '\0');
+  if (to - from >= shortest_message_) return false;
+  std::string start(to - from, '\0');
   std::ifstream(paths_[file], std::ios::binary).seekg(from).read(start.data(), std::ssize(start));
+  const auto ends_at = [&](Index at) { return std::cmp_equal(at, start.rfind("7777")); };
   bool states_length = false;
   // The length ends 7 bytes into a message of edition 1, and 16 into one of edition 2. Padding may come first.
   for (Index at = 0; at + 3 <= std::ssize(start); ++at) {
     const auto byte = [&](Index i) { return Index{static_cast<unsigned char>(start[at + i])}; };
     const Index length = byte(0) << 16 | byte(1) << 8 | byte(2);
-    states_length = states_length || length == to - from - at + 4 || length == to - from - at + 13;
+    const Index left = to - from - at;
+    states_length = states_length || (at < 256 && (length == left + 4 || length == left + 13));
+    // A data section runs up to the closing "7777". In edition 2 its length has four bytes, and then comes its number.
+    if (length >= 8 && length <= left)
+      states_length = states_length || ends_at(at + length) || (byte(3) == 7 && ends_at(at + length - 1));
   }
-  return to - from < shortest_message_ && !states_length && start.find_first_not_of(start[0]) < 4;
+  return !states_length && start.find_first_not_of(start[0]) < 4;
 }
 
 /// ecCodes passes over all that does not start like a message. Padding and the headers of bulletins are harmless.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every instruction by which a kernel reaches memory or other threads. nvcc gets the PTX, and a host compiler gets the
+// The instructions by which kernels reach memory or other threads. nvcc gets the PTX, and a host compiler gets the
 // emulator's body. `site` tells the emulator which lanes run one instruction together, and costs a GPU nothing.
 //
 // In the layouts, lane 4 g + t is thread t of group g. They are those of the PTX manual's section on mma.

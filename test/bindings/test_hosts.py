@@ -261,7 +261,8 @@ def has_siblings_that_share_a_store():
     import ranks
 
     own, store = ranks.host_group([0, 1], [2, 3]), dist.group.WORLD.get_group_store()
-    with mock.patch.object(dist.ProcessGroup, "get_group_store", lambda _: store):
+    by_method = mock.patch.object(dist.ProcessGroup, "get_group_store", lambda _: store)
+    with by_method, mock.patch.object(dist.distributed_c10d, "_get_process_group_store", lambda _: store):
         # Ranks 0 and 3 come first, and must not take each other for their partners.
         time.sleep(0.5 * (ranks.RANK in (1, 2)))
         assert sum_over(ts.Group(own, timeout=20), 10**ranks.RANK) == (11, 1100)[ranks.RANK // 2]

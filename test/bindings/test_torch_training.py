@@ -2,9 +2,11 @@
 
 import contextlib
 import copy
+import os
 import sys
 import unittest
 import warnings
+from unittest import mock
 
 import safetensors.torch
 import torch
@@ -119,6 +121,15 @@ class Parameters(unittest.TestCase):
                     for model in (divided, dense):
                         model.get_submodule(layer).weight.data[index] = 7
                 assert_equal_models(divided, dense)
+
+    def test_weights_come_back_after_a_swap_of_their_data(self):
+        (dense, divided), others = twins(), twins(seed=2)
+        kept = [parameter.data for parameter in divided.parameters()]
+        for given, expected in (([x.data for x in others[1].parameters()], others[0]), (kept, dense)):
+            for parameter, data in zip(divided.parameters(), given):
+                parameter.data = data
+            assert_same(divided(*batch()), expected(*batch()))
+        assert_same(train(divided, adam(divided), 2), train(dense, adam(dense), 2))
 
     def test_a_declared_buffer_keeps_what_the_forward_pass_writes(self):
         class Counter(torch.nn.Module):
@@ -303,6 +314,12 @@ class OnMpi(unittest.TestCase):
             ValueError, "rank's shard", states.get_optimizer_state_dict, model, adam(model), options=WHOLE
         )
 
+    @mock.patch.dict(os.environ, GLOO_SOCKET_IFNAME="lo")
+    def test_ddp_is_refused(self):
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+        self.addCleanup(dist.destroy_process_group)
+        self.assertRaisesRegex(Exception, "rank's shard", DistributedDataParallel, twins()[1])
+
     def test_a_state_is_local(self):
         layer = tt.ColumnParallelLinear(3, 8, group=WORLD)
         expected = layer.full_state_dict()["weight"][layer.shard_features()[0]]
@@ -343,6 +360,19 @@ class DistributedCheckpoints(unittest.TestCase):
                 save(state, checkpoint_id=folder)
                 dcp.load(loaded, checkpoint_id=folder)
                 assert_close(dict(loaded), dict(dense.state_dict()), rtol=0, atol=0)
+
+    def test_adagrad_resumes_also_from_before_its_first_step(self):
+        for steps in (0, 2):
+            (dense, model), other, folder = twins(), twins(seed=2)[1], own_folder(self)
+            optimizers = [torch.optim.Adagrad(x.parameters(), initial_accumulator_value=0.5) for x in (dense, model)]
+            for each, optimizer in zip((dense, model) if steps else (), optimizers):
+                train(each, optimizer, steps)
+            dcp.save(dict(zip("01", states.get_state_dict(model, optimizers[1]))), checkpoint_id=folder)
+            resumed = torch.optim.Adagrad(other.parameters())
+            state = dict(zip("01", states.get_state_dict(other, resumed)))
+            dcp.load(state, checkpoint_id=folder)
+            states.set_state_dict(other, resumed, model_state_dict=state["0"], optim_state_dict=state["1"])
+            assert_same(train(other, resumed, 2), train(dense, optimizers[0], 2))
 
     def test_one_resumes_on_any_group(self):
         dense = twins()[0]

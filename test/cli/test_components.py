@@ -23,6 +23,10 @@ VECTORS = {
     ("viwve", "viwvn"): [
         {"long_name": f"Vertical integral of {way}ward water vapour flux"} for way in ("east", "north")
     ],
+    ("u100", "v100"): [{"standard_name": name, "units": "m s**-1"} for name in ("u100", "v100")],
+    ("ew_sea", "ns_sea"): [
+        {"long_name": f"{way} wind, land mask applied", "units": "m/s"} for way in ("Zonal", "Meridional")
+    ],
     ("TAUX", "TAUY"): [{"units": "N/m2"}] * 2,
     ("drift_east", "drift_north"): [{"units": "cm/s"}] * 2,
 }
@@ -32,6 +36,9 @@ SCALARS = {
     "VV": {"long_name": "Meridional velocity squared", "units": "m2/s2"},
     "u_std": {"standard_name": "eastward_wind", "cell_methods": "time: standard_deviation"},
     "t_anomaly": {"long_name": "Temperature minus its zonal mean", "units": "K"},
+    "amm": {"long_name": "Rain regressed on the Atlantic Meridional Mode", "units": "kg m-2 s-1"},
+    "sst": {"long_name": "SST regressed on the zonal wind", "units": "K"},
+    "u_seen": {"long_name": "Number of zonal wind observations"},
     "uvb": {"long_name": "Downward UV radiation at the surface", "units": "J m**-2"},
     "v": {"standard_name": "sea_ice_volume", "units": "m3"},
     "dx": {"units": "m"},
@@ -78,6 +85,7 @@ class Components(FileTest):
                 )
             self.assertEqual(self.succeed("info", path)["lone_components"], [name])
             self.assertEqual(self.succeed("spectrum", path)["components"], [name])
+            self.assertIn(f"from the poles alone: {name}", self.run_program("spectrum", path, "--csv").stderr)
 
     def test_what_is_no_pair_is_refused(self):
         u, v = wind()
@@ -107,6 +115,13 @@ class Components(FileTest):
         self.succeed("analyze", path, self.output, "--var", "u10")
         self.succeed("synthesize", self.output, back, "--overwrite", "--var", "vorticity")
         assert_allclose(read(back, "vorticity") * 6371000, vorticity(), atol=1e-12)
+
+    def test_a_pair_that_counts_west_and_south_is_moved_and_has_no_vorticity_taken(self):
+        path = self.write(**vectors({"pq": [{"long_name": f"{way}ward wind"} for way in ("west", "south")]}))
+        for command in ("wind", "analyze"):
+            self.refuse([command, path, self.output], "westward and southward")
+        self.succeed("regrid", path, self.output)
+        self.assert_is_wind(self.output, "p", "q")
 
     def test_an_absolute_vorticity_gives_no_wind(self):
         at_rest = 2 * 7.292e-5 * np.sin(np.radians(np.linspace(90, -90, 9)))[:, None] * np.ones(16)

@@ -371,6 +371,8 @@ class Refused(GribTest):
             self.check(self.grib(first, b"xxxx" + second[4:], regular(level=200)), "damaged", "without its start")
             self.check(self.grib(first, b"xxxx" + second[4:]), "damaged", "without its start")
             self.check(self.grib(first, bytes(64) + second[64:]), "damaged", "without its start")
+            self.check(self.grib(first, second[16:]), "damaged", "without its start")
+            self.check(self.grib(first, second[40:], bytes(7)), "damaged", "without its start")
 
     def test_a_section_with_a_wrong_length_or_number(self):
         message = regular()
@@ -390,7 +392,7 @@ class Refused(GribTest):
 
     def test_but_padding_headers_and_leftovers_are_no_damage(self):
         header = b"\x01\r\r\n001\r\r\nHTRA85 KWBC 011200\r\r\n"
-        path = self.grib(header, regular(level=500), bytes(120), header, regular(level=850), regular()[100:])
+        path = self.grib(header, regular(level=500), bytes(120), header, regular(level=850), regular()[250:])
         self.assertIn("after the last message", self.warnings("regrid", path, self.output))
         assert_allclose(read(self.output, "t")[0], [field()] * 2, **PACKED)
 

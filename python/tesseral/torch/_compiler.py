@@ -4,11 +4,14 @@ import itertools
 from typing import Any
 
 from torch import Tensor
-from torch._dynamo.utils import _disable_side_effect_safety_checks_for_current_subtracer
+from torch._dynamo import utils as compiler_helpers
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-undone_later = _disable_side_effect_safety_checks_for_current_subtracer
-"""Calls a function whose changes the same forward pass takes back. A compiled checkpoint has no public way to allow it."""
+undone_later: Any = getattr(
+    compiler_helpers, "_disable_side_effect_safety_checks_for_current_subtracer", lambda call, *given: call(*given)
+)
+"""Calls a function whose changes the same forward pass takes back. A compiled checkpoint has no public way to allow
+that, and without this one it only breaks the graph."""
 
 
 def call_in_order(operator: Any, arguments: tuple[Any, ...]) -> Any:

@@ -38,6 +38,9 @@ class ShardedTensor(Sharded, DTensor):  # type: ignore[misc]
     def _stored(self) -> Tensor:
         return self._local_tensor
 
+    def _store(self, stored: Tensor) -> None:
+        self._local_tensor = stored
+
     def _ordinary(self, stored: Tensor | None = None) -> Any:
         """An ordinary DTensor on the same memory, or on other memory of the same form."""
         return DTensor(self._stored() if stored is None else stored, self._spec, requires_grad=False)

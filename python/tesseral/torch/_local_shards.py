@@ -37,6 +37,9 @@ class LocalShard(Sharded, Tensor):  # type: ignore[misc]
     def _stored(self) -> Tensor:
         return self._local
 
+    def _store(self, stored: Tensor) -> None:
+        self._local = stored
+
     def _like(self, stored: Tensor) -> Any:
         if any(stored.shape[dim:][:1] != self.shape[dim:][:1] for dim in self._plan.dims):
             raise refusal("broadcasting")

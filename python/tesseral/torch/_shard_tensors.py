@@ -64,6 +64,9 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
         """Outside any graph."""
         raise NotImplementedError
 
+    def _store(self, stored: Tensor) -> None:
+        raise NotImplementedError
+
     def _like(self, stored: Tensor) -> Any:
         raise NotImplementedError
 
@@ -131,11 +134,13 @@ class Sharded(Tensor if TYPE_CHECKING else object):  # type: ignore[misc]
 
     @data.setter
     def data(self, value: Tensor) -> None:
-        """PyTorch's own setter would leave the stored entries as they are."""
+        """PyTorch's own setter would leave the stored entries as they are. An earlier `.data` keeps the old ones."""
         has_local_shape = list(self.shape) != self._whole_shape()
-        if value.dtype != self.dtype or (has_local_shape and caller_in("torch.nn.utils")):
+        is_alike = (value.dtype, value.device, value.shape) == (self.dtype, self.device, self.shape)
+        stored = self._beside(value.detach()) if is_alike else None
+        if stored is None or (has_local_shape and caller_in("torch.nn.utils")):
             raise refusal("setting .data")
-        self.detach().copy_(value)
+        self._store(stored.detach().contiguous())
 
     def storage(self) -> Any:
         """safetensors asks for this, when it finds no memory."""
