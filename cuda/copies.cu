@@ -78,7 +78,7 @@ struct TransposeItems {
   struct alignas(std::max<std::size_t>(4, sizeof(Source))) Held {
     Source item;
   };
-  static constexpr int shared_bytes = warp_lanes * (warp_lanes + 1) * sizeof(Held);
+  static constexpr int shared_bytes = warp_lanes * (warp_lanes + 1) * int{sizeof(Held)};
 
   TESSERAL_DEVICE void operator()() const {
     const unsigned block = block_index().x;

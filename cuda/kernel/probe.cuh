@@ -2,6 +2,7 @@
 
 #include "kernel/launch.cuh"
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small indices, which are cheaper in 32 bits.
 namespace tesseral::cuda {
 
 /// Plain row-major matrices for ProbeInstructions. The halves are in their bits.
@@ -73,3 +74,4 @@ struct ProbeInstructions {
 };
 
 }  // namespace tesseral::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -8,6 +8,7 @@
 // The warp has 32 columns. Lane 4 g + t has four of them, which are rows g and g + 8 of two matrix products, and of
 // those the terms 2 t and 2 t + 1 of each eight. It gets the outputs 2 t and 2 t + 1 of each eight.
 
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result): small indices, which are cheaper in 32 bits.
 namespace tesseral::cuda {
 
 inline constexpr int lane_columns = 4;
@@ -163,3 +164,4 @@ class Doubles {
 };
 
 }  // namespace tesseral::cuda
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -10,7 +10,9 @@
 namespace tesseral {
 namespace {
 
-std::atomic<bool> host_runs_openmp = std::getenv("OMP_NUM_THREADS") != nullptr || omp_get_num_places() > 0;
+bool is_openmp_set_up() noexcept { return std::getenv("OMP_NUM_THREADS") != nullptr || omp_get_num_places() > 0; }
+
+std::atomic<bool> host_runs_openmp = is_openmp_set_up();
 
 }  // namespace
 

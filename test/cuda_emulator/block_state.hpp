@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <new>
 
 #include "block.hpp"
 
@@ -9,6 +10,12 @@
 namespace emulator {
 
 inline constexpr int lanes = 32;
+
+/// Never destroyed, since the library's objects may launch kernels at exit.
+template <class State>
+State& immortal() noexcept {
+  return *new (std::nothrow) State();
+}
 
 /// Ends the process, and names the kernel and the thread.
 [[noreturn]] void kernel_fault(const char* what, int site);

@@ -108,21 +108,22 @@ TEST_CASE("the emulator catches faults of global memory, and too much shared mem
 
 TEST_CASE("the emulator counts sectors and bank conflicts", "[blocks]") {
   float* data = device_floats(1024);
+  // Of two blocks.
   const auto counts_of = [](const std::function<void(int)>& kernel) {
     return emulator::count_kernels([&] { run_blocks({2, 32, 4096}, kernel); }).at(0);
   };
-  CHECK(counts_of([&](int lane) { gpu::load(data + lane), gpu::load(data + 1); }).loaded_bytes == 2 * 128);
-  CHECK(counts_of([&](int lane) { gpu::load(data + lane + 1); }).loaded_bytes == 2 * 160);
+  CHECK(counts_of([&](int lane) { gpu::load(data + lane), gpu::load(data + 1); }).loaded_bytes == 256);
+  CHECK(counts_of([&](int lane) { gpu::load(data + lane + 1); }).loaded_bytes == 320);
   CHECK(counts_of([&](int lane) { gpu::look_up(data + lane); }).loaded_bytes == 128);
   const auto by_parts = [&](int lane) {
     for (int part = 0; part < 2; ++part) gpu::store(data + Index{2} * lane + part, 0.0F);
   };
-  CHECK(counts_of(by_parts).stored_bytes == 2 * 512);
+  CHECK(counts_of(by_parts).stored_bytes == 1024);
   for (const auto& [stride, conflicts] : {std::pair(4, 0), {8, 1}, {12, 0}, {128, 31}})
     CHECK(counts_of([&, stride = stride](int lane) { gpu::store_shared(stride * lane, 0); }).bank_conflicts ==
-          2 * conflicts);
+          Index{2} * conflicts);
   CHECK(counts_of([](int lane) { gpu::store_shared(16 * lane, gpu::Pack<float>()); }).bank_conflicts == 0);
-  CHECK(counts_of([](int lane) { gpu::store_shared(32 * lane, gpu::Pack<float>()); }).bank_conflicts == 2 * 4);
+  CHECK(counts_of([](int lane) { gpu::store_shared(32 * lane, gpu::Pack<float>()); }).bank_conflicts == 8);
 }
 
 TEST_CASE("a GPU whose matrix instructions give a wrong answer is unavailable", "[blocks]") {

@@ -151,7 +151,7 @@ TEST_CASE("cuFFT takes the rings that no block holds, and cuBLAS the large float
   };
   CHECK(counts(10240, 1001, DType::f32).launches == 3);
   CHECK(counts(8, 1000, DType::f64).launches == 3);
-  CHECK(counts(10368, 1, DType::f32).fft_points == 1002 * 10368);
+  CHECK(counts(10368, 1, DType::f32).fft_points == Index{1002} * 10368);
   CHECK(counts(8, 1001, DType::f64).multiply_adds > 0);
   {
     const Variable small("TESSERAL_EMULATED_SHARED_KB", "99");

@@ -34,7 +34,7 @@ struct Scheduler {
   int launches = 0;
 };
 
-Scheduler& scheduler = *new Scheduler();
+Scheduler& scheduler = immortal<Scheduler>();
 
 void pause(State state, int site) {
   Thread& thread = scheduler.threads[position.thread];

@@ -42,7 +42,7 @@ struct BlockMemory {
   std::array<Bounds, 64> recent;  ///< Allocations that this block has reached, by the accessing line.
 };
 
-BlockMemory& memory = *new BlockMemory();
+BlockMemory& memory = immortal<BlockMemory>();
 
 std::span<Word> words_at(int offset, int bytes, int alignment, int site) {
   if (offset < 0 || offset + bytes > memory.bytes) kernel_fault("an access outside shared memory", site);

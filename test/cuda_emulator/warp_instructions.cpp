@@ -12,12 +12,16 @@
 namespace emulator {
 namespace {
 
-const std::vector<float> all_halves = [] {
-  std::vector<float> values(1U << 16U);
+using HalfValues = std::array<float, 1U << 16U>;
+
+HalfValues widen_all_halves() noexcept {
+  HalfValues values{};
   for (std::size_t bits = 0; bits < values.size(); ++bits)
     values[bits] = std::bit_cast<tesseral::Float16>(static_cast<std::uint16_t>(bits));
   return values;
-}();
+}
+
+const HalfValues all_halves = widen_all_halves();
 
 template <class Offer>
 const Offer& offer_of(const Offers& offers, int lane) {

@@ -15,7 +15,7 @@ struct Sent {
 };
 
 std::vector<Sent>* sent_log = nullptr;
-std::chrono::seconds next_stall{0};
+std::chrono::seconds next_stall = std::chrono::seconds::zero();
 
 std::vector<Sent> sent_by(const std::function<void()>& call) {
   std::vector<Sent> log;

@@ -4,7 +4,9 @@
 
 #include "tesseral/detail/stream_mark.hpp"
 #include "tesseral/error.hpp"
+#include "tesseral/execution.hpp"
 #include "tesseral/host_communicator.hpp"
+#include "tesseral/view.hpp"
 
 // What the C and Python bindings need beyond the public API. It is not installed, and may change.
 

@@ -12,7 +12,7 @@ from ._cuts import ShardPlan, describe
 from ._shard_tensors import USED_PLACE, Sharded, map_tensors, name_of, refusal, stored_part, whole_norm
 
 
-class LocalShard(Sharded, Tensor):  # type: ignore[misc]
+class LocalShard(Sharded, Tensor):
     """Elementwise operations and fills work on it. Whatever would need other ranks' entries is an error."""
 
     _local: Tensor
@@ -25,7 +25,7 @@ class LocalShard(Sharded, Tensor):  # type: ignore[misc]
         return made
 
     @classmethod
-    def __torch_dispatch__(cls, operation: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:
+    def __torch_dispatch__(cls, operation: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:  # type: ignore[override]
         # Pruning counts a shard's entries by its shape. It restores the module if applying its mask fails.
         if name_of(operation) == "mul" and caller_in("torch.nn.utils.prune"):
             raise refusal("pruning")
