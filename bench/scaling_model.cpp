@@ -64,7 +64,9 @@ class Model {
         problem_(problem_of(settings)),
         height_(height),
         width_(width),
-        teams_(is_step_ ? width : choose_teams(problem_, height, width, settings.fields)),
+        teams_(is_step_ ? width
+                        : choose_teams(problem_, height, width,
+                                       ceil_div(settings.fields, cpu::buffer_policy().vector_series))),
         grid_layout_(divide_grid()) {}
 
   Json report() const {
@@ -77,7 +79,7 @@ class Model {
 
     Index largest = 0;
     for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
-    const Chunking chunking = choose_chunking(height_ * width_, [&](int slots) {
+    const Chunking chunking = choose_chunking(height_ * width_, policy, [&](int slots) {
       return std::min(most_chunk_series(policy, is_step_), policy.workspace_limit / (slots * largest));
     });
     const std::vector<SetSize> sets = sets_of(settings_);
@@ -111,7 +113,9 @@ class Model {
  private:
   static constexpr Index real_bytes = 4;
 
-  static Index field_bytes(const Schedule& schedule) { return std::max<Index>(1, Buffers(schedule).end * real_bytes); }
+  Index field_bytes(const Schedule& schedule) const {
+    return std::max<Index>(1, Buffers(problem_, schedule).end * real_bytes);
+  }
 
   Layout divide_grid() const {
     if (!is_step_) {
@@ -125,10 +129,11 @@ class Model {
 
   Schedule schedule_of(int rank) const {
     const Index degrees = settings_.truncation + 1;
-    const Layout coefficients = is_step_ ? Internals::make<Layout>(problem_.spectrum, height_, width_, rank, true)
-                                         : Internals::make<Layout>(Partition::padded(degrees, height_),
-                                                                   Partition::padded(degrees, width_), rank);
-    return make_schedule(problem_, state_of(grid_layout_), coefficients, {height_, width_, teams_, rank});
+    const Layout coefficients =
+        is_step_ ? layout_by_level(problem_.spectrum, height_, width_, rank)
+                 : rectangular_layout(Partition::padded(degrees, height_), Partition::padded(degrees, width_), rank);
+    return make_schedule(problem_, state_of(grid_layout_).owners(), coefficients, {height_, width_, teams_, rank},
+                         cpu::buffer_policy());
   }
 
   Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks, const Room& room) const {

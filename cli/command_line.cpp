@@ -29,13 +29,13 @@ class CommandBuilder {
           [&options](const std::string& v) { options.mesh = parse_mesh(v); });
     choice("--split", "How axes are divided among ranks [padded]", {"padded", "balanced"},
            [&options](const std::string& v) { options.split = v == "padded" ? Split::padded : Split::balanced; });
-    return choice("--dtype", "Precision [f64 for files, otherwise f32]", {"f32", "f64", "float32", "float64"},
-                  [&options](const std::string& v) { options.dtype = v.ends_with("32") ? DType::f32 : DType::f64; });
+    return choice("--dtype", "Precision [f64 for files, otherwise f32]", {"f32", "f64"},
+                  [&options](const std::string& v) { options.dtype = v == "f32" ? DType::f32 : DType::f64; });
   }
 
   CommandBuilder& grid() {
     return value("--grid", "KIND:NLATxNLON",
-                 "gauss, lobatto, equiangular or cell-centered; or F320, O320 or reduced:N,N,...",
+                 "gauss, lobatto, equiangular or cell-centered; or F320, O320, H128, H128:nested or reduced:N,N,...",
                  [&options = options_](const std::string& v) { options.grid = parse_grid(v); });
   }
 
@@ -53,16 +53,17 @@ class CommandBuilder {
     command_.add_flag("--step", options_.step, "Transform a model's whole step, with --fields levels")
         ->excludes("--winds");
     count("--block-length", "The points in a block of that step's grid arrays [32]", options_.block_length, 1);
-    choice("--ownership", "Who owns which points [blocks]", {"blocks", "equal-regions", "equal_regions"},
+    choice("--ownership", "Who owns which points [blocks]", {"blocks", "equal-regions"},
            [&options = options_](const std::string& v) {
              options.ownership = v == "blocks" ? Ownership::blocks : Ownership::equal_regions;
            });
+    count("--iterations", "With --mode quadrature, how often analysis is refined, as in healpy [0]",
+          options_.iterations, 0);
     choice("--legendre", "How the CPU takes the Legendre sums [direct]", {"direct", "butterfly"},
            [&options = options_](const std::string& v) {
              options.legendre = v == "direct" ? LegendreMethod::direct : LegendreMethod::butterfly;
            });
-    choice("--layout", "How coefficients are stored [rectangular]",
-           {"rectangular", "packed", "packed-by-level", "packed_by_level"},
+    choice("--layout", "How coefficients are stored [rectangular]", {"rectangular", "packed", "packed-by-level"},
            [&options = options_](const std::string& v) {
              options.layout = v == "rectangular"
                                   ? SpectralLayout::rectangular
@@ -355,7 +356,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   if (options.suite == "sht") refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
   if (options.suite == "linear")
     refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields", "--step",
-                   "--ownership", "--legendre"},
+                   "--ownership", "--legendre", "--iterations"},
                   "with --suite linear");
   if (!options.step) refuse_unused({"--block-length"}, "without --step");
   if (options.inputs.empty()) refuse_unused({"--fill", "--skip-incomplete"}, "without a FILE");

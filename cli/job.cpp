@@ -58,7 +58,8 @@ TransformOptions Job::transform_options(DType dtype, Index fields) const {
           .split = options_.split,
           .expected_fields = fields,
           .ownership = options_.ownership,
-          .legendre = options_.legendre};
+          .legendre = options_.legendre,
+          .iterations = static_cast<int>(options_.iterations.value_or(0))};
 }
 
 void Job::together(const std::function<void()>& work) const {

@@ -69,9 +69,16 @@ inline bool needs_resampling(const Transform& sht) {
          2 * sht.spectrum().truncation() >= sht.grid().rings();
 }
 
+/// Whether analysis goes on from the plain sum, by iterations or to a least-squares fit.
+inline bool iterates(const Transform& sht) {
+  const bool fits = sht.options().mode == AnalysisMode::exact && sht.grid().kind() == GridKind::healpix;
+  return fits || sht.options().iterations > 0;
+}
+
 /// Whether analysis undoes synthesis.
 inline bool is_exact(const Transform& sht) {
   if (sht.options().mode == AnalysisMode::exact) return true;
+  if (sht.grid().kind() == GridKind::healpix) return false;
   const Spectrum& spectrum = sht.spectrum();
   return !needs_resampling(sht) && spectrum.truncation() <= sht.grid().max_exact_degree() &&
          2 * std::min(spectrum.truncation(), spectrum.max_order()) < sht.grid().longest_ring();

@@ -60,6 +60,11 @@ Grid parse_grid(const std::string& typed) {
     if (half && *half > 0 && *half <= std::numeric_limits<int>::max())
       return plain[0] == 'o' ? Grid::octahedral(*half) : Grid::gauss(2 * *half, 4 * *half);
   }
+  if (const std::string nested = ":nested"; plain.starts_with('h')) {
+    const bool is_nested = plain.ends_with(nested);
+    if (const auto nside = whole_number(plain.substr(1, plain.size() - 1 - (is_nested ? nested.size() : 0))))
+      return Grid::healpix(*nside, is_nested ? PixelOrder::nested : PixelOrder::ring);
+  }
   if (const std::string prefix = "reduced:"; plain.starts_with(prefix)) {
     std::vector<Index> lengths;
     std::istringstream list(plain.substr(prefix.size()));
@@ -74,7 +79,8 @@ Grid parse_grid(const std::string& typed) {
   }
   throw InputError("--grid is \"" + typed +
                    "\"; it must be KIND:NLATxNLON, where KIND is gauss, lobatto, equiangular or cell-centered; a full "
-                   "or octahedral Gaussian grid such as F320 or O320; or reduced:N,N,... with each ring's length");
+                   "or octahedral Gaussian grid such as F320 or O320; HEALPix as H128 or H128:nested; or "
+                   "reduced:N,N,... with each ring's length");
 }
 
 Index parse_count(const std::string& option, const std::string& typed, Index least) {

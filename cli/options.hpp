@@ -48,6 +48,7 @@ struct Options {
   std::optional<Index> hidden;
   std::optional<DType> dtype;
   std::optional<AnalysisMode> mode;
+  std::optional<Index> iterations;
   Split split = Split::padded;
   SpectralLayout layout = SpectralLayout::rectangular;
   Ownership ownership = Ownership::blocks;
@@ -68,7 +69,7 @@ struct Options {
 
 /// "2x3".
 std::array<int, 2> parse_mesh(const std::string& typed);
-/// "gauss:64x128", or "F32" for the same grid; "O32"; or "reduced:20,24,24,20".
+/// "gauss:64x128", or "F32" for the same grid; "O32"; "H32" or "H32:nested"; or "reduced:20,24,24,20".
 Grid parse_grid(const std::string& typed);
 /// A grid kind's name, with '-' or '_'.
 std::optional<GridKind> parse_grid_kind(const std::string& typed);

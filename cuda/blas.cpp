@@ -1,5 +1,8 @@
 #include "blas.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "base/fail.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
@@ -19,23 +22,39 @@ cudaDataType blas_type(DType dtype) {
 
 }  // namespace
 
-Blas::Blas(int device) : device_(device), workspace_(allocate_device(workspace_bytes)) {
-  check_blas(cublasCreate(&handle_), "cublasCreate");
-}
+struct Blas::Handle {
+  explicit Handle(int on) : device(on) { check_blas(cublasCreate(&native), "cublasCreate"); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() {
+    release_on(device, [this] { cublasDestroy(native); });
+  }
 
-Blas::~Blas() {
-  release_on(device_, [this] { cublasDestroy(handle_); });
+  int device;
+  cublasHandle_t native = nullptr;
+  std::mutex mutex;  ///< The stream and the workspace are settings of the handle.
+};
+
+Blas::Blas(int device) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<Handle>> by_device;
+  const std::lock_guard lock(mutex);
+  std::weak_ptr<Handle>& known = by_device[device];
+  handle_ = known.lock();
+  if (!handle_) known = handle_ = std::make_shared<Handle>(device);
 }
 
 void Blas::multiply(const BlasProduct& product, Stream stream) const {
+  const std::lock_guard lock(handle_->mutex);
+  cublasHandle_t handle = handle_->native;
   // Setting the stream resets the workspace.
-  check_blas(cublasSetStream(handle_, native(stream)), "cublasSetStream");
-  check_blas(cublasSetWorkspace(handle_, workspace_.get(), workspace_bytes), "cublasSetWorkspace");
+  check_blas(cublasSetStream(handle, native(stream)), "cublasSetStream");
+  check_blas(cublasSetWorkspace(handle, workspace_, workspace_bytes_), "cublasSetWorkspace");
   const DType sums = accumulation_of(product.dtype);
   // Otherwise cuBLAS may add the parts of a split sum in the result's narrow type.
   const bool is_narrow = sums != product.dtype;
   check_blas(
-      cublasSetMathMode(handle_, is_narrow ? CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : CUBLAS_DEFAULT_MATH),
+      cublasSetMathMode(handle, is_narrow ? CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : CUBLAS_DEFAULT_MATH),
       "cublasSetMathMode");
   const cudaDataType type = blas_type(product.dtype);
   const cublasComputeType_t compute = by_precision(
@@ -46,7 +65,7 @@ void Blas::multiply(const BlasProduct& product, Stream stream) const {
     const auto& [a, b, c] = std::tie(product.a, product.b, product.c);
     check_blas(
         cublasGemmStridedBatchedEx(
-            handle_, a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+            handle, a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
             static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k), &one, a.data, type,
             static_cast<int>(a.leading), a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride,
             &beta, const_cast<void*>(c.data), product.widens ? blas_type(sums) : type, static_cast<int>(c.leading),

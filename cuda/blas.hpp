@@ -29,22 +29,31 @@ struct BlasProduct {
   bool allow_tf32 = false;
 };
 
-/// A cuBLAS handle on the current GPU, with a workspace of its own, so that no product allocates.
+/// One user of a GPU's cuBLAS handle. Users may be on different threads and streams, so each brings a workspace.
 class Blas {
  public:
-  static constexpr Index workspace_bytes = Index{32} << 20;
+  static constexpr Index most_workspace_bytes = Index{32} << 20;
+  /// For operands of this size. With less than 16 KiB, cuBLAS may fail.
+  static Index workspace_for(Index operand_bytes) {
+    return std::clamp(round_up(operand_bytes, 512), Index{16} << 10, most_workspace_bytes);
+  }
 
+  /// That GPU is the current one.
   explicit Blas(int device);
-  Blas(const Blas&) = delete;
-  Blas& operator=(const Blas&) = delete;
-  ~Blas();
 
+  /// For the products from now on, so that none allocates. It starts on a multiple of 256 bytes.
+  void use_workspace(std::byte* workspace, Index bytes) {
+    workspace_ = workspace;
+    workspace_bytes_ = bytes;
+  }
   void multiply(const BlasProduct& product, Stream stream) const;
 
  private:
-  int device_;
-  Memory workspace_;
-  cublasHandle_t handle_ = nullptr;
+  struct Handle;
+
+  std::shared_ptr<Handle> handle_;
+  std::byte* workspace_ = nullptr;
+  Index workspace_bytes_ = 0;
 };
 
 }  // namespace tesseral::cuda

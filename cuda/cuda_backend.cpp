@@ -113,7 +113,9 @@ class CudaBackend final : public Backend, private DeviceLinks {
   void prepare_layers() override {
     const DeviceScope scope(device_);
     const std::lock_guard lock(mutex_);
-    if (!blas_) blas_.emplace(device_);
+    if (blas_) return;
+    blas_workspace_ = allocate_device(Blas::most_workspace_bytes);
+    blas_.emplace(device_).use_workspace(blas_workspace_.get(), Blas::most_workspace_bytes);
   }
 
   void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options, Stream stream) override {
@@ -148,10 +150,12 @@ class CudaBackend final : public Backend, private DeviceLinks {
     cuda::scale_degrees(job, stream);
   }
 
-  void sum_squares(const DegreeSquares& job, Stream stream) override {
+  void sum_products(const DegreeProducts& job, Stream stream) override {
     const DeviceScope scope(device_);
-    cuda::sum_squares(job, stream);
+    cuda::sum_products(job, stream);
   }
+
+  BufferPolicy buffer_policy() const override { return cuda::buffer_policy(); }
 
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
     const DeviceScope scope(device_);
@@ -209,6 +213,7 @@ class CudaBackend final : public Backend, private DeviceLinks {
 
   int device_;
   std::mutex mutex_;
+  Memory blas_workspace_;
   std::optional<Blas> blas_;
   std::weak_ptr<NcclStream> nccl_stream_;
 };

@@ -14,7 +14,7 @@ void sum_rows(const ConstView& rows, Index first, const View& total, Stream stre
 void scale(const View& target, Index factor, Stream stream);
 
 void scale_degrees(const DegreeScaling& job, Stream stream);
-void sum_squares(const DegreeSquares& job, Stream stream);
+void sum_products(const DegreeProducts& job, Stream stream);
 
 void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries, Stream stream);
 void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients, Stream stream);

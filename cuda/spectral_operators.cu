@@ -7,56 +7,74 @@ namespace tesseral::cuda {
 namespace {
 
 template <class T>
-bool has_aligned_pairs(const FieldArray<LooseComplex<T>>& array) {
-  return is_aligned<Pair<T>>(array.data);
+bool has_aligned_pairs(const Spectra<T>& array) {
+  const SpectraStrides& strides = array.strides;
+  const bool are_even =
+      strides.row % 2 == 0 && std::all_of(strides.fields.strides, strides.fields.strides + strides.fields.used,
+                                          [](Index stride) { return stride % 2 == 0; });
+  return strides.imaginary == 1 && are_even && is_aligned<Pair<T>>(array.data);
+}
+
+/// The index that neighbouring threads take, so that they reach neighbours in memory.
+enum class Along { columns, rows, fields };
+
+template <class T>
+Along fastest_of(const Spectra<T>& array, const DegreeTable& table) {
+  if (array.strides.imaginary != 1 && array.strides.has_fields_first()) return Along::fields;
+  return table.rows > 1 && std::abs(array.strides.row) < std::abs(array.strides.column) ? Along::rows : Along::columns;
 }
 
 template <class T>
-bool runs_along_rows(const FieldArray<T>& array, const DegreeTable& table) {
-  return table.rows > 1 && std::abs(array.row_stride) < std::abs(array.column_stride);
+TESSERAL_DEVICE Coefficient<T> load_coefficient(const T* real, Index imaginary, bool is_pair) {
+  if (is_pair) return same_bits<Coefficient<T>>(load(reinterpret_cast<const Pair<T>*>(real)));
+  return {load(real), load(real + imaginary)};
 }
 
+/// A thread takes one entry of a few fields, of complex arrays that are aligned as pairs.
 template <class T>
-TESSERAL_DEVICE LooseComplex<T> load_coefficient(const LooseComplex<T>& from, bool is_aligned) {
-  return is_aligned ? same_bits<LooseComplex<T>>(load(reinterpret_cast<const Pair<T>*>(&from))) : load(&from);
-}
-
-/// A thread takes one entry of a few fields.
-template <class T>
-struct ScaleEntries {
+struct ScalePairs {
   static constexpr int each = 4;
 
   TESSERAL_DEVICE void operator()(Index x, Index y, Index z) const {
     const Index row = along_rows ? x : y;
     const Index column = along_rows ? y : x;
     const std::int32_t label = look_up(job.table.labels + row * job.table.columns + column);
-    LooseComplex<T> values[each] = {};
+    Coefficient<T> values[each] = {};
     if (label >= 0) {
       const double factor = look_up(job.factors + label / 2);
       TESSERAL_UNROLL()
       for (int i = 0; i < each && z * each + i < fields; ++i)
-        values[i] = job.scaled(load_coefficient(job.input(z * each + i, row)[column], moves_pairs), label, factor);
+        values[i] =
+            job.scaled(load_coefficient(job.input.real_part(z * each + i, row, column), 1, true), label, factor);
     }
     TESSERAL_UNROLL()
-    for (int i = 0; i < each && z * each + i < fields; ++i) {
-      LooseComplex<T>* const target = &job.output(z * each + i, row)[column];
-      if (moves_pairs) store(reinterpret_cast<Pair<T>*>(target), same_bits<Pair<T>>(values[i]));
-      if (!moves_pairs) store(target, values[i]);
-    }
+    for (int i = 0; i < each && z * each + i < fields; ++i)
+      store(reinterpret_cast<Pair<T>*>(job.output.real_part(z * each + i, row, column)), same_bits<Pair<T>>(values[i]));
   }
 
   ScaleDegreesKernel<T> job;
   Index fields;
   bool along_rows;
-  bool moves_pairs;
+};
+
+/// A thread takes one entry of any arrays.
+template <class T>
+struct ScaleEntries {
+  TESSERAL_DEVICE void operator()(Index x, Index y, Index z) const {
+    if (along == Along::fields) return job(y, z, x);
+    job(along == Along::rows ? y : x, along == Along::rows ? x : y, z);
+  }
+
+  ScaleDegreesKernel<T> job;
+  Along along;
 };
 
 /// A block takes some degrees of one field, and several threads share each. The sums are of integers, so the sharing
 /// changes no bit.
-template <class T>
-struct SquareDegrees {
+template <class T, bool IsCross>
+struct SumDegrees {
   static constexpr int most_threads = 256;
-  static constexpr int resident_blocks = 4;
+  static constexpr int resident_blocks = IsCross ? 2 : 4;
   static constexpr int warps = most_threads / warp_lanes;
   using Words = Pack<std::uint64_t>;
 
@@ -73,8 +91,9 @@ struct SquareDegrees {
     const bool exists = degree < job.table.degrees;
     DegreeTotal total;
     if (exists)
-      total = job.total_of(degree, field, share, sharers,
-                           [&](const auto& from) { return load_coefficient(from, moves_pairs); });
+      total = job.total_of(degree, field, share, sharers, [&](const T* real, Index imaginary) {
+        return load_coefficient(real, imaginary, moves_pairs);
+      });
     store_shared(thread * int{sizeof(Words)}, Words{{total.high, total.low}});
     sync_block();
     if (share > 0 || !exists) return;
@@ -85,7 +104,7 @@ struct SquareDegrees {
     job.keep(degree, field, total);
   }
 
-  DegreeSquaresKernel<T> job;
+  DegreeProductsKernel<T, IsCross> job;
   bool lanes_take_degrees;
   bool moves_pairs;
   unsigned degree_blocks = 0;
@@ -93,20 +112,22 @@ struct SquareDegrees {
 
 struct Launch {
   template <class T>
-  void operator()(Index columns, Index rows, Index fields, const ScaleDegreesKernel<T>& job) const {
-    const bool along_rows = runs_along_rows(job.output, job.table);
-    for_each_index(
-        stream, {along_rows ? rows : columns, along_rows ? columns : rows, ceil_div(fields, ScaleEntries<T>::each)},
-        Warp::row,
-        ScaleEntries<T>{job, fields, along_rows, has_aligned_pairs(job.input) && has_aligned_pairs(job.output)});
+  void operator()(const ScaleDegreesKernel<T>& job, Index fields) const {
+    const Along along = fastest_of(job.output, job.table);
+    const bool has_pairs = has_aligned_pairs(job.input) && has_aligned_pairs(job.output);
+    Extent extent{job.table.columns, job.table.rows, has_pairs ? ceil_div(fields, ScalePairs<T>::each) : fields};
+    if (along == Along::rows) std::swap(extent.x, extent.y);
+    if (has_pairs) return for_each_index(stream, extent, Warp::row, ScalePairs<T>{job, fields, along == Along::rows});
+    if (along == Along::fields) extent = {fields, job.table.columns, job.table.rows};
+    for_each_index(stream, extent, Warp::row, ScaleEntries<T>{job, along});
   }
 
-  template <class T>
-  void operator()(Index degrees, Index fields, Index /*z*/, const DegreeSquaresKernel<T>& job) const {
-    using Kernel = SquareDegrees<T>;
-    Kernel kernel{job, job.table.field_dims == 1 || runs_along_rows(job.input, job.table),
-                  has_aligned_pairs(job.input)};
-    kernel.degree_blocks = static_cast<unsigned>(ceil_div(degrees, kernel.block_degrees()));
+  template <class T, bool IsCross>
+  void operator()(const DegreeProductsKernel<T, IsCross>& job, Index fields) const {
+    using Kernel = SumDegrees<T, IsCross>;
+    Kernel kernel{job, job.table.field_dims == 1 || fastest_of(job.inputs[0], job.table) == Along::rows,
+                  has_aligned_pairs(job.inputs[0]) && has_aligned_pairs(job.inputs[1])};
+    kernel.degree_blocks = static_cast<unsigned>(ceil_div(job.table.degrees, kernel.block_degrees()));
     launch(stream,
            {static_cast<unsigned>(kernel.degree_blocks * fields), Kernel::most_threads,
             Kernel::most_threads * sizeof(typename Kernel::Words)},
@@ -119,6 +140,6 @@ struct Launch {
 }  // namespace
 
 void scale_degrees(const DegreeScaling& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
-void sum_squares(const DegreeSquares& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
+void sum_products(const DegreeProducts& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
 
 }  // namespace tesseral::cuda

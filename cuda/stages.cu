@@ -36,13 +36,19 @@ void check_size(const TransformPlan& plan) {
   }
 }
 
+/// The series of the narrowest matrix instruction.
+constexpr Index vector_series = 8;
+
 ChunkPolicy policy_for(const TransformPlan& plan) {
   // The tables are read once for each chunk. But on several ranks, only another chunk's work hides one's messages.
   const Index series = plan.is_serial ? 1024 : 256;
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return {.max_family_series = series, .max_summed_series = series, .workspace_limit = static_cast<Index>(total / 16)};
+  return {.vector_series = vector_series,
+          .max_family_series = series,
+          .max_summed_series = series,
+          .workspace_limit = static_cast<Index>(total / 16)};
 }
 
 template <class T>
@@ -50,9 +56,13 @@ class Stages final : public TransformStages {
  public:
   Stages(const TransformPlan& plan, int device, Method method)
       : device_(device),
+        schedule_(plan.schedule),
         policy_(policy_for(plan)),
         segments_(plan.schedule),
         eastward_(plan),
+        ring_rows_(schedule_.ring_rows),
+        dropping_rings_(schedule_.dropping_rings),
+        aliased_orders_(schedule_.aliased_orders),
         coefficients_(plan.schedule) {
     if (const int limit = shared_memory_limit(); method != Method::libraries && RingPlan<T>::fits(plan, limit)) {
       rings_ = std::make_unique<FusedRings<T>>(RingPlan<T>(plan, limit), segments_);
@@ -70,16 +80,16 @@ class Stages final : public TransformStages {
 
   ChunkPolicy chunk_policy() const override { return policy_; }
   Index bytes() const override {
-    Index total = segments_.bytes() + rings_->bytes() + (blas_ ? Blas::workspace_bytes : 0) + coefficients_.bytes();
+    Index total =
+        segments_.bytes() + rings_->bytes() + dropping_rings_.bytes() + aliased_orders_.bytes() + coefficients_.bytes();
     for (const LegendreStage<T>& family : legendre_) total += family.bytes();
     return total;
   }
-  Index scratch_bytes(Index series) const override {
-    Index most = rings_->scratch_bytes(series);
-    for (const LegendreStage<T>& family : legendre_) most = std::max(most, family.scratch_bytes(series));
-    return most;
+  Index scratch_bytes(Index series) const override { return blas_bytes(series) + stage_bytes(series); }
+  void use_scratch(std::byte* scratch, Index series) override {
+    if (blas_) blas_->use_workspace(scratch, blas_bytes(series));
+    scratch_ = scratch + blas_bytes(series);
   }
-  void use_scratch(std::byte* scratch) override { scratch_ = scratch; }
 
   void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream stream) override {
     const DeviceScope scope(device_);
@@ -98,6 +108,23 @@ class Stages final : public TransformStages {
     eastward_.apply(direction, sources, summed, reinterpret_cast<T*>(fourier), reinterpret_cast<T*>(derived), stream);
   }
 
+  void drop_orders(Index series, std::byte* fourier, Stream stream) override {
+    const DeviceScope scope(device_);
+    for_each_index(stream, {series, std::ssize(schedule_.dropping_rings), most_dropped_orders(schedule_)}, Warp::row,
+                   DropOrders<T>{{ring_rows_.data(), reinterpret_cast<T*>(fourier), series}, dropping_rings_.data()});
+  }
+
+  void fold_orders(Index series, std::byte* fourier, Stream stream) override {
+    const DeviceScope scope(device_);
+    for_each_index(stream, {series, std::ssize(schedule_.aliased_orders)}, Warp::row,
+                   FoldOrders<T>{{ring_rows_.data(), reinterpret_cast<T*>(fourier), series}, aliased_orders_.data()});
+  }
+
+  void iterate(const IterationStep& step, Stream stream) override {
+    const DeviceScope scope(device_);
+    for_each_index(stream, {step.count}, Warp::row, Iterate<T>(step));
+  }
+
   void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream stream) override {
     const DeviceScope scope(device_);
     for (const LegendreStage<T>& family : legendre_)
@@ -111,11 +138,23 @@ class Stages final : public TransformStages {
   }
 
  private:
+  Index stage_bytes(Index series) const {
+    Index most = rings_->scratch_bytes(series);
+    for (const LegendreStage<T>& family : legendre_) most = std::max(most, family.scratch_bytes(series));
+    return most;
+  }
+  /// The products' operands lie in the scratch space, so cuBLAS needs no more than they take.
+  Index blas_bytes(Index series) const { return blas_ && series > 0 ? Blas::workspace_for(stage_bytes(series)) : 0; }
+
   int device_;
+  const Schedule& schedule_;
   ChunkPolicy policy_;
   SegmentTables segments_;
   std::unique_ptr<RingStage<T>> rings_;
   EastwardStage<T> eastward_;
+  DeviceTable<FourierRow> ring_rows_;
+  DeviceTable<DroppingRing> dropping_rings_;
+  DeviceTable<AliasedOrders> aliased_orders_;
   std::optional<Blas> blas_;
   std::list<LegendreStage<T>> legendre_;  ///< For each family.
   CoefficientStage<T> coefficients_;
@@ -123,6 +162,8 @@ class Stages final : public TransformStages {
 };
 
 }  // namespace
+
+BufferPolicy buffer_policy() { return {.vector_series = vector_series}; }
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device) {
   check_size(plan);

@@ -15,4 +15,6 @@ inline constexpr Index highest_fused_float64_truncation = 1000;
 /// On the current GPU, which is `device`.
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, int device);
 
+BufferPolicy buffer_policy();
+
 }  // namespace tesseral::cuda

@@ -140,7 +140,7 @@ void answer_rings(Arguments& arguments, const Resolution& resolution) {
   std::transform(starts.begin() + 1, starts.end(), starts.begin(), counts.begin(), std::minus<>());
   arguments.answer("KULTPP", counts);
   arguments.answer("KPTRLS", without_last(starts_of(counts)));
-  if (arguments.has("PMU")) arguments.answer("PMU", grid.sines());
+  if (arguments.has("PMU")) arguments.answer("PMU", detail::sines_of_latitudes(grid));
   if (arguments.has("PGW")) {
     std::vector<double> weights = grid.weights();
     for (double& weight : weights) weight /= 2;

@@ -52,7 +52,8 @@ ModelSHT& Resolution::transform(DType dtype, bool regular) {
   options.short_rings = ShortRings::ectrans;
   options.legendre = settings_.legendre;
   const Grid& on = regular ? *settings_.regular : grid();
-  if (regular && truncation() <= on.max_exact_truncation()) options.mode = AnalysisMode::exact;
+  if (on.kind() == GridKind::cell_centered && truncation() <= on.max_exact_truncation())
+    options.mode = AnalysisMode::exact;
   return transforms_.try_emplace({dtype, regular}, machine_.mesh, on, spectrum_of(truncation()), options).first->second;
 }
 

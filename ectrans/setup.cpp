@@ -45,6 +45,18 @@ Group open_group(int ranks, int wave_sets, bool uses_mpi) {
   return group;
 }
 
+/// ecTrans stores the equator of an equiangular grid once for each hemisphere. The two share its weight.
+Grid with_equator_twice(const std::vector<Index>& lengths) {
+  const Grid once = Grid::equiangular(std::ssize(lengths) - 1, lengths[0]);
+  const Index equator = once.rings() / 2;
+  std::vector<double> latitudes = once.latitudes();
+  std::vector<double> weights = once.weights();
+  const double half = weights[equator] /= 2;
+  latitudes.insert(latitudes.begin() + equator, 0);
+  weights.insert(weights.begin() + equator, half);
+  return Grid::from_rings(latitudes, lengths, std::vector<double>(lengths.size()), weights);
+}
+
 void read_grids(Arguments& arguments, Resolution::Settings& settings) {
   const int given_rings = arguments.integer("KDGL", 0, 2, Grid::max_rings - 2);
   if (given_rings % 2 == 1) stop("KDGL is ", given_rings, "; it must be even");
@@ -65,7 +77,7 @@ void read_grids(Arguments& arguments, Resolution::Settings& settings) {
   if (is_regular && is_shifted)
     settings.regular =
         Grid::cell_centered(rings, lengths[0], {.first_longitude = 180.0 / static_cast<double>(lengths[0])});
-  if (is_regular && !is_shifted) settings.regular = Grid::equiangular(rings, lengths[0], {.doubled_equator = true});
+  if (is_regular && !is_shifted) settings.regular = with_equator_twice(lengths);
 }
 
 /// Nothing is read from a cache, but a program that asks for one expects a file.

@@ -25,7 +25,7 @@ if not has_fortran
   subdir_done()
 endif
 
-# Fortran has no templates, so each type gets a copy of three files.
+# Fortran has no templates, so each type gets a copy of four files.
 typed_views = []
 typed_calls = []
 typed_sets = []
@@ -35,6 +35,11 @@ foreach kind, dtype : {'real32': 0, 'real64': 1}
       input: 'tesseral_views.f90.in',
       output: 'tesseral_views_@0@_@1@.f90'.format(type, kind),
       configuration: {'TYPE': type, 'KIND': kind, 'DTYPE': dtype + step},
+    )
+    typed_calls += configure_file(
+      input: 'tesseral_operators.f90.in',
+      output: 'tesseral_operators_@0@_@1@.f90'.format(type, kind),
+      configuration: {'TYPE': type, 'KIND': kind},
     )
     typed_sets += configure_file(
       input: 'tesseral_sets.f90.in',
@@ -48,9 +53,16 @@ foreach kind, dtype : {'real32': 0, 'real64': 1}
     configuration: {'KIND': kind},
   )
 endforeach
+c_functions = configure_file(
+  input: ['../include/tesseral/tesseral.h', '../generators/fortran_interface.py'],
+  output: 'tesseral_c_functions.f90',
+  command: [find_program('../generators/fortran_interface.py'), '@INPUT0@'],
+  capture: true,
+)
 # Each uses only those before it.
 fortran_sources = [
-  files('tesseral_c_functions.f90', 'tesseral_c.f90', 'tesseral_ranks.f90', 'tesseral_objects.f90', 'tesseral_steps.f90'),
+  c_functions,
+  files('tesseral_c.f90', 'tesseral_ranks.f90', 'tesseral_objects.f90', 'tesseral_steps.f90'),
   typed_views,
   typed_calls,
   typed_sets,

@@ -5,6 +5,10 @@ module tesseral
   use tesseral_calls_real32
   use tesseral_calls_real64
   use tesseral_objects
+  use tesseral_operators_complex_real32
+  use tesseral_operators_complex_real64
+  use tesseral_operators_real_real32
+  use tesseral_operators_real_real64
   use tesseral_ranks
   use tesseral_sets_complex_real32
   use tesseral_sets_complex_real64

@@ -13,6 +13,10 @@ module tesseral_c
   end type
 
   interface
+    integer(c_size_t) function strlen(text) bind(c)
+      import
+      type(c_ptr), value :: text
+    end function
     integer(c_int64_t) function number_handle() bind(c, name='tesseral_fortran_number_handle')
       import
     end function
@@ -89,7 +93,7 @@ contains
     character(:), allocatable :: message
     if (present(stat)) stat = status
     if (status == 0) return
-    message = from_c_text(tesseral_error_text())
+    message = from_c_text(c_error_text())
     if (status == c_shape_mismatch) message = message//' (shapes list the last Fortran dimension first)'
     if (index(message, ' is null') > 0) message = message//' (in Fortran: it was never created, or it or a copy of'// &
       ' it was destroyed)'

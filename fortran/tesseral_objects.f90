@@ -9,7 +9,8 @@ module tesseral_objects
     tesseral_create_real_sht, tesseral_create_vector_sht, tesseral_create_spectral_operators, &
     tesseral_create_column_linear, tesseral_create_row_linear, tesseral_query, tesseral_query_longitudes, &
     tesseral_query_orders, tesseral_query_levels, tesseral_query_memory_use, tesseral_destroy, &
-    tesseral_create_model_sht, tesseral_query_segments
+    tesseral_create_model_sht, tesseral_query_segments, tesseral_create_healpix_grid, &
+    tesseral_create_grid_from_rings
 
   integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
     tesseral_cell_centered = 3
@@ -64,7 +65,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_grid_create(int(kind, c_int32_t), int(nlat, int64), int(nlon, int64), &
+    call report(c_grid_create(int(kind, c_int32_t), int(nlat, int64), int(nlon, int64), &
                 options_handle(options), made), stat, errmsg)
     call adopt(grid, made)
   end subroutine
@@ -76,7 +77,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_grid_reduced_gauss(size(integers_of(ring_lengths), kind=int64), integers_of(ring_lengths), &
+    call report(c_grid_reduced_gauss(size(integers_of(ring_lengths), kind=int64), integers_of(ring_lengths), &
                 options_handle(options), made), stat, errmsg)
     call adopt(grid, made)
   end subroutine
@@ -88,7 +89,48 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_grid_octahedral(int(n, int64), options_handle(options), made), stat, errmsg)
+    call report(c_grid_octahedral(int(n, int64), options_handle(options), made), stat, errmsg)
+    call adopt(grid, made)
+  end subroutine
+
+  subroutine tesseral_create_healpix_grid(grid, nside, nested, stat, errmsg)
+    type(tesseral_grid), intent(out) :: grid
+    integer, intent(in) :: nside
+    logical, intent(in), optional :: nested
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    integer(c_int) :: is_nested
+    is_nested = 0
+    if (present(nested)) is_nested = merge(1, 0, nested)
+    call report(c_grid_healpix(int(nside, int64), is_nested, made), stat, errmsg)
+    call adopt(grid, made)
+  end subroutine
+
+  !> Angles are degrees. The default weights are the rings' areas.
+  subroutine tesseral_create_grid_from_rings(grid, latitudes, ring_lengths, first_longitudes, weights, stat, errmsg)
+    type(tesseral_grid), intent(out) :: grid
+    real(real64), intent(in), target :: latitudes(..), first_longitudes(..)
+    integer, intent(in), target :: ring_lengths(..)
+    real(real64), intent(in), target, optional :: weights(..)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_ptr) :: made
+    real(real64), allocatable :: given(:)
+    integer :: sizes(3), rings
+    rings = size(integers_of(ring_lengths))
+    sizes = [size(doubles_of(latitudes)), size(doubles_of(first_longitudes)), rings]
+    if (present(weights)) then
+      given = doubles_of(weights)
+      sizes(3) = size(given)
+    end if
+    if (any(sizes /= rings)) then
+      call refuse(c_shape_mismatch, 'latitudes, first_longitudes and any weights must be lists with an entry for '// &
+                  'each of the ring_lengths', stat, errmsg)
+      return
+    end if
+    call report(c_grid_from_rings(int(rings, int64), doubles_of(latitudes), integers_of(ring_lengths), &
+                doubles_of(first_longitudes), given, made), stat, errmsg)
     call adopt(grid, made)
   end subroutine
 
@@ -106,9 +148,11 @@ contains
     real(real64), allocatable :: rules(:, :)
     integer(c_int32_t) :: status
     found = 0
-    status = tesseral_grid_query(handle_of(grid), found, all_points, truncation)
+    status = c_grid_query(handle_of(grid), found, all_points)
+    if (status == 0 .and. present(max_exact_truncation)) &
+      status = c_grid_query(handle_of(grid), max_exact_truncation=truncation)
     allocate (lengths(found), rules(found, 2))
-    if (status == 0) status = tesseral_grid_rings(handle_of(grid), found, rules(:, 1), rules(:, 2), lengths)
+    if (status == 0) status = c_grid_rings(handle_of(grid), found, rules(:, 1), rules(:, 2), lengths)
     call report(status, stat, errmsg)
     if (status /= 0) return
     if (present(rings)) rings = int(found)
@@ -131,7 +175,7 @@ contains
     if (.not. allocated(lengths)) return
     ! The library refuses a ring that does not exist.
     allocate (longitudes(lengths(max(1, min(ring, size(lengths))))))
-    call report(tesseral_grid_longitudes(handle_of(grid), ring - 1_int64, size(longitudes, kind=int64), longitudes), &
+    call report(c_grid_longitudes(handle_of(grid), ring - 1_int64, size(longitudes, kind=int64), longitudes), &
                 stat, errmsg)
   end subroutine
 
@@ -145,7 +189,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_real_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+    call report(c_real_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
                 options_handle(options), made), stat, errmsg)
     call adopt(transform, made, device_of(mesh))
   end subroutine
@@ -160,7 +204,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_vector_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+    call report(c_vector_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
                 options_handle(options), made), stat, errmsg)
     call adopt(transform, made, device_of(mesh))
   end subroutine
@@ -175,7 +219,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_model_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
+    call report(c_model_sht_create(handle_of(mesh), handle_of(grid), int(truncation, int64), dtype_of(kind), &
                 options_handle(options), made), stat, errmsg)
     call adopt(transform, made, device_of(mesh))
   end subroutine
@@ -200,8 +244,8 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(c_block) :: blocks(0:1)
     integer(c_int32_t) :: status
-    status = tesseral_transform_block(handle_of(transform), 0, integer_or(rank, c_this_rank), blocks(0))
-    if (status == 0) status = tesseral_transform_block(handle_of(transform), 1, integer_or(rank, c_this_rank), &
+    status = c_transform_block(handle_of(transform), 0, integer_or(rank, c_this_rank), blocks(0))
+    if (status == 0) status = c_transform_block(handle_of(transform), 1, integer_or(rank, c_this_rank), &
       blocks(1))
     call report(status, stat, errmsg)
     if (present(grid)) grid = reversed(blocks(0))
@@ -223,9 +267,9 @@ contains
     integer(c_int) :: asked
     found = 0
     asked = integer_or(rank, c_this_rank)
-    status = tesseral_transform_orders(handle_of(transform), asked, 0_int64, c_null_ptr, found)
+    status = c_transform_orders(handle_of(transform), asked, 0_int64, c_null_ptr, found)
     allocate (runs(3, found))
-    if (found > 0) status = tesseral_transform_orders(handle_of(transform), asked, found, c_loc(runs), found)
+    if (found > 0) status = c_transform_orders(handle_of(transform), asked, found, c_loc(runs), found)
     call report(status, stat, errmsg)
     orders = [(tesseral_order_run(int(runs(1, i)), int(runs(2, i)) + 1, int(runs(3, i))), i = 1, found)]
   end subroutine
@@ -243,9 +287,9 @@ contains
     integer(c_int) :: asked
     found = 0
     asked = integer_or(rank, c_this_rank)
-    status = tesseral_transform_segments(handle_of(transform), asked, 0_int64, c_null_ptr, found)
+    status = c_transform_segments(handle_of(transform), asked, 0_int64, c_null_ptr, found)
     allocate (own(3, found))
-    if (found > 0) status = tesseral_transform_segments(handle_of(transform), asked, found, c_loc(own), found)
+    if (found > 0) status = c_transform_segments(handle_of(transform), asked, found, c_loc(own), found)
     call report(status, stat, errmsg)
     segments = [(tesseral_segment(int(own(1, i)) + 1, int(own(2, i)) + 1, int(own(3, i))), i = 1, found)]
   end subroutine
@@ -261,7 +305,7 @@ contains
     integer(int64) :: offset, held
     offset = 0
     held = 0
-    call report(tesseral_transform_levels(handle_of(transform), int(levels, int64), integer_or(rank, c_this_rank), &
+    call report(c_transform_levels(handle_of(transform), int(levels, int64), integer_or(rank, c_this_rank), &
                 offset, held), stat, errmsg)
     first = int(offset) + 1
     count = int(held)
@@ -274,7 +318,7 @@ contains
     integer(int64), intent(out) :: tables, workspace
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_transform_memory_use(handle_of(transform), int(fields, int64), tables, workspace), stat, &
+    call report(c_transform_memory_use(handle_of(transform), int(fields, int64), tables, workspace), stat, &
                 errmsg)
   end subroutine
 
@@ -284,7 +328,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_spectral_operators_create(handle_of(transform), made), stat, errmsg)
+    call report(c_spectral_operators_create(handle_of(transform), made), stat, errmsg)
     call adopt(operators, made, device_of(transform))
   end subroutine
 
@@ -296,7 +340,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_column_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
+    call report(c_column_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
                 dtype_of(kind), options_handle(options), made), stat, errmsg)
     call adopt(layer, made, device_of(group))
   end subroutine
@@ -309,7 +353,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_row_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
+    call report(c_row_linear_create(handle_of(group), int(in_features, int64), int(out_features, int64), &
                 dtype_of(kind), options_handle(options), made), stat, errmsg)
     call adopt(layer, made, device_of(group))
   end subroutine
@@ -327,10 +371,10 @@ contains
     integer(int64) :: inputs, outputs, rows, columns, found, i
     integer(c_int32_t) :: status
     found = 0
-    status = tesseral_linear_query(handle_of(layer), inputs, outputs, rows, columns)
-    if (status == 0) status = tesseral_linear_shard_features(handle_of(layer), 0_int64, c_null_ptr, found)
+    status = c_linear_query(handle_of(layer), inputs, outputs, rows, columns)
+    if (status == 0) status = c_linear_shard_features(handle_of(layer), 0_int64, c_null_ptr, found)
     allocate (runs(2, found))
-    if (found > 0) status = tesseral_linear_shard_features(handle_of(layer), found, c_loc(runs), found)
+    if (found > 0) status = c_linear_shard_features(handle_of(layer), found, c_loc(runs), found)
     call report(status, stat, errmsg)
     if (status /= 0) return
     if (present(input_width)) input_width = int(inputs)
@@ -353,25 +397,25 @@ contains
 
   subroutine destroy_grid(grid)
     type(tesseral_grid), intent(inout) :: grid
-    call tesseral_grid_destroy(given_up(grid))
+    call c_grid_destroy(given_up(grid))
     grid = tesseral_grid()
   end subroutine
 
   subroutine destroy_transform(transform)
     type(tesseral_transform), intent(inout) :: transform
-    call tesseral_transform_destroy(given_up(transform))
+    call c_transform_destroy(given_up(transform))
     transform = tesseral_transform()
   end subroutine
 
   subroutine destroy_operators(operators)
     type(tesseral_spectral_operators), intent(inout) :: operators
-    call tesseral_spectral_operators_destroy(given_up(operators))
+    call c_spectral_operators_destroy(given_up(operators))
     operators = tesseral_spectral_operators()
   end subroutine
 
   subroutine destroy_linear(layer)
     type(tesseral_linear), intent(inout) :: layer
-    call tesseral_linear_destroy(given_up(layer))
+    call c_linear_destroy(given_up(layer))
     layer = tesseral_linear()
   end subroutine
 end module

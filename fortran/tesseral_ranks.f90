@@ -52,7 +52,7 @@ contains
     opened = handle_of(options)
     if (c_associated(opened)) return
     if (is_stale(options)) return
-    if (tesseral_options_create(opened) /= 0) opened = c_null_ptr
+    if (c_options_create(opened) /= 0) opened = c_null_ptr
     call adopt(options, opened)
   end function
 
@@ -74,7 +74,7 @@ contains
       return
     end if
     counts = integers_of(value)
-    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(counts, kind=c_int), counts), stat, &
+    call report(c_options_set_counts(opened(options), to_c_text(key), size(counts, kind=c_int), counts), stat, &
                 errmsg)
   end subroutine
 
@@ -90,7 +90,7 @@ contains
     do i = 1, size(value)
       numbers(:, i) = [value(i)%ring - 1, value(i)%first - 1, value(i)%count]
     end do
-    call report(tesseral_options_set_counts(opened(options), to_c_text(key), size(numbers, kind=c_int), numbers), &
+    call report(c_options_set_counts(opened(options), to_c_text(key), size(numbers, kind=c_int), numbers), &
                 stat, errmsg)
   end subroutine
 
@@ -101,10 +101,10 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     if (key /= 'feature_dim') then
-      call report(tesseral_options_set_integer(opened(options), to_c_text(key), value), stat, errmsg)
+      call report(c_options_set_integer(opened(options), to_c_text(key), value), stat, errmsg)
     else if (value >= 1) then
       ! Fortran's first dimension is C's last.
-      call report(tesseral_options_set_integer(opened(options), to_c_text(key), -value), stat, errmsg)
+      call report(c_options_set_integer(opened(options), to_c_text(key), -value), stat, errmsg)
     else
       call refuse(c_invalid_argument, 'feature_dim is a Fortran dimension, and must be at least 1', stat, errmsg)
     end if
@@ -125,7 +125,7 @@ contains
     real(real32), intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_real(opened(options), to_c_text(key), real(value, c_double)), stat, errmsg)
+    call report(c_options_set_real(opened(options), to_c_text(key), real(value, c_double)), stat, errmsg)
   end subroutine
 
   subroutine set_real64(options, key, value, stat, errmsg)
@@ -134,7 +134,7 @@ contains
     real(real64), intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_real(opened(options), to_c_text(key), value), stat, errmsg)
+    call report(c_options_set_real(opened(options), to_c_text(key), value), stat, errmsg)
   end subroutine
 
   subroutine set_text(options, key, value, stat, errmsg)
@@ -143,7 +143,7 @@ contains
     character(*), intent(in) :: value
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_options_set_text(opened(options), to_c_text(key), to_c_text(value)), stat, errmsg)
+    call report(c_options_set_text(opened(options), to_c_text(key), to_c_text(value)), stat, errmsg)
   end subroutine
 
   subroutine adopt_group(group, made)
@@ -152,7 +152,7 @@ contains
     integer(c_int) :: rank, ranks
     integer(c_int32_t) :: device
     device = c_cpu
-    if (c_associated(made)) call report(tesseral_group_query(made, rank, ranks, device))
+    if (c_associated(made)) call report(c_group_query(made, rank, ranks, device))
     call adopt(group, made, device)
   end subroutine
 
@@ -163,7 +163,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_group_self(options_handle(options), made), stat, errmsg)
+    call report(c_group_self(options_handle(options), made), stat, errmsg)
     call adopt_group(group, made)
   end subroutine
 
@@ -174,7 +174,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_group_from_fortran(int(communicator, c_int), options_handle(options), made), stat, errmsg)
+    call report(c_group_from_fortran(int(communicator, c_int), options_handle(options), made), stat, errmsg)
     call adopt_group(group, made)
   end subroutine
 
@@ -193,7 +193,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_mesh_group(handle_of(mesh), group=made), stat, errmsg)
+    call report(c_mesh_group(handle_of(mesh), group=made), stat, errmsg)
     call adopt(group, made, device_of(mesh))
   end subroutine
 
@@ -205,7 +205,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_mesh_group(handle_of(mesh), to_c_text(axis), made), stat, errmsg)
+    call report(c_mesh_group(handle_of(mesh), to_c_text(axis), made), stat, errmsg)
     call adopt(group, made, device_of(mesh))
   end subroutine
 
@@ -218,7 +218,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_ptr) :: made
-    call report(tesseral_group_split(handle_of(group), int(color, c_int), integer_or(key, 0), made), stat, errmsg)
+    call report(c_group_split(handle_of(group), int(color, c_int), integer_or(key, 0), made), stat, errmsg)
     call adopt(part, made, device_of(group))
   end subroutine
 
@@ -226,7 +226,7 @@ contains
     type(tesseral_group), intent(in) :: group
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_group_barrier(handle_of(group)), stat, errmsg)
+    call report(c_group_barrier(handle_of(group)), stat, errmsg)
   end subroutine
 
   !> Ranks are MPI's, and count from 0.
@@ -239,7 +239,7 @@ contains
     integer(c_int32_t) :: device
     own = 0
     all = 0
-    call report(tesseral_group_query(handle_of(group), own, all, device), stat, errmsg)
+    call report(c_group_query(handle_of(group), own, all, device), stat, errmsg)
     if (present(rank)) rank = own
     if (present(size)) size = all
   end subroutine
@@ -249,7 +249,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_group_synchronize(handle_of(group), stream_or_null(stream)), stat, errmsg)
+    call report(c_group_synchronize(handle_of(group), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
   subroutine mesh_of_two_axes(mesh, group, h, w, stat, errmsg)
@@ -274,7 +274,7 @@ contains
     type(c_ptr) :: names(2), made
     ranks = int([h_ranks, w_ranks, 0], c_int)
     call list_names(['h', 'w'], texts, names)
-    call report(tesseral_mesh_from_ranks(handle_of(group), 2, names, int([size(h_ranks), size(w_ranks)], c_int), &
+    call report(c_mesh_from_ranks(handle_of(group), 2, names, int([size(h_ranks), size(w_ranks)], c_int), &
                                          [c_loc(ranks(1)), c_loc(ranks(size(h_ranks) + 1))], made), stat, errmsg)
     call adopt(mesh, made, device_of(group))
   end subroutine
@@ -308,7 +308,7 @@ contains
     all_sizes = 0
     if (rank(sizes) == 1) all_sizes(:size(sizes)) = int(integers_of(sizes), c_int)
     call list_names(names, texts, addresses)
-    call report(tesseral_mesh_create(handle_of(group), size(addresses, kind=c_int), addresses, all_sizes, made), &
+    call report(c_mesh_create(handle_of(group), size(addresses, kind=c_int), addresses, all_sizes, made), &
                 stat, errmsg)
     call adopt(mesh, made, device_of(group))
   end subroutine
@@ -323,7 +323,7 @@ contains
     character(kind=c_char), target :: texts(len(names) + 1, size(names))
     type(c_ptr) :: addresses(size(names))
     call list_names(names, texts, addresses)
-    call report(tesseral_mesh_submesh(handle_of(mesh), size(names, kind=c_int), addresses, made), stat, errmsg)
+    call report(c_mesh_submesh(handle_of(mesh), size(names, kind=c_int), addresses, made), stat, errmsg)
     call adopt(submesh, made, device_of(mesh))
   end subroutine
 
@@ -337,26 +337,26 @@ contains
     integer(c_int) :: own, all
     own = 0
     all = 0
-    call report(tesseral_mesh_query(handle_of(mesh), to_c_text(axis), own, all), stat, errmsg)
+    call report(c_mesh_query(handle_of(mesh), to_c_text(axis), own, all), stat, errmsg)
     if (present(coordinate)) coordinate = own
     if (present(size)) size = all
   end subroutine
 
   subroutine destroy_options(options)
     type(tesseral_options), intent(inout) :: options
-    call tesseral_options_destroy(given_up(options))
+    call c_options_destroy(given_up(options))
     options = tesseral_options()
   end subroutine
 
   subroutine destroy_group(group)
     type(tesseral_group), intent(inout) :: group
-    call tesseral_group_destroy(given_up(group))
+    call c_group_destroy(given_up(group))
     group = tesseral_group()
   end subroutine
 
   subroutine destroy_mesh(mesh)
     type(tesseral_mesh), intent(inout) :: mesh
-    call tesseral_mesh_destroy(given_up(mesh))
+    call c_mesh_destroy(given_up(mesh))
     mesh = tesseral_mesh()
   end subroutine
 end module

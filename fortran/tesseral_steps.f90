@@ -66,7 +66,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_model_analysis(handle_of(model), size(sets, kind=c_int64_t), &
+    call report(c_model_analysis(handle_of(model), size(sets, kind=c_int64_t), &
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
@@ -76,7 +76,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_model_synthesis(handle_of(model), size(sets, kind=c_int64_t), &
+    call report(c_model_synthesis(handle_of(model), size(sets, kind=c_int64_t), &
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
@@ -86,7 +86,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_model_adjoint_analysis(handle_of(model), size(sets, kind=c_int64_t), &
+    call report(c_model_adjoint_analysis(handle_of(model), size(sets, kind=c_int64_t), &
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
@@ -96,7 +96,7 @@ contains
     type(c_ptr), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
-    call report(tesseral_model_adjoint_synthesis(handle_of(model), size(sets, kind=c_int64_t), &
+    call report(c_model_adjoint_synthesis(handle_of(model), size(sets, kind=c_int64_t), &
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 end module

@@ -15,11 +15,16 @@ library_parts = {
     'device/tensor.cpp',
     'layout/equal_regions.cpp',
     'layout/grid.cpp',
+    'layout/grid_kinds.cpp',
     'layout/grid_recognition.cpp',
     'layout/layout.cpp',
+    'layout/layout_forms.cpp',
+    'layout/nested_order.cpp',
     'layout/partition.cpp',
+    'layout/rings.cpp',
     'layout/segment_table.cpp',
     'layout/spectrum.cpp',
+    'math/eigenvalue_bounds.cpp',
     'math/legendre.cpp',
     'math/polar_cutoff.cpp',
     'math/quadrature.cpp',
@@ -85,6 +90,7 @@ library_parts = {
   'mpi': has_mpi ? files('mpi/entry_points.cpp', 'mpi/mpi_communicator.cpp') : files('mpi/absent.cpp'),
   'transform': files(
     'schedule/chunks.cpp',
+    'schedule/itinerary.cpp',
     'schedule/problem.cpp',
     'schedule/schedule.cpp',
     'schedule/short_rings.cpp',
@@ -92,9 +98,11 @@ library_parts = {
     'transform/cosine_winds.cpp',
     'transform/degree_powers.cpp',
     'transform/degree_table.cpp',
+    'transform/iteration.cpp',
     'transform/listed_segments.cpp',
     'transform/model_sht.cpp',
     'transform/pipeline.cpp',
+    'transform/pipeline_call.cpp',
     'transform/real_sht.cpp',
     'transform/scalings.cpp',
     'transform/scatter.cpp',
@@ -107,6 +115,16 @@ library_parts = {
   ),
 }
 private_includes = include_directories('.')
+options_generator = find_program('../generators/options.py')
+option_headers = []
+foreach name : ['grid', 'group', 'linear', 'lm_head', 'spectrum', 'transform']
+  option_headers += files('../include/tesseral' / name + '.hpp')
+endforeach
+configure_file(
+  input: [files('../generators/options.py'), option_headers],
+  output: 'option_keys.hpp',
+  command: [options_generator, 'keys', '@OUTPUT@'],
+)
 version_define = '-DTESSERAL_VERSION="@0@"'.format(meson.project_version())
 library_dependencies = [dl, blas, json, dependency('openmp'), dependency('threads'), highway]
 bundled_blas = get_option('blas') == 'tesseral-openblas' ? ['-DTESSERAL_BUNDLED_BLAS'] : []

@@ -43,6 +43,7 @@ unit_tests = executable(
   'unit/main.cpp',
   'unit/narrow_floats_test.cpp',
   'unit/reference_test.cpp',
+  'unit/ring_grids_test.cpp',
   'unit/schedule_test.cpp',
   'unit/stand_in_needs_test.cpp',
   'unit/steps_test.cpp',
@@ -85,9 +86,11 @@ mpi_tests = executable(
   'mpi/nccl_alone_test.cpp',
   'mpi/operators_test.cpp',
   'mpi/properties_test.cpp',
+  'mpi/ring_grids_test.cpp',
   'mpi/steps_test.cpp',
   'mpi/transform_test.cpp',
   'mpi/weather_test.cpp',
+  'mpi/workspace_test.cpp',
   include_directories: private_includes,
   dependencies: on_ranks_dep,
   override_options: quick_build,
@@ -229,6 +232,7 @@ foreach name, ranks : example_ranks
   test(name, mpirun, args: ['-n', ranks.to_string(), examples[name]], suite: 'examples', timeout: 600)
 endforeach
 
+test('options', options_generator, args: 'check', suite: 'source')
 foreach name : ['docs', 'layering']
   test(name, python, args: files('test_@0@.py'.format(name)), suite: 'source')
 endforeach

@@ -66,10 +66,11 @@ reference::DirectSums direct_sums_for(const Transform& sht, bool winds) {
   const Spectrum& spectrum = sht.spectrum();
   std::vector<Index> lengths(grid.rings());
   for (Index ring = 0; ring < grid.rings(); ++ring) lengths[ring] = grid.ring_length(ring);
-  return reference::DirectSums(
-      {name(grid.kind()), lengths, grid.options().south_first, grid.options().first_longitude, spectrum.truncation(),
-       spectrum.max_order(), name(spectrum.options().normalization), spectrum.options().phase,
-       needs_resampling(sht) && sht.options().mode == AnalysisMode::exact, winds, sht.options().radius});
+  return reference::DirectSums({name(grid.kind()), lengths, grid.options().south_first, grid.options().first_longitude,
+                                spectrum.truncation(), spectrum.max_order(), name(spectrum.options().normalization),
+                                spectrum.options().phase,
+                                needs_resampling(sht) && sht.options().mode == AnalysisMode::exact, winds,
+                                sht.options().radius, false, grid.is_nested()});
 }
 
 void sample_rings(const reference::DirectSums& sums, reference::Operator which, const Grid& grid,
@@ -88,7 +89,7 @@ void sample_rings(const reference::DirectSums& sums, reference::Operator which, 
           ring <= 1 || ring == grid.rings() - 1 ? std::min(1.0, 4 / static_cast<double>(grid.rings())) : 1;
       for (Index point = grid.ring_offset(ring); point < grid.ring_offset(ring + 1); ++point) {
         samples.direct.push_back(weight * *next++);
-        samples.computed.push_back(weight * computed[point]);
+        samples.computed.push_back(weight * computed[sums.place(point)]);
       }
     }
   }

@@ -92,9 +92,11 @@ void check_synthesis_directly(const Transform& sht, Step& step, Report& report) 
   compare("gradient", last_fields(step, {"coefficients", "coefficients"}, laplacian),
           last_fields(step, {"eastward", "northward"}, plain));
   if (!step["u_eastward"].present()) return;
-  std::vector<double> circles;
-  for (Index ring = 0; const double latitude : sht.grid().latitudes())
-    circles.insert(circles.end(), sht.grid().ring_length(ring++), radius * std::cos(latitude * std::numbers::pi / 180));
+  std::vector<double> circles(sht.grid().points());
+  for (Index ring = 0, point = 0; const double latitude : sht.grid().latitudes()) {
+    for (const Index end = sht.grid().ring_offset(++ring); point < end; ++point)
+      circles[sums[0].place(point)] = radius * std::cos(latitude * std::numbers::pi / 180);
+  }
   const auto by_longitude = [&](Index, Index entry) {
     return std::complex<double>(0, static_cast<double>(entry % orders));
   };

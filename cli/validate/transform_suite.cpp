@@ -94,7 +94,8 @@ void check_direct_sums(const AnyTransform& sht, const Inputs& inputs, const std:
       (operation.to_grid ? sample_rings : sample_orders)(sums, which, sht->grid(), pick(inputs.of(operation)),
                                                          pick(results[i]), samples);
     }
-    report.compare(check_name(sht, operation.name, "_direct"), samples.direct, samples.computed, accuracy_bound(*sht));
+    const char* const suffix = operation.of_analysis && iterates(*sht) ? "_plain_direct" : "_direct";
+    report.compare(check_name(sht, operation.name, suffix), samples.direct, samples.computed, accuracy_bound(*sht));
   }
 }
 
@@ -129,6 +130,16 @@ void check_transform(const Job& job, bool winds, Report& report) {
   for (const Operation& operation : operations)
     results.push_back(run_whole(sht, operation, inputs.of(operation), problem.fields));
   const Tensor round_trip = is_exact(*sht) ? run_whole(sht, analysis, results[2], problem.fields) : Tensor();
+  // Direct sums hold the plain sum that an iteration starts from. The round trip holds where a fit ends.
+  std::vector<Tensor> plain_results;
+  if (iterates(*sht)) {
+    TransformOptions plain_options = options;
+    plain_options.mode = AnalysisMode::quadrature;
+    plain_options.iterations = 0;
+    AnyTransform plain(winds, job.mesh(), problem.grid, problem.spectrum, plain_options);
+    for (const Operation& operation : operations)
+      plain_results.push_back(run_whole(plain, operation, inputs.of(operation), problem.fields));
+  }
   const double tolerance = expects_same_bits(job) ? 0 : 2 * accuracy_bound(*sht);
 
   job.on_root([&] {
@@ -141,7 +152,7 @@ void check_transform(const Job& job, bool winds, Report& report) {
       serial.run(operation, inputs.of(operation), expected);
       report.compare(check_name(sht, operation.name), reals_of(expected), reals_of(results[i]), tolerance);
     }
-    check_direct_sums(sht, inputs, results, report);
+    check_direct_sums(sht, inputs, iterates(*sht) ? plain_results : results, report);
     check_adjoints(sht, inputs, results, report);
     if (!is_exact(*sht)) return;
     report.section("Coefficients through synthesis and analysis", "before", "after");

@@ -17,8 +17,8 @@ class LegendreStage {
         family_(family),
         host_scalings_(plan.scalings),
         scalings_(plan.scalings.map([](const Scaling& scaling) {
-          return DeviceScaling{DeviceTable(scaling.pair), DeviceTable(scaling.order), DeviceTable(scaling.degree),
-                               DeviceTable(scaling.winds.degree)};
+          return DeviceScaling{DeviceTable(scaling.pair), DeviceTable(scaling.folded_pair), DeviceTable(scaling.order),
+                               DeviceTable(scaling.degree), DeviceTable(scaling.winds.degree)};
         })) {
     const Index table_limit = plan.table_limit / (problem_.families.scalar && problem_.families.wind ? 2 : 1);
     if (fuses) {
@@ -53,13 +53,13 @@ class LegendreStage {
     const OrderRows<T> rows{places_.data(),
                             rows_.data(),
                             runs_.data(),
-                            scaling.pair.data(),
+                            (call.is_folded ? scaling.folded_pair : scaling.pair).data(),
                             winds_ ? nullptr : scaling.degree.data(),
                             scaling.order.data(),
                             {fourier + columns.first, coefficients.stride},
                             winds_ ? Columns<T>{reinterpret_cast<T*>(scratch), series} : coefficients,
                             series,
-                            static_cast<int>(problem_.grid.rings()),
+                            static_cast<int>(problem_.ring_count()),
                             factors.resamples ? static_cast<int>(problem_.resampling.orders) : 0};
     const auto resample = [&] {
       if (resampling_ && factors.resamples) resampling_->apply(rows.fourier, series, scratch, stream);
@@ -87,6 +87,7 @@ class LegendreStage {
  private:
   struct DeviceScaling {
     DeviceTable<double> pair;
+    DeviceTable<double> folded_pair;
     DeviceTable<double> order;
     DeviceTable<double> degree;  ///< For scalars and gradients.
     DeviceTable<double> wind_degree;

@@ -17,7 +17,7 @@ std::vector<double> interpolation_kernel(Index circle) {
 
 }  // namespace
 
-DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pairs, const Blas& blas) {
+DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pairs, Blas blas) {
   const Index circle = resampling.circle;
   const std::vector<double> kernel = interpolation_kernel(circle);
   const Index first_midpoint = 1 - resampling.fine_point(0);
@@ -48,6 +48,9 @@ DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pair
   const DeviceTable spreading(spread);
   const DeviceTable collecting(collect);
   DeviceTable result(matrices);
+  const Index workspace_bytes = Blas::workspace_for(result.bytes());
+  const Memory workspace = allocate_device(workspace_bytes);
+  blas.use_workspace(workspace.get(), workspace_bytes);
   blas.multiply({DType::f64,
                  pairs,
                  pairs,

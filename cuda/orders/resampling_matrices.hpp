@@ -9,6 +9,6 @@ namespace tesseral::cuda {
 inline constexpr Index profile_symmetries = 4;
 
 /// The operator of math/resampling.hpp on one hemisphere, as [symmetry][pair out][pair in].
-DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pairs, const Blas& blas);
+DeviceTable<double> resampling_matrices(const Resampling& resampling, Index pairs, Blas blas);
 
 }  // namespace tesseral::cuda

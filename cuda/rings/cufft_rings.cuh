@@ -39,7 +39,7 @@ struct StoreOrders : OrderAccess<T> {
     const auto length = static_cast<int>(this->rows.length);
     const int bin = m < length ? static_cast<int>(m) : static_cast<int>(m) % length;
     const Pair<T> value = this->bins_of(series)[2 * bin <= length ? bin : length - bin];
-    this->put(real, m, 2 * bin > length ? value.conjugate() : value);
+    this->put(real, series, m, 2 * bin > length ? value.conjugate() : value);
   }
 };
 
@@ -60,7 +60,7 @@ struct LoadOrders : OrderAccess<T> {
     for (Index m = first; m < this->order_count; m += this->rows.length) {
       const T* real = this->real_part(this->orders[m], series);
       if (real == nullptr) break;
-      const Pair<T> value = this->get(real, m);
+      const Pair<T> value = this->get(real, series, m);
       sum = {sum.re + value.re, sum.im + value.im};
     }
     return sum;

@@ -102,23 +102,48 @@ struct MovePieces {
   const SegmentPlace* segments;
 };
 
+/// The same for nested arrays, in which a segment's points lie apart.
+template <class T, bool Packs>
+struct MoveNestedPieces {
+  TESSERAL_DEVICE void operator()(Index lane, Index index, Index in_launch) const {
+    const SegmentPlace segment = look_up(segments + index);
+    const int series = grid.arrays.begin + static_cast<int>(in_launch);
+    const GridSeries array = grid.arrays[series];
+    T* const packed = grid.in_piece(segment, series);
+    for (Index k = lane; k < segment.count; k += segment_lanes) {
+      T* const point = array.point<T>(look_up(places + segment.own_point + k));
+      store(Packs ? packed + k : point, load(Packs ? point : packed + k));
+    }
+  }
+
+  GridAccess<T> grid;
+  const SegmentPlace* segments;
+  const std::int32_t* places;
+};
+
 /// A schedule's segments on the device.
 class SegmentTables {
  public:
   explicit SegmentTables(const Schedule& schedule)
-      : schedule_(schedule), ring_segments_(schedule.ring_segments), ring_starts_(schedule.ring_starts) {
+      : schedule_(schedule),
+        ring_segments_(schedule.ring_segments),
+        ring_starts_(schedule.ring_starts),
+        nested_places_(schedule.nested_places) {
     for (const TeamLink& link : schedule.links) leaving_.emplace_back(link.segments);
   }
 
-  Index bytes() const { return ring_segments_.bytes() + ring_starts_.bytes(); }
+  Index bytes() const { return ring_segments_.bytes() + ring_starts_.bytes() + nested_places_.bytes(); }
   RingSegments of_rings() const { return {ring_segments_.data(), ring_starts_.data()}; }
 
   template <class T>
   void move_pieces(Direction direction, int team, const GridFields& grid, T* pieces, Stream stream) const {
     for_each_access(grid, pieces, {0, grid.size()}, [&](const GridAccess<T>& access) {
       with_direction(direction, [&](auto packs) {
-        for_each_index(stream, {segment_lanes, std::ssize(schedule_.links[team].segments), access.arrays.size()},
-                       Warp::row, MovePieces<T, packs()>{access, leaving_[team].data()});
+        const Extent extent{segment_lanes, std::ssize(schedule_.links[team].segments), access.arrays.size()};
+        if (schedule_.nested_places.empty())
+          return for_each_index(stream, extent, Warp::row, MovePieces<T, packs()>{access, leaving_[team].data()});
+        for_each_index(stream, extent, Warp::row,
+                       MoveNestedPieces<T, packs()>{access, leaving_[team].data(), nested_places_.data()});
       });
     });
   }
@@ -127,6 +152,7 @@ class SegmentTables {
   const Schedule& schedule_;
   DeviceTable<SegmentPlace> ring_segments_;
   DeviceTable<Index> ring_starts_;
+  DeviceTable<std::int32_t> nested_places_;
   std::vector<DeviceTable<SegmentPlace>> leaving_;  ///< By team.
 };
 

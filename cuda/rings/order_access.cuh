@@ -33,20 +33,25 @@ struct OrderAccess {
     return rows(static_cast<int>(series) % fields, static_cast<int>(series) / fields);
   }
 
+  __device__ Pair<T> shift(Index series, Index m) const {
+    return shifts[Index{longitude_of[static_cast<int>(series) / fields]} * order_count + m];
+  }
+
   /// Turns an order to longitude 0, and stores it at its real part.
-  __device__ void put(T* real, Index m, Pair<T> value) const {
-    value = value * shifts[m];
+  __device__ void put(T* real, Index series, Index m, Pair<T> value) const {
+    value = value * shift(series, m);
     real[0] = value.re;
     real[orders[m].plane * fields] = m == 0 ? 0 : value.im;
   }
   /// The transpose.
-  __device__ Pair<T> get(const T* real, Index m) const {
-    return Pair<T>{real[0], m == 0 ? 0 : real[orders[m].plane * fields]} * shifts[m].conjugate();
+  __device__ Pair<T> get(const T* real, Index series, Index m) const {
+    return Pair<T>{real[0], m == 0 ? 0 : real[orders[m].plane * fields]} * shift(series, m).conjugate();
   }
 
   FftRows<T> rows;
   const FourierRow* orders;
-  const Pair<T>* shifts;  ///< exp(-i m first_longitude), over the spectrum of any window.
+  const Pair<T>* shifts;    ///< [longitude][m]: exp(-i m longitude), over the spectrum of any window.
+  const int* longitude_of;  ///< For each ring.
   T* fourier;
   int order_count;
   int fields;
@@ -61,8 +66,9 @@ class OrderTables {
   explicit OrderTables(const TransformPlan& plan, const std::vector<long double>& window = {})
       : schedule_(plan.schedule), rows_(plan.schedule.ring_rows) {
     std::vector<Pair<T>> shifts;
-    for (const auto& [re, im] : order_shifts(plan.problem, window))
-      shifts.push_back({static_cast<T>(re), static_cast<T>(im)});
+    const OrderShifts made = order_shifts(plan, window);
+    for (const auto& [re, im] : made.shifts) shifts.push_back({static_cast<T>(re), static_cast<T>(im)});
+    longitude_of_ = DeviceTable(made.longitude_of);
     shifts_ = DeviceTable(shifts);
   }
 
@@ -71,6 +77,7 @@ class OrderTables {
     return {rows,
             rows_.data(),
             shifts_.data(),
+            longitude_of_.data(),
             fourier,
             static_cast<int>(schedule_.ring_rows.size()),
             static_cast<int>(fields),
@@ -81,6 +88,7 @@ class OrderTables {
   const Schedule& schedule_;
   DeviceTable<FourierRow> rows_;
   DeviceTable<Pair<T>> shifts_;
+  DeviceTable<int> longitude_of_;
 };
 
 /// The fields in one call of cuFFT. More are no faster, and their work areas would crowd fields out of the workspace.

@@ -1,5 +1,6 @@
 #include "rings/ring_fft.hpp"
 
+#include <map>
 #include <ranges>
 
 #include "base/fail.hpp"
@@ -17,13 +18,20 @@ void check_fft(cufftResult status, const char* call) {
 
 }  // namespace
 
-std::vector<std::array<double, 2>> order_shifts(const Problem& problem, const std::vector<long double>& window) {
-  std::vector<std::array<double, 2>> shifts;
-  for (auto shift : longitude_shifts(problem.orders(), problem.grid.options().first_longitude)) {
-    if (!window.empty()) shift /= window[shifts.size()];
-    shifts.push_back({static_cast<double>(shift.real()), static_cast<double>(shift.imag())});
+OrderShifts order_shifts(const TransformPlan& plan, const std::vector<long double>& window) {
+  OrderShifts made;
+  std::map<long double, int> longitudes;
+  for (Index ring = plan.schedule.rings.begin; ring < plan.schedule.rings.end; ++ring) {
+    const long double start = plan.problem.rings[ring].first_longitude;
+    const auto [known, is_new] = longitudes.try_emplace(start, static_cast<int>(longitudes.size()));
+    made.longitude_of.push_back(known->second);
+    if (!is_new) continue;
+    for (std::size_t m = 0; auto shift : longitude_shifts(plan.problem.orders(), start)) {
+      if (!window.empty()) shift /= window[m++];
+      made.shifts.push_back({static_cast<double>(shift.real()), static_cast<double>(shift.imag())});
+    }
   }
-  return shifts;
+  return made;
 }
 
 RingFft::RingFft(int device, DType dtype, Index length, Index rings, Index max_fields)

@@ -9,8 +9,13 @@
 
 namespace tesseral::cuda {
 
-/// exp(-i m first_longitude) for each order, over its entry of `window` unless that is empty.
-std::vector<std::array<double, 2>> order_shifts(const Problem& problem, const std::vector<long double>& window);
+struct OrderShifts {
+  std::vector<std::array<double, 2>> shifts;  ///< [longitude][m]: exp(-i m longitude).
+  std::vector<int> longitude_of;              ///< For each of this rank's rings.
+};
+
+/// For the rings' first longitudes, and over each order's entry of `window` unless that is empty.
+OrderShifts order_shifts(const TransformPlan& plan, const std::vector<long double>& window);
 
 struct FftArrays {
   std::byte* points;  ///< Real [field][ring][length].

@@ -1,6 +1,7 @@
 #include "rings/ring_plan.hpp"
 
 #include <optional>
+#include <tuple>
 
 #include "math/roots_of_unity.hpp"
 
@@ -33,9 +34,8 @@ std::vector<int> passes_of(Index length) {
 template <class T>
 struct RingShape {
   RingShape(const TransformPlan& plan, Index ring)
-      : points(static_cast<int>(plan.problem.grid.ring_length(ring))),
-        orders(static_cast<int>(
-            first_false({0, plan.problem.orders()}, [&](Index m) { return plan.problem.rings_of(m).contains(ring); }))),
+      : points(static_cast<int>(plan.problem.rings[ring].length)),
+        orders(static_cast<int>(plan.problem.orders_on(ring))),
         is_spread(points % 2 == 1 || orders > points / 2 + 1 || !radices_of(points / 2)),
         cells(is_spread ? static_cast<int>(RingWindows<T>::cells_for(points, orders)) : points) {}
 
@@ -81,7 +81,7 @@ std::vector<int> add_passes(RingPlan<T>& plan, int length) {
 }
 
 template <class T>
-FftRow add_row(RingPlan<T>& plan, int length, bool is_spread, double first_longitude) {
+FftRow add_row(RingPlan<T>& plan, int length, bool is_spread, long double first_longitude) {
   FftRow row{length, static_cast<int>(plan.passes.size()), 0, static_cast<int>(plan.pairs.size())};
   const std::vector<int> places = add_passes(plan, length);
   row.passes = static_cast<int>(plan.passes.size()) - row.first_pass;
@@ -113,7 +113,7 @@ FftRow add_row(RingPlan<T>& plan, int length, bool is_spread, double first_longi
 template <class T>
 bool all_fit(const TransformPlan& plan, int threads, int bytes) {
   for (Index ring = plan.schedule.rings.begin; ring < plan.schedule.rings.end; ++ring) {
-    if (!RingShape<T>(plan, ring).fits(0, threads, bytes)) return false;
+    if (plan.problem.rings[ring].length > 0 && !RingShape<T>(plan, ring).fits(0, threads, bytes)) return false;
   }
   return true;
 }
@@ -132,11 +132,13 @@ RingPlan<T>::RingPlan(const TransformPlan& plan, int shared_limit) {
   int threads = most_ring_threads / 2;
   int bytes = std::min(shared_limit, 96 << 10);
   if (!all_fit<T>(plan, threads, bytes)) std::tie(threads, bytes) = std::pair(most_ring_threads, shared_limit);
-  std::map<std::pair<int, bool>, FftRow> rows;
+  std::map<std::tuple<int, bool, long double>, FftRow> rows;
   for (int pack_bits = 0; pack_bits <= most_pack_bits; ++pack_bits) {
     RingClass& own = classes.at(pack_bits);
     own.first_ring = static_cast<int>(to_grid.size());
     for (int number = 0; number < schedule.rings.size(); ++number) {
+      const Ring& given = plan.problem.rings[schedule.rings.begin + number];
+      if (given.length == 0) continue;
       const RingShape<T> shape(plan, schedule.rings.begin + number);
       if (!shape.fits(pack_bits, threads, bytes)) continue;
       if (pack_bits < most_pack_bits && shape.fits(pack_bits + 1, threads, bytes)) continue;
@@ -144,9 +146,8 @@ RingPlan<T>::RingPlan(const TransformPlan& plan, int shared_limit) {
       own.longest_row = std::max(own.longest_row, shape.cells / 2);
       for (int bits = 0; bits <= pack_bits; ++bits)
         own.shared_bytes.at(bits) = std::max(own.shared_bytes.at(bits), shape.shared_bytes(bits));
-      const auto [row, is_new] = rows.try_emplace({shape.cells, shape.is_spread});
-      if (is_new)
-        row->second = add_row(*this, shape.cells / 2, shape.is_spread, plan.problem.grid.options().first_longitude);
+      const auto [row, is_new] = rows.try_emplace({shape.cells, shape.is_spread, given.first_longitude});
+      if (is_new) row->second = add_row(*this, shape.cells / 2, shape.is_spread, given.first_longitude);
       const auto ring = [&](RingWindows<T>& windows) {
         return FusedRing{number,
                          shape.points,

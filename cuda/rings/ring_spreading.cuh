@@ -60,7 +60,8 @@ class RingSpreading {
     RingWindows<T> made(direction);
     std::vector<RingWindow> windows;
     for (Index ring = plan.schedule.rings.begin; ring < plan.schedule.rings.end; ++ring) {
-      windows.push_back(made.add(plan.problem.grid.ring_length(ring), cells));
+      const Index points = plan.problem.rings[ring].length;
+      windows.push_back(points > 0 ? made.add(points, cells) : RingWindow());
       most_outputs_ = std::max<Index>(most_outputs_, windows.back().outputs);
     }
     windows_ = DeviceTable(windows);

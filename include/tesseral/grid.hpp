@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,23 +15,31 @@ enum class GridKind {
   cell_centered = 3,  ///< Equally spaced, half a step from the poles. Fejér's first rule.
   reduced_gauss = 4,  ///< Gauss-Legendre latitudes, with rings of any lengths.
   octahedral = 5,     ///< The same, with rings of 20, 24, 28, ... points from each pole.
+  healpix = 6,        ///< 12 nside^2 pixels of equal area.
+  custom = 7,         ///< Any rings.
+};
+
+/// How the pixels of a HEALPix field follow each other.
+enum class PixelOrder {
+  ring = 0,    ///< Ring after ring, from the north.
+  nested = 1,  ///< Face after face, each as a quadtree. nside is a power of 2.
 };
 
 TESSERAL_API const char* name(GridKind kind) noexcept;
+TESSERAL_API const char* name(PixelOrder order) noexcept;
 
 struct GridOptions {
   /// Whether the first ring is the southernmost.
   bool south_first = false;
   /// Degrees east of each ring's first point. The other points follow eastward.
   double first_longitude = 0;
-  /// Whether an equiangular grid stores its equator twice, once for each hemisphere, as ecTrans does. Both count among
-  /// its rings, and share the weight.
-  bool doubled_equator = false;
 
   friend bool operator==(const GridOptions&, const GridOptions&) = default;
 };
 
-/// Rings of equally spaced points that cover the sphere.
+struct RingTable;
+
+/// Rings of equally spaced points. Each has a latitude, a length, a first longitude and a weight.
 class TESSERAL_API Grid {
  public:
   static constexpr Index max_rings = 32768;
@@ -56,44 +65,58 @@ class TESSERAL_API Grid {
   static Grid reduced_gauss(const std::vector<Index>& ring_lengths, const GridOptions& options = {});
   /// The reduced grid O`n`, with 2 n rings.
   static Grid octahedral(Index n, const GridOptions& options = {});
+  /// HEALPix, whose fields are [points] in the given order. nside is at most 8,192.
+  static Grid healpix(Index nside, PixelOrder order = PixelOrder::ring);
+  /// Any rings, from north to south or the reverse. Angles are degrees, and fields are [points], ring after ring.
+  /// Weights are as weights() gives them. The default is each ring's area, which reaches halfway to the next latitude.
+  static Grid from_rings(const std::vector<double>& latitudes, const std::vector<Index>& lengths,
+                         const std::vector<double>& first_longitudes, const std::vector<double>& weights = {});
 
-  bool is_reduced() const noexcept { return !ring_offsets_.empty(); }
-  GridKind kind() const noexcept { return kind_; }
-  const GridOptions& options() const noexcept { return options_; }
-  Index rings() const noexcept { return rings_; }
+  // Without move operations, no grid is ever left empty.
+  Grid(const Grid&) = default;
+  Grid& operator=(const Grid&) = default;
+  ~Grid() = default;
+
+  /// Whether fields are [points].
+  bool is_reduced() const noexcept;
+  bool is_nested() const noexcept;
+  GridKind kind() const noexcept;
+  /// HEALPix and custom grids have a first longitude for each ring, and 0 here.
+  const GridOptions& options() const noexcept;
+  Index rings() const noexcept;
   /// The points on one ring.
   Index ring_length(Index ring) const;
-  /// The points before a ring. `ring` may be rings().
+  /// The points on the rings before one. `ring` may be rings().
   Index ring_offset(Index ring) const;
-  Index longest_ring() const noexcept { return longest_ring_; }
+  Index longest_ring() const noexcept;
   Index points() const noexcept;
 
   /// Degrees north of each ring, in storage order. Computed on each call, like weights().
   std::vector<double> latitudes() const;
-  /// The sine of each ring's latitude.
-  std::vector<double> sines() const;
   /// The quadrature weight of each ring. They sum to 2.
   std::vector<double> weights() const;
+  /// Degrees east of each ring's first point.
+  std::vector<double> first_longitudes() const;
   /// Degrees east of each point on one ring.
   std::vector<double> longitudes(Index ring) const;
 
   /// The highest degree that exact analysis reaches on these latitudes, and on the short rings of a reduced grid.
-  Index max_exact_degree() const noexcept { return max_exact_degree_; }
+  /// A custom grid finds it by trial transforms on the first call, and gives -1 if its weights allow none.
+  Index max_exact_degree() const;
   /// The highest triangular truncation that exact analysis reaches: the longitudes limit it too.
-  Index max_exact_truncation() const noexcept;
+  Index max_exact_truncation() const;
 
-  friend bool operator==(const Grid&, const Grid&) = default;
+  friend TESSERAL_API bool operator==(const Grid& a, const Grid& b);
 
  private:
-  GridKind kind_;
-  Index rings_;
-  Index longest_ring_;
-  GridOptions options_;
-  Index max_exact_degree_;
-  std::vector<Index> ring_offsets_;
+  friend struct Internals;
+
+  explicit Grid(std::shared_ptr<const RingTable> table) : state_(std::move(table)) {}
+
+  std::shared_ptr<const RingTable> state_;
 };
 
-/// "gauss 64 x 128", "octahedral O320" or "reduced_gauss 64 rings, 6114 points".
+/// "gauss 64 x 128", "octahedral O320", "healpix H128, nested" or "reduced_gauss 64 rings, 6114 points".
 TESSERAL_API std::string to_string(const Grid& grid);
 
 }  // namespace tesseral

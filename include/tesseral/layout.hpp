@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "tesseral/partition.hpp"
 #include "tesseral/segments.hpp"
@@ -23,7 +22,7 @@ struct OrderRun {
   Index count = 0;
 };
 
-class SegmentTable;
+class LayoutForm;
 
 /// How one field is divided over the ranks of an H x W mesh, as seen from one `rank` = h W + w.
 /// Transforms give their layouts.
@@ -34,12 +33,17 @@ class TESSERAL_API Layout {
   /// Packed [coefficients], with whole orders dealt over all ranks.
   static Layout packed(const Spectrum& spectrum, int ranks, int rank);
 
-  Space space() const noexcept { return space_; }
-  int ranks() const noexcept { return height_ * width_; }
-  bool is_packed() const noexcept { return partitions_.empty() && space_ == Space::coefficients; }
+  // Without move operations, no layout is ever left empty.
+  Layout(const Layout&) = default;
+  Layout& operator=(const Layout&) = default;
+  ~Layout() = default;
+
+  Space space() const noexcept;
+  int ranks() const noexcept;
+  bool is_packed() const noexcept;
   /// Whether a rank's array is the [points] of any list of segments, and not a box of the whole field.
-  bool is_segmented() const noexcept { return partitions_.empty() && space_ == Space::grid; }
-  bool divides_levels() const noexcept { return divides_levels_; }
+  bool is_segmented() const noexcept;
+  bool divides_levels() const noexcept;
   /// The shape of a whole field. A packed one has (l, m) at m (2T + 1 - m) / 2 + l.
   Shape global_shape() const;
   /// Packed and segmented layouts have none.
@@ -48,7 +52,7 @@ class TESSERAL_API Layout {
   Block block() const { return block(rank_); }
   Block block(int rank) const;
 
-  /// The points of a grid's block, in the order of its array. Every layout of a grid has them.
+  /// The points of a grid's block, in the order of its array. Every layout of a grid has them, unless it is nested.
   std::vector<Segment> segments() const { return segments(rank_); }
   std::vector<Segment> segments(int rank) const;
   /// The orders of a packed block, ascending. Who holds an order does not depend on the truncation.
@@ -64,25 +68,10 @@ class TESSERAL_API Layout {
  private:
   friend struct Internals;
 
-  /// [l, m], with the first dimension divided over H and the second over W.
-  Layout(Partition degrees, Partition orders, int rank);
-  /// A grid. Its `partitions` are those of [lat, lon], that of a reduced grid's [points], or none if it is segmented.
-  Layout(std::vector<Partition> partitions, std::shared_ptr<const SegmentTable> table, int rank);
-  /// Packed, with the orders dealt over H. The last leading dimension may be divided over W.
-  Layout(const Spectrum& spectrum, int height, int width, int rank, bool divides_levels);
-  template <class Visit>
-  Index deal_orders(int rank, const Visit& visit) const;
+  Layout(std::shared_ptr<const LayoutForm> form, int rank);
 
-  Space space_;
-  std::vector<Partition> partitions_;
-  int height_;
-  int width_;
+  std::shared_ptr<const LayoutForm> state_;
   int rank_;
-  Index truncation_ = 0;
-  Index top_order_ = 0;
-  bool divides_levels_ = false;
-  std::optional<int> level_column_;
-  std::shared_ptr<const SegmentTable> state_;
 };
 
 }  // namespace tesseral

@@ -13,6 +13,8 @@ namespace tesseral {
 /// the mesh. Spectra and norms are float64 arrays on the host, with the same bits on any mesh. Every rank gets them,
 /// or those of its own levels if the layout divides these. The transform need not stay alive.
 ///
+/// Coefficients are complex, or real with the level last as in field_sets.hpp. All those of one call have one dtype.
+///
 ///     SpectralOperators operators(wind);
 ///     operators.inverse_laplacian(vorticity, streamfunction);
 class TESSERAL_API SpectralOperators {
@@ -40,6 +42,9 @@ class TESSERAL_API SpectralOperators {
 
   /// What each degree adds to the mean square over the sphere. `power` is [..., T + 1].
   void power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution = {});
+  /// What each degree adds to the mean of the product of two fields, as in a spectral budget. `power` is [..., T + 1].
+  void cross_spectrum(const ConstView& first, const ConstView& second, const View& power,
+                      const Execution& execution = {});
   /// What each degree adds to the mean of (u^2 + v^2) / 2. `energy` is [..., T + 1]. Pass {} for one of the inputs to
   /// get the rotational or the divergent part alone. The inputs are in the transform's WindBasis.
   void kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence, const View& energy,

@@ -157,6 +157,12 @@ TESSERAL_API tesseral_status tesseral_grid_create(tesseral_grid_kind kind, int64
 TESSERAL_API tesseral_status tesseral_grid_reduced_gauss(int64_t rings, const int64_t* ring_lengths,
                                                          const tesseral_options* options, tesseral_grid** grid);
 TESSERAL_API tesseral_status tesseral_grid_octahedral(int64_t n, const tesseral_options* options, tesseral_grid** grid);
+/* In ring order, or in nested order unless `nested` is 0. */
+TESSERAL_API tesseral_status tesseral_grid_healpix(int64_t nside, int nested, tesseral_grid** grid);
+/* Any rings. Each array has an entry for each ring, and angles are degrees. Null weights are the rings' areas. */
+TESSERAL_API tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes, const int64_t* lengths,
+                                                      const double* first_longitudes, const double* weights,
+                                                      tesseral_grid** grid);
 TESSERAL_API void tesseral_grid_destroy(tesseral_grid* grid);
 TESSERAL_API tesseral_status tesseral_grid_query(const tesseral_grid* grid, int64_t* rings, int64_t* points,
                                                  int64_t* max_exact_truncation);
@@ -315,9 +321,12 @@ TESSERAL_API tesseral_status tesseral_change_truncation(tesseral_spectral_operat
                                                         const tesseral_view* input,
                                                         const tesseral_spectral_operators* target,
                                                         const tesseral_view* output, void* stream);
-/* The results of these three are TESSERAL_F64 arrays on the CPU. */
+/* The results of these four are TESSERAL_F64 arrays on the CPU. */
 TESSERAL_API tesseral_status tesseral_power_spectrum(tesseral_spectral_operators* operators,
                                                      const tesseral_view* coefficients, const tesseral_view* power,
+                                                     void* stream);
+TESSERAL_API tesseral_status tesseral_cross_spectrum(tesseral_spectral_operators* operators, const tesseral_view* first,
+                                                     const tesseral_view* second, const tesseral_view* power,
                                                      void* stream);
 TESSERAL_API tesseral_status tesseral_kinetic_energy_spectrum(tesseral_spectral_operators* operators,
                                                               const tesseral_view* vorticity,

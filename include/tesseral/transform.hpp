@@ -13,7 +13,9 @@
 namespace tesseral {
 
 enum class AnalysisMode {
-  exact = 0,       ///< Recovers every field within the truncation. A truncation that the grid cannot carry is refused.
+  /// Recovers every field within the truncation. A truncation that the grid cannot carry is refused. On HEALPix and
+  /// custom grids, it is the weighted least-squares fit.
+  exact = 0,
   quadrature = 1,  ///< The plain weighted sum, at any truncation.
   /// On regular grids, integrates the trigonometric interpolant of the rings at every truncation below their number, as
   /// SPHEREPACK does. On the others it is the plain sum.
@@ -100,6 +102,9 @@ struct TransformOptions {
   std::optional<std::vector<Segment>> segments{};
   ShortRings short_rings = ShortRings::fold;
   LegendreMethod legendre = LegendreMethod::direct;
+  /// With the mode quadrature: how often analysis adds the plain sum of what its result still misses on the grid, as
+  /// healpy's map2alm does. At most 1,000.
+  int iterations = 0;
 };
 
 /// The bytes that a transform holds on one rank.

@@ -88,6 +88,10 @@ void bind_grid(nb::module_& module) {
       .def_static(
           "octahedral",
           [](Index n, const Settings& settings) { return Grid::octahedral(n, bindings::grid_options(settings)); })
+      .def_static(
+          "healpix",
+          [](Index nside, bool nested) { return Grid::healpix(nside, nested ? PixelOrder::nested : PixelOrder::ring); })
+      .def_static("from_rings", &Grid::from_rings)
       .def_static("recognize",
                   [](const std::vector<double>& latitudes, const std::vector<double>& longitudes) {
                     const detail::RecognizedGrid found = detail::recognize_grid(latitudes, longitudes);
@@ -99,11 +103,13 @@ void bind_grid(nb::module_& module) {
       .def_prop_ro("rings", &Grid::rings)
       .def_prop_ro("points", &Grid::points)
       .def_prop_ro("is_reduced", &Grid::is_reduced)
+      .def_prop_ro("is_nested", &Grid::is_nested)
       .def_prop_ro("max_exact_degree", &Grid::max_exact_degree)
       .def_prop_ro("max_exact_truncation", &Grid::max_exact_truncation)
       .def("ring_length", &Grid::ring_length)
       .def("latitudes", &Grid::latitudes)
       .def("weights", &Grid::weights)
+      .def("first_longitudes", &Grid::first_longitudes)
       .def("longitudes", &Grid::longitudes)
       .def("equals", [](const Grid& grid, const Grid& other) { return grid == other; })
       .def("describe", [](const Grid& grid) { return to_string(grid); });
@@ -183,6 +189,7 @@ void bind_operators(nb::module_& module) {
   define<View, View>(bound, "laplacian", &Operators::laplacian);
   define<View, View>(bound, "inverse_laplacian", &Operators::inverse_laplacian);
   define<View, View>(bound, "power_spectrum", &Operators::power_spectrum);
+  define<View, View, View>(bound, "cross_spectrum", &Operators::cross_spectrum);
   define<View, View, View>(bound, "kinetic_energy_spectrum", &Operators::kinetic_energy_spectrum);
   define<View, View>(bound, "norm", &Operators::norm);
   bound.def(

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._errors import error
 from ._masks import as_numpy
-from ._options import GridOptions, integer, settings
+from ._option_types import GridOptions
+from ._options import integer, settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -53,12 +54,36 @@ class Grid:
         return Grid._of(_native.Grid.octahedral(integer("n", n), settings(options)))
 
     @staticmethod
+    def healpix(nside: int, nested: bool = False) -> Grid:
+        """HEALPix, whose fields are [12 nside^2 pixels], in ring order or nested."""
+        if not isinstance(nested, bool | np.bool_ | int):
+            raise error("dtype_mismatch", f"nested is {nested!r}; it must be True or False")
+        return Grid._of(_native.Grid.healpix(integer("nside", nside), bool(nested)))
+
+    @staticmethod
+    def from_rings(
+        latitudes: ArrayLike, lengths: ArrayLike, first_longitudes: ArrayLike, weights: ArrayLike | None = None
+    ) -> Grid:
+        """Any rings, from north to south or the reverse. Angles are degrees, and fields are [points], ring after ring.
+
+        One number can stand for all lengths, or for all first longitudes. The default weights are the rings' areas,
+        and sum to 2.
+        """
+        north = _list("latitudes", latitudes)
+        points = [integer("a ring length", length) for length in _list("lengths", lengths, len(north))]
+        shares = [] if weights is None else _list("weights", weights)
+        if weights is not None and not shares:
+            raise error("shape_mismatch", "weights is empty; it must have an entry for each ring, or be None")
+        east = _list("first_longitudes", first_longitudes, len(north))
+        return Grid._of(_native.Grid.from_rings(north, points, east, shares))
+
+    @staticmethod
     def from_coordinates(latitudes: ArrayLike, longitudes: ArrayLike) -> Grid:
         """The full grid of [lat, lon] arrays that have these coordinates, in degrees. They may be rounded.
 
         The latitudes may run either way, and the longitudes eastward from any start. The error says why no grid fits.
         """
-        north, east = _angles("latitudes", latitudes), _angles("longitudes", longitudes)
+        north, east = _list("latitudes", latitudes), _list("longitudes", longitudes)
         native, columns, has_half_polar_cells = _native.Grid.recognize(north, east)
         if len(set(columns)) < len(columns):
             raise error("invalid_argument", "one of the longitudes repeats another; drop the cyclic column")
@@ -81,6 +106,10 @@ class Grid:
     @property
     def is_reduced(self) -> bool:
         return self._native.is_reduced
+
+    @property
+    def is_nested(self) -> bool:
+        return self._native.is_nested
 
     @property
     def rings(self) -> int:
@@ -119,6 +148,10 @@ class Grid:
         """The quadrature weight of each ring. They sum to 2."""
         return np.array(self._native.weights())
 
+    def first_longitudes(self) -> NDArray[np.float64]:
+        """Degrees east of each ring's first point."""
+        return np.array(self._native.first_longitudes())
+
     def longitudes(self, ring: int | None = None) -> NDArray[np.float64]:
         """Degrees east of each point on one ring, which a reduced grid must name."""
         if ring is None and self._native.is_reduced:
@@ -132,32 +165,46 @@ class Grid:
         return hash(repr(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.kind, self.ring_lengths().tolist(), self.south_first, self.first_longitude)
+        return from_plain, tuple(to_plain(self))
 
     def __repr__(self) -> str:
         return f"Grid({self._native.describe()})"
 
 
-def _angles(argument: str, given: ArrayLike) -> list[float]:
-    angles = as_numpy(argument, given)
-    if angles.ndim != 1:
-        raise error("shape_mismatch", f"{argument} has the shape {angles.shape}; it must have one dimension")
-    if angles.dtype.kind not in "fiu":
-        raise error("dtype_mismatch", f"{argument} has the dtype {angles.dtype}; it must hold real numbers")
-    return [float(angle) for angle in angles.tolist()]
+def _list(argument: str, given: ArrayLike, repeats: int | None = None) -> list[Any]:
+    """With `repeats`, a single number stands for that many."""
+    numbers = as_numpy(argument, given)
+    if numbers.ndim == 0 and repeats is not None:
+        numbers = np.full(repeats, numbers)
+    if numbers.ndim != 1:
+        raise error("shape_mismatch", f"{argument} has the shape {numbers.shape}; it must have one dimension")
+    if numbers.dtype.kind not in "fiu":
+        raise error("dtype_mismatch", f"{argument} has the dtype {numbers.dtype}; it must hold real numbers")
+    return list(numbers.tolist())
 
 
 def to_plain(grid: Grid) -> list[Any]:
-    """The grid as JSON can hold it. Only a general reduced grid needs a list of its rings."""
+    """The grid as JSON can hold it. Pickled grids and modules store this."""
+    if grid.kind == "healpix":
+        return [grid.kind, (grid.rings + 1) // 4, grid.is_nested]
+    if grid.kind == "custom":
+        by_ring = grid.latitudes(), grid.ring_lengths(), grid.first_longitudes(), grid.weights()
+        return [grid.kind, *(numbers.tolist() for numbers in by_ring)]
     lengths = grid.ring_lengths().tolist() if grid.kind == "reduced_gauss" else [grid._native.ring_length(0)]
     return [grid.kind, grid.rings, lengths, grid.south_first, grid.first_longitude]
 
 
-def from_plain(kind: str, rings: int, lengths: list[int], south_first: bool, first_longitude: float) -> Grid:
+def from_plain(kind: str, *facts: Any) -> Grid:
+    if kind == "healpix":
+        return Grid.healpix(*facts)
+    if kind == "custom":
+        return Grid.from_rings(*facts)
+    rings, lengths, south_first, first_longitude = facts
     return _restore(kind, lengths if kind == "reduced_gauss" else lengths * rings, south_first, first_longitude)
 
 
 def _restore(kind: str, lengths: list[int], south_first: bool, first_longitude: float) -> Grid:
+    """Stored pickles name this function."""
     options: GridOptions = {"south_first": south_first, "first_longitude": first_longitude}
     if kind == "octahedral":
         return Grid.octahedral(len(lengths) // 2, **options)

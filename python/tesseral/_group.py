@@ -15,7 +15,8 @@ from . import _hosts, _native, _streams
 from ._arrays import stream_for
 from ._errors import describe, error
 from ._native import CallKind
-from ._options import GroupOptions, integer, settings
+from ._option_types import GroupOptions
+from ._options import integer, settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -10,7 +10,8 @@ from ._arrays import Array, Stream, empty, stream_for, view, zeros
 from ._errors import error
 from ._group import Group, group_of, guarded
 from ._native import CallKind, DType
-from ._options import ColumnOptions, HeadOptions, LossOptions, RowOptions, choice, integer, real_dtype, settings
+from ._option_types import ColumnOptions, HeadOptions, LossOptions, RowOptions
+from ._options import choice, integer, real_dtype, settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -17,6 +17,7 @@ class SpectralOperators:
     """Operations on the coefficients of a transform, in its layout, normalization and radius. Collective.
 
     The three scalings need no other rank, and `out` may be their input. Spectra and norms are float64 on the host.
+    Coefficients are complex, or real with the level last, as ModelSHT takes them.
     """
 
     def __init__(self, transform: Transform) -> None:
@@ -29,6 +30,12 @@ class SpectralOperators:
         self._degrees = transform.truncation + 1
         with self._group._together("SpectralOperators"):
             self._native = _native.SpectralOperators.create(transform._native)
+
+    def _leading(self, spectra: _native.Array) -> list[int]:
+        dims = len(self._layout._stored)
+        if spectra.dtype == self._layout._dtype or len(spectra.shape) <= dims:
+            return spectra.shape[:-dims]
+        return spectra.shape[: -dims - 1] + spectra.shape[-1:]
 
     def _scale(self, operation: Callable[..., None], input: Array, out: Array, stream: Stream) -> Array:
         address = stream_for(input, stream)
@@ -45,7 +52,7 @@ class SpectralOperators:
         address = stream_for(inputs[first], stream)
         views = [view("coefficients", array, address) for array in inputs]
         if out is None:
-            out = np.empty(views[first].shape[: -len(self._layout._stored)] + tail)
+            out = np.empty(self._leading(views[first]) + tail)
         operation(*views, view("out", out, writable=True), address)
         return out
 
@@ -74,8 +81,11 @@ class SpectralOperators:
         address = stream_for(input, stream)
         source = view("input", input, address)
         if out is None:
-            stored = target._layout._stored
-            out = empty(input, (*source.shape[: -len(stored)], *stored), source.dtype, self._group._gpu)
+            leading, stored = self._leading(source), target._layout._stored
+            shape = (*leading, *stored)
+            if source.dtype != self._layout._dtype:
+                shape = (*leading[:-1], *stored[:-1], 2 * stored[-1], *leading[-1:])
+            out = empty(input, shape, source.dtype, self._group._gpu)
         self._native.change_truncation(source, target._native, view("out", out, address, True), address)
         return out
 
@@ -83,6 +93,11 @@ class SpectralOperators:
     def power_spectrum(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
         """What each degree adds to the mean square over the sphere, as [..., T + 1]."""
         return self._reduce(self._native.power_spectrum, [coefficients], [self._degrees], out, stream)
+
+    @guarded(CallKind.step)
+    def cross_spectrum(self, first: Array, second: Array, *, out: Array = None, stream: Stream = None) -> Array:
+        """What each degree adds to the mean of the product of two fields, as [..., T + 1]."""
+        return self._reduce(self._native.cross_spectrum, [first, second], [self._degrees], out, stream)
 
     @guarded(CallKind.step)
     def kinetic_energy_spectrum(

@@ -4,7 +4,7 @@ import numbers
 import operator
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,80 +12,7 @@ from . import _native
 from ._errors import error
 from ._masks import refuse_masked
 
-Counts = Sequence[int] | None
 Setting = int | float | str | list[int]
-
-
-class GroupOptions(TypedDict, total=False):
-    device: Any
-    timeout: float
-    check_calls: bool
-    threads: int
-    instruction_set: str
-    max_message_bytes: int
-    workspace_limit: int
-    transport: Literal["automatic", "mpi", "nccl", "cuda_aware_mpi", "host"]
-    allow_tf32: bool
-    lend_arrays: bool
-
-
-class GridOptions(TypedDict, total=False):
-    south_first: bool
-    first_longitude: float
-
-
-class TransformOptions(TypedDict, total=False):
-    max_order: int | None
-    preset: Literal["ecmwf"]
-    normalization: Literal["ortho", "four_pi", "schmidt"]
-    phase: bool
-    mode: Literal["exact", "quadrature", "interpolant"]
-    layout: Literal["rectangular", "packed", "packed_by_level"]
-    split: Literal["padded", "balanced"]
-    latitudes: Counts
-    longitudes: Counts
-    points: Counts
-    degrees: Counts
-    orders: Counts
-    threads: int
-    workspace_limit: int
-    expected_fields: int
-    table_limit: int
-    inner_product: Literal["plain", "both_orders"]
-    radius: float
-    basis: Literal["vorticity_divergence", "spheroidal_toroidal"]
-    ownership: Literal["blocks", "equal_regions"]
-    segments: Sequence[Sequence[int]] | None
-    short_rings: Literal["fold", "nyquist", "ectrans"]
-    legendre: Literal["direct", "butterfly"]
-
-
-class LayerOptions(TypedDict, total=False):
-    bias: bool
-    feature_dim: int
-
-
-class HeadOptions(LayerOptions, total=False):
-    gather_output: bool
-
-
-class ColumnOptions(HeadOptions, total=False):
-    layout: Literal["normal", "gate_up", "merged_qkv", "kv"]
-    query_heads: int
-    kv_heads: int
-    head_size: int
-    outputs: Counts
-
-
-class RowOptions(LayerOptions, total=False):
-    reduce_output: bool
-    inputs: Counts
-
-
-class LossOptions(TypedDict, total=False):
-    ignore_index: int
-    label_smoothing: float
-    reduction: Literal["mean", "sum", "none"]
 
 
 def integer(argument: str, value: Any) -> int:

@@ -13,7 +13,8 @@ from ._grid import Grid
 from ._group import Group, Mesh, guarded
 from ._layout import Layout
 from ._native import CallKind, DType
-from ._options import TransformOptions, integer, real_dtype, settings
+from ._option_types import TransformOptions
+from ._options import integer, real_dtype, settings
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -28,6 +28,7 @@ package_files = [
   '_model.py',
   '_native.pyi',
   '_operators.py',
+  '_option_types.py',
   '_options.py',
   '_streams.py',
   '_transforms.py',

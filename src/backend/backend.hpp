@@ -100,8 +100,9 @@ class Backend {
                                Stream stream) = 0;
 
   virtual void scale_degrees(const DegreeScaling& job, Stream stream) = 0;
-  virtual void sum_squares(const DegreeSquares& job, Stream stream) = 0;
+  virtual void sum_products(const DegreeProducts& job, Stream stream) = 0;
 
+  virtual BufferPolicy buffer_policy() const = 0;
   /// The plan's arguments outlive the stages.
   virtual std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) = 0;
 };

@@ -7,8 +7,8 @@
 #include "backend/field_array.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
-// The spectral operators' kernels. A back end supplies `launch(x, y, z, kernel)`, which calls `kernel` for each of
-// the three indices, or shares the same work among threads by the kernel's other methods.
+// The spectral operators' kernels. A back end supplies `launch(kernel, fields)`, which calls `kernel` for each of its
+// three indices, or shares the same work among threads by the kernel's other methods.
 
 namespace tesseral {
 
@@ -32,9 +32,9 @@ struct DegreeScaling {
   const View& output;
 };
 
-/// Sums of squares that do not depend on their order: the terms are cut to a fixed point below the largest one, and
-/// added as integers. All arrays are [field][degree], on the device.
-struct DegreeSquares {
+/// Sums of squares, or of products of two arrays, that do not depend on their order: the terms are cut to a fixed point
+/// below the largest one, and added as integers. The results are [field][degree], on the device.
+struct DegreeProducts {
   static constexpr double word = 0x1p45;
 
   /// The power of two that takes numbers up to the one with these bits below 1.
@@ -46,65 +46,99 @@ struct DegreeSquares {
 
   const DegreeTable& table;
   const ConstView& input;
+  const ConstView* other;  ///< Null for squares.
   Range fields;
-  /// The bits of the largest absolute value of a real or an imaginary part. Found if `sums` is null, and otherwise
-  /// read.
+  /// The bits of the largest absolute value of a real or an imaginary part, of `input` and then of any `other`. Found
+  /// if `sums` is null, and otherwise read.
   std::uint64_t* largest;
-  std::uint64_t* sums;  ///< Two words each: in units of 1 / word, and of its square.
+  std::uint64_t* sums;  ///< Two signed words each: in units of 1 / word, and of its square.
+};
+
+template <class T>
+struct Coefficient {
+  T re;
+  T im;
+};
+
+/// The caller's spectra, complex or real.
+template <class T>
+struct Spectra {
+  Spectra(const ConstView& view, int field_dims)
+      : data(static_cast<T*>(const_cast<void*>(view.data()))), strides(view, field_dims) {}
+
+  TESSERAL_ANYWHERE T* real_part(Index field, Index row, Index column) const {
+    return data + strides(field, row, column);
+  }
+
+  T* data;
+  SpectraStrides strides;
 };
 
 template <class T>
 struct ScaleDegreesKernel {
   TESSERAL_ANYWHERE void operator()(Index column, Index row, Index field) const {
     const std::int32_t label = table.labels[row * table.columns + column];
-    output(field, row)[column] =
-        label < 0 ? LooseComplex<T>{0, 0} : scaled(input(field, row)[column], label, factors[label / 2]);
+    const T* from = input.real_part(field, row, column);
+    const Coefficient<T> value =
+        label < 0 ? Coefficient<T>{0, 0} : scaled({from[0], from[input.strides.imaginary]}, label, factors[label / 2]);
+    T* to = output.real_part(field, row, column);
+    to[0] = value.re;
+    to[output.strides.imaginary] = value.im;
   }
 
-  static TESSERAL_ANYWHERE LooseComplex<T> scaled(const LooseComplex<T>& given, std::int32_t label, double factor) {
+  static TESSERAL_ANYWHERE Coefficient<T> scaled(const Coefficient<T>& given, std::int32_t label, double factor) {
     return {static_cast<T>(factor * given.re), label % 2 == 0 ? 0 : static_cast<T>(factor * given.im)};
   }
 
   DegreeTable table;
   const double* factors;
-  FieldArray<LooseComplex<T>> input;
-  FieldArray<LooseComplex<T>> output;
+  Spectra<T> input;
+  Spectra<T> output;
 };
 
-/// The two words of a sum of squares, or the bits of the largest part and a zero.
+/// The two words of a sum, or the bits of the largest part and a zero.
 struct DegreeTotal {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
 };
 
-template <class T>
-struct DegreeSquaresKernel {
+template <class T, bool IsCross>
+struct DegreeProductsKernel {
   void operator()(Index degree, Index field, Index /*z*/) const {
-    keep(degree, field, total_of(degree, field, 0, 1, [](const LooseComplex<T>& value) { return value; }));
+    const auto read = [](const T* real, Index imaginary) { return Coefficient<T>{real[0], real[imaginary]}; };
+    keep(degree, field, total_of(degree, field, 0, 1, read));
   }
 
   /// Over every `step`th entry of a degree, from its entry `first` on.
   template <class Read>
   TESSERAL_ANYWHERE DegreeTotal total_of(Index degree, Index field, int first, int step, const Read& read) const {
     const Index at = field * table.degrees + degree;
+    const Index other_at = IsCross ? at + to_other : at;
     std::uint64_t high = 0;
     std::uint64_t low = 0;
-    const bool adds = sums != nullptr && DegreeSquares::is_finite(largest[at]);
-    const double scale = adds ? std::ldexp(1.0, -DegreeSquares::exponent_of(largest[at])) : 0;
+    const bool adds =
+        sums != nullptr && DegreeProducts::is_finite(largest[at]) && DegreeProducts::is_finite(largest[other_at]);
+    const double scale = adds ? std::ldexp(1.0, -DegreeProducts::exponent_of(largest[at])) : 0;
+    const double other_scale =
+        IsCross && adds ? std::ldexp(1.0, -DegreeProducts::exponent_of(largest[other_at])) : scale;
     const auto columns = static_cast<std::int32_t>(table.columns);
     for (Index i = table.starts[degree] + first; i < table.starts[degree + 1]; i += step) {
       const std::int32_t entry = table.members[i];
-      const LooseComplex<T> value = read(input(first_field + field, entry / columns)[entry % columns]);
       const bool is_zonal = table.labels[entry] % 2 == 0;
-      const double re = value.re;
-      const double im = is_zonal ? 0 : value.im;
-      if (sums == nullptr) high = larger(larger(high, re), im);
+      const auto entry_of = [&](const Spectra<T>& array) {
+        const Coefficient<T> value =
+            read(array.real_part(first_field + field, entry / columns, entry % columns), array.strides.imaginary);
+        return Coefficient<double>{value.re, is_zonal ? 0 : value.im};
+      };
+      const Coefficient<double> a = entry_of(inputs[0]);
+      if (sums == nullptr) high = larger(larger(high, a.re), a.im);
       if (!adds) continue;
-      const double term =
-          ((re * scale) * (re * scale) + (im * scale) * (im * scale)) * (is_zonal ? 1 : 2) * DegreeSquares::word;
+      const Coefficient<double> b = IsCross ? entry_of(inputs[1]) : a;
+      const double term = ((a.re * scale) * (b.re * other_scale) + (a.im * scale) * (b.im * other_scale)) *
+                          (is_zonal ? 1 : 2) * DegreeProducts::word;
       const auto whole = static_cast<std::int64_t>(term);
       high += whole;
-      low += static_cast<std::int64_t>((term - static_cast<double>(whole)) * DegreeSquares::word);
+      low += static_cast<std::int64_t>((term - static_cast<double>(whole)) * DegreeProducts::word);
     }
     return {high, low};
   }
@@ -133,31 +167,37 @@ struct DegreeSquaresKernel {
   }
 
   DegreeTable table;
-  FieldArray<LooseComplex<T>> input;
+  Spectra<T> inputs[2];
   Index first_field;
   std::uint64_t* largest;
+  Index to_other;  ///< From an entry of `largest` to the second input's.
   std::uint64_t* sums;
 };
 
 template <class Launch>
 void run_kernel_of(const DegreeScaling& job, const Launch& launch) {
-  const DegreeTable& table = job.table;
-  const Index fields = job.input.shape().first(job.input.ndim() - table.field_dims).elements();
-  const auto run = [&]<class T>(T) {
-    launch(table.columns, table.rows, fields,
-           ScaleDegreesKernel<T>{table, job.factors, {job.input, table.field_dims}, {job.output, table.field_dims}});
-  };
-  with_precision(real_of(job.input.dtype()), run);
+  const int dims = job.table.field_dims;
+  with_precision(real_of(job.input.dtype()), [&]<class T>(T) {
+    launch(ScaleDegreesKernel<T>{job.table, job.factors, {job.input, dims}, {job.output, dims}},
+           leading_of_spectra(job.input, dims).elements());
+  });
 }
 
 template <class Launch>
-void run_kernel_of(const DegreeSquares& job, const Launch& launch) {
-  const auto run = [&]<class T>(T) {
-    launch(
-        job.table.degrees, job.fields.size(), 1,
-        DegreeSquaresKernel<T>{job.table, {job.input, job.table.field_dims}, job.fields.begin, job.largest, job.sums});
-  };
-  with_precision(real_of(job.input.dtype()), run);
+void run_kernel_of(const DegreeProducts& job, const Launch& launch) {
+  with_precision(real_of(job.input.dtype()), [&]<class T>(T) {
+    const auto run = [&](auto is_cross, const ConstView& other) {
+      launch(DegreeProductsKernel<T, is_cross()>{job.table,
+                                                 {{job.input, job.table.field_dims}, {other, job.table.field_dims}},
+                                                 job.fields.begin,
+                                                 job.largest,
+                                                 job.fields.size() * job.table.degrees,
+                                                 job.sums},
+             job.fields.size());
+    };
+    if (job.other != nullptr) return run(std::true_type(), *job.other);
+    run(std::false_type(), job.input);
+  });
 }
 
 }  // namespace tesseral

@@ -27,7 +27,7 @@ inline std::vector<EastwardRing> eastward_rings(const Problem& problem, Range ri
   for (Index ring = rings.begin; ring < rings.end; ++ring) {
     const Index pair = problem.pair_of(ring);
     const bool is_north = (ring == pair) != problem.grid.options().south_first;
-    if (pair == 0 && problem.has_poles()) {
+    if (problem.pairs[pair].sin == 0) {
       factors.push_back({is_north ? -1.0 : 1.0, true});
     } else {
       factors.push_back({static_cast<double>(1 / (problem.radius * problem.pairs[pair].sin)), false});

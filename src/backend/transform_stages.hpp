@@ -3,11 +3,12 @@
 #include <cstddef>
 #include <span>
 
+#include "backend/buffer_kernels.hpp"
 #include "backend/eastward.hpp"
-#include "backend/operations.hpp"
 #include "backend/series_arrays.hpp"
 #include "backend/stream.hpp"
 #include "schedule/chunks.hpp"
+#include "schedule/operations.hpp"
 #include "schedule/schedule.hpp"
 
 namespace tesseral {
@@ -56,6 +57,7 @@ struct LegendreSums {
   Index singles = 0;  ///< See Chunk.
   bool pairs_are_gradients = false;
   bool allow_tf32 = false;
+  bool is_folded = false;  ///< See Leg.
 };
 
 /// The arithmetic and the copies of one rank's transform. The schedule says where everything lies in the buffers.
@@ -74,7 +76,7 @@ class TransformStages {
   virtual Index bytes() const = 0;
   /// Device memory that a stage needs while it runs, for up to this many series.
   virtual Index scratch_bytes(Index /*series*/) const { return 0; }
-  virtual void use_scratch(std::byte* /*scratch*/) {}
+  virtual void use_scratch(std::byte* /*scratch*/, Index /*series*/) {}
 
   /// Between the caller's grid arrays and the pieces that other ranks of `team` transform.
   virtual void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream stream) = 0;
@@ -84,6 +86,10 @@ class TransformStages {
   /// Between a Fourier buffer of `summed` series and one of their eastward derivatives.
   virtual void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed,
                              std::byte* fourier, std::byte* derived, Stream stream) = 0;
+  /// These three run the kernels of buffer_kernels.hpp. Each is its own transpose.
+  virtual void drop_orders(Index series, std::byte* fourier, Stream stream) = 0;
+  virtual void fold_orders(Index series, std::byte* fourier, Stream stream) = 0;
+  virtual void iterate(const IterationStep& step, Stream stream) = 0;
   /// Between the latitudes and the degrees of this rank's orders.
   virtual void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream stream) = 0;
   /// Between what `team` computes and the caller's coefficient blocks, whose other entries are written as zeros.

@@ -15,6 +15,13 @@ tesseral_status create(const tesseral_options* options, tesseral_grid** grid, co
   });
 }
 
+template <class T>
+std::vector<T> by_ring(const char* argument, const T* numbers, int64_t rings) {
+  if (rings > Grid::max_rings) fail(Status::limit_exceeded, "rings is ", rings, "; the limit is ", Grid::max_rings);
+  const std::span given = required_array(argument, numbers, rings);
+  return {given.begin(), given.end()};
+}
+
 }  // namespace
 
 tesseral_status tesseral_grid_create(tesseral_grid_kind kind, int64_t nlat, int64_t nlon,
@@ -26,14 +33,27 @@ tesseral_status tesseral_grid_create(tesseral_grid_kind kind, int64_t nlat, int6
 tesseral_status tesseral_grid_reduced_gauss(int64_t rings, const int64_t* ring_lengths, const tesseral_options* options,
                                             tesseral_grid** grid) {
   return create(options, grid, [&](const GridOptions& read) {
-    if (rings > Grid::max_rings) fail(Status::limit_exceeded, "rings is ", rings, "; the limit is ", Grid::max_rings);
-    const std::span lengths = required_array("ring_lengths", ring_lengths, rings);
-    return Grid::reduced_gauss({lengths.begin(), lengths.end()}, read);
+    return Grid::reduced_gauss(by_ring("ring_lengths", ring_lengths, rings), read);
   });
 }
 
 tesseral_status tesseral_grid_octahedral(int64_t n, const tesseral_options* options, tesseral_grid** grid) {
   return create(options, grid, [&](const GridOptions& read) { return Grid::octahedral(n, read); });
+}
+
+tesseral_status tesseral_grid_healpix(int64_t nside, int nested, tesseral_grid** grid) {
+  return create(nullptr, grid, [&](const GridOptions&) {
+    return Grid::healpix(nside, nested != 0 ? PixelOrder::nested : PixelOrder::ring);
+  });
+}
+
+tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes, const int64_t* lengths,
+                                         const double* first_longitudes, const double* weights, tesseral_grid** grid) {
+  return create(nullptr, grid, [&](const GridOptions&) {
+    return Grid::from_rings(by_ring("latitudes", latitudes, rings), by_ring("lengths", lengths, rings),
+                            by_ring("first_longitudes", first_longitudes, rings),
+                            weights != nullptr ? by_ring("weights", weights, rings) : std::vector<double>());
+  });
 }
 
 void tesseral_grid_destroy(tesseral_grid* grid) { delete grid; }
@@ -44,7 +64,7 @@ tesseral_status tesseral_grid_query(const tesseral_grid* grid, int64_t* rings, i
     const Grid& asked = required("grid", grid).value;
     give(rings, asked.rings());
     give(points, asked.points());
-    give(max_exact_truncation, asked.max_exact_truncation());
+    if (max_exact_truncation != nullptr) *max_exact_truncation = asked.max_exact_truncation();
   });
 }
 

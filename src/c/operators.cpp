@@ -65,6 +65,13 @@ tesseral_status tesseral_power_spectrum(tesseral_spectral_operators* operators, 
   });
 }
 
+tesseral_status tesseral_cross_spectrum(tesseral_spectral_operators* operators, const tesseral_view* first,
+                                        const tesseral_view* second, const tesseral_view* power, void* stream) {
+  return run("cross_spectrum", CallKind::step, operators, [&](SpectralOperators& own, const Call& call) {
+    own.cross_spectrum(call.view("first", first), call.view("second", second), call.view("power", power), {stream});
+  });
+}
+
 tesseral_status tesseral_kinetic_energy_spectrum(tesseral_spectral_operators* operators, const tesseral_view* vorticity,
                                                  const tesseral_view* divergence, const tesseral_view* energy,
                                                  void* stream) {

@@ -70,15 +70,9 @@ class Reader {
 
   /// Leaves `value` alone unless the key is set.
   template <class T>
-  Reader& read(std::string_view key, T& value) {
+  void read(std::string_view key, T& value) {
     known_.push_back(key);
     if (const auto found = settings_.find(key); found != settings_.end()) value = convert<T>(key, found->second);
-    return *this;
-  }
-
-  template <class Options>
-  Reader& read_layer(Options& options) {
-    return read("bias", options.bias).read("feature_dim", options.feature_dim);
   }
 
   void refuse_others() const {
@@ -95,25 +89,18 @@ class Reader {
   std::vector<std::string_view> known_;
 };
 
+template <class Options>
+Options read_options(const Settings& settings, Options options) {
+  Reader reader(settings);
+  for_each_option(options, [&](const char* key, auto& value) { reader.read(key, value); });
+  reader.refuse_others();
+  return options;
+}
+
 }  // namespace
 
-GroupOptions group_options(const Settings& settings) {
-  GroupOptions options;
-  Reader reader(settings);
-  reader.read("device", options.device).read("timeout", options.timeout).read("check_calls", options.check_calls);
-  reader.read("threads", options.threads).read("instruction_set", options.instruction_set);
-  reader.read("max_message_bytes", options.max_message_bytes).read("workspace_limit", options.workspace_limit);
-  reader.read("transport", options.transport).read("allow_tf32", options.allow_tf32);
-  reader.read("lend_arrays", options.lend_arrays).refuse_others();
-  return options;
-}
-
-GridOptions grid_options(const Settings& settings) {
-  GridOptions options;
-  Reader reader(settings);
-  reader.read("south_first", options.south_first).read("first_longitude", options.first_longitude).refuse_others();
-  return options;
-}
+GroupOptions group_options(const Settings& settings) { return read_options(settings, GroupOptions()); }
+GridOptions grid_options(const Settings& settings) { return read_options(settings, GridOptions()); }
 
 TransformSettings transform_settings(Index truncation, DType dtype, const Settings& settings) {
   Reader reader(settings);
@@ -129,39 +116,23 @@ TransformSettings transform_settings(Index truncation, DType dtype, const Settin
 }
 
 ColumnOptions column_options(DType dtype, const Settings& settings) {
-  ColumnOptions options{.dtype = dtype};
-  ColumnLayout& layout = options.layout;
-  Reader reader(settings);
-  reader.read_layer(options).read("gather_output", options.gather_output).read("layout", layout.kind);
-  reader.read("query_heads", layout.query_heads).read("kv_heads", layout.kv_heads).read("head_size", layout.head_size);
-  reader.read("outputs", options.outputs).refuse_others();
+  ColumnOptions options = read_options(settings, ColumnOptions{.dtype = dtype});
+  const ColumnLayout& layout = options.layout;
   if (layout.kind < ColumnLayout::Kind::merged_qkv && (layout.query_heads | layout.kv_heads | layout.head_size) != 0)
     refuse("layout", std::string("is ") + name(layout.kind) + "; heads need merged_qkv or kv");
   return options;
 }
 
 RowOptions row_options(DType dtype, const Settings& settings) {
-  RowOptions options{.dtype = dtype};
-  Reader reader(settings);
-  reader.read_layer(options)
-      .read("reduce_output", options.reduce_output)
-      .read("inputs", options.inputs)
-      .refuse_others();
-  return options;
+  return read_options(settings, RowOptions{.dtype = dtype});
 }
 
 LMHeadOptions head_options(DType dtype, const Settings& settings) {
-  LMHeadOptions options{.dtype = dtype};
-  Reader(settings).read_layer(options).read("gather_output", options.gather_output).refuse_others();
-  return options;
+  return read_options(settings, LMHeadOptions{.dtype = dtype});
 }
 
 CrossEntropyOptions cross_entropy_options(const Settings& settings) {
-  CrossEntropyOptions options;
-  Reader reader(settings);
-  reader.read("ignore_index", options.ignore_index).read("label_smoothing", options.label_smoothing);
-  reader.read("reduction", options.reduction).refuse_others();
-  return options;
+  return read_options(settings, CrossEntropyOptions());
 }
 
 }  // namespace tesseral::bindings

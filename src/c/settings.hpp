@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "tesseral/tesseral.hpp"
+#include "option_keys.hpp"
 
 // Options by key, for every language other than C++. Each function refuses a key that it does not read.
 
@@ -39,27 +39,8 @@ CrossEntropyOptions cross_entropy_options(const Settings& settings);
 template <class Visit>
 void for_each_transform_key(Index& max_order, SpectrumOptions& meaning, TransformOptions& options, const Visit& visit) {
   visit("max_order", max_order);
-  visit("normalization", meaning.normalization);
-  visit("phase", meaning.phase);
-  visit("mode", options.mode);
-  visit("layout", options.layout);
-  visit("split", options.split);
-  visit("latitudes", options.latitudes);
-  visit("longitudes", options.longitudes);
-  visit("points", options.points);
-  visit("degrees", options.degrees);
-  visit("orders", options.orders);
-  visit("threads", options.threads);
-  visit("workspace_limit", options.workspace_limit);
-  visit("expected_fields", options.expected_fields);
-  visit("table_limit", options.table_limit);
-  visit("inner_product", options.inner_product);
-  visit("radius", options.radius);
-  visit("basis", options.basis);
-  visit("ownership", options.ownership);
-  visit("segments", options.segments);
-  visit("short_rings", options.short_rings);
-  visit("legendre", options.legendre);
+  for_each_option(meaning, visit);
+  for_each_option(options, visit);
 }
 
 /// The enumerator whose name() is `choice`.

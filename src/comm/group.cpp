@@ -170,6 +170,18 @@ void check_argument(const Group& group, const char* argument, const ConstView& v
   state_of(group).backend->check_location(argument, view);
 }
 
+bool may_lend_memory(const Group& group) {
+  const Group::State& state = state_of(group);
+  const Borrowing borrowing = state.transport ? state.transport->borrowing() : Borrowing::always;
+  return borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && state.options.lend_arrays);
+}
+
+void announce_lending(const Group& group) {
+  const Group::State& state = state_of(group);
+  if (state.transport && state.transport->borrowing() == Borrowing::after_agreement)
+    state.communicator->request_confirmation();
+}
+
 Index group_maximum(const Group& group, Index value) {
   auto maximum = static_cast<std::uint64_t>(value);
   if (group.size() > 1) state_of(group).communicator->maximize({&maximum, 1});

@@ -37,6 +37,11 @@ struct Group::State {
 /// Refuses a view that is malformed, of another dtype or not on the group's device.
 void check_argument(const Group& group, const char* argument, const ConstView& view, DType dtype);
 
+/// Whether the group's messages may lie in the caller's memory.
+bool may_lend_memory(const Group& group);
+/// Says that this call's messages do. It belongs in the call's last agreement.
+void announce_lending(const Group& group);
+
 /// The largest of the ranks' values, which are not negative. Collective.
 Index group_maximum(const Group& group, Index value);
 /// Replaces the first `count` words by their maxima or their sums over the ranks. Collective.

@@ -57,11 +57,7 @@ Index Redistribution::padded_bytes(Range elements) const { return round_up(bytes
 /// Where one round of a piece lies, or null if the piece is staged. The other end of the message need not know which.
 std::byte* Redistribution::lent_memory(const ConstView& view, Range elements, Index round) const {
   if (bytes_of(elements) < min_lent_bytes || !pattern_.may_lend || group_.size() == 1) return nullptr;
-  const Group::State& group = state_of(group_);
-  const Borrowing borrowing = group.transport->borrowing();
-  const bool is_allowed =
-      borrowing == Borrowing::always || (borrowing == Borrowing::after_agreement && group.options.lend_arrays);
-  if (!is_allowed || !is_row_major_without_gaps(view)) return nullptr;
+  if (!may_lend_memory(group_) || !is_row_major_without_gaps(view)) return nullptr;
   // Sends and receives share one type of pointer. A receive only ever gets that of an output.
   return static_cast<std::byte*>(const_cast<void*>(view.data())) + round_of(elements, round).begin * size_of(dtype_);
 }
@@ -140,8 +136,7 @@ void Redistribution::reserve(const Routing& routing) const {
   for_each_receive(routing, 0, count);
   const Index bytes = for_each_send(routing, 0, count);
   staging().reserve(bytes, Index{2} * group_.size(), traffic);
-  const Group::State& group = state_of(group_);
-  if (lends && group.transport->borrowing() == Borrowing::after_agreement) group.communicator->request_confirmation();
+  if (lends) announce_lending(group_);
 }
 
 void Redistribution::list_messages(const Routing& routing, Index round) const {

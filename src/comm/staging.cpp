@@ -10,6 +10,7 @@ Staging::Staging(std::shared_ptr<Backend> backend, std::shared_ptr<Transport> tr
 
 void Staging::reserve(Index bytes, Index messages, Index traffic) {
   transfers_.clear();
+  borrowed_ = nullptr;
   if (bytes > capacity_) {
     if (is_captured_) kept_for_graphs_.push_back(memory_);
     is_captured_ = false;
@@ -29,7 +30,7 @@ void Staging::reserve(Index bytes, Index messages, Index traffic) {
 void Staging::list(std::vector<Transfer>& transfers, int peer, Spot spot, Index bytes) {
   if (bytes == 0) return;
   transfers.push_back({peer, at(spot), bytes});
-  if (spot.lent != nullptr) transfers_.are_partly_lent = true;
+  if (spot.lent != nullptr || borrowed_ != nullptr) transfers_.are_partly_lent = true;
 }
 
 void Staging::start(const Execution& execution) {

@@ -19,7 +19,9 @@ class Staging {
   void reserve(Index bytes, Index messages, Index traffic);
   /// Every call that uses the buffer says so. If a graph captures the call, the buffer outlives any later growth.
   void use_on(Stream stream) { is_captured_ = is_captured_ || (memory_ && backend_->is_capturing(stream)); }
-  std::byte* data() const { return memory_.get(); }
+  /// Makes the caller's memory the buffer, until the next reserve().
+  void borrow(std::byte* memory) { borrowed_ = memory; }
+  std::byte* data() const { return borrowed_ != nullptr ? borrowed_ : memory_.get(); }
   /// A row-major array at a byte offset.
   View view(Index offset, DType dtype, const Shape& shape) const {
     return {data() + offset, dtype, shape, backend_->device()};
@@ -54,6 +56,7 @@ class Staging {
   int rank_;
   std::unique_ptr<Exchange> exchange_;
   Memory memory_;
+  std::byte* borrowed_ = nullptr;
   Index capacity_ = 0;
   bool is_captured_ = false;
   std::vector<Memory> kept_for_graphs_;

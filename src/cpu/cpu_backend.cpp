@@ -14,16 +14,21 @@ namespace {
 
 /// Runs a kernel of backend/degree_kernels.hpp.
 struct Launch {
-  template <class Kernel>
-  void operator()(Index columns, Index rows, Index layers, const Kernel& shared) const {
-    constexpr Index piece = 4096;
-    const Index pieces = ceil_div(columns, piece);
-    parallel_for(threads, pieces * rows * layers, ceil_div(piece, columns + 1), [&](Index index, int) {
-      const Kernel kernel = shared;
-      const Index row = index / pieces % rows;
-      const Index layer = index / pieces / rows;
-      for (Index x = index % pieces * piece, end = std::min(columns, x + piece); x < end; ++x) kernel(x, row, layer);
-    });
+  template <class T>
+  void operator()(const ScaleDegreesKernel<T>& kernel, Index fields) const {
+    const DegreeTable& table = kernel.table;
+    if (!kernel.output.strides.has_fields_first())
+      return for_each_index(threads, table.columns, table.rows, fields, kernel);
+    for_each_index(threads, fields, table.columns, table.rows,
+                   [&](Index field, Index column, Index row) { kernel(column, row, field); });
+  }
+
+  template <class T, bool IsCross>
+  void operator()(const DegreeProductsKernel<T, IsCross>& kernel, Index fields) const {
+    if (!kernel.inputs[0].strides.has_fields_first())
+      return for_each_index(threads, kernel.table.degrees, fields, 1, kernel);
+    for_each_index(threads, fields, kernel.table.degrees, 1,
+                   [&](Index field, Index degree, Index z) { kernel(degree, field, z); });
   }
 
   int threads;
@@ -76,8 +81,9 @@ class CpuBackend final : public Backend {
   }
 
   void scale_degrees(const DegreeScaling& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
-  void sum_squares(const DegreeSquares& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
+  void sum_products(const DegreeProducts& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
 
+  BufferPolicy buffer_policy() const override { return cpu::buffer_policy(); }
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {
     return make_stages(plan, kernels_);
   }

@@ -28,7 +28,7 @@ class FamilySums {
   FamilySums(const TransformPlan& plan, Family family, const Kernels& kernels)
       : orders_(plan.schedule.orders),
         kernels_(kernels.of<T>()),
-        tables_(plan.problem.pairs, plan.problem.grid.rings(), plan.problem.top_degree(family),
+        tables_(plan.problem.pairs, plan.problem.ring_count(), plan.problem.top_degree(family),
                 kept_orders(plan, family), plan.problem.dtype, kernels, plan.threads),
         stored_(orders_.size()),
         butterflies_(orders_.size()) {

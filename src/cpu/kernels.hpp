@@ -64,6 +64,10 @@ struct LaneRings {
   bool are_in_place = true;  ///< False if some have to be joined in scratch space first.
 };
 
+/// An integer as wide as T.
+template <class T>
+using LaneNumber = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+
 /// Where a few FFT batches lie in the Fourier buffer. Series s is ring s / fields of field s % fields.
 template <class T>
 struct LaneOrders {
@@ -73,6 +77,11 @@ struct LaneOrders {
   Range series;
   bool streams = false;  ///< Whether stores of whole cache lines go past the caches.
   bool fetches = false;  ///< Whether the buffer is too large to be in the second-level cache.
+  /// Where rings of one length start at different longitudes: exp(-i m longitude) as [order][real, imaginary][each of
+  /// at most a vector of longitudes], with a spare vector at the end.
+  const T* turns = nullptr;
+  Index longitudes = 0;
+  const LaneNumber<T>* longitude_of = nullptr;  ///< For each lane of the batches.
 };
 
 /// Where a ring's first field lies in the Fourier buffer.

@@ -19,9 +19,10 @@ class LegendreStage {
         scalar_tables_(make_tables(plan, Family::scalar, kernels)),
         wind_tables_(make_tables(plan, Family::wind, kernels)),
         latitudes_((scalar_tables_ ? scalar_tables_ : wind_tables_)->latitudes()),
-        ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.grid.rings()), 1),
+        ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.ring_count()), 1),
         weights_(plan.scalings.map([&](const Scaling& scaling) { return make_weights(scaling.pair); })),
         unit_weights_(make_weights(ones_)) {
+    if (plan.problem.step_sizes.size() > 1) folded_weights_ = make_weights(plan.scalings.analysis.folded_pair);
     const Index degrees = round_up(plan.problem.top_degree(Family::wind) + 1, tile_degrees);
     for (int thread = 0; thread < plan.threads; ++thread) {
       scratch_.emplace_back(latitudes_, degrees);
@@ -48,10 +49,11 @@ class LegendreStage {
   void transform(const LegendreSums& sums, T* fourier, T* spectral) const {
     const Scaling& scaling = plan_.scalings[sums.operation];
     const std::vector<OwnOrder>& orders = plan_.schedule.orders;
+    const Weights& own_weights = sums.is_folded ? folded_weights_ : weights_[sums.operation];
     parallel_for_ahead(plan_.threads, std::ssize(orders), [&](Index index, Index next, int thread) {
       const OwnOrder& order = orders[index];
       const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
-      const Weights& weights = resampled ? unit_weights_ : weights_[sums.operation];
+      const Weights& weights = resampled ? unit_weights_ : own_weights;
       const auto job_of = [&](Family family, const FamilySums<T>& tables) {
         const FamilyColumns columns = sums.columns(family);
         return OrderJob<T>{.latitudes = latitudes_,
@@ -140,7 +142,8 @@ class LegendreStage {
   const Latitudes& latitudes_;
   std::vector<double> ones_;
   ByOperation<Weights> weights_;
-  Weights unit_weights_;  ///< For resampled orders, which have their weights already.
+  Weights folded_weights_;  ///< Only analysis and its adjoint have folded sums.
+  Weights unit_weights_;    ///< For resampled orders, which have their weights already.
   std::vector<std::vector<WindStep>> wind_steps_;
   std::vector<AlignedArray<T>> wind_sums_;
   std::vector<AlignedArray<T>> butterfly_work_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/arithmetic.hpp"
 #include "base/float_mode.hpp"
 #include "base/progress.hpp"
 #include "cpu/thread_pool.hpp"
@@ -32,6 +33,19 @@ void parallel_for(int threads, Index count, Index grain, const Body& body) {
       run(first, std::min(count, first + grain), thread);
   };
   run_on_threads(threads, ThreadWork(share));
+}
+
+/// Calls `kernel(x, y, z)` for each of three indices, with x the fastest.
+template <class Kernel>
+void for_each_index(int threads, Index columns, Index rows, Index layers, const Kernel& shared) {
+  constexpr Index piece = 4096;
+  const Index pieces = ceil_div(columns, piece);
+  parallel_for(threads, pieces * rows * layers, ceil_div(piece, columns + 1), [&](Index index, int) {
+    const Kernel kernel = shared;
+    const Index row = index / pieces % rows;
+    const Index layer = index / pieces / rows;
+    for (Index x = index % pieces * piece, end = std::min(columns, x + piece); x < end; ++x) kernel(x, row, layer);
+  });
 }
 
 /// Calls `body(index, next, thread)` for each index below `count`. A thread claims its `next` index early, so that it

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <bit>
-#include <map>
-#include <optional>
 #include <vector>
 
 #include "backend/transform_stages.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/ring_bands.hpp"
 
 namespace tesseral::cpu {
 
@@ -22,28 +21,13 @@ class RingStage {
         finish_streaming_(kernels.finish_streaming),
         threads_(plan.threads),
         // An odd number of cache lines keeps the lanes' rings in different cache sets.
-        joined_stride_((ceil_div(longest_ring_, line) | 1) * line) {
-    const Grid& grid = plan.problem.grid;
-    const auto shifts = longitude_shifts(plan.problem.orders(), grid.options().first_longitude);
-    Index work_size = 1;
-    for (Index ring = schedule_.rings.begin; ring < schedule_.rings.end; ++ring) {
-      const Index length = grid.ring_length(ring);
-      const RingPlan<T>& ring_plan = plans_.try_emplace(length, length, shifts, kernels).first->second;
-      if (bands_.empty() || bands_.back().plan != &ring_plan) bands_.push_back({{ring, ring}, &ring_plan});
-      bands_.back().rings.end = ring + 1;
-      tallest_band_ = std::max(tallest_band_, bands_.back().rings.size());
-      work_size = std::max(work_size, ring_plan.work_size());
-    }
-    for (Band& band : bands_) {
-      const Index mirror = grid.rings() - 1 - band.rings.begin;
-      const auto found = std::ranges::lower_bound(bands_, mirror, {}, [](const Band& one) { return one.rings.begin; });
-      const bool is_mirrored = found != bands_.end() && found->rings.begin == mirror && found->rings.size() == 1;
-      if (band.rings.size() == 1 && is_mirrored && mirror != band.rings.begin) band.mirror = mirror;
-    }
+        joined_stride_((ceil_div(longest_ring_, line) | 1) * line),
+        bands_(plan, kernels) {
+    const Index work_size = bands_.work_size;
     for (Index m = 0; m < plan.problem.orders(); ++m) paired_rows_.push_back({{0, 1}, 2 * m, 1});
     // A few cache lines of each order, if their FFTs fit the second-level cache.
-    const auto lines =
-        std::bit_floor<std::uint64_t>(std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, 4));
+    const auto lines = std::bit_floor<std::uint64_t>(
+        std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, most_task_lines));
     task_lanes_ = static_cast<Index>(lines) * line;
     for (int thread = 0; thread < threads_; ++thread) {
       scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes),
@@ -52,15 +36,13 @@ class RingStage {
   }
 
   Index bytes() const {
-    Index total =
-        threads_ * (scratch_.front().work.bytes() + scratch_.front().joined.bytes() + scratch_.front().paired.bytes());
-    for (const auto& entry : plans_) total += entry.second.bytes();
-    return total;
+    const Scratch& one = scratch_.front();
+    return threads_ * (one.work.bytes() + one.joined.bytes() + one.paired.bytes()) + bands_.bytes() +
+           static_cast<Index>(schedule_.nested_places.size() * sizeof(std::int32_t));
   }
 
   void move_pieces(Direction direction, int team, const GridFields& grid, T* pieces) const {
     const std::vector<SegmentPlace>& segments = schedule_.links[team].segments;
-    const auto move = direction == Direction::to_coefficients ? kernels_.read_points : kernels_.write_points;
     const Index grain = ceil_div(Index{1} << 15, segments.front().count);
     const Index parts = ceil_div(std::ssize(segments), grain);
     const bool is_far = schedule_.links[team].grid_route.size * grid.size() * Index{sizeof(T)} >= streaming_bytes;
@@ -71,7 +53,7 @@ class RingStage {
       for (const SegmentPlace& segment : std::span(segments).subspan(part.begin, part.size())) {
         T* piece = pieces + segment.in_buffer(grid.first + series, grid.in_buffer);
         if (!is_far || !is_one_stretch(array, segment)) {
-          move(array, segment.own_point, segment.count, piece);
+          move_points(direction == Direction::to_coefficients, array, segment, piece);
         } else if (direction == Direction::to_coefficients) {
           kernels_.stream_row(array.point<T>(segment.own_point), segment.count, piece, segment.count);
         } else {
@@ -86,10 +68,10 @@ class RingStage {
     const Index fields = grid.size();
     const Index bytes = schedule_.rings.size() * longest_ring_ * fields * Index{sizeof(T)};
     const bool is_far = bytes >= streaming_bytes;
-    const Index tasks = ceil_div(tallest_band_ * fields, task_lanes_);
+    const Index tasks = ceil_div(bands_.tallest * fields, task_lanes_);
     const Index grain = ceil_div(Index{1} << 17, task_lanes_ * longest_ring_);
-    parallel_for(threads_, std::ssize(bands_) * tasks, grain, [&](Index index, int thread) {
-      const Band& band = bands_[index / tasks];
+    parallel_for(threads_, std::ssize(bands_.bands) * tasks, grain, [&](Index index, int thread) {
+      const Band& band = bands_.bands[index / tasks];
       if (band.mirror && 2 * fields <= kernels_.lanes) {
         if (*band.mirror > band.rings.begin && index % tasks == 0)
           transform_pair(direction, grid, pieces, fourier, band, scratch_[thread]);
@@ -100,7 +82,15 @@ class RingStage {
       if (lanes.empty()) return;
       // A reduced grid's rings give each order few neighbouring lines, so streaming pays only a whole line at a time.
       const bool streams = is_far && (band.rings.size() > 2 || stores_whole_lines());
-      const LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes};
+      LaneOrders<T> orders{schedule_.ring_rows, fourier, fields, lanes, streams, bytes >= fetching_bytes};
+      std::array<LaneNumber<T>, most_task_lines * line> longitude_of;
+      if (!band.longitudes.empty()) {
+        for (Index lane = 0; lane < task_lanes_; ++lane)
+          longitude_of[lane] = band.longitude_of[std::min(first + lane, lanes.end - 1) / fields - band.rings.begin];
+        orders.turns = band.turns.data();
+        orders.longitudes = std::ssize(band.longitudes);
+        orders.longitude_of = longitude_of.data();
+      }
       const Task task{grid, pieces, *band.plan, orders, scratch_[thread], is_far};
       if (direction == Direction::to_coefficients) {
         to_orders(task);
@@ -113,13 +103,8 @@ class RingStage {
 
  private:
   static constexpr Index line = cache_line / sizeof(T);
-
-  /// Neighbouring rings of one length.
-  struct Band {
-    Range rings;
-    const RingPlan<T>* plan;
-    std::optional<Index> mirror{};  ///< Of a band of one ring, if this rank has that ring as such a band too.
-  };
+  static constexpr Index most_task_lines = 4;
+  using Band = RingBand<T>;
 
   struct Scratch {
     AlignedArray<T> work;
@@ -226,8 +211,22 @@ class RingStage {
     }
   }
 
-  static bool is_one_stretch(const GridSeries& array, const SegmentPlace& segment) {
-    return array.point_stride == 1 && array.in_one_row(segment.own_point, segment.count);
+  bool is_one_stretch(const GridSeries& array, const SegmentPlace& segment) const {
+    return array.point_stride == 1 && array.in_one_row(segment.own_point, segment.count) &&
+           schedule_.nested_places.empty();
+  }
+
+  /// Between one of this rank's segments in the caller's array and consecutive numbers.
+  void move_points(bool reads, const GridSeries& array, const SegmentPlace& segment, T* packed) const {
+    if (schedule_.nested_places.empty())
+      return (reads ? kernels_.read_points : kernels_.write_points)(array, segment.own_point, segment.count, packed);
+    const GridSeries own = array;
+    const std::int32_t* places = schedule_.nested_places.data() + segment.own_point;
+    if (reads) {
+      for (Index k = 0; k < segment.count; ++k) packed[k] = *own.point<T>(places[k]);
+    } else {
+      for (Index k = 0; k < segment.count; ++k) *own.point<T>(places[k]) = packed[k];
+    }
   }
 
   /// As many of a batch's segments as an FFT can fetch while it computes.
@@ -271,13 +270,12 @@ class RingStage {
   template <bool Reads>
   void move_joined(const Task& task, Range batch, const LaneRings<T>& rings) const {
     if (rings.are_in_place) return;
-    const auto move = Reads ? kernels_.read_points : kernels_.write_points;
     for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
       T* joined = joined_ring(task, lane);
       if (rings.points_of[lane] != joined) return;
       for (const SegmentPlace& segment : segments) {
         if (segment.in_place) {
-          move(task.grid.arrays[series], segment.own_point, segment.count, joined + segment.first);
+          move_points(Reads, task.grid.arrays[series], segment, joined + segment.first);
           continue;
         }
         T* piece = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
@@ -292,10 +290,8 @@ class RingStage {
   void (*finish_streaming_)();
   int threads_;
   Index joined_stride_;
-  std::map<Index, RingPlan<T>> plans_;  ///< By length.
-  std::vector<Band> bands_;
+  RingBands<T> bands_;
   std::vector<FourierRow> paired_rows_;
-  Index tallest_band_ = 0;
   Index task_lanes_ = 0;
   std::vector<Scratch> scratch_;
 };

@@ -13,11 +13,23 @@
 namespace tesseral::cpu {
 namespace {
 
+/// The series that fill a vector of the batched Legendre kernels, on the widest instruction set.
+constexpr Index vector_series = 8;
+
+/// The FFT's vectors then fall on whole cache lines, and an odd number of lines keeps the orders in different cache
+/// sets. Multiples of a line of float32 suit any number of series.
+RowPadding pad_row(Index skipped, Index rings) {
+  constexpr Index line = cache_line / sizeof(float);
+  return {skipped % line, (ceil_div(skipped % line + rings, line) | 1) * line};
+}
+
 template <class T>
 class Stages final : public TransformStages {
  public:
   Stages(const TransformPlan& plan, const Kernels& kernels)
-      : scalings_(plan.scalings),
+      : schedule_(plan.schedule),
+        threads_(plan.threads),
+        scalings_(plan.scalings),
         rings_(plan, kernels),
         eastward_(plan),
         legendre_(plan, kernels),
@@ -40,7 +52,8 @@ class Stages final : public TransformStages {
   }
 
   ChunkPolicy chunk_policy() const override {
-    return {.max_family_series = max_fields_,
+    return {.vector_series = vector_series,
+            .max_family_series = max_fields_,
             .max_summed_series = max_summed_series,
             .max_singles = max_singles_,
             .max_singles_apart = max_singles_apart_,
@@ -66,6 +79,19 @@ class Stages final : public TransformStages {
       eastward_.template apply<false>(sources, summed, reals(fourier), reals(derived));
     }
   }
+  void drop_orders(Index series, std::byte* fourier, Stream /*stream*/) override {
+    for_each_index(
+        threads_, series, std::ssize(schedule_.dropping_rings), most_dropped_orders(schedule_),
+        DropOrders<T>{{schedule_.ring_rows.data(), reals(fourier), series}, schedule_.dropping_rings.data()});
+  }
+  void fold_orders(Index series, std::byte* fourier, Stream /*stream*/) override {
+    for_each_index(
+        threads_, series, std::ssize(schedule_.aliased_orders), 1,
+        FoldOrders<T>{{schedule_.ring_rows.data(), reals(fourier), series}, schedule_.aliased_orders.data()});
+  }
+  void iterate(const IterationStep& step, Stream /*stream*/) override {
+    for_each_index(threads_, step.count, 1, 1, Iterate<T>(step));
+  }
   void transform_orders(const LegendreSums& sums, std::byte* fourier, std::byte* spectral, Stream /*stream*/) override {
     const Direction direction = direction_of(sums.operation);
     if (direction == Direction::to_coefficients) resample(sums, reals(fourier));
@@ -82,7 +108,7 @@ class Stages final : public TransformStages {
   /// Large chunks share the recurrence among more fields, but half a chunk is faster if it stays in the last cache.
   static Index chunk_fields(const Problem& problem) {
     constexpr Index half = max_chunk_fields / 2;
-    const Index bytes = half * problem.grid.rings() * problem.orders() * Index{2 * sizeof(T)};
+    const Index bytes = half * problem.ring_count() * problem.orders() * Index{2 * sizeof(T)};
     return bytes <= Index{16} << 20 ? half : max_chunk_fields;
   }
   void resample(const LegendreSums& sums, T* fourier) const {
@@ -93,6 +119,8 @@ class Stages final : public TransformStages {
 
   static T* reals(std::byte* buffer) { return reinterpret_cast<T*>(buffer); }
 
+  const Schedule& schedule_;
+  int threads_;
   const ByOperation<Scaling>& scalings_;
   RingStage<T> rings_;
   EastwardStage<T> eastward_;
@@ -111,6 +139,8 @@ class Stages final : public TransformStages {
 };
 
 }  // namespace
+
+BufferPolicy buffer_policy() { return {vector_series, pad_row, true}; }
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, const Kernels& kernels) {
   return with_precision(plan.problem.dtype, [&]<class T>(T) -> std::unique_ptr<TransformStages> {

@@ -7,6 +7,7 @@
 
 namespace tesseral::cpu {
 
+BufferPolicy buffer_policy();
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, const Kernels& kernels);
 
 }  // namespace tesseral::cpu

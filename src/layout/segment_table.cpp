@@ -1,21 +1,11 @@
 #include "layout/segment_table.hpp"
 
 #include <tuple>
-#include <utility>
 
 #include "base/hash.hpp"
-#include "base/internals.hpp"
-#include "layout/partitions.hpp"
 #include "layout/rings.hpp"
 
 namespace tesseral {
-namespace {
-
-Layout grid_layout(std::vector<Partition> partitions, SegmentTable table, int rank) {
-  return Internals::make<Layout>(std::move(partitions), std::make_shared<const SegmentTable>(std::move(table)), rank);
-}
-
-}  // namespace
 
 void SegmentTable::add_rank(std::span<const Segment> segments) {
   Owner owner{{std::ssize(segments_), std::ssize(segments_)}, {}, 0};
@@ -72,28 +62,5 @@ void check_cover(const SegmentTable& table) {
   }
   if (covered < grid.points()) refuse(covered, " is in no rank's segments");
 }
-
-Layout block_layout(const Grid& grid, const Partition& latitudes, const Partition& longitudes, int rank) {
-  SegmentTable table(grid);
-  std::vector<Segment> segments;
-  for (int h = 0; h < latitudes.parts(); ++h) {
-    for (int w = 0; w < longitudes.parts(); ++w) {
-      const Range rings = owned_range(latitudes, h);
-      const Range points = owned_range(longitudes, w);
-      segments.clear();
-      for (Index ring = rings.begin; ring < rings.end; ++ring) segments.push_back({ring, points.begin, points.size()});
-      table.add_rank(segments);
-    }
-  }
-  return grid_layout({latitudes, longitudes}, std::move(table), rank);
-}
-
-Layout run_layout(const Grid& grid, const Partition& points, int rank) {
-  SegmentTable table(grid);
-  for (int part = 0; part < points.parts(); ++part) table.add_rank(segments_of(grid, owned_range(points, part)));
-  return grid_layout({points}, std::move(table), rank);
-}
-
-Layout segmented_layout(SegmentTable table, int rank) { return grid_layout({}, std::move(table), rank); }
 
 }  // namespace tesseral

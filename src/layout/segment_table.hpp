@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/arithmetic.hpp"
-#include "tesseral/layout.hpp"
+#include "tesseral/segments.hpp"
 
 namespace tesseral {
 
@@ -45,11 +45,5 @@ class SegmentTable {
 void check_segments(const Grid& grid, std::span<const Segment> segments);
 /// Refuses a table that leaves a point out, or has one twice.
 void check_cover(const SegmentTable& table);
-
-/// The H x W blocks of a full grid.
-Layout block_layout(const Grid& grid, const Partition& latitudes, const Partition& longitudes, int rank);
-/// One run of a reduced grid's points for each rank.
-Layout run_layout(const Grid& grid, const Partition& points, int rank);
-Layout segmented_layout(SegmentTable table, int rank);
 
 }  // namespace tesseral

@@ -54,11 +54,15 @@ class RootsOfUnity {
   std::vector<std::complex<long double>> coarse_;
 };
 
-/// exp(-i m phi) for each order, on a ring that starts `degrees` east.
-inline std::vector<std::complex<long double>> longitude_shifts(Index orders, double degrees) {
+/// exp(-i m phi) for each order, on a ring that starts `degrees` east. Most are products of two others.
+inline std::vector<std::complex<long double>> longitude_shifts(Index orders, long double degrees) {
+  constexpr Index stride = 32;
   std::vector<std::complex<long double>> shifts(orders);
-  for (Index m = 0; m < orders; ++m)
-    shifts[m] = clockwise_turn(static_cast<long double>(m) * std::fmod(degrees, 360.0), 360);
+  for (Index m = 0; m < orders; ++m) {
+    shifts[m] = m < stride || m % stride == 0
+                    ? clockwise_turn(static_cast<long double>(m) * std::fmod(degrees, 360.0L), 360)
+                    : shifts[m - m % stride] * shifts[m % stride];
+  }
   return shifts;
 }
 

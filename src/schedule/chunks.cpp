@@ -9,12 +9,13 @@ Index widest_family(const SeriesCounts& series) { return std::max(series.scalars
 
 }  // namespace
 
-Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting) {
+Chunking choose_chunking(int ranks, const ChunkPolicy& policy, const std::function<Index(int slots)>& fitting) {
+  const Index vector = policy.vector_series;
   // Overlap is not worth half-empty vectors.
   const Index overlapped = ranks > 1 ? fitting(2) : 0;
-  if (overlapped >= vector_series) return {round_down(overlapped, vector_series), 2};
+  if (overlapped >= vector) return {round_down(overlapped, vector), 2};
   const Index alone = std::max<Index>(1, fitting(1));
-  return {alone > vector_series ? round_down(alone, vector_series) : alone, 1};
+  return {alone > vector ? round_down(alone, vector) : alone, 1};
 }
 
 void ChunkCutter::start(std::span<const SetSize> sets, Index capacity) {
@@ -55,14 +56,14 @@ Index ChunkCutter::count_singles() const {
   }
   if (fields == 0) return 0;
   const Index widest = widest_family(sets_.front().per_field);
-  const Index rest = fields % (vector_series / widest);
+  const Index rest = fields % (policy_.vector_series / widest);
   return rest * widest <= policy_.max_singles ? rest : 0;
 }
 
 void ChunkCutter::deal_evenly(Index set, Index batched, Index series_before, Index batched_series) {
   const Index per_field = sets_[set].per_field.on_grid();
-  const bool whole_vectors = capacity_ >= vector_series && batched_series >= vector_series * teams_;
-  const Index unit = whole_vectors ? vector_series : 1;
+  const bool whole_vectors = capacity_ >= policy_.vector_series && batched_series >= policy_.vector_series * teams_;
+  const Index unit = whole_vectors ? policy_.vector_series : 1;
   // A field goes to the team whose share of the series has its first one.
   const auto fields_before = [&](Index units) {
     return std::min(batched, ceil_div(std::max<Index>(0, units * unit - series_before), per_field));
@@ -140,13 +141,13 @@ Index ChunkCutter::fields_to_take(const SeriesCounts& taken, const SeriesCounts&
   };
   const auto fills_vectors = [&](Index fields) {
     const SeriesCounts all = taken.plus(per_field, fields);
-    return all.scalars % vector_series == 0 && all.wind_family() % vector_series == 0;
+    return all.scalars % policy_.vector_series == 0 && all.wind_family() % policy_.vector_series == 0;
   };
   if (left <= policy_.max_summed_series && fits(left)) return left;
   const bool is_first = taken.on_grid() == 0;
   Index most = first_false({1, policy_.max_summed_series + 1}, fits) - 1;
   if (most == 0) return is_first ? 1 : 0;
-  for (Index fields = most; fields > 0 && fields > most - vector_series; --fields) {
+  for (Index fields = most; fields > 0 && fields > most - policy_.vector_series; --fields) {
     if (!fills_vectors(fields)) continue;
     most = fields;
     break;

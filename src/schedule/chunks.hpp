@@ -10,9 +10,6 @@
 
 namespace tesseral {
 
-/// The series that fill a vector of the batched Legendre kernels, on the widest instruction set.
-inline constexpr Index vector_series = 8;
-
 /// The series that a field or a chunk has in the buffers, in the order in which they lie there.
 struct SeriesCounts {
   Index wind_family() const { return 2 * wind_pairs + northward; }
@@ -34,6 +31,8 @@ struct SeriesCounts {
 
 /// What a back end wants of its chunks. All but the last are the same on every rank.
 struct ChunkPolicy {
+  /// Chunks have multiples of this many series of a family where they can.
+  Index vector_series = 1;
   /// The most series of one family that a team takes at once.
   Index max_family_series = 0;
   /// The most series of one chunk that have Legendre sums. As many again may be eastward derivatives.
@@ -64,14 +63,14 @@ struct Chunking {
 
   /// For a call of this many series, or of fewer, which `teams` share evenly. A chunk has room for any one field.
   Room room_for(Index series, Index largest_field, int teams, const ChunkPolicy& policy) const {
-    const Index share = std::min({capacity, series, round_up(ceil_div(series, teams), vector_series)});
+    const Index share = std::min({capacity, series, round_up(ceil_div(series, teams), policy.vector_series)});
     return {std::max(share, std::min(series, largest_field)),
             series > std::min(capacity, policy.max_family_series) * teams ? slots : 1};
   }
 };
 
 /// `fitting` gives the most series for which that many slots fit the workspace of every rank.
-Chunking choose_chunking(int ranks, const std::function<Index(int slots)>& fitting);
+Chunking choose_chunking(int ranks, const ChunkPolicy& policy, const std::function<Index(int slots)>& fitting);
 
 /// The size of one field set. Its fields are numbered row-major over its leading dimensions.
 struct SetSize {

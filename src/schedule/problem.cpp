@@ -1,17 +1,21 @@
 #include "schedule/problem.hpp"
 
+#include <utility>
+
 #include "math/polar_cutoff.hpp"
 #include "schedule/short_rings.hpp"
 
 namespace tesseral {
 
-Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families)
-    : grid(grid),
+Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families,
+                 std::vector<double> step_sizes)
+    : PairedRings(grid),
+      grid(grid),
       spectrum(spectrum),
       dtype(options.dtype),
       radius(options.radius),
       families(families),
-      pairs(ring_pairs(grid)),
+      step_sizes(std::move(step_sizes)),
       first_pair(std::min(spectrum.truncation(), spectrum.max_order()) + 1) {
   const bool is_past_plain_sum = options.mode == AnalysisMode::exact && 2 * spectrum.truncation() >= grid.rings();
   if (is_regular(grid) && (is_past_plain_sum || options.mode == AnalysisMode::interpolant))
@@ -25,7 +29,7 @@ Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOpti
     }
     first_pair[m] = known;
   }
-  highest_order = highest_orders_by_pair(grid, pairs, spectrum.truncation(), options.short_rings);
+  highest_order = highest_orders_by_pair(grid, *this, spectrum.truncation(), options.short_rings);
   for (Index m = 0, pair = 0; m < orders(); ++m) {
     while (pair < std::ssize(pairs) && highest_order[pair] < m) ++pair;
     first_pair[m] = std::max(first_pair[m], pair);

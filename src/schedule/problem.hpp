@@ -26,9 +26,10 @@ constexpr Index function_order(Family family, Index order) {
   return order == 0 ? 1 : order - 1;
 }
 
-/// The global transform, as every rank knows it.
-struct Problem {
-  Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families = {});
+/// The global transform, as every rank knows it. From here on, rings are numbered with the blank ones among them.
+struct Problem : PairedRings {
+  Problem(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Families families = {},
+          std::vector<double> step_sizes = {});
 
   /// The orders that hold coefficients.
   Index orders() const { return std::ssize(first_pair); }
@@ -36,13 +37,22 @@ struct Problem {
   Index top_degree(Family family) const {
     return std::max<Index>(spectrum.truncation(), family == Family::wind ? 1 : 0);
   }
+  Index ring_count() const { return std::ssize(rings); }
   /// The ring pair of a ring, in either hemisphere.
-  Index pair_of(Index ring) const { return std::min(ring, grid.rings() - 1 - ring); }
+  Index pair_of(Index ring) const { return std::min(ring, ring_count() - 1 - ring); }
   /// The rings, in storage order, on which an order is summed.
   Range rings_of(Index order) const {
-    return Range{first_pair[order], grid.rings() - first_pair[order]}.intersect({0, grid.rings()});
+    return Range{first_pair[order], ring_count() - first_pair[order]}.intersect({0, ring_count()});
   }
-  bool has_poles() const { return grid.kind() == GridKind::lobatto || grid.kind() == GridKind::equiangular; }
+  /// How many orders are summed on a ring. They are the lowest ones.
+  Index orders_on(Index ring) const {
+    return first_false({0, orders()}, [&](Index m) { return rings_of(m).contains(ring); });
+  }
+  /// How many of those the ring keeps.
+  Index orders_kept_on(Index ring) const {
+    return rings[ring].length == 0 ? 0 : std::clamp<Index>(highest_order[pair_of(ring)] + 1, 0, orders_on(ring));
+  }
+  bool has_poles() const { return pairs.front().sin == 0; }
   /// An order's multiply-adds for one real column, with a little for handling each ring.
   Index work_of(Index order) const;
 
@@ -52,7 +62,8 @@ struct Problem {
   double radius;
   Families families;
   Resampling resampling;
-  std::vector<RingPair> pairs;
+  /// Those of the iteration that follows the plain sum in an analysis, if there is one. See transform/iteration.hpp.
+  std::vector<double> step_sizes;
   std::vector<Index> highest_order;  ///< For each pair, by the rule for short rings.
   /// For each order, the first pair that keeps it and on which it is above rounding. It never falls as the order rises.
   std::vector<Index> first_pair;

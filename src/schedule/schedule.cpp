@@ -4,14 +4,14 @@
 #include <queue>
 #include <utility>
 
+#include "layout/nested_order.hpp"
 #include "layout/partitions.hpp"
-#include "schedule/chunks.hpp"
+#include "math/roots_of_unity.hpp"
 
 namespace tesseral {
 namespace {
 
-// Rings in a cache line of float32, when there is one series. Offsets that are multiples of it suit any number of
-// series.
+// Messages start on multiples of this many reals, which is 64 bytes at least.
 constexpr Index alignment = 16;
 
 /// Takes `count` reals at the end of the buffer, and lists them as a message unless they stay on this rank.
@@ -25,8 +25,9 @@ Index reserve(Route& route, std::vector<Message>* messages, int peer, Index coun
 class Builder {
  public:
   Builder(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
-          const Placement& placement)
+          const Placement& placement, const BufferPolicy& policy)
       : problem_(problem),
+        policy_(policy),
         owners_(owners),
         coefficient_layout_(coefficient_layout),
         rank_(placement.rank),
@@ -49,7 +50,7 @@ class Builder {
   Schedule build() && {
     plan_grid_exchange();
     plan_fourier_exchange();
-    list_dropped_rows();
+    list_short_rings();
     if (out_.packed) {
       place_packed_orders();
     } else {
@@ -82,34 +83,35 @@ class Builder {
   // Each row of the mesh gets as many points as its ranks own, in storage order, and its members share them evenly. A
   // ring goes to the member that has its middle. Where rows own bands of latitude, most points so stay in their row.
   void assign_rings() {
-    const Grid& grid = problem_.grid;
+    std::vector<Index> middles;
+    Index before = 0;
+    for (const Ring& ring : problem_.rings)
+      middles.push_back(std::exchange(before, before + ring.length) + ring.length / 2);
     Range row;
     for (int h = 0; h < height_; ++h) {
       row.begin = row.end;
       for (int w = 0; w < width_; ++w) row.end += owners_.points(h * width_ + w);
-      for (int seat = 0; seat < team_width_; ++seat) {
-        const Index point = row.share(seat, team_width_).begin;
-        first_rings_.push_back(first_false({0, grid.rings()}, [&](Index ring) {
-          return grid.ring_offset(ring) + grid.ring_length(ring) / 2 < point;
-        }));
-      }
+      for (int seat = 0; seat < team_width_; ++seat)
+        first_rings_.push_back(std::ranges::lower_bound(middles, row.share(seat, team_width_).begin) - middles.begin());
     }
-    first_rings_.push_back(grid.rings());
+    first_rings_.push_back(problem_.ring_count());
   }
   Range rings_of(int member) const { return {first_rings_[member], first_rings_[member + 1]}; }
 
   /// Lays out one rank's segments on some rings as one piece at the end of a buffer, and returns its points.
   template <class Keep>
   Index place_segments(const Route& route, int owner, Range rings, const Keep& keep) const {
-    if (owners_.rings(owner).intersect(rings).empty()) return 0;
+    const std::vector<Index>& places = problem_.places;
+    const Range owned = owners_.rings(owner);
+    if (owned.empty() || rings.intersect({places[owned.begin], places[owned.end - 1] + 1}).empty()) return 0;
     SegmentPlace place{.piece_offset = route.size};
     for (const Segment& segment : owners_.of(owner))
-      place.piece_points += rings.contains(segment.ring) ? segment.count : 0;
+      place.piece_points += rings.contains(places[segment.ring]) ? segment.count : 0;
     for (const Segment& segment : owners_.of(owner)) {
-      if (rings.contains(segment.ring)) {
+      if (rings.contains(places[segment.ring])) {
         place.first = segment.first;
         place.count = segment.count;
-        keep(segment.ring, place);
+        keep(places[segment.ring], place);
         place.piece_point += segment.count;
       }
       place.own_point += segment.count;
@@ -121,13 +123,20 @@ class Builder {
   void plan_grid_exchange() {
     Route& own_route = out_.links[out_.team].grid_route;
     std::vector<std::vector<SegmentPlace>> by_ring(out_.rings.size());
+    if (problem_.grid.is_nested()) {
+      Index before = 0;
+      for (int rank = 0; rank < rank_; ++rank) before += owners_.points(rank);
+      out_.nested_places = nested_places(problem_.grid, {before, before + owners_.points(rank_)});
+    }
     for (int peer = 0; peer < height_ * width_; ++peer) {
+      const bool in_place = peer == rank_ && (!problem_.grid.is_nested() || policy_.gathers_nested_rings);
       const Index arriving = place_segments(own_route, peer, out_.rings, [&](Index ring, SegmentPlace place) {
-        place.in_place = peer == rank_;
+        place.in_place = in_place;
         by_ring[ring - out_.rings.begin].push_back(place);
+        if (peer == rank_ && !in_place) out_.links[out_.team].segments.push_back(place);
       });
+      if (!in_place) reserve(own_route, peer == rank_ ? nullptr : &own_route.spectral_side, peer, arriving);
       if (peer == rank_) continue;
-      reserve(own_route, &own_route.spectral_side, peer, arriving);
       TeamLink& link = out_.links[team_of(peer)];
       const Index leaving = place_segments(link.grid_route, rank_, rings_of(member_of(peer)),
                                            [&](Index, const SegmentPlace& place) { link.segments.push_back(place); });
@@ -151,11 +160,9 @@ class Builder {
     for (std::size_t i = 0; i < orders_of_[order_member].size(); ++i) {
       const Index m = orders_of_[order_member][i];
       const Range kept = rings.intersect(problem_.rings_of(m));
-      // What stays here is padded so that the FFT's vectors fall on whole cache lines. Messages have no padding.
-      const Index lead = stays && !kept.empty() ? (kept.begin - rings.begin) % alignment : 0;
-      // An odd number of lines keeps the orders in different cache sets.
-      const Index plane =
-          stays && !kept.empty() ? (ceil_div(lead + kept.size(), alignment) | 1) * alignment : kept.size();
+      const bool is_padded = stays && !kept.empty() && policy_.pad_row != nullptr;
+      const auto [lead, plane] =
+          is_padded ? policy_.pad_row(kept.begin - rings.begin, kept.size()) : RowPadding{0, kept.size()};
       keep(i, m, FourierRow{kept, route.size + used + lead, plane});
       used += 2 * plane;
     }
@@ -177,14 +184,25 @@ class Builder {
     }
   }
 
-  void list_dropped_rows() {
-    for (Index ring = out_.rings.begin; ring < out_.rings.end; ++ring) {
-      for (Index m = problem_.highest_order[problem_.pair_of(ring)] + 1; m < problem_.orders(); ++m) {
-        const FourierRow& row = out_.ring_rows[m];
-        if (!row.rings.contains(ring)) break;
-        out_.dropped_rows.push_back({{ring, ring + 1}, row.offset + ring - row.rings.begin, row.plane});
+  void list_short_rings() {
+    for (Index number = out_.rings.begin; number < out_.rings.end; ++number) {
+      const Ring& ring = problem_.rings[number];
+      const Range dropped{problem_.orders_kept_on(number), problem_.orders_on(number)};
+      if (!dropped.empty()) out_.dropping_rings.push_back({number, dropped});
+      if (problem_.step_sizes.size() < 2) continue;
+      const Index kept = dropped.begin;
+      const std::complex<long double> turn =
+          clockwise_turn(static_cast<long double>(ring.length) * std::fmod(ring.first_longitude, 360.0L), 360);
+      for (Index m = 0; m < kept && 2 * m <= ring.length; ++m) {
+        if (m > 0 && ring.length - m >= kept) continue;
+        out_.aliased_orders.push_back({static_cast<int>(number), static_cast<int>(m), static_cast<int>(ring.length),
+                                       static_cast<int>(kept), static_cast<double>(turn.real()),
+                                       static_cast<double>(-turn.imag())});
       }
     }
+    // An order's rings follow each other in memory.
+    std::ranges::sort(out_.aliased_orders, {},
+                      [](const AliasedOrders& one) { return std::pair(one.lowest, one.ring); });
   }
 
   /// Lays out the coefficients that a member computes for one rank's block, and returns their count.
@@ -210,6 +228,7 @@ class Builder {
       used += 2 * own.runs.back().degrees.size();
     }
     reserve(out_.links[out_.team].spectral_route, nullptr, rank_, used);
+    out_.computed_size = used;
   }
 
   // Whole orders are traded for the caller's blocks.
@@ -224,6 +243,9 @@ class Builder {
         if (peer == rank_) out_.links[out_.team].block_runs[m - own_orders.begin] = run;
       });
       reserve(own_route, peer == rank_ ? nullptr : &own_route.grid_side, peer, computed);
+    }
+    out_.computed_size = own_route.size;
+    for (int peer = 0; peer < height_ * width_; ++peer) {
       if (peer == rank_) continue;
       TeamLink& link = out_.links[team_of(peer)];
       const Index stored =
@@ -234,6 +256,7 @@ class Builder {
   }
 
   const Problem& problem_;
+  const BufferPolicy& policy_;
   const SegmentTable& owners_;
   const Layout& coefficient_layout_;
   int rank_;
@@ -247,11 +270,11 @@ class Builder {
 
 }  // namespace
 
-int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_series) {
+int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_vectors) {
   Index total_work = 0;
   for (Index m = 0; m < problem.orders(); ++m) total_work += problem.work_of(m);
   constexpr Index assumed_vectors = 4;
-  const Index vectors = expected_series ? ceil_div(*expected_series, vector_series) : assumed_vectors;
+  const Index vectors = expected_vectors.value_or(assumed_vectors);
   int best = 1;
   double best_time = 0;
   for (int teams = 1; teams <= width; ++teams) {
@@ -262,7 +285,7 @@ int choose_teams(const Problem& problem, int height, int width, std::optional<In
     const double time = work * static_cast<double>(ceil_div(vectors, teams));
     // More teams send fewer messages, which is worth a little imbalance. Without a field count, add teams only for a
     // clear gain: a team that gets no field idles.
-    const double tolerance = expected_series ? 1.08 : 0.8;
+    const double tolerance = expected_vectors ? 1.08 : 0.8;
     if (teams == 1 || time <= tolerance * best_time) {
       best = teams;
       best_time = teams == 1 ? time : std::min(best_time, time);
@@ -287,8 +310,8 @@ std::vector<int> deal_orders(const Problem& problem, int members) {
 }
 
 Schedule make_schedule(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
-                       const Placement& placement) {
-  return Builder(problem, owners, coefficient_layout, placement).build();
+                       const Placement& placement, const BufferPolicy& policy) {
+  return Builder(problem, owners, coefficient_layout, placement, policy).build();
 }
 
 }  // namespace tesseral

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "layout/segment_table.hpp"
+#include "layout/layout_form.hpp"
 #include "schedule/problem.hpp"
 #include "tesseral/export.h"
 
@@ -42,8 +43,8 @@ struct SegmentPlace {
 
   Index first = 0;  ///< On the ring.
   Index count = 0;
-  Index own_point = 0;    ///< The number of its first point among its owner's.
-  bool in_place = false;  ///< Whether its owner computes the FFT, so that it is in no piece.
+  Index own_point = 0;    ///< The number of its first point among those of its owner's segments.
+  bool in_place = false;  ///< Whether its owner's FFT takes it from the caller's array, so that it is in no piece.
   Index piece_offset = 0;
   Index piece_points = 0;
   Index piece_point = 0;
@@ -65,7 +66,7 @@ struct DegreeRun {
 /// How the caller's blocks on this rank reach one team.
 struct TeamLink {
   Route grid_route;
-  std::vector<SegmentPlace> segments;  ///< This rank's, whose FFTs other ranks compute.
+  std::vector<SegmentPlace> segments;  ///< This rank's, unless they are in place.
   Route spectral_route;
   std::vector<DegreeRun> block_runs;  ///< For each order of the coefficient block that holds coefficients.
 };
@@ -77,6 +78,22 @@ struct OwnOrder {
   std::vector<DegreeRun> runs;   ///< In the own team's spectral buffer.
 };
 
+/// A ring whose higher orders are summed, and have to be zeros: it is blank, or too short for them.
+struct DroppingRing {
+  Index ring = 0;
+  Range orders;
+};
+
+/// The orders that are one wave on a ring of n points: `lowest` + q n, and q n - `lowest`.
+struct AliasedOrders {
+  int ring = 0;
+  int lowest = 0;
+  int length = 0;
+  int end = 0;           ///< Of the orders that the ring keeps.
+  double turn_real = 0;  ///< exp(i n first_longitude)
+  double turn_imaginary = 0;
+};
+
 struct Schedule {
   Block coefficient_block;
   /// Whether the coefficient block is this rank's own orders, one after another, as in the spectral buffer.
@@ -84,6 +101,8 @@ struct Schedule {
 
   int team = 0;
   std::vector<TeamLink> links;  ///< For each team.
+  /// On a nested grid, where each point of this rank's segments lies in its arrays.
+  std::vector<std::int32_t> nested_places;
 
   Range rings;  ///< The rings whose FFTs this rank computes.
   /// Their segments, by ring and point, in the own team's grid buffer. A ring's start at ring_starts[ring -
@@ -91,15 +110,32 @@ struct Schedule {
   std::vector<SegmentPlace> ring_segments;
   std::vector<Index> ring_starts;
   std::vector<FourierRow> ring_rows;  ///< For each order, where those FFTs lie in the Fourier buffer.
-  /// The parts of ring_rows that a ring drops, although a longer ring nearer to the pole keeps them.
-  std::vector<FourierRow> dropped_rows;
+  std::vector<DroppingRing> dropping_rings;
+  std::vector<AliasedOrders> aliased_orders;  ///< Only if analysis iterates. Order 0 is its own alias on every ring.
   Route fourier_route;
 
   std::vector<OwnOrder> orders;  ///< Ascending.
+  Index computed_size = 0;       ///< Their runs lie at the start of the spectral buffer, and end here.
 };
 
-/// How many teams the `width` columns of a mesh form. Without `expected_series`, it assumes a few vectors.
-int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_series);
+/// Where an order's rings start in its row, and how long each part of the row is.
+struct RowPadding {
+  Index lead = 0;
+  Index plane = 0;
+};
+
+/// What a back end wants of its buffers.
+struct BufferPolicy {
+  /// The series that its Legendre sums take at the cost of one.
+  Index vector_series = 1;
+  /// Pads a row of `rings` that stays on its rank, which has `skipped` rings before them. Messages have no padding.
+  RowPadding (*pad_row)(Index skipped, Index rings) = nullptr;
+  /// Whether its FFTs gather a ring from a nested array. Otherwise the rank makes a piece for itself.
+  bool gathers_nested_rings = false;
+};
+
+/// How many teams the `width` columns of a mesh form. Without `expected_vectors` of series, it assumes a few.
+int choose_teams(const Problem& problem, int height, int width, std::optional<Index> expected_vectors);
 
 /// The member of a team of `members` that takes each order, with the work balanced.
 std::vector<int> deal_orders(const Problem& problem, int members);
@@ -114,6 +150,6 @@ struct Placement {
 
 /// A packed layout has one team, or one for each column if it divides the levels.
 Schedule make_schedule(const Problem& problem, const SegmentTable& owners, const Layout& coefficient_layout,
-                       const Placement& placement);
+                       const Placement& placement, const BufferPolicy& policy);
 
 }  // namespace tesseral

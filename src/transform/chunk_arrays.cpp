@@ -72,16 +72,9 @@ FieldPlaces<GridSeries> grid_places(const CallArray& array, bool blocked, const 
 }
 
 FieldPlaces<CoefficientSeries> coefficient_places(const CallArray& array, int dims) {
-  const ConstView& view = *array.view;
-  const bool is_real = real_of(view.dtype()) == view.dtype();
-  const int level_dims = is_real && view.ndim() > dims ? 1 : 0;
-  const Index row_stride = dims == 2 ? view.strides()[-2 - level_dims] : 0;
-  const Index column_stride = view.strides()[-1 - level_dims];
-  FieldPlaces<CoefficientSeries> places{
-      {first_byte(array), is_real ? row_stride : 2 * row_stride, 2 * column_stride, is_real ? column_stride : 1}};
-  places.add_dims(view, {view.ndim() - level_dims, view.ndim()});
-  places.add_dims(view, {0, view.ndim() - level_dims - dims});
-  return places;
+  SpectraStrides strides(*array.view, dims);
+  for (Index& stride : strides.fields.strides) stride *= size_of(real_of(array.view->dtype()));
+  return {{first_byte(array), strides.row, strides.column, strides.imaginary}, strides.fields};
 }
 
 }  // namespace

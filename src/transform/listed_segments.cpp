@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "comm/agreement.hpp"
+#include "layout/layout_form.hpp"
 
 namespace tesseral {
 namespace {

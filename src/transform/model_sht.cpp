@@ -44,9 +44,12 @@ std::span<const SetArguments> read_sets(const Transform& transform, const char* 
   try {
     check_between("the number of sets", std::ssize(sets), 0, max_field_sets, Status::limit_exceeded);
     arguments.clear();
-    for (const FieldSet& set : sets)
-      arguments.push_back(
+    for (const FieldSet& set : sets) {
+      SetArguments& read = arguments.emplace_back(
           std::visit([&](const auto& one) { return arguments_of(one, transform.options().basis); }, set));
+      read.takes_real_spectra = true;
+      read.number = &set - sets.data();
+    }
     return arguments;
   } catch (const std::exception&) {
     detail::fail_call(transform.mesh().group(), call, current_error(), detail::CallKind::step);

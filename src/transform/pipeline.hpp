@@ -6,6 +6,7 @@
 
 #include "comm/group_state.hpp"
 #include "schedule/buffers.hpp"
+#include "schedule/itinerary.hpp"
 #include "tesseral/transform.hpp"
 #include "transform/chunk_arrays.hpp"
 #include "transform/setup.hpp"
@@ -26,8 +27,10 @@ class Pipeline {
   void fit_chunks(std::optional<Index> workspace_limit);
 
   MemoryUse memory_use(Index fields) const;
-  /// Allocates all that a call on sets of these sizes needs. They stay alive until run() returns.
-  void prepare(std::span<const SetSize> sizes);
+  /// Plans a call on sets of these sizes, which stay alive until run() returns. Gives the bytes of its workspace.
+  Index plan_call(std::span<const SetSize> sizes);
+  /// Allocates what that call needs besides the caller's `workspace`, which may be null.
+  void prepare(std::byte* workspace);
   /// Makes the call that was prepared.
   void run(Operation operation, std::span<const SetArguments> sets, const Execution& execution);
 
@@ -38,18 +41,17 @@ class Pipeline {
   struct Slot {
     Staging buffers;
     std::vector<Chunk> chunks;  ///< By team.
-    int stages_done = 0;
+    std::size_t legs_done = 0;
   };
 
   int teams() const { return static_cast<int>(schedule_.links.size()); }
   Slot make_slot() const;
-  void agree_on_exchanges();
+  Exchanges agree_on_exchanges() const;
   Room room_for(Index series, Index largest_field) const;
-  Index slot_bytes(Index series) const {
-    return series == 0 ? 0 : series * offsets_.end * size_of(problem_.dtype) + TransformStages::slack_bytes;
-  }
-  Index scratch_bytes(Index series) const {
-    return stages_->scratch_bytes(std::min(series, policy_.max_summed_series));
+  Index slot_bytes(Index series) const;
+  Index scratch_series(Index series) const { return std::min(series, policy_.max_summed_series); }
+  Index workspace_bytes(const Room& room) const {
+    return room.slots * slot_bytes(room.series) + stages_->scratch_bytes(scratch_series(room.series));
   }
 
   Group group_;
@@ -61,8 +63,7 @@ class Pipeline {
   Buffers offsets_;
   Dealing dealing_;
   Chunking chunking_;
-  /// Whether any rank has messages in each of the three exchanges. All ranks must end their turns at the same ones.
-  std::array<bool, 3> has_exchange_{};
+  ByOperation<std::vector<Leg>> itineraries_;
   ChunkCutter cutter_;
   ChunkArrays arrays_;
   std::array<Slot, 2> slots_;

@@ -17,8 +17,9 @@ Scaling scalar_scaling(const Problem& problem, bool of_analysis) {
     const RingPair& pair = problem.pairs[index];
     const long double weight =
         scaling.resamples ? 2 * pi * pair.sin / static_cast<long double>(resampling.circle) : pair.weight;
-    const auto points = static_cast<long double>(problem.grid.ring_length(index));
+    const auto points = static_cast<long double>(problem.pair_length(index));
     scaling.pair.push_back(of_analysis ? static_cast<double>(2 * pi * weight / points) : 1);
+    if (of_analysis) scaling.folded_pair.push_back(static_cast<double>(pi * weight));
   }
   for (Index l = 0; l <= problem.spectrum.truncation(); ++l) {
     const long double factor = normalization_factor(options.normalization, l);
@@ -51,7 +52,7 @@ Scaling scaling_of(const Problem& problem, bool of_analysis, const TransformOpti
 }
 
 /// `order_weight` is what the inner product that counts both orders does to the orders above 0.
-Scaling adjoint_of(Scaling scaling, double order_weight, const TransformOptions& options) {
+Scaling adjoint_scaling(Scaling scaling, double order_weight, const TransformOptions& options) {
   for (Index m = 1; options.inner_product == InnerProduct::both_orders && m < std::ssize(scaling.order); ++m)
     scaling.order[m] *= order_weight;
   return scaling;
@@ -68,9 +69,9 @@ ByOperation<Scaling> make_scalings(const Problem& problem, const TransformOption
   const Scaling analysis = scaling_of(problem, true, options);
   const Scaling synthesis = scaling_of(problem, false, options);
   return {.analysis = analysis,
-          .adjoint_analysis = adjoint_of(analysis, 2, options),
+          .adjoint_analysis = adjoint_scaling(analysis, 2, options),
           .synthesis = synthesis,
-          .adjoint_synthesis = adjoint_of(synthesis, 0.5, options)};
+          .adjoint_synthesis = adjoint_scaling(synthesis, 0.5, options)};
 }
 
 }  // namespace tesseral

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/operations.hpp"
+#include "schedule/operations.hpp"
 #include "schedule/problem.hpp"
 #include "tesseral/transform.hpp"
 

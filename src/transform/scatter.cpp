@@ -3,7 +3,7 @@
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
 #include "comm/redistribution.hpp"
-#include "layout/segment_table.hpp"
+#include "layout/layout_form.hpp"
 #include "transform/blocks.hpp"
 
 namespace tesseral {
@@ -49,32 +49,13 @@ class RootRouting final : public Routing {
   }
 
  private:
-  struct Run {
-    Index row;  ///< The ring, if whole fields have two dimensions.
-    Index in_whole;
-    Index in_block;
-    Index count;
-  };
-
-  bool is_box() const { return !layout_.is_packed() && !layout_.is_segmented(); }
+  bool is_box() const { return state_of(layout_).kind == LayoutForm::Kind::boxes; }
 
   void list_runs() {
     if (is_box()) return;
     runs_.resize(group_.size());
     for (int rank = 0; rank < group_.size(); ++rank) {
-      if (rank != group_.rank() && group_.rank() != root_) continue;
-      if (layout_.is_packed()) {
-        for (const OrderRun& run : layout_.orders(rank))
-          runs_[rank].push_back({0, run.order * (2 * run.count + run.order + 1) / 2, run.offset, run.count});
-      } else {
-        const SegmentTable& table = state_of(layout_);
-        Index taken = 0;
-        for (const Segment& segment : table.of(rank)) {
-          const Index before = layout_.global_shape().size() == 1 ? table.grid().ring_offset(segment.ring) : 0;
-          runs_[rank].push_back({segment.ring, before + segment.first, taken, segment.count});
-          taken += segment.count;
-        }
-      }
+      if (rank == group_.rank() || group_.rank() == root_) runs_[rank] = state_of(layout_).runs(rank);
       rounds_ = std::max(rounds_, std::ssize(runs_[rank]));
     }
   }
@@ -84,7 +65,7 @@ class RootRouting final : public Routing {
     if (group_.rank() != root_) return {};
     if (is_box()) return box_of(whole, layout_.block(peer).offset, layout_.block(peer).count);
     if (round_ >= std::ssize(runs_[peer])) return {};
-    const Run& run = runs_[peer][round_];
+    const FieldRun& run = runs_[peer][round_];
     const AnyView part = whole.slice(-1, run.in_whole, run.count);
     if (layout_.global_shape().size() == 2) return part.select(-2, run.row);
     const Block levels = layout_.levels(levels_, peer);
@@ -94,7 +75,7 @@ class RootRouting final : public Routing {
   ElementsOf<AnyView> in_block(const AnyView& block, int peer) const {
     if (peer != root_) return {};
     if (is_box()) return owned_part(block, layout_.block(group_.rank()));
-    const std::vector<Run>& own = runs_[group_.rank()];
+    const std::vector<FieldRun>& own = runs_[group_.rank()];
     if (round_ >= std::ssize(own)) return {};
     return block.slice(-1, own[round_].in_block, own[round_].count);
   }
@@ -120,13 +101,7 @@ class RootRouting final : public Routing {
     terms.add("dtype", block_.dtype());
     terms.add("the leading dimensions", leading);
     terms.add("the layout's shape", layout_.global_shape());
-    // Who holds the first level, and how many, tells the ways of dividing levels apart.
-    int holder = 0;
-    while (layout_.levels(1, holder).count[0] == 0) ++holder;
-    Shape counts{holder, layout_.levels(group_.size(), holder).count[0]};
-    for (int dim = 0; is_box() && dim < stored.size(); ++dim) counts.push_back(fingerprint(layout_.partition(dim)));
-    if (layout_.is_segmented()) counts.push_back(state_of(layout_).fingerprint());
-    terms.add("the layout's counts, by their hash", counts);
+    terms.add("the layout's counts, by their hash", state_of(layout_).fingerprints());
   }
 
   const Group& group_;
@@ -138,7 +113,7 @@ class RootRouting final : public Routing {
   int root_;
   bool scatters_;
   Index levels_ = 0;
-  std::vector<std::vector<Run>> runs_;  ///< By rank. Only the root lists those of the others.
+  std::vector<std::vector<FieldRun>> runs_;  ///< By rank. Only the root lists those of the others.
   Index rounds_ = 1;
   Index round_ = 0;
 };

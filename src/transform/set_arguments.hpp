@@ -55,6 +55,8 @@ struct SetArguments {
   bool blocked = false;
   std::span<const int> owners{};
   bool accumulates = false;
+  bool takes_real_spectra = false;
+  std::optional<Index> number{};  ///< If the caller passed a list, errors name the set by this.
 };
 
 /// The pipeline takes the rotational spectrum first, and the basis says which of the caller's two that is.

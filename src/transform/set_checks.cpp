@@ -22,13 +22,6 @@ Range address_range(const ConstView& view) {
   return bytes;
 }
 
-/// The shape of a real array of spectra: the level comes last, and each coefficient is two numbers.
-Shape level_last(const Shape& leading, Shape block) {
-  block[-1] *= 2;
-  if (leading.size() == 0) return block;
-  return leading.first(leading.size() - 1).concat(block).concat({leading[-1]});
-}
-
 /// What all ranks must agree on, for any number of sets.
 struct Fingerprints {
   void add(const SetArguments& set, const SetSize& size, const Shape& leading) {
@@ -49,12 +42,11 @@ struct Fingerprints {
 
 }  // namespace
 
-SetChecker::SetChecker(const Mesh& mesh, const Problem& problem, const Layouts& layouts, WindBasis basis, bool of_model)
+SetChecker::SetChecker(const Mesh& mesh, const Problem& problem, const Layouts& layouts, WindBasis basis)
     : mesh_(mesh),
       problem_(problem),
       layouts_(layouts),
       basis_(basis),
-      of_model_(of_model),
       grid_block_(layouts.grid.block()),
       coefficient_block_(layouts.coefficients.block()) {
   sizes_.reserve(1);
@@ -67,26 +59,39 @@ std::span<const SetSize> SetChecker::check(Operation operation, std::span<const 
   Fingerprints prints;
   Shape leading;
   for (const SetArguments& set : sets) {
-    const Index number = std::ssize(sizes_);
     try {
       const SeriesCounts per_field = count_series(operation, set);
       leading = check_grid_arrays(set);
       check_spectra(set, leading);
-      list_extents(direction_of(operation), set, number);
+      list_extents(direction_of(operation), set);
       sizes_.push_back({per_field, leading.elements(), leading.size() > 0 ? leading[-1] : 1, set.owners});
     } catch (const Error& error) {
-      if (!of_model_) throw;
-      fail(error.status(), "set ", number, ": ", error.what());
+      if (!set.number) throw;
+      fail(error.status(), "set ", *set.number, ": ", error.what());
     }
-    if (of_model_) prints.add(set, sizes_.back(), leading);
+    prints.add(set, sizes_.back(), leading);
   }
   check_outputs_are_apart();
-  if (of_model_) terms.add("the number of sets", sets.size());
-  if (of_model_) terms.add("the sets' kinds and optional arrays, by their hash", prints.arrays);
+  terms.add("the number of sets", sets.size());
+  terms.add("the sets' kinds and optional arrays, by their hash", prints.arrays);
   terms.add(sets.size() == 1 ? "the leading dimensions" : "the last set's leading dimensions", leading);
-  if (of_model_) terms.add("the sets' leading dimensions, by their hash", prints.shapes);
-  if (of_model_) terms.add("the owners of the levels, by their hash", prints.owners);
+  terms.add("the sets' leading dimensions, by their hash", prints.shapes);
+  terms.add("the owners of the levels, by their hash", prints.owners);
   return sizes_;
+}
+
+void SetChecker::check_workspace(const Execution& execution, Index needed_bytes) const {
+  if (execution.workspace_bytes < needed_bytes) {
+    fail(Status::invalid_argument, "workspace_bytes is ", execution.workspace_bytes, "; this call needs ",
+         needed_bytes);
+  }
+  const Device device = mesh_.group().device();
+  const std::uintptr_t alignment = device.is_cpu() ? 64 : 256;
+  if (reinterpret_cast<std::uintptr_t>(execution.workspace) % alignment != 0)
+    fail(Status::invalid_argument, "workspace is misaligned; it must start on a multiple of ", alignment, " bytes");
+  const ConstView workspace(execution.workspace, DType::f32, {needed_bytes / size_of(DType::f32)}, device);
+  check_argument(mesh_.group(), "workspace", workspace, DType::f32);
+  for (const Extent& extent : extents_) check_disjoint("workspace", workspace, extent.array->name, *extent.array->view);
 }
 
 SeriesCounts SetChecker::count_series(Operation operation, const SetArguments& set) const {
@@ -168,19 +173,18 @@ void SetChecker::check_spectra(const SetArguments& set, const Shape& leading) co
     require(set.spectra[1], "divergence", reason);
   }
   set.for_each_spectrum([&](const CallArray& array) {
-    const bool is_real = of_model_ && array.view->dtype() == problem_.dtype;
+    const bool is_real = set.takes_real_spectra && array.view->dtype() == problem_.dtype;
     check_argument(mesh_.group(), array.name, *array.view, is_real ? problem_.dtype : complex_of(problem_.dtype));
-    check_shape(array.name, *array.view,
-                is_real ? level_last(own, coefficient_block_.stored) : own.concat(coefficient_block_.stored));
+    check_shape(array.name, *array.view, shape_of_spectra(array.view->dtype(), own, coefficient_block_.stored));
   });
 }
 
-void SetChecker::list_extents(Direction direction, const SetArguments& set, Index number) {
+void SetChecker::list_extents(Direction direction, const SetArguments& set) {
   const auto list = [&](const CallArray& array, bool is_output) {
     if (is_output && array.writable == nullptr)
       fail(Status::invalid_argument, array.name, " is read-only, and this call writes it");
     if (is_output) check_writable(array.name, *array.view);
-    extents_.push_back({&array, number, is_output, address_range(*array.view)});
+    extents_.push_back({&array, set.number, is_output, address_range(*array.view)});
   };
   set.for_each_grid_array([&](const CallArray& array) { list(array, direction == Direction::to_grid); });
   set.for_each_spectrum([&](const CallArray& array) { list(array, direction == Direction::to_coefficients); });
@@ -195,8 +199,8 @@ void SetChecker::check_outputs_are_apart() const {
       try {
         check_disjoint(output.array->name, *output.array->view, other.array->name, *other.array->view);
       } catch (const Error& error) {
-        if (!of_model_) throw;
-        fail(error.status(), "sets ", output.set, " and ", other.set, ": ", error.what());
+        if (!output.set || !other.set) throw;
+        fail(error.status(), "sets ", *output.set, " and ", *other.set, ": ", error.what());
       }
     }
   }

@@ -1,12 +1,15 @@
 #include "transform/setup.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "base/enum_names.hpp"
 #include "base/hash.hpp"
 #include "base/view_checks.hpp"
+#include "layout/layout_form.hpp"
 #include "layout/partitions.hpp"
 #include "layout/rings.hpp"
+#include "option_keys.hpp"
 #include "transform/listed_segments.hpp"
 
 namespace tesseral {
@@ -26,7 +29,6 @@ void check_exact(const Grid& grid, const Spectrum& spectrum) {
 }
 
 void check_interpolant(const Grid& grid, const Spectrum& spectrum) {
-  if (grid.options().doubled_equator) fail(Status::invalid_argument, "mode interpolant does not take ", grid);
   if (is_regular(grid) && spectrum.truncation() >= grid.rings()) {
     fail(Status::limit_exceeded, "truncation is ", spectrum.truncation(), ", and mode interpolant on ", grid,
          " reaches ", grid.rings() - 1);
@@ -49,6 +51,9 @@ std::optional<Layout> divide_grid(const Mesh& mesh, const Grid& grid, const Tran
         (options.segments && options.ownership != Ownership::blocks))
       fail(Status::invalid_argument, "the grid is divided twice; give only one of segments, ownership, and the counts ",
            "of latitudes, longitudes or points");
+    if (grid.is_nested())
+      fail(Status::invalid_argument, "segments or ownership is given, and the grid is ", grid,
+           "; a nested grid is divided into runs of pixels, which points can give");
     if (options.segments) {
       check_segments(grid, *options.segments);
       return std::nullopt;
@@ -80,7 +85,7 @@ Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const Transfo
   const int height = mesh.axes()[0].size;
   const int width = mesh.axes()[1].size;
   if (options.layout == SpectralLayout::rectangular) {
-    return Internals::make<Layout>(
+    return rectangular_layout(
         choose_partition("degrees", options.degrees, options.split, spectrum.truncation() + 1, height, terms),
         choose_partition("orders", options.orders, options.split, spectrum.max_order() + 1, width, terms), rank);
   }
@@ -88,7 +93,35 @@ Layout divide_spectrum(const Mesh& mesh, const Spectrum& spectrum, const Transfo
     fail(Status::invalid_argument, "degrees or orders is given, and layout is ", options.layout,
          "; only the rectangular layout takes them");
   return options.layout == SpectralLayout::packed ? Layout::packed(spectrum, height * width, rank)
-                                                  : Internals::make<Layout>(spectrum, height, width, rank, true);
+                                                  : layout_by_level(spectrum, height, width, rank);
+}
+
+/// Checks the choices, and lists each option as a term. Partitions are listed where they are used.
+template <class Options>
+void share_options(Options options, Terms& terms) {
+  for_each_option(options, [&]<class T>(const char* key, const T& value) {
+    if (std::string_view(key) == "threads" || std::string_view(key) == "table_limit") return;
+    if constexpr (std::is_enum_v<T>) check_enum(key, value);
+    if constexpr (std::is_same_v<T, std::optional<Index>>) {
+      terms.add(key, value ? text(*value) : "the default");
+    } else if constexpr (std::is_same_v<T, std::optional<std::vector<Segment>>>) {
+      terms.add("whether segments is given", value.has_value());
+    } else if constexpr (!std::is_same_v<T, std::optional<Partition>>) {
+      terms.add(key, value);
+    }
+  });
+}
+
+std::uint64_t fingerprint_of(const Grid& grid) {
+  std::uint64_t hash = 0;
+  for (const Ring& ring : state_of(grid).rings) {
+    hash = mix(hash, static_cast<std::uint64_t>(ring.length));
+    if (grid.kind() != GridKind::custom) continue;
+    // Adding zero makes -0 equal to 0.
+    for (const long double number : {ring.cos, ring.weight, ring.first_longitude})
+      hash = mix(hash, std::bit_cast<std::uint64_t>(static_cast<double>(number) + 0.0));
+  }
+  return hash;
 }
 
 /// Also lists the arguments that the ranks must share.
@@ -102,51 +135,30 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
          " axes; it must have two, H and W, which submesh() can pick");
   }
   check_real("dtype", options.dtype);
-  check_enum("mode", options.mode);
-  check_enum("split", options.split);
-  check_enum("layout", options.layout);
-  check_enum("inner_product", options.inner_product);
-  check_enum("basis", options.basis);
-  check_enum("ownership", options.ownership);
-  check_enum("short_rings", options.short_rings);
-  check_enum("legendre", options.legendre);
+  const Axis& h = mesh.axes()[0];
+  const Axis& w = mesh.axes()[1];
+  terms.add("the mesh", Shape{h.size, w.size});
+  terms.add("grid", to_string(grid));
+  share_options(grid.options(), terms);
+  terms.add("the rings, by their hash", fingerprint_of(grid));
+  terms.add("truncation", spectrum.truncation());
+  terms.add("max_order", spectrum.max_order());
+  share_options(spectrum.options(), terms);
+  terms.add("dtype", options.dtype);
+  share_options(options, terms);
+  if (options.legendre == LegendreMethod::butterfly) terms.add("table_limit", options.table_limit);
+
   if (!std::isfinite(options.radius) || options.radius <= 0)
     fail(Status::invalid_argument, "radius is ", options.radius, "; it must be positive and finite");
   check_between("threads", options.threads, 0, max_threads);
   check_at_least("workspace_limit", options.workspace_limit.value_or(0), 0);
   check_at_least("table_limit", options.table_limit, 0);
   check_between("expected_fields", options.expected_fields, 0, Index{1} << 58);
-  if (options.mode == AnalysisMode::exact) check_exact(grid, spectrum);
+  check_between("iterations", options.iterations, 0, 1000, Status::limit_exceeded);
+  if (options.iterations > 0 && options.mode != AnalysisMode::quadrature)
+    fail(Status::invalid_argument, "iterations is given, and mode is ", options.mode, "; it needs mode quadrature");
+  if (options.mode == AnalysisMode::exact && !needs_least_squares(grid)) check_exact(grid, spectrum);
   if (options.mode == AnalysisMode::interpolant) check_interpolant(grid, spectrum);
-
-  const Axis& h = mesh.axes()[0];
-  const Axis& w = mesh.axes()[1];
-  terms.add("the mesh", Shape{h.size, w.size});
-  terms.add("grid", to_string(grid));
-  terms.add("south_first", grid.options().south_first);
-  terms.add("first_longitude", grid.options().first_longitude);
-  terms.add("truncation", spectrum.truncation());
-  terms.add("max_order", spectrum.max_order());
-  terms.add("normalization", spectrum.options().normalization);
-  terms.add("phase", spectrum.options().phase);
-  terms.add("dtype", options.dtype);
-  terms.add("mode", options.mode);
-  terms.add("split", options.split);
-  terms.add("workspace_limit", options.workspace_limit ? text(*options.workspace_limit) : "the default");
-  terms.add("expected_fields", options.expected_fields);
-  terms.add("layout", options.layout);
-  terms.add("inner_product", options.inner_product);
-  terms.add("radius", options.radius);
-  terms.add("basis", options.basis);
-  terms.add("ownership", options.ownership);
-  terms.add("whether segments is given", options.segments.has_value());
-  terms.add("short_rings", options.short_rings);
-  terms.add("legendre", options.legendre);
-  if (options.legendre == LegendreMethod::butterfly) terms.add("table_limit", options.table_limit);
-  std::uint64_t lengths = 0;
-  for (Index ring = 0; ring < grid.rings(); ++ring)
-    lengths = mix(lengths, static_cast<std::uint64_t>(grid.ring_length(ring)));
-  terms.add("the ring lengths, by their hash", lengths);
 }
 
 }  // namespace
@@ -173,7 +185,7 @@ Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, c
     hash = terms.hash();
   });
   if (!on_grid) on_grid = gather_segments(call, mesh.group(), grid, *options.segments);
-  identity = static_cast<Index>(mix(hash, static_cast<std::uint64_t>(state_of(*on_grid).fingerprint())) >> 1);
+  identity = static_cast<Index>(mix(hash, static_cast<std::uint64_t>(state_of(*on_grid).owners().fingerprint())) >> 1);
   return {std::move(*on_grid), std::move(*in_spectrum)};
 }
 

@@ -18,6 +18,16 @@ namespace {
 /// The rows of the table of factors on the device.
 enum FactorRow : int { ones, laplacians, inverse_laplacians, given, factor_rows };
 
+enum class Reduction {
+  spectrum,        ///< The inputs' squares, added, by degree.
+  cross_spectrum,  ///< The product of two inputs, by degree.
+  norm,            ///< One number for each field.
+};
+
+void store_by_degree(const StridedRow<double>& row, std::span<const long double> means) {
+  for (Index l = 0; l < std::ssize(means); ++l) row[l] = static_cast<double>(means[l]);
+}
+
 std::vector<double> standard_factors(Index degrees, double radius) {
   std::vector<double> factors(factor_rows * degrees);
   for (Index l = 0; l < degrees; ++l) {
@@ -51,13 +61,24 @@ struct SpectralOperators::State {
 
   /// Returns the leading dimensions.
   Shape check_input(const char* argument, const ConstView& view) const {
-    check_argument(mesh.group(), argument, view, complex_of(options.dtype));
-    return check_trailing_shape(argument, view, layout.block().stored);
+    const Shape stored = layout.block().stored;
+    if (view.dtype() != options.dtype || !view.present()) {
+      check_argument(mesh.group(), argument, view, complex_of(options.dtype));
+      return check_trailing_shape(argument, view, stored);
+    }
+    check_argument(mesh.group(), argument, view, options.dtype);
+    const Shape leading = view.ndim() < stored.size() ? Shape() : leading_of_spectra(view, stored.size());
+    const Shape wanted = shape_of_spectra(options.dtype, leading, stored);
+    if (view.shape() != wanted) {
+      fail(Status::shape_mismatch, argument, " has shape ", view.shape(), "; it must be complex, or real in the shape ",
+           wanted, ", with real and imaginary parts in turn and the level last");
+    }
+    return leading;
   }
 
   void check_output(const Shape& leading, const ConstView& input, const View& output, bool may_be_input) const {
-    check_argument(mesh.group(), "output", output, complex_of(options.dtype));
-    check_shape("output", output, leading.concat(layout.block().stored));
+    check_argument(mesh.group(), "output", output, input.dtype());
+    check_shape("output", output, shape_of_spectra(input.dtype(), leading, layout.block().stored));
     check_writable("output", output);
     if (!may_be_input || !same_elements(input, output)) check_disjoint("output", output, "input", input);
   }
@@ -84,12 +105,14 @@ struct SpectralOperators::State {
     backend.scale_degrees({entries.table, factors_of(row), input, output}, execution.stream);
   }
 
-  /// Calls `store(row, mean_squares)` with each field's row of `result`, and its inputs' summed power by degree.
+  /// Calls `store(row, means)` with each field's row of `result`, and what each degree adds to the mean of its terms.
   template <class Store>
-  void reduce(const char* call, std::initializer_list<Argument> inputs, const char* result_name, const View& result,
-              bool by_degree, const Execution& execution, const Store& store,
+  void reduce(const char* call, std::initializer_list<Argument> inputs, Reduction reduction, const char* result_name,
+              const View& result, const Execution& execution, const Store& store,
               std::optional<std::span<const double>> weights = {}) {
     const DefaultFloatMode mode;
+    const bool by_degree = reduction != Reduction::norm;
+    const bool is_cross = reduction == Reduction::cross_spectrum;
     Shape leading;
     agree_on_call(mesh.group(), call, [&](Terms& terms) {
       const Argument& first = *inputs.begin();
@@ -102,7 +125,7 @@ struct SpectralOperators::State {
       check_shape(result_name, result, by_degree ? leading.concat({degrees}) : leading);
       check_writable(result_name, result);
       for (const Argument& input : inputs) {
-        check_input(input.name, input.view);
+        check_argument(mesh.group(), input.name, input.view, first.view.dtype());
         check_shape(input.name, input.view, first.view.shape());
         check_disjoint(result_name, result, input.name, input.view);
       }
@@ -121,8 +144,8 @@ struct SpectralOperators::State {
     const Indexer rows(result, by_degree ? 1 : 0);
     for_each_batch(leading.elements(), powers.capacity(), [&](Range fields) {
       std::fill_n(partial.begin(), fields.size() * degrees, 0);
-      for (const Argument& input : inputs) {
-        powers.find(input.view, fields, execution.stream);
+      for (const Argument& input : std::span(inputs).first(is_cross ? 1 : inputs.size())) {
+        powers.find(input.view, is_cross ? &inputs.begin()[1].view : nullptr, fields, execution.stream);
         for (Index i = 0; i < fields.size() * degrees; ++i) {
           const long double factor = normalization_factor(spectrum.options().normalization, i % degrees);
           partial[i] += powers.at(i / degrees, i % degrees) / (4 * std::numbers::pi_v<long double> * factor * factor);
@@ -201,6 +224,7 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
     const Shape leading = from.check_input("input", input);
     to.check_output(leading, input, output, &from == &to);
     terms.add("the leading dimensions", from.layout.is_packed() ? Shape() : leading);
+    if (!from.layout.is_packed()) terms.add("the input's dtype", input.dtype());
     terms.add("which transforms they use", Shape{from.identity, to.identity});
     if (&from != &to) change.emplace(from.mesh.group(), from.layout, input, to.layout, output, execution).reserve();
   });
@@ -214,10 +238,14 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
 }
 
 void SpectralOperators::power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution) {
-  state().reduce("power_spectrum", {{"coefficients", coefficients}}, "power", power, true, execution,
-                 [](const StridedRow<double>& row, std::span<const long double> squares) {
-                   for (Index l = 0; l < std::ssize(squares); ++l) row[l] = static_cast<double>(squares[l]);
-                 });
+  state().reduce("power_spectrum", {{"coefficients", coefficients}}, Reduction::spectrum, "power", power, execution,
+                 store_by_degree);
+}
+
+void SpectralOperators::cross_spectrum(const ConstView& first, const ConstView& second, const View& power,
+                                       const Execution& execution) {
+  state().reduce("cross_spectrum", {{"first", first}, {"second", second}}, Reduction::cross_spectrum, "power", power,
+                 execution, store_by_degree);
 }
 
 void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, const ConstView& divergence,
@@ -226,7 +254,7 @@ void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, cons
   const bool of_potentials = state().options.basis == WindBasis::spheroidal_toroidal;
   const auto reduce = [&](std::initializer_list<Argument> inputs) {
     state().reduce(
-        "kinetic_energy_spectrum", inputs, "energy", energy, true, execution,
+        "kinetic_energy_spectrum", inputs, Reduction::spectrum, "energy", energy, execution,
         [&](const StridedRow<double>& row, std::span<const long double> squares) {
           row[0] = 0;
           for (Index l = 1; l < std::ssize(squares); ++l) {
@@ -241,7 +269,7 @@ void SpectralOperators::kinetic_energy_spectrum(const ConstView& vorticity, cons
 }
 
 void SpectralOperators::norm(const ConstView& coefficients, const View& norms, const Execution& execution) {
-  state().reduce("norm", {{"coefficients", coefficients}}, "norms", norms, false, execution,
+  state().reduce("norm", {{"coefficients", coefficients}}, Reduction::norm, "norms", norms, execution,
                  [](const StridedRow<double>& row, std::span<const long double> squares) {
                    row[0] = static_cast<double>(std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0L)));
                  });
@@ -252,7 +280,8 @@ void SpectralOperators::weighted_norm(std::span<const double> weights, const Con
   const auto store = [&](const StridedRow<double>& row, std::span<const long double> squares) {
     row[0] = static_cast<double>(std::sqrt(std::inner_product(squares.begin(), squares.end(), weights.begin(), 0.0L)));
   };
-  state().reduce("weighted_norm", {{"coefficients", coefficients}}, "norms", norms, false, execution, store, weights);
+  state().reduce("weighted_norm", {{"coefficients", coefficients}}, Reduction::norm, "norms", norms, execution, store,
+                 weights);
 }
 
 }  // namespace tesseral

@@ -2,6 +2,7 @@
 #include "base/hash.hpp"
 #include "comm/stage_timer.hpp"
 #include "transform/blocks.hpp"
+#include "transform/iteration.hpp"
 #include "transform/transform_state.hpp"
 
 namespace tesseral {
@@ -12,7 +13,9 @@ void Transform::State::run(const char* call, Operation operation, std::span<cons
   Backend& backend = *state_of(mesh.group()).backend;
   StageTimer timer(backend, execution);
   agree_on_call(mesh.group(), call, [&](Terms& terms) {
-    pipeline.prepare(checker.check(operation, sets, terms));
+    const Index workspace_bytes = pipeline.plan_call(checker.check(operation, sets, terms));
+    if (execution.workspace != nullptr) checker.check_workspace(execution, workspace_bytes);
+    pipeline.prepare(static_cast<std::byte*>(execution.workspace));
     terms.add("which transform they call", identity);
   });
   timer.charge(&Profile::check);
@@ -35,15 +38,18 @@ Transform::Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   Index identity = 0;
   Layouts layouts = agree_on_layouts(call, mesh, grid, spectrum, options, identity);
   agree(mesh.group(), call, [&](Terms& terms) {
-    state_ =
-        std::make_unique<State>(mesh, std::move(layouts), Problem(grid, spectrum, options, families), options, kind);
+    const std::vector<double> step_sizes = step_sizes_for(grid, spectrum, options, mesh.group().threads());
+    state_ = std::make_unique<State>(mesh, std::move(layouts), Problem(grid, spectrum, options, families, step_sizes),
+                                     options);
     state_->identity = identity;
     // Message sizes follow from these, which ranks with different math libraries could compute differently.
     std::uint64_t cutoff = 0;
     for (const Index pair : state_->pipeline.problem().first_pair)
       cutoff = mix(cutoff, static_cast<std::uint64_t>(pair));
     terms.add("the polar cut-off", cutoff);
-    terms.add("the ranks' segments, by their hash", state_of(state_->layouts.grid).fingerprint());
+    terms.add("the steps of the least-squares fit", step_sizes.size());
+    terms.add("the size of its last step", step_sizes.empty() ? 0 : double{static_cast<float>(step_sizes.back())});
+    terms.add("the ranks' segments, by their hash", state_of(state_->layouts.grid).owners().fingerprint());
   });
   state_->pipeline.fit_chunks(options.workspace_limit);
 }

@@ -8,13 +8,13 @@
 namespace tesseral {
 
 struct Transform::State {
-  State(const Mesh& ranks, Layouts divided, Problem problem, const TransformOptions& given, Kind kind)
+  State(const Mesh& ranks, Layouts divided, Problem problem, const TransformOptions& given)
       : mesh(ranks),
         layouts(std::move(divided)),
         options(given),
         grid_block(layouts.grid.block()),
         pipeline(mesh, std::move(problem), layouts, options),
-        checker(mesh, pipeline.problem(), layouts, options.basis, kind == Kind::model) {}
+        checker(mesh, pipeline.problem(), layouts, options.basis) {}
 
   /// The one way into the pipeline. It first checks the sets, together with the other ranks.
   void run(const char* call, Operation operation, std::span<const SetArguments> sets, const Execution& execution);

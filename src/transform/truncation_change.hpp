@@ -21,22 +21,23 @@ class TruncationChange final : public Routing {
 
  private:
   template <class AnyView>
-  static ElementsOf<AnyView> common(const AnyView& array, const Block& own, const Block& other) {
+  ElementsOf<AnyView> common(const AnyView& array, const Block& own, const Block& other) const {
     AnyView part = array;
     for (int dim = -2; dim < 0; ++dim) {
       const Index first = other.offset[dim] - own.offset[dim];
       const Range shared = Range{0, own.count[dim]}.intersect({first, first + other.count[dim]});
       if (shared.empty()) return {};
-      part = slice_of(part, dim, shared);
+      part = slice_of(part, dim, dim == -1 ? Range{shared.begin * width_, shared.end * width_} : shared);
     }
     return part;
   }
 
   Backend& backend_;
   const Layout& from_;
-  const ConstView& input_;
+  ConstView input_;  ///< Like the output, with any level before the coefficients.
   const Layout& to_;
-  const View& output_;
+  View output_;
+  Index width_;  ///< The elements of one coefficient.
   Stream stream_;
   Redistribution copies_;
 };

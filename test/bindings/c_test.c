@@ -112,6 +112,42 @@ static void packed_winds_have_their_known_coefficients(void) {
   tesseral_transform_destroy(wind);
 }
 
+/* The cosine of the latitude times that of the longitude, whose mean square is 1 / 3. */
+static void healpix_and_listed_rings_give_a_known_spectrum(void) {
+  double north[7], east[7], on_ring[8], whole[48], x[12], power[3];
+  double complex a[2][2];
+  int64_t lengths[7], limit;
+  tesseral_grid* grids[2];
+  OK(tesseral_grid_healpix(2, 0, &grids[0]));
+  OK(tesseral_grid_query(grids[0], NULL, NULL, &limit));
+  CHECK(limit == 4);
+  OK(tesseral_grid_rings(grids[0], 7, north, NULL, lengths));
+  for (int j = 0, point = 0; j < 7; ++j) {
+    OK(tesseral_grid_longitudes(grids[0], j, 8, on_ring));
+    east[j] = on_ring[0];
+    for (int k = 0; k < lengths[j]; ++k) whole[point++] = cos(radians(north[j])) * cos(radians(on_ring[k]));
+  }
+  OK(tesseral_grid_from_rings(7, north, lengths, east, NULL, &grids[1]));
+  const tesseral_view all = VIEW(whole, TESSERAL_F64, 48), own_x = VIEW(x, TESSERAL_F64, 12);
+  const tesseral_view own_a = VIEW(a, TESSERAL_C128, 2, 2), by_degree = VIEW(power, TESSERAL_F64, 3);
+  for (int i = 0; i < 2; ++i) {
+    tesseral_transform* sht;
+    tesseral_spectral_operators* operators;
+    OK(tesseral_real_sht_create(mesh, grids[i], 2, TESSERAL_F64, NULL, &sht));
+    OK(tesseral_spectral_operators_create(sht, &operators));
+    OK(tesseral_scatter(sht, TESSERAL_SPACE_GRID, &all, &own_x, 0, NULL));
+    OK(tesseral_analysis(sht, &own_x, &own_a, NULL));
+    OK(tesseral_cross_spectrum(operators, &own_a, &own_a, &by_degree, NULL));
+    CHECK(power[0] + fabs(power[1] - 1. / 3) + power[2] < 1e-12);
+    tesseral_spectral_operators_destroy(operators);
+    tesseral_transform_destroy(sht);
+    tesseral_grid_destroy(grids[i]);
+  }
+  FAILS(tesseral_grid_healpix(3, 1, &grids[0]), TESSERAL_INVALID_ARGUMENT, "power of 2");
+  FAILS(tesseral_grid_from_rings(7, north, lengths, NULL, NULL, &grids[0]), TESSERAL_INVALID_ARGUMENT,
+        "first_longitudes");
+}
+
 static void a_column_and_a_row_layer_give_the_dense_products(void) {
   tesseral_linear *up, *down;
   tesseral_options* options;
@@ -346,6 +382,7 @@ int main(int argc, char** argv) {
   scalars_have_their_known_coefficients();
   packed_winds_have_their_known_coefficients();
   a_step_on_listed_segments_gives_known_derivatives();
+  healpix_and_listed_rings_give_a_known_spectrum();
   a_column_and_a_row_layer_give_the_dense_products();
   one_ranks_fault_fails_all_and_the_next_call_works();
   a_table_of_callbacks_serves_as_mpi_does();

@@ -29,6 +29,7 @@ program fortran_test
   call scalars()
   call sections()
   call packed_winds()
+  call other_rings()
   call segments()
   call own_rows_and_columns()
   call layers()
@@ -136,6 +137,34 @@ contains
     call tesseral_synthesis(sht, a(:, :, 1, 1), a(:, :, 2, 1), wide(1:8, 1:4, 1, 1), wide(8:15, 1:4, 1, 1), stat=stat)
     call check(stat == tesseral_overlap, 'sections are not copied')
     call tesseral_destroy(sht)
+  end subroutine
+
+  ! Each rank has three faces of nested HEALPix, and real spectra have their two levels first.
+  subroutine other_rings()
+    type(tesseral_grid) :: pixels, listed
+    type(tesseral_transform) :: sht
+    type(tesseral_spectral_operators) :: operators
+    real(real64) :: x(12), power(0:3, 2), levels(2, 4, 2)
+    complex(real64) :: a(2, 2)
+    real(real64), allocatable :: weights(:)
+    call tesseral_create_healpix_grid(pixels, 2, nested=.true.)
+    call tesseral_create_real_sht(sht, mesh, pixels, 3, real64)
+    call tesseral_create_spectral_operators(operators, sht)
+    x = 3
+    call tesseral_analysis(sht, x, a)
+    levels(1, :, :) = reshape(transfer(a, x), [4, 2])
+    levels(2, :, :) = -2 * levels(1, :, :)
+    call tesseral_cross_spectrum(operators, levels, -levels, power)
+    call check(abs(power(0, 1) + 9) + abs(power(0, 2) + 36) + sum(abs(power(1:, :))) < 1e-11, 'a cross spectrum')
+    call tesseral_create_grid_from_rings(listed, [60d0, 0d0], [4, 8], [0d0, 5d0])
+    call tesseral_query(listed, weights=weights)
+    call check(all(abs(weights - [0.5d0, 1.5d0]) < 1e-15), 'the areas of rings')
+    call tesseral_destroy(listed)
+    call tesseral_create_grid_from_rings(listed, [60d0, 0d0], [4, 8], [0d0, 5d0], [2d0], stat, message)
+    call check(stat == tesseral_shape_mismatch, 'too few weights')
+    call tesseral_destroy(operators)
+    call tesseral_destroy(sht)
+    call tesseral_destroy(pixels)
   end subroutine
 
   subroutine packed_winds()

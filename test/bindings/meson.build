@@ -32,11 +32,12 @@ endif
 
 package = {'PYTHONPATH': meson.project_build_root() / 'python', 'PYTHONDONTWRITEBYTECODE': '1'}
 with_package = {'depends': python_module, 'timeout': 600}
-foreach name : ['numpy', 'masks', 'damaged_checkpoints', 'spharm']
+foreach name : ['numpy', 'healpix', 'masks', 'damaged_checkpoints', 'spharm']
   test(name, python, args: files('test_@0@.py'.format(name)), env: package + consumer, suite: 'bindings', kwargs: with_package)
 endforeach
-test('xarray_wind.py', python, args: files('../../docs/examples/xarray_wind.py'), env: package, suite: 'examples', kwargs: with_package)
-test('on_windspharm.py', python, args: files('../../docs/examples/on_windspharm.py'), env: package, suite: 'examples', kwargs: with_package)
+foreach name : ['healpix_spectrum.py', 'on_windspharm.py', 'xarray_wind.py']
+  test(name, python, args: files('../../docs/examples' / name), env: package, suite: 'examples', kwargs: with_package)
+endforeach
 foreach name, suite : {'Hosts': 'bindings', 'UnderTorchrun': 'torch'}
   test(name, python, args: [files('test_hosts.py'), name], env: package + consumer, suite: suite, kwargs: with_package)
 endforeach

@@ -104,7 +104,7 @@ class Transforms(unittest.TestCase):
     def test_the_options_are_complete_and_make_the_same_transform(self):
         given = {"preset": "ecmwf", "max_order": 1, "segments": [(1, 0, 4), (0, 0, 4)], "degrees": [2], "radius": 2}
         options = ts.RealSHT(ts.Grid.gauss(2, 4), 1, **given).options
-        self.assertEqual(set(options), set(ts._options.TransformOptions.__annotations__) - {"preset"})
+        self.assertEqual(set(options), set(ts._option_types.TransformOptions.__annotations__) - {"preset"})
         del given["preset"]
         expected = given | {"normalization": "four_pi", "phase": False, "mode": "exact", "orders": None}
         self.assertEqual({key: options[key] for key in expected}, expected)

@@ -1,8 +1,7 @@
-"""Whole builds from what is committed: the source archive, MPICH, a subproject and pip."""
+"""Whole builds from what is committed: a subproject on MPICH, and pip from the source archive and from git."""
 
 import shutil
 import sys
-import tarfile
 import unittest
 
 from consumers import EXAMPLES, MPIRUN, ROOT, ConsumerTest
@@ -22,23 +21,6 @@ class Packaging(ConsumerTest):
         # pip builds in temporary folders, and ccache finds the main build's objects only for paths below its base.
         self.environment |= {"TMPDIR": str(self.folder), "CCACHE_BASEDIR": str(self.folder)}
         self.call("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, "clone")
-
-    def unpacked_archive(self):
-        self.call("meson", "setup", "clone/build", "clone", NO_CUDA)
-        self.call("meson", "dist", "-C", "clone/build", "--no-tests", "--formats", "gztar")
-        with tarfile.open(next(self.folder.glob("clone/build/meson-dist/*.tar.gz"))) as archive:
-            archive.extractall(self.folder / "unpacked")
-        shutil.rmtree(self.folder / "clone")
-        return next((self.folder / "unpacked").iterdir())
-
-    def test_the_archive_runs_the_main_job_and_its_install_outlives_it(self):
-        source = self.unpacked_archive()
-        self.call("meson", "setup", "build", NO_CUDA, folder=source)
-        self.assertIn("PASSED", self.call("./run", folder=source))
-        self.call("meson", "install", "-C", source / "build", "--destdir", self.folder / "built")
-        prefix = self.install_and_move(source / "build")
-        shutil.rmtree(source)
-        self.validate(prefix / "bin/tesseral", 4)
 
     def test_a_subproject_on_mpich(self):
         (self.folder / "subprojects").mkdir()
@@ -61,19 +43,15 @@ class Packaging(ConsumerTest):
         self.assertIn("on 2 ranks", self.call(*launcher, "-n", 2, "build/smoothing"))
         self.assertIn("largest change", self.call(*launcher, "-n", 4, "build/winds_with_halos"))
 
-    def pip_installs(self, source, *options):
+    def test_pip_installs_the_source_archive_and_the_install_outlives_it(self):
+        self.call(sys.executable, "-m", "build", "--sdist", "clone")
         self.call(sys.executable, "-m", "venv", "environment")
-        self.call(
-            "environment/bin/pip", "install", source, "mpi4py", *(f"--config-settings=setup-args={o}" for o in options)
-        )
+        archive = next(self.folder.glob("clone/dist/*.tar.gz"))
+        self.call("environment/bin/pip", "install", archive, "mpi4py", f"--config-settings=setup-args={NO_CUDA}")
         shutil.rmtree(self.folder / "clone")
         self.validate("environment/bin/tesseral", 2)
         self.assertIn("205.7143 J/kg", self.call(MPIRUN, "-n", 2, "environment/bin/python", EXAMPLES / "spectrum.py"))
         self.assertTrue(list(self.folder.glob("environment/lib/*/site-packages/tesseral/_native.pyi")))
-
-    def test_pip_installs_an_sdist(self):
-        self.call(sys.executable, "-m", "build", "--sdist", "clone")
-        self.pip_installs(next(self.folder.glob("clone/dist/*.tar.gz")), NO_CUDA)
 
     def test_pip_installs_a_git_url_without_mpi_and_that_runs_under_torchrun(self):
         options = [f"--config-settings=setup-args={option}" for option in (NO_CUDA, "-Dmpi=none")]

@@ -281,6 +281,8 @@ class AnyGrid(unittest.TestCase):
             (O4, {"layout": "packed", "preset": "ecmwf", "radius": 2}),
             (reduced, {"short_rings": "nyquist", "mode": "quadrature", "max_order": np.int64(2)}),
             (ts.Grid.equiangular(5, 8), {"normalization": "schmidt", "basis": "spheroidal_toroidal", "radius": 1}),
+            (ts.Grid.healpix(2, nested=True), {"radius": 1}),
+            (ts.Grid.from_rings([80, 41, 0, -20, -66], 9, 5), {"mode": "quadrature", "iterations": 2, "radius": 1}),
         ]:
             scalar, vector = ts.RealSHT(grid, 3, **options), ts.VectorSHT(grid, 3, **options)
             u, v = torch.randn(2, 1, *scalar.grid_layout.global_shape)

@@ -37,6 +37,17 @@ class Validate(ProgramTest):
         result = run("validate", "--suite", "linear", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
         self.assertEqual(result.returncode, 1, result.stdout)
 
+    def test_healpix_is_checked_in_either_order(self):
+        for options, name in [
+            (["--grid", "H6", "--dtype", "f64"], "round_trip"),
+            (["--grid", " h8:nested", "--winds"], "wind_analysis_plain_direct"),
+            (["--grid", "H4", "--mode", "quadrature", "--iterations", 3, "--truncation", 11], "analysis_plain_direct"),
+            (["--grid", "H4:nested", "--step"], "step_wind_eastward_direct"),
+        ]:
+            checks = {check["name"]: check for check in self.succeed("validate", *options, ranks=4)["checks"]}
+            self.assertTrue(0 < checks[name]["rel"] < 1e-6)
+        self.assertLess(self.succeed("bench", "--grid", "H8", "--repeats", 2)["details"]["round_trip_error"], 1e-6)
+
     def test_a_whole_step_is_checked_in_a_models_arrays(self):
         for options, ranks in [
             (["--grid", "O16", "--ownership", "equal-regions", "--layout", "packed-by-level", "--block-length", 7], 6),

@@ -20,7 +20,7 @@ class Releases(ConsumerTest):
         found = {path.relative_to(HERE).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
         self.assertEqual(found, dict(line.split()[::-1] for line in (HERE / "SHA256SUMS").read_text().splitlines()))
 
-    def test_every_symbol_is_still_exported(self):
+    def test_every_c_function_is_still_exported(self):
         exported = set(self.call("nm", "-D", "--defined-only", "-j", BUILD / "src/libtesseral.so").split())
         for release in RELEASES:
             self.assertEqual(set((release / "symbols.txt").read_text().split()) - exported, set())

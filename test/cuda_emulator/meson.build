@@ -92,6 +92,7 @@ foreach launch : cuda_launches
 endforeach
 test('validate on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--suite', 'all', '--grid', 'F32'], env: emulated, kwargs: shared)
 
+test('HEALPix on 2', mpirun, args: ['-n', '2', program, 'validate', '--device', 'cuda', '--grid', 'H8:nested'], env: emulated, kwargs: shared)
 test('a step on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', 'cuda', '--step', '--grid', 'O12', '--ownership', 'equal-regions'], env: emulated, kwargs: shared)
 
 # The same program runs on a real GPU.

@@ -10,12 +10,32 @@
 
 namespace test {
 
+/// Rings near equally spaced ones. Some mirror each other, some lie on a pole, and many have one length.
+inline ts::Grid draw_custom_grid(Draw& draw) {
+  const Index rings = draw.size(1, 24);
+  const Index usual_length = draw.between(1, 3 * rings);
+  Numbers latitudes;
+  Numbers longitudes;
+  std::vector<Index> lengths;
+  for (Index ring = 0; ring < rings; ++ring) {
+    const Index eighths = 8 * ring + (draw.one_in(2) ? 4 : draw.between(0, 8));
+    latitudes.push_back(90 - 22.5 * static_cast<double>(eighths) / static_cast<double>(rings));
+    longitudes.push_back(draw.one_in(2) ? 0 : static_cast<double>(draw.between(-3600, 3600)) / 10);
+    lengths.push_back(draw.one_in(3) ? draw.between(1, 3 * rings) : usual_length);
+  }
+  if (draw.one_in(2)) std::ranges::reverse(latitudes);
+  return ts::Grid::from_rings(latitudes, lengths, longitudes);
+}
+
 /// The butterfly folds only on many rings. Few points on each keep those quick.
 inline ts::Grid draw_grid(Draw& draw, bool is_tall) {
   const ts::GridOptions options{draw.one_in(2),
                                 draw.one_in(2) ? 0 : static_cast<double>(draw.between(-3600, 3600)) / 10};
   if (is_tall) return {draw.among(all_kinds), draw.between(300, 500), draw.between(5, 8), options};
   if (draw.one_in(8)) return ts::Grid::octahedral(draw.size(1, 12), options);
+  if (draw.one_in(12)) return ts::Grid::healpix(draw.size(1, 7));
+  if (draw.one_in(12)) return ts::Grid::healpix(Index{1} << draw.size(0, 3), ts::PixelOrder::nested);
+  if (draw.one_in(8)) return draw_custom_grid(draw);
   const Index rings = draw.size(2, draw.one_in(20) ? 100 : 24);
   if (!draw.one_in(6)) return {draw.among(all_kinds), rings, draw.between(1, 3 * rings), options};
   std::vector<Index> lengths(rings);
@@ -53,9 +73,9 @@ inline ts::TransformOptions draw_options(Draw& draw, const ts::Mesh& mesh, const
   if (draw.one_in(3)) options.table_limit = 0;
   if (draw.one_in(3)) options.legendre = ts::LegendreMethod::butterfly;
   if (draw.one_in(3)) options.short_rings = draw.one_in(2) ? ts::ShortRings::nyquist : ts::ShortRings::ectrans;
-  if (draw.one_in(3)) {
+  if (!grid.is_nested() && draw.one_in(3)) {
     options.segments = draw_segments(draw, grid, mesh.group());
-  } else if (draw.one_in(4)) {
+  } else if (!grid.is_nested() && draw.one_in(4)) {
     options.ownership = ts::Ownership::equal_regions;
   } else {
     if (grid.is_reduced() && draw.one_in(2)) options.points = draw.partition(grid.points(), height * width);
@@ -124,8 +144,15 @@ struct DrawnProblem {
     options = draw_options(draw, mesh, grid, spectrum);
     options.mode = is_exact ? ts::AnalysisMode::exact : ts::AnalysisMode::quadrature;
     if (interpolates) options.mode = ts::AnalysisMode::interpolant;
+    if (options.mode == ts::AnalysisMode::quadrature && draw.one_in(2))
+      options.iterations = static_cast<int>(draw.between(1, 3));
+    // The limit of a fit is that of the default rule.
+    if (options.mode == ts::AnalysisMode::exact && fits()) options.short_rings = ts::ShortRings::fold;
+    is_exact = is_exact && !(interpolates && fits());
     if (is_tall) options.legendre = ts::LegendreMethod::butterfly;
   }
+
+  bool fits() const { return grid.kind() == ts::GridKind::healpix || grid.kind() == ts::GridKind::custom; }
 
   template <class Sht>
   Sht alone() const {
@@ -137,7 +164,8 @@ struct DrawnProblem {
              .threads = 1,
              .table_limit = options.table_limit,
              .short_rings = options.short_rings,
-             .legendre = options.legendre}};
+             .legendre = options.legendre,
+             .iterations = options.iterations}};
   }
 
   ts::Grid grid;

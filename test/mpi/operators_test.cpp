@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numbers>
 
 #include "mpi/world.hpp"
 
@@ -22,6 +23,16 @@ ts::Tensor rescaled(const ts::Tensor& whole, const ts::Shape& shape, const std::
     }
   }
   return tensor(values, leading.concat(shape), whole.dtype());
+}
+
+/// Complex coefficients [..., levels, block] as the real array [..., block, levels] of a model.
+ts::Tensor with_level_last(const ts::Tensor& coefficients, int block_dims) {
+  ts::Shape doubled = coefficients.shape();
+  doubled[-1] *= 2;
+  const ts::Tensor reals = tensor(numbers(coefficients), doubled);
+  ts::ConstView moved = reals.view();
+  for (int dim = -block_dims - 1; dim < -1; ++dim) moved = moved.transposed(dim, dim + 1);
+  return ts::Tensor::copy_of(ts::Tensor::copy_of(moved), coefficients.device());
 }
 
 }  // namespace
@@ -163,4 +174,68 @@ RANKS_CASE("ranks that differ in their layouts, operators or levels all get one 
                          "divides levels");
   on_plain.norm(plain.make_coefficients(), norm);
   CHECK(numbers(norm) == Numbers{0});
+}
+
+RANKS_CASE("a cross spectrum is each degree's share of a mean product, with the same bits on any mesh", "[weather]") {
+  const ts::Spectrum spectrum = ts::Spectrum::triangular(6);
+  const ts::Tensor first = noise({3, 7, 7}, DType::c128, 1);
+  const ts::Tensor second = rescaled(noise({3, 7, 7}, DType::c128, 2), {7, 7}, [](double) { return 1e-30; });
+  const Numbers a = numbers(rescaled(first, {7, 7}, [](double) { return 1; }));
+  const Numbers b = numbers(second);
+  Numbers expected(Index{3} * 7);
+  for (std::size_t i = 0; i < a.size(); ++i)
+    expected[i / 14] += (i % 14 < 2 ? 1 : 2) * a[i] * b[i] / (4 * std::numbers::pi);
+  ts::Tensor alone({3, 7}, DType::f64);
+  ts::SpectralOperators(ts::RealSHT(ts::Grid::gauss(7, 14), spectrum)).cross_spectrum(first, second, alone);
+  CHECK(relative_error(numbers(alone), expected) <= 1e-14);
+  for_each_mesh([&](const ts::Mesh& mesh) {
+    for (const ts::SpectralLayout kind : {ts::SpectralLayout::rectangular, ts::SpectralLayout::packed}) {
+      const ts::RealSHT sht(mesh, ts::Grid::gauss(7, 14), spectrum, {.layout = kind});
+      const auto own = [&](const ts::Tensor& whole) {
+        return block_of(whole, sht.coefficient_layout(), test::nan, mesh.group().device());
+      };
+      ts::Tensor found({3, 7}, DType::f64);
+      ts::SpectralOperators(sht).cross_spectrum(own(first), own(second), found);
+      CHECK((mesh.group().device().is_cpu() ? same_bits(found, alone)
+                                            : relative_error(numbers(found), expected) <= 1e-14));
+    }
+  });
+}
+
+RANKS_CASE("operators take real spectra with the level last, as they take complex ones", "[weather]") {
+  for_each_mesh([](const ts::Mesh& mesh) {
+    const ts::Device device = mesh.group().device();
+    for (const ts::SpectralLayout kind : all_layouts) {
+      CAPTURE(kind);
+      const ts::RealSHT sht(mesh, ts::Grid::gauss(9, 18), ts::Spectrum::triangular(8), {.layout = kind});
+      const ts::RealSHT coarse(mesh, sht.grid(), ts::Spectrum::triangular(5), {.layout = kind});
+      ts::SpectralOperators operators(sht);
+      const int dims = sht.coefficient_layout().block().stored.size();
+      const ts::Tensor input =
+          block_of(noise({2, 7, 9, 9}, DType::c128, 3), sht.coefficient_layout(), test::nan, device);
+      const ts::Tensor real = with_level_last(input, dims);
+
+      ts::Tensor scaled = sht.make_coefficients({2, 7});
+      ts::Tensor real_scaled = ts::Tensor::copy_of(real, device);
+      operators.laplacian(input, scaled);
+      operators.laplacian(real_scaled, real_scaled);
+      CHECK(same_bits(real_scaled, with_level_last(scaled, dims)));
+
+      ts::Tensor cut = coarse.make_coefficients({2, 7});
+      ts::Tensor real_cut = filled(test::nan, with_level_last(cut, dims).shape(), DType::f64, device);
+      const ts::SpectralOperators target(coarse);
+      operators.change_truncation(input, target, cut);
+      operators.change_truncation(real, target, real_cut);
+      CHECK(same_bits(real_cut, with_level_last(cut, dims)));
+
+      ts::Tensor power(input.shape().first(2).concat({9}), DType::f64);
+      ts::Tensor real_power(power.shape(), DType::f64);
+      operators.cross_spectrum(input, scaled, power);
+      operators.cross_spectrum(real, real_scaled, real_power);
+      CHECK(same_bits(real_power, power));
+      CHECK_REFUSED_TOGETHER(operators.cross_spectrum(real, input, power), dtype_mismatch, "second");
+      CHECK_REFUSED_TOGETHER(operators.power_spectrum(filled(0, {3, 5, 2}, DType::f64, device), power), shape_mismatch,
+                             "level last");
+    }
+  });
 }

@@ -124,7 +124,8 @@ void check_step(Draw& draw, ts::ModelSHT& sht, Op op, const std::vector<SetShape
 }
 
 std::vector<SetShape> draw_sets(Draw& draw, const ts::Transform& sht) {
-  const bool has_poles = sht.grid().kind() == ts::GridKind::equiangular || sht.grid().kind() == ts::GridKind::lobatto;
+  const bool has_poles =
+      std::ranges::any_of(sht.grid().latitudes(), [](double north) { return std::abs(north) == 90; });
   const bool by_level = sht.coefficient_layout().divides_levels();
   std::vector<SetShape> shapes(draw.size(1, 5));
   for (SetShape& shape : shapes) {

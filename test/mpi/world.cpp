@@ -115,7 +115,8 @@ void check_serial_bits(Sht& sht, const ts::Shape& fields) {
              .mode = sht.options().mode,
              .threads = 1,
              .table_limit = sht.options().table_limit,
-             .legendre = sht.options().legendre});
+             .legendre = sht.options().legendre,
+             .iterations = sht.options().iterations});
   const Index levels = sht.coefficient_layout().divides_levels() ? fields[-1] : 0;
   for (const Op op : all_ops) {
     CAPTURE(op, to_string(fields));

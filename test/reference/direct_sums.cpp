@@ -68,7 +68,45 @@ Node regular_node(int64_t rings, int64_t j, bool poles) {
   return {std::cos(theta), integral / intervals / (poles && (j == 0 || j == rings - 1) ? 2 : 1)};
 }
 
+// Górski et al. (2005), equations 4 and 8.
+Node healpix_node(int64_t rings, int64_t j) {
+  const auto nside = static_cast<Real>(rings + 1) / 4;
+  const auto i = static_cast<Real>(std::min(j + 1, rings - j));
+  const Real z = i < nside ? 1 - i * i / (3 * nside * nside) : Real{4} / 3 - 2 * i / (3 * nside);
+  return {2 * j < rings ? z : -z, 2 * 4 * std::min(i, nside) / (12 * nside * nside)};
+}
+
+Real healpix_start(int64_t rings, int64_t j) {
+  const int64_t nside = (rings + 1) / 4;
+  const int64_t i = std::min(j + 1, rings - j);
+  return i > nside && (i - nside) % 2 == 1 ? 0 : pi / static_cast<Real>(4 * std::min(i, nside));
+}
+
+/// The nested pixel around a point. HEALPix's projection makes each face a square that stands on a corner.
+int64_t nested_pixel(int64_t nside, Real z, Real longitude) {
+  Real east = longitude / (pi / 2);
+  Real north = 3 * z / 4;
+  if (std::abs(z) > Real{2} / 3) {
+    const Real shrink = std::sqrt(3 * (1 - std::abs(z)));
+    const Real meridian = std::floor(east) + 0.5L;
+    east = meridian + (east - meridian) * shrink;
+    north = std::copysign(1 - shrink / 2, z);
+  }
+  for (int64_t face = 0;; ++face) {
+    const int64_t row = face / 4;
+    const Real right = std::remainder(east - static_cast<Real>(face % 4) - (row == 1 ? 0 : 0.5L), Real{4});
+    const Real up = north - static_cast<Real>(1 - row) / 2;
+    if (std::abs(right) + std::abs(up) > 0.5L) continue;
+    const auto x = static_cast<int64_t>(static_cast<Real>(nside) * (up + right + 0.5L));
+    const auto y = static_cast<int64_t>(static_cast<Real>(nside) * (up - right + 0.5L));
+    int64_t pixel = face;
+    for (int64_t bit = nside / 2; bit > 0; bit /= 2) pixel = 4 * pixel + 2 * (y / bit % 2) + x / bit % 2;
+    return pixel;
+  }
+}
+
 Node node_of(const std::string& kind, int64_t rings, int64_t j) {
+  if (kind == "healpix") return healpix_node(rings, j);
   if (kind == "lobatto") return lobatto_node(rings, j);
   if (kind == "equiangular" || kind == "cell_centered") return regular_node(rings, j, kind == "equiangular");
   return gauss_node(rings, j);
@@ -84,11 +122,20 @@ Real periodic_sinc(int64_t count, Real angle) {
 
 DirectSums::DirectSums(Setup setup) : setup_(std::move(setup)), rings_(std::ssize(setup_.ring_lengths)) {
   for (int64_t j = 0; j < rings_; ++j) {
-    const Node node = node_of(setup_.kind, rings_, setup_.south_first ? rings_ - 1 - j : j);
+    const bool is_custom = setup_.kind == "custom";
+    const Node node = is_custom ? Node{std::sin(setup_.latitudes[j] * pi / 180), setup_.weights[j]}
+                                : node_of(setup_.kind, rings_, setup_.south_first ? rings_ - 1 - j : j);
+    starts_.push_back(setup_.kind == "healpix"
+                          ? healpix_start(rings_, j)
+                          : (is_custom ? setup_.first_longitudes[j] : setup_.first_longitude) * pi / 180);
     grid_.nodes.push_back(node.x);
     grid_.weights.push_back(node.weight);
     const int64_t length = setup_.ring_lengths[j];
     offsets_.push_back(offsets_.back() + length);
+    for (int64_t k = 0; setup_.nested && k < length; ++k) {
+      const Real longitude = starts_[j] + 2 * pi * static_cast<Real>(k) / static_cast<Real>(length);
+      places_.push_back(nested_pixel((rings_ + 1) / 4, node.x, longitude));
+    }
     std::vector<Number>& circle = circles_[length];
     for (int64_t k = std::ssize(circle); k < length; ++k)
       circle.push_back(std::polar<Real>(1, 2 * pi * static_cast<Real>(k) / static_cast<Real>(length)));
@@ -142,7 +189,8 @@ DirectSums::Functions DirectSums::kernel(Operator which, int64_t m, int64_t node
   Functions functions{harmonics(setup_.winds ? m + 1 : m, x), std::vector<Real>(setup_.truncation + 1)};
   const std::vector<Real> above = functions.along;
   const std::vector<Real> below = setup_.winds ? harmonics(m - 1, x) : std::vector<Real>();
-  const bool is_full = circles_.size() == 1 && setup_.kind != "reduced_gauss" && setup_.kind != "octahedral";
+  const bool is_full = setup_.kind == "gauss" || setup_.kind == "lobatto" || setup_.kind == "equiangular" ||
+                       setup_.kind == "cell_centered";
   const Real multiplicity = m == 0 || (is_full && 2 * m == setup_.ring_lengths[0]) ? 1 : 2;
   const bool analyzes = which == Operator::analysis;
   const Real common =
@@ -173,7 +221,7 @@ std::vector<DirectSums::Number> DirectSums::wave(Operator which, int64_t m, int6
   const int64_t length = setup_.ring_lengths[j];
   const std::vector<Number>& circle = circles_.at(length);
   const Number start = std::polar<Real>(which == Operator::analysis ? 1 / static_cast<Real>(length) : 1,
-                                        static_cast<Real>(m) * setup_.first_longitude * pi / 180);
+                                        static_cast<Real>(m) * starts_[j]);
   std::vector<Number> values(length);
   if (setup_.drops_past_nyquist && 2 * m > length) return values;
   for (int64_t k = 0; k < length; ++k) values[k] = start * circle[m * k % length];
@@ -186,7 +234,7 @@ std::vector<Complex> DirectSums::order(Operator which, std::span<const double> f
     const std::vector<Number> phases = wave(which, m, j);
     for (int64_t c = 0; c < components(); ++c) {
       for (int64_t k = 0; k < std::ssize(phases); ++k)
-        profile[j][c] += std::conj(phases[k]) * Real{field[c * offsets_.back() + offsets_[j] + k]};
+        profile[j][c] += std::conj(phases[k]) * Real{field[c * offsets_.back() + place(offsets_[j] + k)]};
     }
   }
   const int64_t degrees = setup_.truncation + 1;
@@ -262,7 +310,11 @@ std::vector<Complex> DirectSums::to_coefficients(Operator which, std::span<const
 std::vector<double> DirectSums::to_grid(Operator which, std::span<const Complex> coefficients) const {
   std::vector<int64_t> all(rings_);
   std::iota(all.begin(), all.end(), 0);
-  return rings(which, coefficients, all);
+  const std::vector<double> by_ring = rings(which, coefficients, all);
+  std::vector<double> field(by_ring.size());
+  const int64_t points = offsets_.back();
+  for (int64_t i = 0; i < std::ssize(field); ++i) field[i / points * points + place(i % points)] = by_ring[i];
+  return field;
 }
 
 }  // namespace reference

@@ -17,7 +17,7 @@ using Real = long double;
 using Complex = std::complex<double>;
 
 struct Setup {
-  std::string kind;  ///< lobatto, equiangular or cell_centered; any other has Gauss latitudes.
+  std::string kind;  ///< lobatto, equiangular, cell_centered, healpix or custom; any other has Gauss latitudes.
   std::vector<std::int64_t> ring_lengths;
   bool south_first = false;
   double first_longitude = 0;
@@ -31,6 +31,12 @@ struct Setup {
   double radius = 1;
   /// A ring of n points has nothing of the orders above n / 2.
   bool drops_past_nyquist = false;
+  /// Whether HEALPix's pixels are in the nested order.
+  bool nested = false;
+  /// Of each ring of a custom grid, in degrees.
+  std::vector<double> latitudes{};
+  std::vector<double> first_longitudes{};
+  std::vector<double> weights{};
 };
 
 /// The operation, or the one whose adjoint is meant.
@@ -44,6 +50,8 @@ class DirectSums {
   /// cos theta and the weight of each ring.
   const std::vector<Real>& nodes() const { return grid_.nodes; }
   const std::vector<Real>& weights() const { return grid_.weights; }
+  /// Where a field has a point that is counted ring after ring.
+  std::int64_t place(std::int64_t point) const { return places_.empty() ? point : places_[point]; }
 
   /// [component][l] of one order, from analysis or the adjoint of synthesis.
   std::vector<Complex> order(Operator which, std::span<const double> field, std::int64_t m) const;
@@ -87,6 +95,8 @@ class DirectSums {
   Rule grid_;
   Rule gauss_;
   std::vector<std::int64_t> offsets_{0};
+  std::vector<Real> starts_;  ///< Each ring's first longitude, in radians.
+  std::vector<std::int64_t> places_;
   std::map<std::int64_t, std::vector<Number>> circles_;  ///< The roots of unity, by ring length.
   std::array<std::vector<Real>, 2> cardinals_;           ///< [node][ring], for even and odd profiles.
 };

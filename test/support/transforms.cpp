@@ -67,6 +67,12 @@ reference::DirectSums direct_sums(const ts::Transform& sht, bool winds) {
   setup.radius = sht.options().radius;
   setup.south_first = sht.grid().options().south_first;
   setup.first_longitude = sht.grid().options().first_longitude;
+  setup.nested = grid.is_nested();
+  if (grid.kind() == ts::GridKind::custom) {
+    setup.latitudes = grid.latitudes();
+    setup.first_longitudes = grid.first_longitudes();
+    setup.weights = grid.weights();
+  }
   setup.truncation = sht.spectrum().truncation();
   setup.max_order = sht.spectrum().max_order();
   setup.normalization = name(sht.spectrum().options().normalization);
@@ -103,6 +109,11 @@ Numbers direct(const ts::VectorSHT& sht, Op op, const ts::ConstView& input) {
   const Numbers by_field = direct_of(sht, true, op, input.transposed(0, 1));
   const Index fields = input.shape()[1];
   return numbers(ts::ConstView(by_field.data(), {fields, 2, std::ssize(by_field) / (2 * fields)}).transposed(0, 1));
+}
+
+ts::Grid crooked_grid() {
+  return ts::Grid::from_rings({-90, -71, -55, -40, -19.5, -3, 19.5, 33, 55, 64, 80},
+                              {1, 8, 12, 16, 16, 16, 16, 15, 12, 9, 5}, {0, 10, 3, -20, 7, 7, 100.5, 0, 3, 400, 1});
 }
 
 Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f) {

@@ -59,6 +59,9 @@ reference::DirectSums direct_sums(const ts::Transform& sht, bool winds = false);
 Numbers direct(const ts::RealSHT& sht, Op op, const ts::ConstView& input);
 Numbers direct(const ts::VectorSHT& sht, Op op, const ts::ConstView& input);
 
+/// Eleven rings from the south, with one pole, some mirror images, and rings of one length that start apart.
+ts::Grid crooked_grid();
+
 /// `f(theta, phi)` at the grid's points.
 Numbers sampled(const ts::Grid& grid, const std::function<double(double, double)>& f);
 

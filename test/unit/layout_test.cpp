@@ -1,9 +1,9 @@
 #include <random>
 #include <set>
 
-#include "base/internals.hpp"
 #include "base/overlap.hpp"
 #include "comm/thread_count.hpp"
+#include "layout/layout_form.hpp"
 #include "support/arrays.hpp"
 #include "support/catch.hpp"
 
@@ -55,7 +55,7 @@ TEST_CASE("a packed array is the order-major triangle", "[layout]") {
   CHECK(sht.coefficient_layout().global_shape() == ts::Shape{33});
   for (const ts::OrderRun& run : sht.coefficient_layout().orders())
     CHECK(run.offset == run.order * (15 - run.order) / 2 + run.order);
-  const auto dealt = ts::Internals::make<ts::Layout>(ts::Spectrum::triangular(1279), 16, 3, 4, true);
+  const auto dealt = layout_by_level(ts::Spectrum::triangular(1279), 16, 3, 4);
   CHECK(dealt.orders()[0].order == 1);
   CHECK(dealt.orders()[1].order == 30);
   CHECK(dealt.levels(137).offset[0] == 46);

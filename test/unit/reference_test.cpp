@@ -53,6 +53,23 @@ TEST_CASE("nodes and weights match the reference's", "[reference]") {
   }
 }
 
+TEST_CASE("all operations match direct sums on HEALPix and on any rings", "[reference]") {
+  // The longitudes of these 20 rings of one length are more than a vector's lanes, and only the north has rings.
+  Numbers latitudes(20);
+  Numbers longitudes(20);
+  for (int ring = 0; ring < 20; ++ring) {
+    latitudes[ring] = 85 - 4 * ring;
+    longitudes[ring] = 17.3 * ring;
+  }
+  const ts::Grid spiral = ts::Grid::from_rings(latitudes, std::vector<Index>(20, 10), longitudes);
+  const ts::Grid one_ring = ts::Grid::from_rings({-30}, {7}, {45}, {0.7});
+  for (const ts::Grid& grid : {ts::Grid::healpix(1), ts::Grid::healpix(3), ts::Grid::healpix(4, ts::PixelOrder::nested),
+                               crooked_grid(), spiral, one_ring}) {
+    check_against_direct_sums(grid, ts::Spectrum::triangular(11));
+    check_against_direct_sums<ts::VectorSHT>(grid, ts::Spectrum::trapezoidal(9, 8, ts::SpectrumOptions::ecmwf()), 3);
+  }
+}
+
 TEST_CASE("all operations match direct sums on every grid kind and convention", "[reference]") {
   int turn = 0;
   for (const ts::GridKind kind : all_kinds) {

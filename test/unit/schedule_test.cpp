@@ -4,6 +4,7 @@
 
 #include "base/internals.hpp"
 #include "schedule/chunks.hpp"
+#include "schedule/itinerary.hpp"
 #include "support/arrays.hpp"
 #include "support/catch.hpp"
 
@@ -17,9 +18,10 @@ std::vector<ts::Schedule> all_schedules(const ts::Problem& problem, int height, 
   const ts::Layout grid = block_layout(problem.grid, ts::Partition::padded(problem.grid.rings(), height),
                                        ts::Partition::padded(problem.grid.longest_ring(), width), 0);
   for (int rank = 0; rank < height * width; ++rank) {
-    const auto coefficients = ts::Internals::make<ts::Layout>(ts::Partition::padded(degrees, height),
-                                                              ts::Partition::padded(degrees, width), rank);
-    schedules.push_back(make_schedule(problem, state_of(grid), coefficients, {height, width, teams, rank}));
+    const auto coefficients =
+        rectangular_layout(ts::Partition::padded(degrees, height), ts::Partition::padded(degrees, width), rank);
+    schedules.push_back(
+        make_schedule(problem, state_of(grid).owners(), coefficients, {height, width, teams, rank}, {}));
   }
   return schedules;
 }
@@ -30,7 +32,8 @@ std::vector<std::vector<int>> count_fields(std::span<const ts::SetSize> sets, in
                                            Index capacity, const Check& check) {
   std::vector<std::vector<int>> counts;
   for (const ts::SetSize& set : sets) counts.emplace_back(set.fields);
-  ts::ChunkCutter cutter(teams, dealing, {32, 2});
+  ts::ChunkCutter cutter(teams, dealing,
+                         {.vector_series = 8, .max_family_series = 32, .max_summed_series = 64, .max_singles = 2});
   cutter.start(sets, capacity);
   for (std::vector<ts::Chunk> chunks(teams); !cutter.is_done();) {
     cutter.cut(chunks);
@@ -72,9 +75,12 @@ TEST_CASE("chunks cover every field once, and the same fields are single on any 
 TEST_CASE("single fields have a chunk each, unless they are enough for a batch", "[layout]") {
   const auto chunk_sizes = [](ts::SeriesCounts per_field, Index fields) {
     const ts::SetSize set{per_field, fields, fields};
-    ts::ChunkCutter cutter(
-        1, ts::Dealing::evenly,
-        {.max_family_series = 32, .max_summed_series = 64, .max_singles = 4, .max_singles_apart = 3});
+    ts::ChunkCutter cutter(1, ts::Dealing::evenly,
+                           {.vector_series = 8,
+                            .max_family_series = 32,
+                            .max_summed_series = 64,
+                            .max_singles = 4,
+                            .max_singles_apart = 3});
     cutter.start({&set, 1}, 32);
     std::vector<Index> sizes;
     for (std::vector<ts::Chunk> chunks(1); !cutter.is_done();) {
@@ -142,4 +148,17 @@ TEST_CASE("the sizes of 2,069 fields of 721 x 1440 are exact past 32 bits", "[la
     for (const ts::Message& message : schedule.links[0].grid_route.grid_side) bytes += message.count * 2069 * 4;
   }
   CHECK(bytes == 4'296'237'120);
+}
+
+TEST_CASE("an iterated analysis takes its FFTs once, and only exchanges that some rank has", "[layout]") {
+  for (const ts::Operation operation : {ts::Operation::analysis, ts::Operation::adjoint_analysis}) {
+    std::vector<ts::Leg> legs = itinerary_of(operation, 4);
+    skip_absent({false, true, true}, legs);
+    const auto count = [&](ts::Stage stage) { return std::ranges::count(legs, stage, &ts::Leg::stage); };
+    CHECK(count(ts::Stage::transform_rings) == 1);
+    CHECK(count(ts::Stage::transform_orders) == 7);
+    CHECK(count(ts::Stage::exchange_segments) == 0);
+    CHECK(count(ts::Stage::exchange_orders) == 7);
+    CHECK(count(ts::Stage::exchange_coefficients) == 1);
+  }
 }

@@ -12,22 +12,24 @@ TEST_CASE("a doubled equator repeats the middle ring of an equiangular grid", "[
   const ts::Spectrum spectrum = ts::Spectrum::triangular(6);
   for_each_target([&](const ts::GroupOptions& where) {
     ts::RealSHT plain = serial(where, ts::Grid::equiangular(13, 16), spectrum);
-    ts::RealSHT doubled = serial(where, ts::Grid::equiangular(14, 16, {.doubled_equator = true}), spectrum);
+    Numbers latitudes = plain.grid().latitudes();
+    Numbers weights = plain.grid().weights();
+    const double shared = weights[6] /= 2;
+    latitudes.insert(latitudes.begin() + 6, 0);
+    weights.insert(weights.begin() + 6, shared);
+    const ts::Grid grid = ts::Grid::from_rings(latitudes, std::vector<Index>(14, 16), Numbers(14), weights);
+    ts::RealSHT doubled = serial(where, grid, spectrum, {.mode = ts::AnalysisMode::quadrature});
     for (const Index fields : {1, 9}) {
       const ts::Tensor coefficients = whole_noise(plain, Op::synthesis, {fields});
       const ts::Tensor once = apply(plain, Op::synthesis, coefficients);
       const ts::Tensor twice = apply(doubled, Op::synthesis, coefficients);
       for (const Index half : {0, 1})
-        CHECK(relative_error(numbers(twice.view().slice(1, 7 * half, 7)), numbers(once.view().slice(1, 6 * half, 7))) <=
-              1e-14);
+        CHECK(relative_error(numbers(twice.view().slice(1, 7 * half * 16, Index{7} * 16)),
+                             numbers(once.view().slice(1, 6 * half, 7))) <= 1e-14);
       CHECK(relative_error(numbers(apply(doubled, Op::analysis, twice)), numbers(apply(plain, Op::analysis, once))) <=
             1e-14);
     }
   });
-  CHECK_REFUSED(ts::RealSHT(ts::Grid::equiangular(14, 16, {.doubled_equator = true}), ts::Spectrum::triangular(7)),
-                limit_exceeded, "reaches 6");
-  CHECK_REFUSED(ts::Grid::gauss(14, 16, {.doubled_equator = true}), invalid_argument, "doubled_equator");
-  CHECK_REFUSED(ts::Grid::equiangular(13, 16, {.doubled_equator = true}), invalid_argument, "doubled_equator");
 }
 
 TEST_CASE("cosine_winds gives the winds of VectorSHT times the cosine of the latitude", "[answers]") {
@@ -49,7 +51,7 @@ TEST_CASE("cosine_winds gives the winds of VectorSHT times the cosine of the lat
     };
     find(3, found.view().select(0, 1));
     Numbers expected = numbers(apply(winds, Op::synthesis, given));
-    const Numbers sines = grid.sines();
+    const Numbers sines = ts::detail::sines_of_latitudes(grid);
     for (std::size_t i = 0; i < expected.size(); ++i) expected[i] *= std::sqrt(1 - std::pow(sines[i / 24 % 12], 2));
     CHECK(relative_error(numbers(apply(scalars, Op::synthesis, found)), expected) <= 1e-13);
     CHECK_REFUSED(find(0, found.view().select(0, 1)), invalid_argument, "radius");

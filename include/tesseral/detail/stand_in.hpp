@@ -6,6 +6,9 @@
 
 namespace tesseral::detail {
 
+/// For each ring, with more digits than the sine of a latitude in degrees has.
+TESSERAL_API std::vector<double> sines_of_latitudes(const Grid& grid);
+
 /// The regions in each band of latitude, from the first ring on, in Leopardi's partition into equal areas.
 TESSERAL_API std::vector<int> equal_region_bands(int ranks);
 

@@ -11,7 +11,8 @@ from .._errors import error
 from .._grid import Grid
 from .._group import Mesh
 from .._layout import Layout
-from .._options import TransformOptions, integer
+from .._option_types import TransformOptions
+from .._options import integer
 from ._transform_operators import as_input, transform, vector_transform
 from ._transform_plan import TransformPlan
 from ._transforms import building_on

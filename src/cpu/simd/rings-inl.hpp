@@ -145,8 +145,22 @@ HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
   prefetch<Cache::second>(ahead.imaginary, ahead.series.size());
 }
 
-template <class T>
-void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& given) {
+/// Turns each lane of an order from its ring's first longitude to longitude 0, or back.
+template <bool Back, class T>
+HWY_INLINE ComplexVector<T> turned(ComplexVector<T> value, const LaneOrders<T>& orders, Index m, Index first) {
+  const auto own = hn::IndicesFromVec(Tag<T>(), hn::LoadU(Tag<LaneNumber<T>>(), orders.longitude_of + first));
+  const T* turns = orders.turns + 2 * m * orders.longitudes;
+  const Vector<T> re = hn::TableLookupLanes(load(turns), own);
+  const Vector<T> im = hn::TableLookupLanes(load(turns + orders.longitudes), own);
+  if constexpr (Back) {
+    return {hn::MulAdd(value.im, im, hn::Mul(value.re, re)), hn::NegMulAdd(value.re, im, hn::Mul(value.im, re))};
+  } else {
+    return {hn::NegMulAdd(value.im, im, hn::Mul(value.re, re)), hn::MulAdd(value.re, im, hn::Mul(value.im, re))};
+  }
+}
+
+template <bool Turns, class T>
+HWY_NOINLINE void store_orders_of(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& given) {
   const LaneOrders<T> orders = given;
   const std::int32_t* slot = plan.fft.slot.data();
   const OrderFormula<T>* formulas = plan.formulas.data();
@@ -165,6 +179,7 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
       const T* bins = work + first * work_size;
       ComplexVector<T> value = (ComplexVector<T>::at(bins, bin) * formula.direct)
                                    .plus_conjugate(formula.mirrored, ComplexVector<T>::at(bins, mirror));
+      if constexpr (Turns) value = turned<false>(value, orders, m, first);
       if (m == 0) value.im = zeros<T>();
       return value;
     };
@@ -188,9 +203,9 @@ void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& g
   }
 }
 
-/// The transpose of store_orders(), with the bins reversed so that the forward FFT that follows runs backward.
-template <class T>
-void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
+/// The transpose, with the bins reversed so that the forward FFT that follows runs backward.
+template <bool Turns, class T>
+HWY_NOINLINE void load_orders_of(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
   const LaneOrders<T> orders = given;
   const OrderFormula<T>* formulas = plan.formulas.data();
   const Index work_size = plan.work_size();
@@ -213,6 +228,7 @@ void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
     const auto spread = [&](auto overwrites, ComplexVector<T> value, Index first) HWY_ATTR {
       T* bins = work + first * work_size;
       if (!overwrites && m == 0) value.im = zeros<T>();
+      if constexpr (Turns) value = turned<true>(value, orders, m, first);
       const auto before = [&](Index bin) HWY_ATTR { return overwrites ? zero : ComplexVector<T>::at(bins, bin); };
       before(formula.mirror).plus_by_conjugate(formula.direct, value).put(bins, formula.mirror);
       before(formula.bin).plus_conjugate(formula.mirrored, value).put(bins, formula.bin);
@@ -242,6 +258,16 @@ void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& given, T* work) {
       clear(first, bin_count - m);
     }
   }
+}
+
+template <class T>
+void store_orders(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders) {
+  (orders.turns != nullptr ? store_orders_of<true, T> : store_orders_of<false, T>)(plan, work, orders);
+}
+
+template <class T>
+void load_orders(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work) {
+  (orders.turns != nullptr ? load_orders_of<true, T> : load_orders_of<false, T>)(plan, orders, work);
 }
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE

@@ -41,7 +41,7 @@ void step(const ts::Mesh& mesh) {
   model.synthesis(
       {ts::Scalars{.coefficients = a(0), .values = x(0), .eastward = x(1), .northward = x(2), .owners = {1}},
        ts::Winds{.vorticity = a(1), .divergence = a(2), .u = x(3), .v = x(4), .grid_vorticity = x(5), .owners = {1}}});
-  const double sine = grid.sines()[own[0].ring];
+  const double sine = std::sin(grid.latitudes()[own[0].ring] * std::acos(-1) / 180);
   expect("the scalar", *x(0).data<double>(), 5 * std::sqrt(3) * sine);
   expect("its northward derivative", *x(2).data<double>(), 5 * std::sqrt(3 * (1 - sine * sine)));
   expect("u", *x(3).data<double>(), std::sqrt(3 * (1 - sine * sine)));

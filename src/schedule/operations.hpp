@@ -15,6 +15,12 @@ constexpr Direction direction_of(Operation operation) {
   return to_grid ? Direction::to_grid : Direction::to_coefficients;
 }
 
+constexpr Operation adjoint_of(Operation operation) {
+  if (operation == Operation::analysis) return Operation::adjoint_analysis;
+  if (operation == Operation::adjoint_analysis) return Operation::analysis;
+  return operation == Operation::synthesis ? Operation::adjoint_synthesis : Operation::synthesis;
+}
+
 /// One T for each operation.
 template <class T>
 struct ByOperation {
@@ -34,6 +40,9 @@ struct ByOperation {
   T adjoint_synthesis;
 };
 
+inline constexpr ByOperation<Operation> all_operations{Operation::analysis, Operation::adjoint_analysis,
+                                                       Operation::synthesis, Operation::adjoint_synthesis};
+
 /// The factors of the two spectra that go with a wind.
 struct WindScaling {
   std::vector<double> degree;
@@ -43,6 +52,8 @@ struct WindScaling {
 /// The diagonal factors around the Legendre sums. They are all that tells an operation from the other one's adjoint.
 struct Scaling {
   std::vector<double> pair;
+  /// In its place beside folded orders, which lack the factor of half a ring's length that two FFTs would give.
+  std::vector<double> folded_pair;
   std::vector<double> order;
   std::vector<double> degree;  ///< For scalars.
   WindScaling winds;
