@@ -23,8 +23,7 @@ import tesseral as ts  # noqa: E402
 
 Calls = dict[str, Callable[[], Any]]
 ITERATIONS = 3
-# What the default analysis iterates to.
-TOLERANCES = {"float64": 1e-13, "float32": 1e-7}
+PROMISED_ERRORS = {"float64": 1e-12, "float32": 1e-6}
 
 
 class Problem:
@@ -69,8 +68,15 @@ class Problem:
         }
 
     def fit(self) -> Calls:
-        solve = partial(ducc0.sht.pseudo_analysis, maxiter=99, epsilon=TOLERANCES[self.dtype], **self.ducc)
-        return {**self.analyses(), "ducc0": lambda: [solve(map=one[None])[0] for one in self.maps]}
+        """ducc0 gets the loosest tolerance that meets Tesseral's promise, or that is about as good as its tightest."""
+        solve = partial(ducc0.sht.pseudo_analysis, maxiter=99, **self.ducc)
+        promised, wanted = PROMISED_ERRORS[self.dtype], self.spectra[0]
+        errors = {}
+        for epsilon in (promised * 10.0**power for power in range(-3, 4)):
+            found = solve(map=self.maps[:1], epsilon=epsilon)[0]
+            errors[epsilon] = float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
+        loosest = max(epsilon for epsilon, error in errors.items() if error <= max(promised, 2 * min(errors.values())))
+        return {**self.analyses(), "ducc0": lambda: [solve(map=one[None], epsilon=loosest)[0] for one in self.maps]}
 
     def analyses(self, **options: Any) -> Calls:
         nested = np.ascontiguousarray(self.maps[:, healpy.nest2ring(self.nside, np.arange(self.maps.shape[-1]))])
@@ -85,7 +91,7 @@ def race(calls: Calls, dtype: str, rounds: int) -> dict[str, float]:
     ours = np.ravel(calls["Tesseral"]())
     for peer in calls.keys() & {"healpy", "ducc0"}:
         error = np.linalg.norm(np.ravel(calls[peer]()) - ours) / np.linalg.norm(ours)
-        if not error < (1e-11 if dtype == "float64" else 1e-5):
+        if not error < (1e-10 if dtype == "float64" else 1e-5):
             raise RuntimeError(f"{peer} differs by {error:.1e}")
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
@@ -111,7 +117,7 @@ def main() -> None:
         ("least-squares fit", 2 * nside, Problem.fit),
     ]:
         for maps in arguments.maps:
-            for dtype in TOLERANCES:
+            for dtype in PROMISED_ERRORS:
                 times = race(calls_of(Problem(nside, truncation, maps, dtype)), dtype, arguments.rounds)
                 cells = [
                     f"{times[name]:.1f}" if name in times else "" for name in ("Tesseral", "nested", "healpy", "ducc0")

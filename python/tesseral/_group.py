@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -92,6 +93,8 @@ class Group:
     """
 
     def __init__(self, comm: Any = None, **options: Unpack[GroupOptions]) -> None:
+        if "torch" in sys.modules:
+            _native.share_openmp_threads()
         self._adopt(_hosts.open_group(comm, options), comm)
         self._options = settings(options)
         self._is_of_torch = _hosts.is_of_torch(comm)

@@ -220,12 +220,15 @@ class RingStage {
   void move_points(bool reads, const GridSeries& array, const SegmentPlace& segment, T* packed) const {
     if (schedule_.nested_places.empty())
       return (reads ? kernels_.read_points : kernels_.write_points)(array, segment.own_point, segment.count, packed);
+    // Nearly every point is on a cache line of its own, in an order that the hardware cannot foresee.
+    constexpr Index ahead = 96;
     const GridSeries own = array;
     const std::int32_t* places = schedule_.nested_places.data() + segment.own_point;
-    if (reads) {
-      for (Index k = 0; k < segment.count; ++k) packed[k] = *own.point<T>(places[k]);
-    } else {
-      for (Index k = 0; k < segment.count; ++k) *own.point<T>(places[k]) = packed[k];
+    const Index last = std::ssize(schedule_.nested_places) - 1 - segment.own_point;
+    for (Index k = 0; k < segment.count; ++k) {
+      __builtin_prefetch(own.point<T>(places[std::min(k + ahead, last)]));
+      T& point = *own.point<T>(places[k]);
+      (reads ? packed[k] : point) = reads ? point : packed[k];
     }
   }
 
