@@ -25,9 +25,13 @@ class RingStage {
         bands_(plan, kernels) {
     const Index work_size = bands_.work_size;
     for (Index m = 0; m < plan.problem.orders(); ++m) paired_rows_.push_back({{0, 1}, 2 * m, 1});
-    // A few cache lines of each order, if their FFTs fit the second-level cache.
+    // A few cache lines of each order, if their FFTs fit the second-level cache. Where the tallest band is like
+    // HEALPix's belt, it has most of the points, and decides that.
+    const auto tallest = std::ranges::max_element(bands_.bands, {}, [](const Band& band) { return band.rings.size(); });
+    const Index usual_size =
+        !bands_.bands.empty() && !tallest->longitudes.empty() ? tallest->plan->work_size() : work_size;
     const auto lines = std::bit_floor<std::uint64_t>(
-        std::clamp<Index>(Index{400 << 10} / (work_size * cache_line), 1, most_task_lines));
+        std::clamp<Index>(Index{400 << 10} / (usual_size * cache_line), 1, most_task_lines));
     task_lanes_ = static_cast<Index>(lines) * line;
     for (int thread = 0; thread < threads_; ++thread) {
       scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes),
