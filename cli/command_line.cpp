@@ -34,8 +34,11 @@ class CommandBuilder {
   }
 
   CommandBuilder& grid() {
+    const bool is_of_file = command_.get_name() != "validate" && command_.get_name() != "bench";
     return value("--grid", "KIND:NLATxNLON",
-                 "gauss, lobatto, equiangular or cell-centered; or F320, O320, H128, H128:nested or reduced:N,N,...",
+                 is_of_file ? "gauss, lobatto, equiangular or cell-centered; or F320"
+                            : "gauss, lobatto, equiangular or cell-centered; or F320, O320, H128, H128:nested or "
+                              "reduced:N,N,...",
                  [&options = options_](const std::string& v) { options.grid = parse_grid(v); });
   }
 

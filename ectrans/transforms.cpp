@@ -141,6 +141,12 @@ class Step {
   std::vector<FieldSet> sets_;
 };
 
+/// A regular grid with its equator twice is a list of rings, and takes the plain sum.
+Index highest_analyzed(const Grid& regular) {
+  if (regular.kind() != GridKind::custom) return regular.max_exact_truncation();
+  return std::min(regular.rings() / 2 - 1, (regular.longest_ring() - 1) / 2);
+}
+
 }  // namespace
 
 void inv_trans(Arguments& arguments) { Step(arguments, false).run(&ModelSHT::synthesis); }
@@ -148,8 +154,8 @@ void inv_trans(Arguments& arguments) { Step(arguments, false).run(&ModelSHT::syn
 void dir_trans(Arguments& arguments) {
   const Resolution& resolution = resolution_of(arguments);
   const std::optional<Grid>& regular = resolution.settings().regular;
-  if (arguments.logical("LDLATLON") && regular && resolution.truncation() > regular->max_exact_truncation())
-    stop("LDLATLON is not supported above KSMAX = ", regular->max_exact_truncation(), " on this grid, and KSMAX is ",
+  if (arguments.logical("LDLATLON") && regular && resolution.truncation() > highest_analyzed(*regular))
+    stop("LDLATLON is not supported above KSMAX = ", highest_analyzed(*regular), " on this grid, and KSMAX is ",
          resolution.truncation());
   Step(arguments, false).run(&ModelSHT::analysis);
 }

@@ -27,8 +27,8 @@ struct Execution {
   bool allow_tf32 = false;
   /// Memory on the group's device that a transform uses in place of its own workspace, so that many can share one.
   /// It has memory_use().workspace bytes, starts on a multiple of 64 bytes, or 256 on a GPU, and is the call's until
-  /// its work on the stream is done. Messages lie in it only over NCCL or with lend_arrays, and otherwise the transform
-  /// still keeps their buffers itself.
+  /// its work on the stream is done. Messages lie in it only over NCCL, or over MPI with lend_arrays, and otherwise the
+  /// transform still keeps their buffers itself.
   void* workspace = nullptr;
   Index workspace_bytes = 0;
 };

@@ -68,7 +68,7 @@ class TESSERAL_API Grid {
   /// HEALPix, whose fields are [points] in the given order. nside is at most 8,192.
   static Grid healpix(Index nside, PixelOrder order = PixelOrder::ring);
   /// Any rings, from north to south or the reverse. Angles are degrees, and fields are [points], ring after ring.
-  /// Weights are as weights() gives them. The default is each ring's area, which reaches halfway to the next latitude.
+  /// Weights sum to 2, within a tenth. The default is each ring's area, which reaches halfway to the next latitude.
   static Grid from_rings(const std::vector<double>& latitudes, const std::vector<Index>& lengths,
                          const std::vector<double>& first_longitudes, const std::vector<double>& weights = {});
 
@@ -101,7 +101,7 @@ class TESSERAL_API Grid {
   std::vector<double> longitudes(Index ring) const;
 
   /// The highest degree that exact analysis reaches on these latitudes, and on the short rings of a reduced grid.
-  /// A custom grid finds it by trial transforms on the first call, and gives -1 if its weights allow none.
+  /// A custom grid finds it by trial transforms on the first call.
   Index max_exact_degree() const;
   /// The highest triangular truncation that exact analysis reaches: the longitudes limit it too.
   Index max_exact_truncation() const;

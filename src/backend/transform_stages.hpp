@@ -86,7 +86,7 @@ class TransformStages {
   /// Between a Fourier buffer of `summed` series and one of their eastward derivatives.
   virtual void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed,
                              std::byte* fourier, std::byte* derived, Stream stream) = 0;
-  /// These three run the kernels of buffer_kernels.hpp. Each is its own transpose.
+  /// These three run the kernels of buffer_kernels.hpp. They are the same in both directions.
   virtual void drop_orders(Index series, std::byte* fourier, Stream stream) = 0;
   virtual void fold_orders(Index series, std::byte* fourier, Stream stream) = 0;
   virtual void iterate(const IterationStep& step, Stream stream) = 0;

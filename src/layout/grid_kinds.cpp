@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "base/enum_names.hpp"
 #include "base/float_mode.hpp"
@@ -116,19 +117,30 @@ void join_mirror_images(std::vector<double>& latitudes, std::vector<double>& wei
   }
 }
 
-/// The area of each ring's band, over 2 pi.
+/// The area of each ring's band, over 2 pi. Rings of one latitude share theirs.
 std::vector<double> band_areas(const std::vector<double>& latitudes, bool ascend) {
   const auto edge = [&](std::size_t ring) -> long double {
     if (ring == 0 || ring == latitudes.size()) return (ring == 0) == ascend ? -90 : 90;
     return (static_cast<long double>(latitudes[ring - 1]) + latitudes[ring]) / 2;
   };
   std::vector<double> areas;
-  for (std::size_t ring = 0; ring < latitudes.size(); ++ring) {
-    const long double middle = std::abs(edge(ring) + edge(ring + 1)) / 2;
-    const long double half = std::abs(edge(ring) - edge(ring + 1)) / 2;
-    areas.push_back(static_cast<double>(2 * clockwise_turn(middle, 360).real() * -clockwise_turn(half, 360).imag()));
+  for (std::size_t first = 0, end = 0; first < latitudes.size(); first = end) {
+    while (end < latitudes.size() && latitudes[end] == latitudes[first]) ++end;
+    const long double middle = std::abs(edge(first) + edge(end)) / 2;
+    const long double half = std::abs(edge(first) - edge(end)) / 2;
+    const long double area = 2 * clockwise_turn(middle, 360).real() * -clockwise_turn(half, 360).imag();
+    areas.resize(end, static_cast<double>(area / static_cast<long double>(end - first)));
   }
   return areas;
+}
+
+/// Other libraries' weights sum to 1 or to 4 pi, or are those of a point, and would scale every plain sum.
+void check_weights(const std::vector<double>& weights, std::size_t rings) {
+  check_by_ring("weights", weights, rings);
+  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (!(std::abs(sum - 2) <= 0.2))
+    fail(Status::invalid_argument, "the weights sum to ", sum,
+         "; each is a whole ring's, and they must sum to about 2");
 }
 
 }  // namespace
@@ -195,7 +207,7 @@ Grid Grid::from_rings(const std::vector<double>& latitudes, const std::vector<In
   check_ring_lengths("lengths", lengths);
   check_by_ring("latitudes", latitudes, lengths.size());
   check_by_ring("first_longitudes", first_longitudes, lengths.size());
-  if (!weights.empty()) check_by_ring("weights", weights, lengths.size());
+  if (!weights.empty()) check_weights(weights, lengths.size());
   const bool ascend = latitudes.front() < latitudes.back();
   check_latitudes(latitudes, ascend);
   std::vector<double> north = latitudes;

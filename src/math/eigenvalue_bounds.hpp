@@ -22,8 +22,8 @@ using SymmetricMap = std::function<void(const std::vector<double>& input, std::v
 
 /// An interval that holds all eigenvalues of a symmetric map, by Lanczos's method from a fixed pseudo-random start.
 /// An eigenvalue lies outside only if the start all but lacks its vector, which happens once in a million.
-/// As soon as the map is known not to be positive with a condition of at most `most_condition`, it returns an interval
-/// that shows this.
+/// As soon as the map is known not to be positive with a condition of at most `most_condition`, it returns the
+/// interval from 0 to 0.
 Interval bound_eigenvalues(Index size, const SymmetricMap& map, double most_condition);
 
 }  // namespace tesseral

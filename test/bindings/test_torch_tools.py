@@ -275,28 +275,31 @@ torch.testing.assert_close(torch.export.load(sys.argv[1] + "/program.pt2").modul
 
 
 class AnyGrid(unittest.TestCase):
+    def check(self, grid, **options):
+        scalar, vector = ts.RealSHT(grid, 3, **options), ts.VectorSHT(grid, 3, **options)
+        u, v = torch.randn(2, 1, *scalar.grid_layout.global_shape)
+        a, b = vector.analysis(u, v)
+        for kind, operation, inputs in [
+            (tt.Analysis, scalar.analysis, [u]),
+            (tt.Synthesis, scalar.synthesis, [a]),
+            (tt.VectorAnalysis, vector.analysis, [u, v]),
+            (tt.VectorSynthesis, vector.synthesis, [a, b]),
+        ]:
+            module = kind(grid, 3, **options)
+            assert_close(module(*inputs), operation(*inputs), rtol=0, atol=0)
+            leaves = [x.clone().requires_grad_() for x in inputs]
+            self.assertTrue(gradcheck(module, leaves, check_forward_ad=True, fast_mode=True))
+
     def test_the_library_s_numbers_and_their_gradients(self):
         reduced = ts.Grid.reduced_gauss([8, 11, 11, 8], south_first=True, first_longitude=10)
-        for grid, options in [
-            (O4, {"layout": "packed", "preset": "ecmwf", "radius": 2}),
-            (reduced, {"short_rings": "nyquist", "mode": "quadrature", "max_order": np.int64(2)}),
-            (ts.Grid.equiangular(5, 8), {"normalization": "schmidt", "basis": "spheroidal_toroidal", "radius": 1}),
-            (ts.Grid.healpix(2, nested=True), {"radius": 1}),
-            (ts.Grid.from_rings([80, 41, 0, -20, -66], 9, 5), {"mode": "quadrature", "iterations": 2, "radius": 1}),
-        ]:
-            scalar, vector = ts.RealSHT(grid, 3, **options), ts.VectorSHT(grid, 3, **options)
-            u, v = torch.randn(2, 1, *scalar.grid_layout.global_shape)
-            a, b = vector.analysis(u, v)
-            for kind, operation, inputs in [
-                (tt.Analysis, scalar.analysis, [u]),
-                (tt.Synthesis, scalar.synthesis, [a]),
-                (tt.VectorAnalysis, vector.analysis, [u, v]),
-                (tt.VectorSynthesis, vector.synthesis, [a, b]),
-            ]:
-                module = kind(grid, 3, **options)
-                assert_close(module(*inputs), operation(*inputs), rtol=0, atol=0)
-                leaves = [x.clone().requires_grad_() for x in inputs]
-                self.assertTrue(gradcheck(module, leaves, check_forward_ad=True, fast_mode=True))
+        self.check(O4, layout="packed", preset="ecmwf", radius=2)
+        self.check(reduced, short_rings="nyquist", mode="quadrature", max_order=np.int64(2))
+        self.check(ts.Grid.equiangular(5, 8), normalization="schmidt", basis="spheroidal_toroidal", radius=1)
+
+    @torch.random.fork_rng(devices=[])
+    def test_the_same_for_analyses_that_iterate(self):
+        self.check(ts.Grid.healpix(2, nested=True), radius=1)
+        self.check(ts.Grid.from_rings([80, 41, 0, -20, -66], 9, 5), mode="quadrature", iterations=2, radius=1)
 
     def test_anemoi_s_convention(self):
         """A Fourier transform of each ring, cut at its Nyquist order, and then Gauss's sum with P(0, 0) = 1."""

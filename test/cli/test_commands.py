@@ -46,7 +46,7 @@ class Validate(ProgramTest):
         ]:
             checks = {check["name"]: check for check in self.succeed("validate", *options, ranks=4)["checks"]}
             self.assertTrue(0 < checks[name]["rel"] < 1e-6)
-        self.assertLess(self.succeed("bench", "--grid", "H8", "--repeats", 2)["details"]["round_trip_error"], 1e-6)
+        self.assertLess(self.succeed("bench", "--grid", "H8", "--repeats", 2)["round_trip_error"], 1e-6)
 
     def test_a_whole_step_is_checked_in_a_models_arrays(self):
         for options, ranks in [

@@ -146,7 +146,6 @@ struct DrawnProblem {
     if (interpolates) options.mode = ts::AnalysisMode::interpolant;
     if (options.mode == ts::AnalysisMode::quadrature && draw.one_in(2))
       options.iterations = static_cast<int>(draw.between(1, 3));
-    // The limit of a fit is that of the default rule.
     if (options.mode == ts::AnalysisMode::exact && fits()) options.short_rings = ts::ShortRings::fold;
     is_exact = is_exact && !(interpolates && fits());
     if (is_tall) options.legendre = ts::LegendreMethod::butterfly;

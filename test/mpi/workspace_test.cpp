@@ -23,8 +23,9 @@ RANKS_CASE("transforms share the caller's workspace, and give the results of the
     }
     const Numbers left = numbers(workspace);
     CHECK(std::isnan(left.back()));
-    if (world_size() == 1 || (lends && device.is_cpu()))
-      CHECK(!std::ranges::all_of(left, [](double value) { return std::isnan(value); }));
+    // The CPU keeps only messages there, which nothing but MPI with lend_arrays may borrow.
+    const bool is_lent = world_size() == 1 || (lends && mesh.group().transport() == ts::TransportKind::mpi);
+    if (device.is_cpu()) CHECK(is_lent != std::ranges::all_of(left, [](double value) { return std::isnan(value); }));
 
     const ts::Tensor fields = resampled.make_grid({3});
     ts::Tensor found = resampled.make_coefficients({3});
@@ -34,6 +35,6 @@ RANKS_CASE("transforms share the caller's workspace, and give the results of the
     };
     CHECK_REFUSED_TOGETHER(analyze_in(common.workspace, 64), invalid_argument, "workspace_bytes is 64", "needs");
     CHECK_REFUSED_TOGETHER(analyze_in(workspace.view().slice(0, 1, 1).data(), bytes), invalid_argument, "misaligned");
-    CHECK_REFUSED_TOGETHER(analyze_in(found.view().data(), bytes), overlap, "workspace", "coefficients");
+    CHECK_REFUSED_TOGETHER(analyze_in(found.view().data(), bytes), overlap, "workspace shares");
   }
 }

@@ -62,7 +62,7 @@ TEST_CASE("all operations match direct sums on HEALPix and on any rings", "[refe
     longitudes[ring] = 17.3 * ring;
   }
   const ts::Grid spiral = ts::Grid::from_rings(latitudes, std::vector<Index>(20, 10), longitudes);
-  const ts::Grid one_ring = ts::Grid::from_rings({-30}, {7}, {45}, {0.7});
+  const ts::Grid one_ring = ts::Grid::from_rings({-30}, {7}, {45}, {1.9});
   for (const ts::Grid& grid : {ts::Grid::healpix(1), ts::Grid::healpix(3), ts::Grid::healpix(4, ts::PixelOrder::nested),
                                crooked_grid(), spiral, one_ring}) {
     check_against_direct_sums(grid, ts::Spectrum::triangular(11));

@@ -86,6 +86,19 @@ TEST_CASE("fine HEALPix grids recover the fields that are hardest for them", "[l
   }
 }
 
+TEST_CASE("float32 winds keep the promised accuracy at the limit of a grid without a pole", "[large]") {
+  Numbers latitudes(720);
+  for (int ring = 0; ring < 720; ++ring) latitudes[ring] = 90 - ring / 4.0;
+  const ts::Grid grid = ts::Grid::from_rings(latitudes, std::vector<Index>(720, 1440), Numbers(720));
+  const ts::Spectrum spectrum = ts::Spectrum::triangular(grid.max_exact_truncation());
+  ts::VectorSHT single(grid, spectrum, {.dtype = DType::f32});
+  ts::VectorSHT precise(grid, spectrum);
+  const ts::Tensor winds = whole_noise(single, Op::analysis, {2, 4});
+  CHECK(relative_error(numbers(apply(single, Op::analysis, winds)),
+                       numbers(apply(precise, Op::analysis, tensor(numbers(winds), winds.shape())))) <=
+        bound(DType::f32));
+}
+
 TEST_CASE("a truncation that cannot be fitted is refused with the limit", "[contracts]") {
   const auto plan = [](const ts::Grid& grid, Index truncation) {
     return ts::RealSHT(grid, ts::Spectrum::triangular(truncation));
@@ -96,7 +109,11 @@ TEST_CASE("a truncation that cannot be fitted is refused with the limit", "[cont
   CHECK((limit >= 5 && limit <= 10));
   for (const Index beyond : {limit + 1, Index{5000}})
     CHECK_REFUSED(plan(crooked_grid(), beyond), limit_exceeded, "reaches " + std::to_string(limit) + ";");
-  CHECK_REFUSED(plan(ts::Grid::from_rings({45, -45}, {4, 4}, {0, 0}, {-1, -1}), 0), limit_exceeded, "none");
+  CHECK_REFUSED(plan(ts::Grid::from_rings({1.2, 0, -1.2}, {8, 8, 8}, {0, 0, 0}), 2), limit_exceeded, "degrees");
+  for (const ts::ShortRings rule : {ts::ShortRings::nyquist, ts::ShortRings::ectrans}) {
+    CHECK_REFUSED(ts::RealSHT(crooked_grid(), ts::Spectrum::triangular(3), {.short_rings = rule}), invalid_argument,
+                  "needs all orders");
+  }
   CHECK_REFUSED(ts::RealSHT(crooked_grid(), ts::Spectrum::triangular(3), {.iterations = 3}), invalid_argument,
                 "needs mode quadrature");
 }
@@ -111,6 +128,8 @@ TEST_CASE("a custom grid keeps its rings, and weighs them by area", "[layout]") 
   CHECK(grid == ts::Grid::from_rings(grid.latitudes(), {1, 6, 2}, grid.first_longitudes(), grid.weights()));
   CHECK(grid != ts::Grid::from_rings(grid.latitudes(), {1, 6, 2}, {0, 30, 5}));
   CHECK(ts::Grid::healpix(2) != ts::Grid::healpix(2, ts::PixelOrder::nested));
+  const Numbers shares = ts::Grid::from_rings({45, 45, 45, -45}, {4, 4, 4, 4}, Numbers(4)).weights();
+  CHECK(largest_difference(shares, {1.0 / 3, 1.0 / 3, 1.0 / 3, 1}) <= 3e-16);
   const Numbers joined = ts::Grid::from_rings({70, std::nextafter(-70.0, 0)}, {4, 4}, {0, 0}).latitudes();
   CHECK(joined[0] == -joined[1]);
 }
@@ -124,6 +143,7 @@ TEST_CASE("rings that make no grid are refused", "[contracts]") {
   CHECK_REFUSED(Grid::from_rings({}, {}, {}), invalid_argument, "lengths");
   CHECK_REFUSED(Grid::from_rings({10, 0}, {4}, {0}), shape_mismatch, "latitudes has 2");
   CHECK_REFUSED(Grid::from_rings({10}, {4}, {0}, {1, 1}), shape_mismatch, "weights has 2");
+  CHECK_REFUSED(Grid::from_rings({10, 0}, {4, 4}, {0, 0}, {0.5, 0.5}), invalid_argument, "sum to 1;");
   CHECK_REFUSED(Grid::from_rings({10, 0}, {4, 0}, {0, 0}), invalid_argument, "lengths[1] is 0");
   CHECK_REFUSED(Grid::from_rings({10, 170}, {4, 4}, {0, 0}), invalid_argument, "latitudes[1] is 170", "-90 to 90");
   CHECK_REFUSED(Grid::from_rings({10, 20, 0}, {4, 4, 4}, {0, 0, 0}), invalid_argument, "latitudes[1] is 20 after 10");
