@@ -67,6 +67,7 @@ class OrderTables {
       : schedule_(plan.schedule), rows_(plan.schedule.ring_rows) {
     std::vector<Pair<T>> shifts;
     const OrderShifts made = order_shifts(plan, window);
+    shifts.reserve(made.shifts.size());
     for (const auto& [re, im] : made.shifts) shifts.push_back({static_cast<T>(re), static_cast<T>(im)});
     longitude_of_ = DeviceTable(made.longitude_of);
     shifts_ = DeviceTable(shifts);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "base/arithmetic.hpp"
@@ -12,7 +11,7 @@ namespace tesseral {
 /// Which points of a grid each rank owns. It is all that a schedule knows of how the grid is divided.
 class SegmentTable {
  public:
-  explicit SegmentTable(Grid grid) : grid_(std::move(grid)) {}
+  explicit SegmentTable(const Grid& grid) : grid_(grid) {}
 
   /// Adds the next rank.
   void add_rank(std::span<const Segment> segments);

@@ -97,7 +97,8 @@ Interval bound_eigenvalues(Index size, const SymmetricMap& map, double most_cond
     recurrence.diagonal.push_back(along);
     recurrence.beside.push_back(length);
     const Interval inner = recurrence.edges(0);
-    if (!(inner.low > 0 && inner.high <= most_condition * inner.low)) return {};
+    const bool well_conditioned = inner.low > 0 && inner.high <= most_condition * inner.low;  // false for a NaN
+    if (!well_conditioned) return {};
     if (length == 0) return inner;
     const Interval outer = recurrence.edges(static_cast<double>(size) / (chance * chance));
     // A tighter interval would save an iteration next to nothing.

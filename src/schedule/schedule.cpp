@@ -84,6 +84,7 @@ class Builder {
   // ring goes to the member that has its middle. Where rows own bands of latitude, most points so stay in their row.
   void assign_rings() {
     std::vector<Index> middles;
+    middles.reserve(problem_.rings.size());
     Index before = 0;
     for (const Ring& ring : problem_.rings)
       middles.push_back(std::exchange(before, before + ring.length) + ring.length / 2);

@@ -53,7 +53,7 @@ Layout gather_segments(const char* call, const Group& group, const Grid& grid, s
     check_cover(table);
     layout = segmented_layout(std::move(table), group.rank());
   });
-  return std::move(*layout);
+  return *layout;
 }
 
 }  // namespace tesseral

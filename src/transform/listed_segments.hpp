@@ -2,6 +2,7 @@
 
 #include "layout/segment_table.hpp"
 #include "tesseral/group.hpp"
+#include "tesseral/layout.hpp"
 
 namespace tesseral {
 

@@ -186,7 +186,7 @@ Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, c
   });
   if (!on_grid) on_grid = gather_segments(call, mesh.group(), grid, *options.segments);
   identity = static_cast<Index>(mix(hash, static_cast<std::uint64_t>(state_of(*on_grid).owners().fingerprint())) >> 1);
-  return {std::move(*on_grid), std::move(*in_spectrum)};
+  return {*on_grid, *in_spectrum};
 }
 
 }  // namespace tesseral
