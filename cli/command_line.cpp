@@ -88,7 +88,8 @@ class CommandBuilder {
   }
 
   CommandBuilder& suite() {
-    return choice("--suite", "The transform, the linear layers or both [sht]", {"sht", "linear", "all"},
+    return choice("--suite", "The transform, the spectral convolution, the linear layers or all [sht]",
+                  {"sht", "convolution", "linear", "all"},
                   [&options = options_](const std::string& v) { options.suite = v; });
   }
 
@@ -349,18 +350,22 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     throw InputError("--plot is \"" + options.plot + "\"; the plot is an SVG, so its name must end in .svg");
   // Nothing is analyzed, so any grid will do.
   if (options.command == "synthesize") options.mode = AnalysisMode::quadrature;
-  if (options.suite == "linear" && !options.inputs.empty()) throw InputError("--suite linear takes no FILE");
+  if (!options.runs("sht") && !options.inputs.empty()) throw InputError("--suite " + options.suite + " takes no FILE");
   const auto refuse_unused = [&](std::initializer_list<const char*> names, const char* cause) {
     for (const char* name : names) {
       const CLI::Option* option = app.get_subcommand(options.command)->get_option_no_throw(name);
       if (option != nullptr && option->count() > 0) throw InputError(std::string(name) + " has no effect " + cause);
     }
   };
-  if (options.suite == "sht") refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
+  if (!options.runs("linear")) refuse_unused({"--samples", "--features", "--hidden"}, "without --suite linear or all");
   if (options.suite == "linear")
     refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--winds", "--layout", "--fields", "--step",
                    "--ownership", "--legendre", "--iterations"},
                   "with --suite linear");
+  if (options.suite == "convolution") refuse_unused({"--winds", "--step"}, "with --suite convolution");
+  if (options.suite == "convolution" && options.command == "validate")
+    refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--fields", "--legendre", "--iterations"},
+                  "with --suite convolution, which has sizes of its own");
   if (!options.step) refuse_unused({"--block-length"}, "without --step");
   if (options.inputs.empty()) refuse_unused({"--fill", "--skip-incomplete"}, "without a FILE");
   return options;

@@ -19,6 +19,8 @@ class InputError : public std::runtime_error {
 
 /// What the command line says. Each command has its own defaults for what is left out.
 struct Options {
+  bool runs(std::string_view one_suite) const { return suite == one_suite || suite == "all"; }
+
   std::string command;
   std::vector<std::string> inputs;
   std::string output;
@@ -83,6 +85,11 @@ std::pair<std::string, Index> parse_selection(const std::string& typed);
 /// The truncation and orders that the options ask for, by default the highest exact ones in an analysis on `grid`
 /// in their mode, and at most `most`.
 Spectrum spectrum_for(const Options& options, const Grid& grid, Index most = Spectrum::max_truncation);
+
+/// The options' layout, or the nearest one that a convolution takes.
+inline SpectralLayout convolution_layout(const Options& options) {
+  return options.layout == SpectralLayout::rectangular ? options.layout : SpectralLayout::packed;
+}
 
 struct SyntheticCase {
   Grid grid;

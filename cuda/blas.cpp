@@ -1,5 +1,6 @@
 #include "blas.hpp"
 
+#include <complex>
 #include <map>
 #include <mutex>
 
@@ -17,6 +18,7 @@ void check_blas(cublasStatus_t status, const char* call) {
 
 cudaDataType blas_type(DType dtype) {
   if (dtype == DType::f16) return CUDA_R_16F;
+  if (dtype != real_of(dtype)) return by_precision(real_of(dtype), CUDA_C_32F, CUDA_C_64F);
   return dtype == DType::bf16 ? CUDA_R_16BF : by_precision(dtype, CUDA_R_32F, CUDA_R_64F);
 }
 
@@ -50,9 +52,9 @@ void Blas::multiply(const BlasProduct& product, Stream stream) const {
   // Setting the stream resets the workspace.
   check_blas(cublasSetStream(handle, native(stream)), "cublasSetStream");
   check_blas(cublasSetWorkspace(handle, workspace_, workspace_bytes_), "cublasSetWorkspace");
-  const DType sums = accumulation_of(product.dtype);
+  const DType sums = accumulation_of(real_of(product.dtype));
   // Otherwise cuBLAS may add the parts of a split sum in the result's narrow type.
-  const bool is_narrow = sums != product.dtype;
+  const bool is_narrow = sums != real_of(product.dtype);
   check_blas(
       cublasSetMathMode(handle, is_narrow ? CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION : CUBLAS_DEFAULT_MATH),
       "cublasSetMathMode");
@@ -60,12 +62,14 @@ void Blas::multiply(const BlasProduct& product, Stream stream) const {
   const cublasComputeType_t compute = by_precision(
       sums, product.allow_tf32 && !is_narrow ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F);
   with_precision(sums, [&]<class T>(T) {
-    const T one = 1;
-    const T beta = product.accumulate ? 1 : 0;
+    // A real product reads only their real parts.
+    alignas(2 * sizeof(T)) const std::complex<T> one = 1;
+    alignas(2 * sizeof(T)) const std::complex<T> beta = product.accumulate ? 1 : 0;
+    const cublasOperation_t turned = product.dtype == real_of(product.dtype) ? CUBLAS_OP_T : CUBLAS_OP_C;
     const auto& [a, b, c] = std::tie(product.a, product.b, product.c);
     check_blas(
         cublasGemmStridedBatchedEx(
-            handle, a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N, b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+            handle, a.transposed ? turned : CUBLAS_OP_N, b.transposed ? turned : CUBLAS_OP_N,
             static_cast<int>(product.m), static_cast<int>(product.n), static_cast<int>(product.k), &one, a.data, type,
             static_cast<int>(a.leading), a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride,
             &beta, const_cast<void*>(c.data), product.widens ? blas_type(sums) : type, static_cast<int>(c.leading),

@@ -10,7 +10,7 @@ namespace tesseral::cuda {
 struct BlasMatrix {
   const void* data = nullptr;
   Index leading = 1;
-  bool transposed = false;
+  bool transposed = false;  ///< A complex matrix is then conjugated too.
   Index batch_stride = 0;
 };
 

@@ -133,6 +133,23 @@ class CudaBackend final : public Backend, private DeviceLinks {
                            stream);
   }
 
+  // One call takes all degrees of a group.
+  void multiply_batches(const BatchedProduct& product, Stream stream) override {
+    const DeviceScope scope(device_);
+    if (product.is_narrow) return multiply_narrow(product, stream);
+    const Shape& shape = product.c.shape();
+    for (Index group = 0; group < shape[1]; ++group) {
+      const auto operand = [&](const ConstView& all, bool is_adjoint) {
+        const ConstView first = all.select(0, 0).select(0, group);
+        return BlasMatrix{first.data(), matrix_form(first).value().leading, is_adjoint, all.strides()[0]};
+      };
+      blas_.value().multiply({product.c.dtype(), shape[3], shape[2], product.inner(),
+                              operand(product.b, product.b_is_adjoint), operand(product.a, product.a_is_adjoint),
+                              operand(product.c, false), product.accumulates, shape[0], false, product.allow_tf32},
+                             stream);
+    }
+  }
+
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
                         Stream stream) override {
     const DeviceScope scope(device_);

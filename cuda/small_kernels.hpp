@@ -13,6 +13,7 @@ void add(const ConstView& source, const View& target, Stream stream);
 void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream);
 void scale(const View& target, Index factor, Stream stream);
 
+void multiply_narrow(const BatchedProduct& product, Stream stream);
 void scale_degrees(const DegreeScaling& job, Stream stream);
 void sum_products(const DegreeProducts& job, Stream stream);
 

@@ -139,6 +139,11 @@ struct Launch {
 
 }  // namespace
 
+void multiply_narrow(const BatchedProduct& product, Stream stream) {
+  launch_narrow(product,
+                [&](const auto& kernel) { for_each_index(stream, {kernel.length, kernel.lines}, Warp::row, kernel); });
+}
+
 void scale_degrees(const DegreeScaling& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
 void sum_products(const DegreeProducts& job, Stream stream) { run_kernel_of(job, Launch{stream}); }
 

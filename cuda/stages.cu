@@ -108,10 +108,12 @@ class Stages final : public TransformStages {
     eastward_.apply(direction, sources, summed, reinterpret_cast<T*>(fourier), reinterpret_cast<T*>(derived), stream);
   }
 
-  void drop_orders(Index series, std::byte* fourier, Stream stream) override {
+  void drop_orders(bool is_of_synthesis, Index series, std::byte* fourier, Stream stream) override {
     const DeviceScope scope(device_);
-    for_each_index(stream, {series, std::ssize(schedule_.dropping_rings), most_dropped_orders(schedule_)}, Warp::row,
-                   DropOrders<T>{{ring_rows_.data(), reinterpret_cast<T*>(fourier), series}, dropping_rings_.data()});
+    for_each_index(
+        stream, {series, std::ssize(schedule_.dropping_rings), most_dropped_orders(schedule_)}, Warp::row,
+        DropOrders<T>{
+            {ring_rows_.data(), reinterpret_cast<T*>(fourier), series}, dropping_rings_.data(), is_of_synthesis});
   }
 
   void fold_orders(Index series, std::byte* fourier, Stream stream) override {
@@ -135,6 +137,14 @@ class Stages final : public TransformStages {
                          Stream stream) override {
     const DeviceScope scope(device_);
     coefficients_.move(direction, team, coefficients, reinterpret_cast<T*>(spectral), stream);
+  }
+
+  void move_by_degree(Direction direction, const DegreeMajorFields& spectra, std::byte* spectral,
+                      Stream stream) override {
+    const DeviceScope scope(device_);
+    launch_move<false>(direction, spectra, reinterpret_cast<T*>(spectral), [&](const auto& kernel) {
+      for_each_index(stream, {spectra.chunk.size(), spectra.rows}, Warp::row, kernel);
+    });
   }
 
  private:

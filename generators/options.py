@@ -36,6 +36,7 @@ MADE = (
     Made("Group", "GroupOptions", ("GroupOptions",)),
     Made("Grid", "GridOptions", ("GridOptions",)),
     Made("Transform", "TransformOptions", ("TransformOptions", "SpectrumOptions"), SPECTRUM_EXTRAS),
+    Made("Spectral convolution", "ConvolutionOptions", ("ConvolutionOptions",)),
     Made("Column layer", "ColumnOptions", ("ColumnOptions",)),
     Made("Row layer", "RowOptions", ("RowOptions",)),
     Made("LM head, in Python", "HeadOptions", ("LMHeadOptions",)),

@@ -20,6 +20,7 @@ native_sources = files(
   '../src/c/settings.cpp',
   'native/arrays.cpp',
   'native/collectives.cpp',
+  'native/convolutions.cpp',
   'native/groups.cpp',
   'native/host_communicator.cpp',
   'native/in_library.cpp',

@@ -32,6 +32,7 @@ library_parts = {
   ),
   'c': files(
     'c/call.cpp',
+    'c/convolutions.cpp',
     'c/field_sets.cpp',
     'c/grids.cpp',
     'c/groups.cpp',
@@ -89,6 +90,10 @@ library_parts = {
   ),
   'mpi': has_mpi ? files('mpi/entry_points.cpp', 'mpi/mpi_communicator.cpp') : files('mpi/absent.cpp'),
   'transform': files(
+    'convolution/channel_mixer.cpp',
+    'convolution/convolution.cpp',
+    'convolution/convolution_passes.cpp',
+    'convolution/degree_major.cpp',
     'schedule/chunks.cpp',
     'schedule/itinerary.cpp',
     'schedule/problem.cpp',
@@ -117,7 +122,7 @@ library_parts = {
 private_includes = include_directories('.')
 options_generator = find_program('../generators/options.py')
 option_headers = []
-foreach name : ['grid', 'group', 'linear', 'lm_head', 'spectrum', 'transform']
+foreach name : ['grid', 'group', 'linear', 'lm_head', 'spectral_convolution', 'spectrum', 'transform']
   option_headers += files('../include/tesseral' / name + '.hpp')
 endforeach
 configure_file(

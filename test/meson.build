@@ -74,6 +74,7 @@ mpi_tests = executable(
   'mpi_tests',
   'mpi/checkpoint_test.cpp',
   'mpi/collectives_test.cpp',
+  'mpi/convolution_test.cpp',
   'mpi/entry_points_test.cpp',
   'mpi/faults_test.cpp',
   'mpi/kernel_shapes_test.cpp',

@@ -17,6 +17,7 @@ USES = {
     "cpu": ["backend"],
     "device": ["cpu"],
     "transform": ["comm"],
+    "convolution": ["transform"],
     "layers": ["comm"],
     "c": ["base"],
     "mpi": ["comm", "c"],

@@ -1,6 +1,7 @@
 #include <sched.h>
 
 #include <cstring>
+#include <utility>
 
 #include "bench/timing.hpp"
 #include "commands.hpp"
@@ -26,9 +27,14 @@ bool bench(const Job& job) {
   std::string lines =
       oversubscribed ? "Oversubscribed: there are more threads than cores, so these times do not show scaling.\n" : "";
   bool passed = true;
-  if (job.options().suite != "linear") passed = (job.options().step ? bench_step : bench_transform)(job, report, lines);
-  if (job.options().suite == "all") lines += '\n';
-  if (job.options().suite != "sht") passed = bench_layers(job, report, lines) && passed;
+  const char* gap = "";
+  for (const auto& [name, suite] : {std::pair("sht", job.options().step ? &bench_step : &bench_transform),
+                                    {"convolution", &bench_convolution},
+                                    {"linear", &bench_layers}}) {
+    if (!job.options().runs(name)) continue;
+    lines += std::exchange(gap, "\n");
+    passed = suite(job, report, lines) && passed;
+  }
   report["passed"] = passed;
   job.print(report, lines);
   return passed;

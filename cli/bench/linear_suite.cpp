@@ -1,7 +1,5 @@
 #include <cblas.h>
 
-#include <cmath>
-
 #include "arrays.hpp"
 #include "bench/timing.hpp"
 #include "tesseral/detail/dispatch.hpp"
@@ -37,18 +35,13 @@ void bare_gemm(const Tensor& a, CBLAS_TRANSPOSE as_a, const Tensor& b, CBLAS_TRA
   });
 }
 
-/// <y - b, dy> = <x, dx> = <W, dW> holds for a linear map and its transposes, summed over the ranks that divide each.
+/// The bias is taken out of y, and an array that all ranks have counts once.
 bool gradients_are_consistent(const Job& job, const ParallelLinear& layer, const Arrays& arrays, bool divides_inputs) {
   const double share = 1.0 / job.world().size();
-  const std::array<double, 4> own{
+  const std::array own{
       (dot(arrays.y, arrays.dy) - dot(arrays.parameters.bias, arrays.gradients.bias)) * (divides_inputs ? share : 1),
-      dot(arrays.x, arrays.dx) * (divides_inputs ? 1 : share), dot(arrays.parameters.weight, arrays.gradients.weight),
-      dot(arrays.y, arrays.y)};
-  Tensor sums = Tensor::copy_of({own.data(), {4}}, job.world().device());
-  all_reduce(job.world(), sums, sums);
-  const std::vector<double> all = reals_of(sums);
-  const double tolerance = (by_precision(layer.dtype(), 1e-4, 1e-11))*std::sqrt(all[3]);
-  return std::abs(all[0] - all[1]) <= tolerance && std::abs(all[0] - all[2]) <= tolerance;
+      dot(arrays.x, arrays.dx) * (divides_inputs ? 1 : share), dot(arrays.parameters.weight, arrays.gradients.weight)};
+  return are_adjoint(job, own, dot(arrays.y, arrays.y), layer.dtype());
 }
 
 bool bench_layer(const Job& job, const std::string& name, const ParallelLinear& layer, Index samples, Json& report,

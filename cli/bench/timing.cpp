@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 
 namespace tesseral::cli {
 namespace {
@@ -26,6 +27,15 @@ double timed(const Job& job, const std::function<void()>& work) {
   work();
   job.world().synchronize();
   return ranks::maximum(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+bool are_adjoint(const Job& job, const std::array<double, 3>& products, double squares, DType dtype) {
+  const std::array own{products[0], products[1], products[2], squares};
+  Tensor sums = Tensor::copy_of({own.data(), {4}}, job.world().device());
+  all_reduce(job.world(), sums, sums);
+  const std::vector<double> all = reals_of(sums);
+  const double tolerance = by_precision(dtype, 1e-4, 1e-11) * std::sqrt(all[3]);
+  return std::abs(all[0] - all[1]) <= tolerance && std::abs(all[0] - all[2]) <= tolerance;
 }
 
 void Timings::add(const Job& job, const std::function<void(const Execution&)>& call) {

@@ -27,9 +27,14 @@ class Timings {
   std::vector<Profile> profiles_;
 };
 
+/// Whether <y, dy> = <x, dx> = <W, dW>, as for a linear map and its transposes. These three, and <y, y>, are this
+/// rank's terms. Collective.
+bool are_adjoint(const Job& job, const std::array<double, 3>& products, double squares, DType dtype);
+
 // Each suite adds to the report and to its lines, and returns whether its results were right.
 bool bench_transform(const Job& job, Json& report, std::string& lines);
 bool bench_step(const Job& job, Json& report, std::string& lines);
+bool bench_convolution(const Job& job, Json& report, std::string& lines);
 bool bench_layers(const Job& job, Json& report, std::string& lines);
 
 }  // namespace tesseral::cli

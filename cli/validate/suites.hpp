@@ -8,6 +8,7 @@ namespace tesseral::cli {
 
 void check_transform(const Job& job, bool winds, Report& report);
 void check_step(const Job& job, Report& report);
+void check_convolutions(const Job& job, Report& report);
 void check_layers(const Job& job, Report& report);
 
 }  // namespace tesseral::cli

@@ -8,11 +8,12 @@ bool validate(const Job& job) {
   const Options& options = job.options();
   if (options.step) {
     check_step(job, report);
-  } else if (options.suite != "linear") {
+  } else if (options.runs("sht")) {
     check_transform(job, options.winds, report);
     if (options.suite == "all" && !options.winds && options.inputs.empty()) check_transform(job, true, report);
   }
-  if (job.options().suite != "sht") check_layers(job, report);
+  if (options.runs("convolution")) check_convolutions(job, report);
+  if (options.runs("linear")) check_layers(job, report);
   job.print(report.json(job.world().size()), options.brief ? report.brief() : report.table());
   return job.from_root([&] { return report.passed(); });
 }

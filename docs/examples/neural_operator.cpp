@@ -1,6 +1,6 @@
 // Trains a small spherical neural operator on an h x w x tp = 2 x 2 x 2 mesh, beside the same model on one rank.
 //
-//     analysis -> a weight for each channel and degree -> synthesis -> column layer -> GELU -> row layer
+//     spectral convolution -> column layer -> GELU -> row layer
 //
 // Fields are [batch, channel, lat, lon], divided over h x w. The hidden channels are divided over tp.
 
@@ -35,12 +35,10 @@ double gelu_slope(double x) {
   return std::erfc(-x / std::numbers::sqrt2) / 2 + x * std::exp(-x * x / 2) / std::sqrt(2 * std::numbers::pi);
 }
 
-/// Gradient descent with momentum, for one tensor that all ranks of `sphere` hold.
+/// Gradient descent with momentum, for one tensor.
 class Descent {
  public:
-  void step(const ts::Group& sphere, ts::Tensor& parameter, ts::Tensor& gradient) {
-    // Each rank has seen only its own points or coefficients.
-    ts::all_reduce(sphere, gradient, gradient);
+  void step(ts::Tensor& parameter, ts::Tensor& gradient) {
     velocity_.resize(values(gradient).size());
     for (std::size_t i = 0; i < velocity_.size(); ++i) {
       velocity_[i] = 0.9 * velocity_[i] + values(gradient)[i];
@@ -61,25 +59,26 @@ std::vector<double> train(const ts::Mesh& mesh) {
   const ts::RowParallelLinear down(mesh.group("tp"), hidden, channels, {.feature_dim = 1});
   ts::Parameters up_parameters = up.make_parameters(ts::Init::kaiming_uniform(1));
   ts::Parameters down_parameters = down.make_parameters(ts::Init::kaiming_uniform(2));
-  ts::Tensor filter({channels, truncation + 1}, ts::DType::f64);
-  std::ranges::fill(values(filter), 1);
-
-  // Calls visit(i, field, l, m) for each coefficient of this rank.
-  const ts::Block block = sht.coefficient_layout().block();
-  const auto for_each_coefficient = [&](const auto& visit) {
-    const Index size = block.count.elements();
-    for (Index i = 0; i < batch * channels * size; ++i)
-      visit(i, i / size, block.offset[0] + i % size / block.count[1], block.offset[1] + i % block.count[1]);
-  };
-  const auto filter_index = [](Index field, Index l) { return field % channels * (truncation + 1) + l; };
+  const ts::SpectralConvolution convolution(sht, sht, channels, channels, {.complex_weights = false});
+  // Each degree's matrix starts as the identity.
+  ts::Tensor weight = convolution.make_weight();
+  for (Index i = 0; i < weight.shape().elements(); ++i)
+    values(weight)[i] = i / channels % channels == i % channels ? 1 : 0;
+  ts::Tensor weight_gradient = convolution.make_weight();
+  ts::Tensor saved = convolution.make_saved({batch});
 
   // The model learns to diffuse its input and squash the result.
   ts::Tensor a = sht.make_coefficients({batch, channels});
   ts::Tensor filtered = sht.make_coefficients({batch, channels});
-  for_each_coefficient([&](Index i, Index field, Index l, Index m) {
+  const ts::Block block = sht.coefficient_layout().block();
+  const Index size = block.count.elements();
+  for (Index i = 0; i < batch * channels * size; ++i) {
+    const Index field = i / size;
+    const Index l = block.offset[0] + i % size / block.count[1];
+    const Index m = block.offset[1] + i % block.count[1];
     values<Complex>(a)[i] = std::polar(0.3, static_cast<double>((field + 1) * (field + 7 * l * l + 3 * m * m + l * m)));
     values<Complex>(filtered)[i] = values<Complex>(a)[i] * std::exp(-static_cast<double>(l * (l + 1)) / 60);
-  });
+  }
   ts::Tensor x = sht.make_grid({batch, channels});
   ts::Tensor target = sht.make_grid({batch, channels});
   sht.synthesis(a, x);
@@ -91,23 +90,18 @@ std::vector<double> train(const ts::Mesh& mesh) {
   ts::Tensor before = sht.make_grid({batch, up.output_width()});
   ts::Tensor after = sht.make_grid({batch, up.output_width()});
   ts::Tensor hidden_gradient = sht.make_grid({batch, up.output_width()});
-  ts::Tensor filter_gradient(filter.shape(), ts::DType::f64);
   ts::Parameters up_gradients = up.make_parameters();
   ts::Parameters down_gradients = down.make_parameters();
   std::array<Descent, 5> descents;
   std::vector<double> losses;
   const auto points = static_cast<double>(batch * channels * sht.grid().points());
   for (int step = 0; step < steps; ++step) {
-    sht.analysis(x, a);
-    for_each_coefficient([&](Index i, Index field, Index l, Index) {
-      values<Complex>(filtered)[i] = values<Complex>(a)[i] * values(filter)[filter_index(field, l)];
-    });
-    sht.synthesis(filtered, smooth);
+    convolution.forward(x, weight, smooth, saved);
     up.forward(smooth, up_parameters, before);
     std::ranges::transform(values(before), values(after).begin(), gelu);
     down.forward(after, down_parameters, y);
 
-    // The mean squared error. From here on, y and `filtered` hold their own gradients.
+    // The mean squared error. From here on, y holds gradients.
     double loss = 0;
     for (std::size_t i = 0; i < values(y).size(); ++i) {
       const double error = values(y)[i] - values(target)[i];
@@ -121,18 +115,17 @@ std::vector<double> train(const ts::Mesh& mesh) {
     down.backward(after, down_parameters, y, down_gradients, hidden_gradient);
     for (std::size_t i = 0; i < values(before).size(); ++i) values(hidden_gradient)[i] *= gelu_slope(values(before)[i]);
     up.backward(smooth, up_parameters, hidden_gradient, up_gradients, y);
-    sht.adjoint_synthesis(y, filtered);
-    std::ranges::fill(values(filter_gradient), 0);
-    for_each_coefficient([&](Index i, Index field, Index l, Index) {
-      values(filter_gradient)[filter_index(field, l)] +=
-          (std::conj(values<Complex>(a)[i]) * values<Complex>(filtered)[i]).real();
-    });
+    convolution.backward(saved, weight, y, weight_gradient, {});
 
-    descents[0].step(sphere, filter, filter_gradient);
-    descents[1].step(sphere, up_parameters.weight, up_gradients.weight);
-    descents[2].step(sphere, up_parameters.bias, up_gradients.bias);
-    descents[3].step(sphere, down_parameters.weight, down_gradients.weight);
-    descents[4].step(sphere, down_parameters.bias, down_gradients.bias);
+    // The convolution sums its own gradient. The layers have seen only this rank's points.
+    for (ts::Tensor* gradient :
+         {&up_gradients.weight, &up_gradients.bias, &down_gradients.weight, &down_gradients.bias})
+      ts::all_reduce(sphere, *gradient, *gradient);
+    descents[0].step(weight, weight_gradient);
+    descents[1].step(up_parameters.weight, up_gradients.weight);
+    descents[2].step(up_parameters.bias, up_gradients.bias);
+    descents[3].step(down_parameters.weight, down_gradients.weight);
+    descents[4].step(down_parameters.bias, down_gradients.bias);
   }
   return losses;
 }

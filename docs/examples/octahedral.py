@@ -1,4 +1,4 @@
-"""Transforms on an octahedral grid, with the numbers of anemoi's SphericalHarmonicTransform and its inverse."""
+"""Transforms on an octahedral grid, with ECMWF's convention."""
 
 import torch
 
@@ -6,9 +6,7 @@ import tesseral as ts
 from tesseral.torch import Analysis, Synthesis
 
 grid = ts.Grid.octahedral(32)
-analysis = Analysis(grid, 31, normalization="four_pi", phase=False, mode="quadrature", short_rings="nyquist")
-synthesis = Synthesis(grid, 31, normalization="four_pi", phase=False, mode="quadrature", short_rings="nyquist")
-coefficients = 4 * torch.pi * analysis(torch.ones(5, grid.points))
-fields = synthesis(coefficients / (4 * torch.pi))
+analysis, synthesis = Analysis(grid, 31, preset="ecmwf"), Synthesis(grid, 31, preset="ecmwf")
+fields = synthesis(analysis(torch.ones(5, grid.points)))
 
 torch.testing.assert_close(fields, torch.ones(5, grid.points))

@@ -34,13 +34,14 @@ class Network(torch.nn.Module):
         super().__init__()
         self.up = tt.ColumnParallelLinear(channels, hidden, group=tp, feature_dim=1, seed=1)
         self.down = tt.RowParallelLinear(hidden, channels, group=tp, feature_dim=1, seed=2)
-        self.filter = torch.nn.Parameter(torch.ones(len(self.up.shard_features()[0]), sht.lmax_local, 1))
+        self.convolution = tt.SpectralConv(sht, isht, hidden, hidden, mesh=mesh, channel_axis="tp", seed=3)
+        self.embedding = torch.nn.Parameter(torch.zeros(len(self.up.shard_features()[0]), sht.nlat_local, 1))
         by_channel = 0, tp, ts.Partition.balanced(hidden, tp.size)
-        by_degree = 1, mesh.group("h"), ts.Partition.balanced(sht.lmax, mesh.size("h"))
-        tt.declare_shard(self, "filter", by_channel, by_degree)
+        by_latitude = 1, mesh.group("h"), ts.Partition.balanced(sht.nlat, mesh.size("h"))
+        tt.declare_shard(self, "embedding", by_channel, by_latitude)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        y: torch.Tensor = self.down(isht(sht(self.up(x)) * self.filter).tanh())
+        y: torch.Tensor = self.down((self.convolution(self.up(x)) + self.embedding).tanh())
         return y
 
 
@@ -61,9 +62,9 @@ for step in range(state["step"], arguments.steps):
     loss = tt.all_reduce(sphere.group(), (network(x) - target).square().sum() / whole.numel(), gradient="identity")
     optimizer.zero_grad()
     loss.backward()
-    # The whole sphere shares the layers, and the ranks along w share a part of the filter.
-    for parameter in network.parameters():
-        replicas = mesh.group("w") if parameter is network.filter else sphere.group()
+    # The convolution sums its own gradient. The whole sphere shares the layers, and the ranks along w the embedding.
+    for parameter in [*network.up.parameters(), *network.down.parameters(), network.embedding]:
+        replicas = mesh.group("w") if parameter is network.embedding else sphere.group()
         ts.collectives.all_reduce(replicas, parameter.grad, out=parameter.grad)
     torch.nn.utils.clip_grad_norm_(network.parameters(), 0.2)
     optimizer.step()

@@ -7,7 +7,7 @@ import torch
 from mpi4py import MPI
 
 import tesseral as ts
-from tesseral.torch import ColumnParallelLinear, InverseRealSHT, RealSHT, RowParallelLinear, declare_shard
+from tesseral.torch import ColumnParallelLinear, InverseRealSHT, RealSHT, RowParallelLinear, SpectralConv
 
 torch.set_num_threads(1)
 torch.manual_seed(0)
@@ -22,13 +22,12 @@ class Network(torch.nn.Module):
         super().__init__()
         self.up = ColumnParallelLinear(channels, hidden, group=tp, feature_dim=1)
         self.down = RowParallelLinear(hidden, channels, group=tp, feature_dim=1)
-        self.filter = torch.nn.Parameter(torch.ones(len(self.up.shard_features()[0]), sht.lmax_local, 1))
-        by_channel = 0, tp, ts.Partition.balanced(hidden, tp.size)
-        by_degree = 1, mesh.group("h"), ts.Partition.balanced(sht.lmax, mesh.size("h"))
-        declare_shard(self, "filter", by_channel, by_degree)
+        self.filter = SpectralConv(
+            sht, isht, hidden, hidden, groups=hidden, complex_weights=False, mesh=mesh, channel_axis="tp"
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        y: torch.Tensor = self.down(isht(sht(self.up(x)) * self.filter))
+        y: torch.Tensor = self.down(self.filter(self.up(x)))
         return y
 
 

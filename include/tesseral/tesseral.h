@@ -1,5 +1,5 @@
-/* The C interface to transforms, spectral operators, and column and row layers. The C++ headers say what each
- * operation computes.
+/* The C interface to transforms, spectral operators, column and row layers, and convolutions. The C++ headers say what
+ * each operation computes.
  *
  * A function that can fail returns a status, and leaves the cause in tesseral_error_text(). A collective call returns
  * the same status on every rank, unless the handle of the group, mesh or object that it is called on is null.
@@ -384,6 +384,42 @@ TESSERAL_API tesseral_status tesseral_linear_backward(const tesseral_linear* lay
                                                       const tesseral_view* dy, const tesseral_view* weight_gradient,
                                                       const tesseral_view* bias_gradient, const tesseral_view* dx,
                                                       int accumulate, void* stream);
+
+/* ---- Spectral convolutions ---- */
+
+typedef struct tesseral_convolution tesseral_convolution;
+
+/* Between two transforms of scalars, which may be one. With `mesh` and `channel_axis` null, the channels are not
+ * divided. Collective over `mesh`, or else over that of the transforms. */
+TESSERAL_API tesseral_status tesseral_convolution_create(const tesseral_transform* from, const tesseral_transform* to,
+                                                         int64_t in_channels, int64_t out_channels,
+                                                         const tesseral_mesh* mesh, const char* channel_axis,
+                                                         const tesseral_options* options,
+                                                         tesseral_convolution** convolution);
+TESSERAL_API void tesseral_convolution_destroy(tesseral_convolution* convolution);
+
+/* The channels of x and y on this rank. `saved` is [saved_lines, ..., channels of x], with the weight's dtype. */
+TESSERAL_API tesseral_status tesseral_convolution_query(const tesseral_convolution* convolution,
+                                                        tesseral_feature_run* inputs, tesseral_feature_run* outputs,
+                                                        int64_t* saved_lines);
+/* This rank's part of the weight [degrees, groups, inputs, outputs], in arrays of `capacity` entries, at least 4. */
+TESSERAL_API tesseral_status tesseral_convolution_weight_block(const tesseral_convolution* convolution,
+                                                               int64_t capacity, int64_t* offsets, int64_t* counts,
+                                                               int64_t* stored);
+TESSERAL_API tesseral_status tesseral_convolution_initialize(const tesseral_convolution* convolution,
+                                                             const tesseral_view* weight, tesseral_init_kind init,
+                                                             uint64_t seed);
+/* `saved` may be null. Collective, like the next one. */
+TESSERAL_API tesseral_status tesseral_convolution_forward(const tesseral_convolution* convolution,
+                                                          const tesseral_view* x, const tesseral_view* weight,
+                                                          const tesseral_view* y, const tesseral_view* saved,
+                                                          void* stream);
+/* A gradient that is not needed may be null. Unless `accumulate` is 0, that of the weight is added to. */
+TESSERAL_API tesseral_status tesseral_convolution_backward(const tesseral_convolution* convolution,
+                                                           const tesseral_view* saved, const tesseral_view* weight,
+                                                           const tesseral_view* dy,
+                                                           const tesseral_view* weight_gradient,
+                                                           const tesseral_view* dx, int accumulate, void* stream);
 
 /* NOLINTEND(modernize-use-using, readability-identifier-naming) */
 #ifdef __cplusplus

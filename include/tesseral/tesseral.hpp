@@ -11,5 +11,6 @@
 #include "tesseral/model_sht.hpp"
 #include "tesseral/real_sht.hpp"
 #include "tesseral/scatter.hpp"
+#include "tesseral/spectral_convolution.hpp"
 #include "tesseral/spectral_operators.hpp"
 #include "tesseral/vector_sht.hpp"

@@ -51,6 +51,7 @@ enum class ShortRings {
   fold = 0,     ///< It folds back, so that synthesis gives true point values.
   nyquist = 1,  ///< A ring of n points drops the orders above n / 2.
   ectrans = 2,  ///< A ring drops the orders that ecTrans drops.
+  irfft = 3,    ///< As nyquist, and synthesis counts a ring's order n / 2 once, as an inverse real FFT and anemoi do.
 };
 
 /// How the CPU takes the Legendre sums. A GPU always takes them directly.
@@ -137,13 +138,15 @@ class TESSERAL_API Transform {
   /// ModelSHT the fields of all grid arrays.
   MemoryUse memory_use(Index fields) const;
 
+  struct State;
+
  private:
   friend class RealSHT;
   friend class VectorSHT;
   friend class ModelSHT;
   friend class SpectralOperators;
+  friend struct Internals;
 
-  struct State;
   enum class Kind { scalars, winds, model };
 
   Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectrum, const TransformOptions& options, Kind kind);
@@ -154,7 +157,7 @@ class TESSERAL_API Transform {
   static Mesh serial_mesh();
   State& state() const;
 
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace tesseral

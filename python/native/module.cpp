@@ -13,4 +13,5 @@ NB_MODULE(_native, module) {
   bind_transforms(module);
   bind_collectives(module);
   bind_layers(module);
+  bind_convolutions(module);
 }

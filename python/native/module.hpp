@@ -36,6 +36,9 @@ using Extents = std::vector<Index>;
 // NOLINTNEXTLINE(performance-no-int-to-ptr)
 inline Execution on(Stream stream, bool tf32 = false) { return {reinterpret_cast<void*>(stream), nullptr, tf32}; }
 inline Extents extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
+inline std::tuple<Extents, Extents, Extents> extents(const Block& block) {
+  return {extents(block.offset), extents(block.count), extents(block.stored)};
+}
 
 /// The communicator whose calls go to an object with the same methods, such as _gloo.py has. It needs the GIL.
 std::shared_ptr<HostCommunicator> host_communicator(const nb::object& link);
@@ -45,5 +48,6 @@ void bind_groups(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_collectives(nb::module_& module);
 void bind_layers(nb::module_& module);
+void bind_convolutions(nb::module_& module);
 
 }  // namespace tesseral::python

@@ -121,11 +121,7 @@ void bind_layout(nb::module_& module) {
       .def_prop_ro("is_segmented", &Layout::is_segmented)
       .def_prop_ro("divides_levels", &Layout::divides_levels)
       .def("global_shape", [](const Layout& layout) { return extents(layout.global_shape()); })
-      .def("block",
-           [](const Layout& layout, int rank) {
-             const Block block = layout.block(rank);
-             return std::tuple(extents(block.offset), extents(block.count), extents(block.stored));
-           })
+      .def("block", [](const Layout& layout, int rank) { return extents(layout.block(rank)); })
       .def("orders",
            [](const Layout& layout, int rank) {
              std::vector<std::tuple<Index, Index, Index>> runs;

@@ -6,6 +6,7 @@
 from . import _bundled, _native, collectives  # noqa: F401
 from ._arrays import copy
 from ._checkpoint import CheckpointEntry, load_safetensors, save_safetensors
+from ._convolution import SpectralConvolution
 from ._errors import Error
 from ._grid import Grid
 from ._group import Group, Mesh
@@ -39,6 +40,7 @@ __all__ = [
     "Scalars",
     "Segment",
     "Sharding",
+    "SpectralConvolution",
     "SpectralOperators",
     "Transform",
     "VectorSHT",

@@ -9,7 +9,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from . import _hosts, _native, _streams
@@ -163,6 +163,12 @@ class Group:
             except Exception as fault:
                 self._share(call, kind, fault)
                 raise
+
+    @contextmanager
+    def _calling(self, call: str, kind: CallKind) -> Iterator[None]:
+        """The same, for a block that gives a GPU's stream work on the caller's arrays."""
+        with self._together(call, kind), nullcontext() if self._gpu is None else _streams.holding(self._native):
+            yield
 
     @property
     def rank(self) -> int:

@@ -33,6 +33,13 @@ def views(parameters: Parameters, stream: int = 0, writable: bool = False) -> tu
     return view("weight", parameters[0], stream, writable), view("bias", parameters[1], stream, writable)
 
 
+def initial_values(init: Init, seed: int | None) -> tuple[_native.Init, int]:
+    kind = choice("init", init, _native.Init)
+    if seed is None and init != "zeros":
+        raise error("invalid_argument", f"{init} needs a seed; layers of one shape and seed get the same weights")
+    return kind, seed or 0
+
+
 def settled_views(group: Group, parameters: Parameters, writable: bool = False) -> tuple[_native.Array, _native.Array]:
     """For the calls that take no stream, and so would not wait for PyTorch's."""
     both = views(parameters, 0, writable)
@@ -82,10 +89,7 @@ class ParallelLinear:
 
     @guarded(CallKind.local)
     def initialize(self, parameters: Parameters, init: Init, seed: int | None = None) -> None:
-        kind = choice("init", init, _native.Init)
-        if seed is None and init != "zeros":
-            raise error("invalid_argument", f"{init} needs a seed; layers of one shape and seed get the same weights")
-        self._native.initialize(settled_views(self._group, parameters, True), kind, seed or 0)
+        self._native.initialize(settled_views(self._group, parameters, True), *initial_values(init, seed))
 
     @guarded(CallKind.local)
     def load(self, whole: Parameters, parameters: Parameters, order: WeightOrder = "out_in") -> None:

@@ -40,13 +40,18 @@ class TransformOptions(TypedDict, total=False):
     table_limit: int
     ownership: Literal["blocks", "equal_regions"]
     segments: Sequence[Sequence[int]] | None
-    short_rings: Literal["fold", "nyquist", "ectrans"]
+    short_rings: Literal["fold", "nyquist", "ectrans", "irfft"]
     legendre: Literal["direct", "butterfly"]
     iterations: int
     normalization: Literal["ortho", "four_pi", "schmidt"]
     phase: bool
     max_order: int | None
     preset: Literal["ecmwf"]
+
+
+class ConvolutionOptions(TypedDict, total=False):
+    groups: int
+    complex_weights: bool
 
 
 class ColumnOptions(TypedDict, total=False):

@@ -17,6 +17,7 @@ package_files = [
   '_bundled.py',
   '_checkpoint.py',
   '_command.py',
+  '_convolution.py',
   '_errors.py',
   '_gloo.py',
   '_grid.py',

@@ -86,12 +86,14 @@ class Backend {
 
   /// Whether gemm() takes narrow floats.
   virtual bool multiplies_narrow_floats() const { return false; }
-  /// Allocates what the next three need.
+  /// Allocates what the next four need.
   virtual void prepare_layers() {}
   /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30. The sums are in the accumulation type of
   /// a and b, and c has that type or theirs.
   virtual void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,
                     Stream stream) = 0;
+  /// Complex matrices are aligned to their whole elements.
+  virtual void multiply_batches(const BatchedProduct& product, Stream stream) = 0;
   // `terms` and `summaries` are on the device, one for each sample of the batch. Of the terms, a summary needs the
   // target.
   virtual void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,

@@ -22,10 +22,11 @@ struct RingOrders {
   Index series;
 };
 
-/// The most orders that one of the rings drops.
+/// The most orders that one of the rings drops or halves.
 inline Index most_dropped_orders(const Schedule& schedule) {
   Index most = 0;
-  for (const DroppingRing& ring : schedule.dropping_rings) most = std::max(most, ring.orders.size());
+  for (const DroppingRing& ring : schedule.dropping_rings)
+    most = std::max(most, ring.orders.size() + (ring.halves_last ? 1 : 0));
   return most;
 }
 
@@ -35,10 +36,14 @@ struct DropOrders {
     const DroppingRing& own = rings[entry];
     const Index m = own.orders.end - 1 - from_top;
     if (m >= own.orders.begin) orders.real(m, own.ring, column) = orders.imaginary(m, own.ring, column) = 0;
+    if (m != own.orders.begin - 1 || !own.halves_last || !is_of_synthesis) return;
+    orders.real(m, own.ring, column) /= 2;
+    orders.imaginary(m, own.ring, column) /= 2;
   }
 
   RingOrders<T> orders;
   const DroppingRing* rings;
+  bool is_of_synthesis;  ///< Or of its adjoint.
 };
 
 /// An FFT to a ring's points and back, over half the ring's length. With t = exp(i n first_longitude), the orders

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/buffer_kernels.hpp"
+#include "backend/convolution_kernels.hpp"
 #include "backend/eastward.hpp"
 #include "backend/series_arrays.hpp"
 #include "backend/stream.hpp"
@@ -87,7 +88,7 @@ class TransformStages {
   virtual void differentiate(Direction direction, std::span<const EastwardSource> sources, Index summed,
                              std::byte* fourier, std::byte* derived, Stream stream) = 0;
   /// These three run the kernels of buffer_kernels.hpp. They are the same in both directions.
-  virtual void drop_orders(Index series, std::byte* fourier, Stream stream) = 0;
+  virtual void drop_orders(bool is_of_synthesis, Index series, std::byte* fourier, Stream stream) = 0;
   virtual void fold_orders(Index series, std::byte* fourier, Stream stream) = 0;
   virtual void iterate(const IterationStep& step, Stream stream) = 0;
   /// Between the latitudes and the degrees of this rank's orders.
@@ -95,6 +96,9 @@ class TransformStages {
   /// Between what `team` computes and the caller's coefficient blocks, whose other entries are written as zeros.
   virtual void move_coefficients(Direction direction, int team, const CoefficientFields& coefficients,
                                  std::byte* spectral, Stream stream) = 0;
+  /// The same for a convolution's own spectra.
+  virtual void move_by_degree(Direction direction, const DegreeMajorFields& spectra, std::byte* spectral,
+                              Stream stream) = 0;
 };
 
 }  // namespace tesseral

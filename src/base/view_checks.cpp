@@ -87,6 +87,14 @@ void check_disjoint(const char* argument, const ConstView& output, const char* o
   }
 }
 
+bool is_row_major_without_gaps(const ConstView& view) {
+  Index stride = 1;
+  for (int dim = view.ndim() - 1; dim >= 0; stride *= view.shape()[dim--]) {
+    if (view.shape()[dim] > 1 && view.strides()[dim] != stride) return false;
+  }
+  return true;
+}
+
 bool same_elements(const ConstView& a, const ConstView& b) {
   if (a.data() != b.data() || a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   for (int dim = 0; dim < a.ndim(); ++dim) {

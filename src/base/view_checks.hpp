@@ -35,6 +35,7 @@ void check_writable(const char* argument, const ConstView& output);
 /// Refuses an output that shares a byte with another argument. Interleaved views pass.
 void check_disjoint(const char* argument, const ConstView& output, const char* other_argument, const ConstView& other);
 
+bool is_row_major_without_gaps(const ConstView& view);
 /// Whether both name the same elements in the same order.
 bool same_elements(const ConstView& a, const ConstView& b);
 

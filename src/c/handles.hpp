@@ -34,13 +34,16 @@ struct tesseral_spectral_operators {
 struct tesseral_linear {
   tesseral::ParallelLinear value;
 };
+struct tesseral_convolution {
+  tesseral::SpectralConvolution value;
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace tesseral::bindings {
 
-template <class Kind>
-Kind& transform_as(tesseral_transform& transform) {
-  if (Kind* typed = std::get_if<Kind>(&transform.value)) return *typed;
+template <class Kind, class Handle>
+auto& transform_as(Handle& transform) {
+  if (auto* typed = std::get_if<Kind>(&transform.value)) return *typed;
   const auto kind_of = []<class Any>(const Any*) {
     if (std::is_same_v<Any, ModelSHT>) return "field sets";
     return std::is_same_v<Any, RealSHT> ? "scalars" : "winds";

@@ -115,6 +115,10 @@ TransformSettings transform_settings(Index truncation, DType dtype, const Settin
   return {Spectrum::trapezoidal(truncation, max_order, meaning), options};
 }
 
+ConvolutionOptions convolution_options(const Settings& settings) {
+  return read_options(settings, ConvolutionOptions());
+}
+
 ColumnOptions column_options(DType dtype, const Settings& settings) {
   ColumnOptions options = read_options(settings, ColumnOptions{.dtype = dtype});
   const ColumnLayout& layout = options.layout;

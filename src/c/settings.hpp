@@ -30,6 +30,7 @@ inline void check_segment_count(Index count) {
 GroupOptions group_options(const Settings& settings);
 GridOptions grid_options(const Settings& settings);
 TransformSettings transform_settings(Index truncation, DType dtype, const Settings& settings);
+ConvolutionOptions convolution_options(const Settings& settings);
 ColumnOptions column_options(DType dtype, const Settings& settings);
 RowOptions row_options(DType dtype, const Settings& settings);
 LMHeadOptions head_options(DType dtype, const Settings& settings);

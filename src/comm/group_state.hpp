@@ -27,9 +27,9 @@ struct Group::State {
   /// The buffer that the group's blocking collectives share.
   Staging& staging() { return shared_staging ? *shared_staging : shared_staging.emplace(backend, transport, rank); }
   std::optional<Staging> shared_staging;
-  /// Where the group's float16 layers keep the terms of a sum over the ranks.
-  Staging& wide_terms() { return terms_staging ? *terms_staging : terms_staging.emplace(backend, nullptr, rank); }
-  std::optional<Staging> terms_staging;
+  /// What the group's layers need during a pass: the terms of a float16 sum, or a convolution's spectra.
+  Staging& layer_scratch() { return scratch ? *scratch : scratch.emplace(backend, nullptr, rank); }
+  std::optional<Staging> scratch;
   /// Buffers that asynchronous collectives borrow.
   std::list<Staging> idle_staging;
 };

@@ -18,14 +18,6 @@ bool same_piece(const Piece& a, const ElementsOf<AnyView>& b) {
   return a.elements.begin == b.elements.begin && a.elements.end == b.elements.end && same_elements(a.view, b.view);
 }
 
-bool is_row_major_without_gaps(const ConstView& view) {
-  Index stride = 1;
-  for (int dim = view.ndim() - 1; dim >= 0; stride *= view.shape()[dim--]) {
-    if (view.shape()[dim] > 1 && view.strides()[dim] != stride) return false;
-  }
-  return true;
-}
-
 Index round_bytes(const Group& group, const Pattern& pattern) {
   const Index peers = pattern.peers > 0 ? pattern.peers : group.size();
   return std::max(alignment, round_down(state_of(group).options.workspace_limit / (2 * peers), alignment));

@@ -79,7 +79,7 @@ void Broadcast::run() const {
 }
 
 AllReduce::AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum,
-                     const Execution& execution)
+                     const Execution& execution, bool may_lend)
     : group_(group),
       ranks_(ranks),
       input_(input),
@@ -88,8 +88,10 @@ AllReduce::AllReduce(const Group& group, Range ranks, const ConstView& input, co
       is_native_(ranks.size() == group.size() && is_native(group, NativeCollective::Kind::all_reduce, sum.dtype())),
       method_(choose_method()),
       reduce_(group, sum.dtype(), Arrival::sum, execution,
-              is_native_ ? Pattern{1, NativeCollective::Kind::all_reduce} : Pattern{static_cast<int>(ranks.size())}),
-      spread_(group, sum.dtype(), Arrival::copy, execution, {static_cast<int>(ranks.size())}) {}
+              is_native_ ? Pattern{.peers = 1, .native = NativeCollective::Kind::all_reduce, .may_lend = may_lend}
+                         : Pattern{.peers = static_cast<int>(ranks.size()), .may_lend = may_lend}),
+      spread_(group, sum.dtype(), Arrival::copy, execution,
+              {.peers = static_cast<int>(ranks.size()), .may_lend = may_lend}) {}
 
 AllReduce::Method AllReduce::choose_method() const {
   const Index bytes = tensor_bytes(sum_);

@@ -40,10 +40,11 @@ class Broadcast {
 };
 
 /// Sums a tensor in rank order over some consecutive ranks of a group, which include this one. The views may be the
-/// same.
+/// same. `may_lend` is as in Pattern.
 class AllReduce {
  public:
-  AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum, const Execution& execution);
+  AllReduce(const Group& group, Range ranks, const ConstView& input, const View& sum, const Execution& execution,
+            bool may_lend = true);
 
   void reserve() const;
   // Other work may run between the three steps, if it does not communicate on the group.

@@ -17,6 +17,10 @@ class StageTimer {
     backend_.synchronize(execution_.stream);
     execution_.profile->*stage += clock_.lap();
   }
+  /// Leaves out the time since the last charge, which another timer has counted.
+  void skip() {
+    if (execution_.profile != nullptr) clock_.lap();
+  }
 
  private:
   Backend& backend_;

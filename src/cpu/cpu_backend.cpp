@@ -49,7 +49,7 @@ class CpuBackend final : public Backend {
   }
 
   void copy(const ConstView& source, const View& target, Stream /*stream*/) override {
-    cpu::copy(threads_, source, target);
+    cpu::copy(threads_, kernels_, source, target);
   }
   void convert(const ConstView& source, const View& target, Stream /*stream*/) override {
     cpu::convert(threads_, source, target);
@@ -68,6 +68,17 @@ class CpuBackend final : public Backend {
   void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,
             Stream /*stream*/) override {
     gemm_.run(a, b, c, options.accumulates);
+  }
+
+  void multiply_batches(const BatchedProduct& product, Stream /*stream*/) override {
+    if (!product.is_narrow) return gemm_.run(product);
+    launch_narrow(product, [&](const auto& kernel) {
+      const Index grain = ceil_div(Index{1} << 14, kernel.length * product.inner());
+      parallel_for(threads_, kernel.lines, grain, [&](Index number, int) {
+        const auto line = kernel.line(number);
+        for (Index x = 0; x < kernel.length; ++x) line(x);
+      });
+    });
   }
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,

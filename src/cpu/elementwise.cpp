@@ -1,5 +1,6 @@
 #include "cpu/elementwise.hpp"
 
+#include "backend/field_array.hpp"
 #include "base/arithmetic.hpp"
 #include "cpu/rows.hpp"
 #include "tesseral/detail/dispatch.hpp"
@@ -35,9 +36,48 @@ void update_elements(int threads, const ConstView& source, const View& target, c
   });
 }
 
+/// For views whose fastest dimensions differ. In `dims`, the target's comes first, and the source's is number `across`.
+template <class Word>
+void copy_by_tiles(int threads, const RealKernels<Word>& kernels, const ConstView& source, const View& target,
+                   const MergedDims<2>& merged, int across) {
+  constexpr Index tile_words = 1024;
+  constexpr Index side = 32;
+  const SharedDim<2>& columns = merged.dims[0];
+  const SharedDim<2>& rows = merged.dims[across];
+  const Index height = std::min(rows.count, tile_words / std::min(columns.count, side));
+  const Index width = std::min(columns.count, tile_words / height);
+  const Index column_tiles = ceil_div(columns.count, width);
+  const Index row_tiles = ceil_div(rows.count, height);
+  std::array<Indexer, 2> others;
+  for (int dim = 1; dim < merged.used; ++dim) {
+    for (const int i : {0, 1})
+      others[i].add_slower(dim == across ? 1 : merged.dims[dim].count, merged.dims[dim].stride[i]);
+  }
+  const Index layers = target.shape().elements() / (rows.count * columns.count);
+  const auto ahead = [&](int i) { return column_tiles > 1 ? width * columns.stride[i] : height * rows.stride[i]; };
+  parallel_for(threads, layers * row_tiles * column_tiles, 32, [&](Index index, int) {
+    const Index column = index % column_tiles * width;
+    const Index row = index / column_tiles % row_tiles * height;
+    const auto offset = [&](int i) {
+      return others[i](index / column_tiles / row_tiles) + row * rows.stride[i] + column * columns.stride[i];
+    };
+    kernels.transpose({static_cast<const Word*>(source.data()) + offset(1), columns.stride[1],
+                       static_cast<Word*>(target.data()) + offset(0), rows.stride[0],
+                       std::min(height, rows.count - row), std::min(width, columns.count - column), ahead(1),
+                       ahead(0)});
+  });
+}
+
 }  // namespace
 
-void copy(int threads, const ConstView& source, const View& target) {
+void copy(int threads, const Kernels& kernels, const ConstView& source, const View& target) {
+  if (target.shape().elements() == 0) return;
+  const MergedDims<2> merged({&target, &source});
+  for (int across = 1; across < merged.used && merged.dims[0].stride[0] == 1; ++across) {
+    if (merged.dims[across].stride[1] != 1) continue;
+    if (size_of(target.dtype()) == 4) return copy_by_tiles(threads, kernels.f32, source, target, merged, across);
+    if (size_of(target.dtype()) == 8) return copy_by_tiles(threads, kernels.f64, source, target, merged, across);
+  }
   with_element_bytes(target.dtype(), [&]<class T>(T) {
     for_each_row<2>(threads, {&target, &source}, [&](const Row<2>& row) {
       copy_row(static_cast<const T*>(source.data()) + row.offset[1], row.stride[1],

@@ -15,27 +15,16 @@ namespace {
 // The wheel's own OpenBLAS has a prefix to its names, and is loaded without threads.
 #ifdef TESSERAL_BUNDLED_BLAS
 constexpr bool blas_has_threads = false;
-auto gemm_of(float /*type*/) { return scipy_cblas_sgemm; }
-auto gemm_of(double /*type*/) { return scipy_cblas_dgemm; }
+auto gemm_of(float /*type*/) { return std::pair(&scipy_cblas_sgemm, &scipy_cblas_cgemm); }
+auto gemm_of(double /*type*/) { return std::pair(&scipy_cblas_dgemm, &scipy_cblas_zgemm); }
 #else
 constexpr bool blas_has_threads = true;
-auto gemm_of(float /*type*/) { return cblas_sgemm; }
-auto gemm_of(double /*type*/) { return cblas_dgemm; }
+auto gemm_of(float /*type*/) { return std::pair(&cblas_sgemm, &cblas_cgemm); }
+auto gemm_of(double /*type*/) { return std::pair(&cblas_dgemm, &cblas_zgemm); }
 #endif
 
-void call_blas(const ConstView& a, const ConstView& b, const View& c, bool accumulate) {
-  const MatrixForm left = matrix_form(a).value();
-  const MatrixForm right = matrix_form(b).value();
-  const MatrixForm result = matrix_form(c).value();
-  const auto as = [&](const MatrixForm& form) {
-    return form.row_major == result.row_major ? CblasNoTrans : CblasTrans;
-  };
-  with_precision(c.dtype(), [&]<class T>(T type) {
-    gemm_of(type)(result.row_major ? CblasRowMajor : CblasColMajor, as(left), as(right), static_cast<int>(c.shape()[0]),
-                  static_cast<int>(c.shape()[1]), static_cast<int>(a.shape()[1]), 1, a.data<T>(), left.leading,
-                  b.data<T>(), right.leading, accumulate ? 1 : 0, c.data<T>(), result.leading);
-  });
-}
+/// OpenBLAS has buffers for so many.
+constexpr int most_blas_callers = 64;
 
 }  // namespace
 
@@ -43,31 +32,76 @@ void Gemm::prepare() {
   if (!work_) work_ = allocate_host(threads_ * product_work_bytes);
 }
 
-void Gemm::call_kernel(const ConstView& a, const ConstView& b, const View& c, bool accumulate, int thread) const {
+void Gemm::call_blas(const Factor& a, const Factor& b, const View& c, bool accumulate) {
+  const MatrixForm result = matrix_form(c).value();
+  const auto form_of = [&](const Factor& factor) {
+    const MatrixForm form = matrix_form(factor.is_conjugate ? factor.matrix.transposed(0, 1) : factor.matrix).value();
+    const auto as = form.row_major == result.row_major ? CblasNoTrans : CblasTrans;
+    return std::pair(factor.is_conjugate ? CblasConjTrans : as, form.leading);
+  };
+  const auto left = form_of(a);
+  const auto right = form_of(b);
+  with_precision(real_of(c.dtype()), [&]<class T>(T type) {
+    const auto call = [&](auto gemm, auto one, auto kept) {
+      gemm(result.row_major ? CblasRowMajor : CblasColMajor, left.first, right.first, static_cast<int>(c.shape()[0]),
+           static_cast<int>(c.shape()[1]), static_cast<int>(a.matrix.shape()[1]), one,
+           static_cast<const T*>(a.matrix.data()), left.second, static_cast<const T*>(b.matrix.data()), right.second,
+           kept, static_cast<T*>(c.data()), result.leading);
+    };
+    const std::complex<T> one = 1;
+    const std::complex<T> kept = accumulate ? 1 : 0;
+    if (c.dtype() == dtype_of<T>()) return call(gemm_of(type).first, one.real(), kept.real());
+    call(gemm_of(type).second, &one, &kept);
+  });
+}
+
+// A complex product is four real ones.
+void Gemm::call_kernel(const Factor& a, const Factor& b, const View& c, bool accumulate, int thread) const {
   if (c.shape()[1] > 1 && c.strides()[1] != 1)
-    return call_kernel(b.transposed(0, 1), a.transposed(0, 1), c.transposed(0, 1), accumulate, thread);
-  with_precision(c.dtype(), [&]<class T>(T) {
-    kernels_.of<T>().multiply({c.shape()[0],
-                               c.shape()[1],
-                               a.shape()[1],
-                               a.data<T>(),
-                               {a.strides()[0], a.strides()[1]},
-                               b.data<T>(),
-                               {b.strides()[0], b.strides()[1]},
-                               c.data<T>(),
-                               c.strides()[0],
-                               accumulate},
-                              reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
+    return call_kernel({b.matrix.transposed(0, 1)}, {a.matrix.transposed(0, 1)}, c.transposed(0, 1), accumulate,
+                       thread);
+  with_precision(real_of(c.dtype()), [&]<class T>(T) {
+    const Index parts = size_of(c.dtype()) / Index{sizeof(T)};
+    const auto strides = [&](const ConstView& view) {
+      return std::array{parts * view.strides()[0], view.shape()[1] > 1 ? parts * view.strides()[1] : parts};
+    };
+    for (Index left = 0; left < parts; ++left) {
+      for (Index right = 0; right < parts; ++right) {
+        const Index signs = left * right + (a.is_conjugate ? left : 0) + (b.is_conjugate ? right : 0);
+        kernels_.of<T>().multiply(
+            {c.shape()[0], c.shape()[1], a.matrix.shape()[1], static_cast<const T*>(a.matrix.data()) + left,
+             strides(a.matrix), static_cast<const T*>(b.matrix.data()) + right, strides(b.matrix),
+             static_cast<T*>(c.data()) + (left + right) % 2, strides(c), accumulate || left > 0, signs % 2 == 1},
+            reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
+      }
+    }
+  });
+}
+
+void Gemm::run(const BatchedProduct& product) const {
+  const bool uses_blas = !may_refuse_mappings();
+  const Index groups = product.c.shape()[1];
+  const int threads = uses_blas && blas_has_threads ? 1 : std::min(threads_, most_blas_callers);
+  parallel_for(threads, product.c.shape()[0] * groups, 1, [&](Index index, int thread) {
+    const auto matrix_of = [&](const auto& all) { return all.select(0, index / groups).select(0, index % groups); };
+    const auto factor = [&](const ConstView& all, bool is_adjoint) {
+      return Factor{is_adjoint ? matrix_of(all).transposed(0, 1) : matrix_of(all), is_adjoint};
+    };
+    const Factor a = factor(product.a, product.a_is_adjoint);
+    const Factor b = factor(product.b, product.b_is_adjoint);
+    if (uses_blas) return call_blas(a, b, matrix_of(product.c), product.accumulates);
+    call_kernel(a, b, matrix_of(product.c), product.accumulates, thread);
   });
 }
 
 void Gemm::run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const {
   const bool uses_blas = !may_refuse_mappings();
-  if (uses_blas && blas_has_threads) return call_blas(a, b, c, accumulate);
-  // OpenBLAS has buffers for 64 callers, and a thread should get a million multiply-adds.
+  if (uses_blas && blas_has_threads) return call_blas({a}, {b}, c, accumulate);
+  // A thread should get a million multiply-adds.
   const Index height = c.shape()[0];
   const Index width = c.shape()[1];
-  const Index parts = std::clamp<Index>(height * width / ceil_div(1 << 20, a.shape()[1]), 1, std::min(threads_, 64));
+  const Index parts =
+      std::clamp<Index>(height * width / ceil_div(1 << 20, a.shape()[1]), 1, std::min(threads_, most_blas_callers));
   // Each thread packs its rows of a and its columns of b, which are fewest for square blocks.
   Index across = 1;
   for (Index tried = 2; tried <= parts; ++tried) {
@@ -80,9 +114,9 @@ void Gemm::run(const ConstView& a, const ConstView& b, const View& c, bool accum
     if (rows.empty() || columns.empty()) return;
     const View block = slice_of(slice_of(c, 0, rows), 1, columns);
     if (uses_blas) {
-      call_blas(slice_of(a, 0, rows), slice_of(b, 1, columns), block, accumulate);
+      call_blas({slice_of(a, 0, rows)}, {slice_of(b, 1, columns)}, block, accumulate);
     } else {
-      call_kernel(slice_of(a, 0, rows), slice_of(b, 1, columns), block, accumulate, thread);
+      call_kernel({slice_of(a, 0, rows)}, {slice_of(b, 1, columns)}, block, accumulate, thread);
     }
   });
 }

@@ -5,8 +5,7 @@
 
 namespace tesseral::cpu {
 
-/// The CPU's side of Backend::gemm(). It calls BLAS, unless the system may refuse the buffers that BLAS maps for
-/// itself.
+/// The CPU's matrix products. It calls BLAS, unless the system may refuse the buffers that BLAS maps for itself.
 class Gemm {
  public:
   Gemm(int threads, const Kernels& kernels) : threads_(threads), kernels_(kernels) {}
@@ -14,9 +13,17 @@ class Gemm {
   /// Allocates all that run() needs.
   void prepare();
   void run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const;
+  void run(const BatchedProduct& product) const;
 
  private:
-  void call_kernel(const ConstView& a, const ConstView& b, const View& c, bool accumulate, int thread) const;
+  /// A matrix that may stand for its complex conjugate. It is then the transpose of a row-major one, and c is not.
+  struct Factor {
+    ConstView matrix;
+    bool is_conjugate = false;
+  };
+
+  static void call_blas(const Factor& a, const Factor& b, const View& c, bool accumulate);
+  void call_kernel(const Factor& a, const Factor& b, const View& c, bool accumulate, int thread) const;
 
   int threads_;
   const Kernels& kernels_;

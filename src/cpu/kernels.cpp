@@ -35,6 +35,7 @@
 #include "cpu/simd/winds-inl.hpp"
 #include "cpu/simd/resample-inl.hpp"
 #include "cpu/simd/product-inl.hpp"
+#include "cpu/simd/transpose-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -66,6 +67,7 @@ constexpr RealKernels<T> real_kernels{
     .read_packed = move_packed<true, T>,
     .write_packed = move_packed<false, T>,
     .multiply = multiply<T>,
+    .transpose = transpose_tile<T>,
 };
 
 constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, tabulate,

@@ -193,7 +193,7 @@ struct PackedStrip {
   Range entries;
 };
 
-/// c = or += a b, where c is row-major. Strides are between rows, and then between columns.
+/// c = or += a b, or the negative of that product. Strides are between rows, and then between columns.
 template <class T>
 struct ProductJob {
   Index rows;
@@ -204,8 +204,23 @@ struct ProductJob {
   const T* b;
   std::array<Index, 2> b_strides;
   T* c;
-  Index c_stride;
+  std::array<Index, 2> c_strides;
   bool accumulates;
+  bool negates;
+};
+
+/// to[row][column] = from[column][row], of any words that are as large as T.
+template <class T>
+struct TransposedTile {
+  const T* from;
+  Index from_stride;
+  T* to;
+  Index to_stride;
+  Index rows;
+  Index columns;
+  /// From this tile to the next one, which is fetched meanwhile.
+  Index from_ahead;
+  Index to_ahead;
 };
 
 inline constexpr Index product_work_bytes = Index{512} << 10;
@@ -249,6 +264,7 @@ struct RealKernels {
 
   /// `work` has product_work_bytes.
   void (*multiply)(const ProductJob<T>& job, T* work);
+  void (*transpose)(const TransposedTile<T>& tile);
 };
 
 struct Kernels {

@@ -79,10 +79,11 @@ class Stages final : public TransformStages {
       eastward_.template apply<false>(sources, summed, reals(fourier), reals(derived));
     }
   }
-  void drop_orders(Index series, std::byte* fourier, Stream /*stream*/) override {
+  void drop_orders(bool is_of_synthesis, Index series, std::byte* fourier, Stream /*stream*/) override {
     for_each_index(
         threads_, series, std::ssize(schedule_.dropping_rings), most_dropped_orders(schedule_),
-        DropOrders<T>{{schedule_.ring_rows.data(), reals(fourier), series}, schedule_.dropping_rings.data()});
+        DropOrders<T>{
+            {schedule_.ring_rows.data(), reals(fourier), series}, schedule_.dropping_rings.data(), is_of_synthesis});
   }
   void fold_orders(Index series, std::byte* fourier, Stream /*stream*/) override {
     for_each_index(
@@ -102,6 +103,13 @@ class Stages final : public TransformStages {
                          Stream /*stream*/) override {
     if (packed_) return packed_->move(direction, coefficients, reals(spectral));
     rectangular_->move(direction, team, coefficients, reals(spectral));
+  }
+  void move_by_degree(Direction direction, const DegreeMajorFields& spectra, std::byte* spectral,
+                      Stream /*stream*/) override {
+    constexpr bool has_pairs = spectral_index<T>(0, 1, 2) == 1;
+    launch_move<has_pairs>(direction, spectra, reals(spectral), [&](const auto& kernel) {
+      for_each_index(threads_, spectra.chunk.size(), spectra.rows, 1, kernel);
+    });
   }
 
  private:

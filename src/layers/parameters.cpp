@@ -1,11 +1,8 @@
 // Initializing shards, and moving between shards and whole tensors in memory.
 
-#include <cmath>
-#include <numbers>
-
+#include "backend/initial_values.hpp"
 #include "base/enum_names.hpp"
 #include "base/float_mode.hpp"
-#include "base/hash.hpp"
 #include "base/view_checks.hpp"
 #include "layers/gathered_features.hpp"
 #include "layers/shard_parts.hpp"
@@ -15,44 +12,6 @@ namespace tesseral {
 namespace {
 
 using Layer = ParallelLinear::State;
-
-/// A counter-based generator: SplitMix64's output at any position of a stream, without the positions before it.
-class Noise {
- public:
-  Noise(std::uint64_t seed, std::uint64_t stream) : key_(mix(mix(0, seed), stream)) {}
-
-  /// In (0, 1).
-  double uniform(Index position) const {
-    const std::uint64_t bits = mix(0, key_ + static_cast<std::uint64_t>(position) * 0x9e3779b97f4a7c15ULL);
-    return (static_cast<double>(bits >> 12) + 0.5) * 0x1p-52;
-  }
-  /// By Box and Muller's method.
-  double normal(Index position) const {
-    return std::sqrt(-2 * std::log(uniform(2 * position))) * std::cos(2 * std::numbers::pi * uniform(2 * position + 1));
-  }
-
- private:
-  std::uint64_t key_;
-};
-
-/// Writes `value(row, column)` of the whole matrix, through a small buffer on the host.
-template <class T, class Value>
-void generate(Backend& backend, const ShardPart& part, const Value& value) {
-  constexpr Index batch = Index{1} << 16;
-  const Index elements = part.view.shape().elements();
-  std::vector<T> values(std::min(batch, elements));
-  Index next = 0;
-  for_each_batch(elements, batch, [&](Range some) {
-    for_each_box(part.view, some, [&](const View& box) {
-      for (Index i = 0; i < box.shape().elements(); ++i, ++next) {
-        values[i] = static_cast<T>(
-            value(part.rows.begin + next / part.columns.size(), part.columns.begin + next % part.columns.size()));
-      }
-      backend.copy(ConstView(values.data(), box.shape()), box, nullptr);
-      backend.synchronize(nullptr);
-    });
-  });
-}
 
 /// Checks whole tensors, and returns the weight as [out, in].
 template <class Views>
@@ -96,17 +55,14 @@ void ParallelLinear::initialize(const ParameterViews& parameters, const Init& in
     check_enum("init", init.kind);
     layer.check_writable_shard("weight", "bias", parameters);
   });
-  const double bound = 1 / std::sqrt(static_cast<double>(in_features()));
-  const double deviation = std::sqrt(2 / static_cast<double>(in_features() + out_features()));
   const auto filler = [&](bool is_bias) {
     return [&, is_bias](const ShardPart& part) {
-      const Noise noise(init.seed, is_bias ? 1 : 0);
-      const auto value = [&](Index row, Index column) {
-        const Index position = is_bias ? row : row * in_features() + column;
-        if (init.kind == Init::Kind::kaiming_uniform) return bound * (2 * noise.uniform(position) - 1);
-        return init.kind == Init::Kind::xavier_normal && !is_bias ? deviation * noise.normal(position) : 0.0;
+      const InitialValues values(init, in_features(), out_features(), is_bias);
+      const auto value = [&](Index number) {
+        const Index row = part.rows.begin + number / part.columns.size();
+        return values(is_bias ? row : row * in_features() + part.columns.begin + number % part.columns.size());
       };
-      with_float_type(dtype(), [&]<class T>(T) { generate<T>(layer.backend(), part, value); });
+      with_float_type(dtype(), [&]<class T>(T) { generate<T>(layer.backend(), part.view, value); });
     };
   };
   for_each_weight_part(layer, parameters.weight, filler(false));

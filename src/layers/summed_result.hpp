@@ -34,7 +34,7 @@ class SummedResult {
 
  private:
   bool is_wide() const { return result_.present() && result_.dtype() == DType::f16 && ranks_.size() > 1; }
-  Staging& buffer() const { return state_of(group_).wide_terms(); }
+  Staging& buffer() const { return state_of(group_).layer_scratch(); }
 
   const Group& group_;
   Range ranks_;

@@ -16,6 +16,7 @@ Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOpti
       radius(options.radius),
       families(families),
       step_sizes(std::move(step_sizes)),
+      halves_last_orders(options.short_rings == ShortRings::irfft && grid.is_reduced()),
       first_pair(std::min(spectrum.truncation(), spectrum.max_order()) + 1) {
   const bool is_past_plain_sum = options.mode == AnalysisMode::exact && 2 * spectrum.truncation() >= grid.rings();
   if (is_regular(grid) && (is_past_plain_sum || options.mode == AnalysisMode::interpolant))

@@ -65,6 +65,8 @@ struct Problem : PairedRings {
   /// Those of the iteration that follows the plain sum in an analysis, if there is one. See transform/iteration.hpp.
   std::vector<double> step_sizes;
   std::vector<Index> highest_order;  ///< For each pair, by the rule for short rings.
+  /// Whether synthesis halves the order n / 2 of a ring of n points. On a full grid, the scalings do that.
+  bool halves_last_orders;
   /// For each order, the first pair that keeps it and on which it is above rounding. It never falls as the order rises.
   std::vector<Index> first_pair;
 };

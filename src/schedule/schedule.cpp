@@ -189,7 +189,8 @@ class Builder {
     for (Index number = out_.rings.begin; number < out_.rings.end; ++number) {
       const Ring& ring = problem_.rings[number];
       const Range dropped{problem_.orders_kept_on(number), problem_.orders_on(number)};
-      if (!dropped.empty()) out_.dropping_rings.push_back({number, dropped});
+      const bool halves = problem_.halves_last_orders && 2 * (dropped.begin - 1) == ring.length;
+      if (!dropped.empty() || halves) out_.dropping_rings.push_back({number, dropped, halves});
       if (problem_.step_sizes.size() < 2) continue;
       const Index kept = dropped.begin;
       const std::complex<long double> turn =

@@ -82,6 +82,7 @@ struct OwnOrder {
 struct DroppingRing {
   Index ring = 0;
   Range orders;
+  bool halves_last = false;  ///< Whether synthesis halves the order below those.
 };
 
 /// The orders that are one wave on a ring of n points: `lowest` + q n, and q n - `lowest`.

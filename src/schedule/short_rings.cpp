@@ -29,7 +29,7 @@ std::vector<Index> highest_orders_by_pair(const Grid& grid, const PairedRings& p
                                           ShortRings rule) {
   if (rule == ShortRings::ectrans) return ectrans_orders(grid, paired, truncation);
   std::vector<Index> highest(paired.pairs.size(), truncation);
-  for (Index pair = 0; rule == ShortRings::nyquist && pair < std::ssize(highest); ++pair)
+  for (Index pair = 0; rule != ShortRings::fold && pair < std::ssize(highest); ++pair)
     highest[pair] = paired.pair_length(pair) / 2;
   return highest;
 }

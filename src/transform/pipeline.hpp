@@ -23,6 +23,7 @@ class Pipeline {
   ~Pipeline() = default;
 
   const Problem& problem() const { return problem_; }
+  const Schedule& schedule() const { return schedule_; }
   /// Chooses the chunk size that fits on every rank. Collective, once, before anything below.
   void fit_chunks(std::optional<Index> workspace_limit);
 

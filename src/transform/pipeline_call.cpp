@@ -120,9 +120,10 @@ class Pipeline::Call {
                           own(slot).series.summed(), at(slot, offsets_.fourier), derivatives(slot), execution_.stream);
   }
 
-  void drop_orders(Slot& slot, const Leg& /*leg*/) {
+  void drop_orders(Slot& slot, const Leg& leg) {
     if (own(slot).empty() || schedule_.dropping_rings.empty()) return;
-    stages_.drop_orders(own(slot).series.summed(), at(slot, offsets_.fourier), execution_.stream);
+    const bool is_of_synthesis = leg.operation == Operation::synthesis || leg.operation == Operation::adjoint_synthesis;
+    stages_.drop_orders(is_of_synthesis, own(slot).series.summed(), at(slot, offsets_.fourier), execution_.stream);
   }
 
   void fold_orders(Slot& slot, const Leg& /*leg*/) {
@@ -158,6 +159,17 @@ class Pipeline::Call {
     const Direction direction = direction_of(leg.operation);
     for (int team = 0; team < pipeline_.teams(); ++team) {
       if (slot.chunks[team].empty() || (schedule_.packed && team != schedule_.team)) continue;
+      if (const DegreeMajorArray* array = sets_.front().by_degree) {
+        const ConstView& view = array->view;
+        const DegreeMajorFields fields{static_cast<std::byte*>(const_cast<void*>(view.data())),
+                                       view.dtype() != real_of(view.dtype()),
+                                       view.strides()[0],
+                                       slot.chunks[team].parts.front().fields,
+                                       array->rows,
+                                       array->places + team * array->rows};
+        stages_.move_by_degree(direction, fields, at(slot, offsets_.spectral[team]), execution_.stream);
+        continue;
+      }
       const CoefficientFields spectra{pipeline_.arrays_.coefficients(sets_, slot.chunks[team], direction),
                                       spectra_bytes_};
       stages_.move_coefficients(direction, team, spectra, at(slot, offsets_.spectral[team]), execution_.stream);

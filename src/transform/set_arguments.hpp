@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -19,6 +20,13 @@ struct CallArray {
   const char* name;
   const ConstView* view;
   const View* writable = nullptr;
+};
+
+/// A convolution's spectra, which take the place of the caller's. See DegreeMajorFields.
+struct DegreeMajorArray {
+  const ConstView& view;
+  Index rows;
+  const std::int32_t* places;  ///< [team][row]
 };
 
 struct SetArguments {
@@ -57,6 +65,7 @@ struct SetArguments {
   bool accumulates = false;
   bool takes_real_spectra = false;
   std::optional<Index> number{};  ///< If the caller passed a list, errors name the set by this.
+  const DegreeMajorArray* by_degree = nullptr;
 };
 
 /// The pipeline takes the rotational spectrum first, and the basis says which of the caller's two that is.

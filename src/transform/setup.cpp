@@ -157,6 +157,8 @@ void check_transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   check_between("iterations", options.iterations, 0, 1000, Status::limit_exceeded);
   if (options.iterations > 0 && options.mode != AnalysisMode::quadrature)
     fail(Status::invalid_argument, "iterations is given, and mode is ", options.mode, "; it needs mode quadrature");
+  if (options.iterations > 0 && options.short_rings == ShortRings::irfft)
+    fail(Status::invalid_argument, "iterations is given, and short_rings is irfft; choose nyquist, or no iterations");
   if (options.mode == AnalysisMode::exact && !needs_least_squares(grid)) check_exact(grid, spectrum);
   if (options.mode == AnalysisMode::interpolant) check_interpolant(grid, spectrum);
 }
@@ -170,7 +172,7 @@ const char* name(SpectralLayout layout) noexcept {
 const char* name(InnerProduct product) noexcept { return enum_name(product, {"plain", "both_orders"}); }
 const char* name(WindBasis basis) noexcept { return enum_name(basis, {"vorticity_divergence", "spheroidal_toroidal"}); }
 const char* name(Ownership ownership) noexcept { return enum_name(ownership, {"blocks", "equal_regions"}); }
-const char* name(ShortRings rule) noexcept { return enum_name(rule, {"fold", "nyquist", "ectrans"}); }
+const char* name(ShortRings rule) noexcept { return enum_name(rule, {"fold", "nyquist", "ectrans", "irfft"}); }
 const char* name(LegendreMethod method) noexcept { return enum_name(method, {"direct", "butterfly"}); }
 
 Layouts agree_on_layouts(const char* call, const Mesh& mesh, const Grid& grid, const Spectrum& spectrum,

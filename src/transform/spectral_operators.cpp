@@ -210,14 +210,9 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
   std::optional<TruncationChange> change;
   agree_on_call(from.mesh.group(), "change_truncation", [&](Terms& terms) {
     const State& to = target.state();
-    const Group& own = from.mesh.group();
-    const Group& other = to.mesh.group();
-    const bool both_serial = own.size() == 1 && other.size() == 1 && own.device() == other.device();
-    const bool same_mesh =
-        both_serial || (&state_of(own) == &state_of(other) && from.mesh.axes()[0].size == to.mesh.axes()[0].size);
-    if (!same_mesh || from.options.dtype != to.options.dtype || from.options.layout != to.options.layout ||
-        from.spectrum.options() != to.spectrum.options() || from.options.radius != to.options.radius ||
-        from.options.basis != to.options.basis)
+    if (!are_on_one_mesh(from.mesh, to.mesh) || from.options.dtype != to.options.dtype ||
+        from.options.layout != to.options.layout || from.spectrum.options() != to.spectrum.options() ||
+        from.options.radius != to.options.radius || from.options.basis != to.options.basis)
       fail(
           Status::invalid_argument,
           "target has another mesh, dtype, kind of layout, normalization, phase, radius or basis; these must be equal");

@@ -10,8 +10,7 @@ namespace tesseral {
 void Transform::State::run(const char* call, Operation operation, std::span<const SetArguments> sets,
                            const Execution& execution) {
   const DefaultFloatMode mode;
-  Backend& backend = *state_of(mesh.group()).backend;
-  StageTimer timer(backend, execution);
+  StageTimer timer(*state_of(mesh.group()).backend, execution);
   agree_on_call(mesh.group(), call, [&](Terms& terms) {
     const Index workspace_bytes = pipeline.plan_call(checker.check(operation, sets, terms));
     if (execution.workspace != nullptr) checker.check_workspace(execution, workspace_bytes);
@@ -19,7 +18,12 @@ void Transform::State::run(const char* call, Operation operation, std::span<cons
     terms.add("which transform they call", identity);
   });
   timer.charge(&Profile::check);
+  run_prepared(operation, sets, execution);
+}
 
+void Transform::State::run_prepared(Operation operation, std::span<const SetArguments> sets,
+                                    const Execution& execution) {
+  Backend& backend = *state_of(mesh.group()).backend;
   pipeline.run(operation, sets, execution);
   if (direction_of(operation) != Direction::to_grid || grid_block.stored == grid_block.count) return;
   for (const SetArguments& set : sets) {
@@ -39,7 +43,7 @@ Transform::Transform(const Mesh& mesh, const Grid& grid, const Spectrum& spectru
   Layouts layouts = agree_on_layouts(call, mesh, grid, spectrum, options, identity);
   agree(mesh.group(), call, [&](Terms& terms) {
     const std::vector<double> step_sizes = step_sizes_for(grid, spectrum, options, mesh.group().threads());
-    state_ = std::make_unique<State>(mesh, std::move(layouts), Problem(grid, spectrum, options, families, step_sizes),
+    state_ = std::make_shared<State>(mesh, std::move(layouts), Problem(grid, spectrum, options, families, step_sizes),
                                      options);
     state_->identity = identity;
     // Message sizes follow from these, which ranks with different math libraries could compute differently.

@@ -21,6 +21,8 @@ struct Transform::State {
   void run(const char* call, Operation operation, const SetArguments& set, const Execution& execution) {
     run(call, operation, {&set, 1}, execution);
   }
+  /// The part of that after the checks, for a call that the pipeline has prepared.
+  void run_prepared(Operation operation, std::span<const SetArguments> sets, const Execution& execution);
 
   Mesh mesh;
   Layouts layouts;
@@ -31,5 +33,11 @@ struct Transform::State {
   std::vector<SetArguments> model_sets;  ///< Kept between ModelSHT's calls, so that they need not allocate.
   Index identity = 0;                    ///< A hash of the constructor's arguments.
 };
+
+/// Whether two transforms divide their fields over the same ranks, in the same way.
+inline bool are_on_one_mesh(const Mesh& one, const Mesh& other) {
+  if (one.group().size() == 1 && other.group().size() == 1) return one.group().device() == other.group().device();
+  return &state_of(one.group()) == &state_of(other.group()) && one.axes()[0].size == other.axes()[0].size;
+}
 
 }  // namespace tesseral

@@ -300,6 +300,43 @@ static void a_step_on_listed_segments_gives_known_derivatives(void) {
   tesseral_options_destroy(options);
 }
 
+/* The constant is degree 0, and the sine of the latitude degree 1. Output channel o multiplies degree l by l + o. */
+static void a_convolution_scales_each_degree(void) {
+  double x[4][8], y[2][4][8], dx[4][8], weight[2][2], gradient[2][2], saved[8];
+  tesseral_transform* sht;
+  tesseral_options* options;
+  tesseral_convolution* convolution;
+  OK(tesseral_real_sht_create(mesh, grid, degrees - 1, TESSERAL_F64, NULL, &sht));
+  OK(tesseral_options_create(&options));
+  OK(tesseral_options_set_integer(options, "complex_weights", 0));
+  FAILS(tesseral_convolution_create(sht, rank == 2 ? NULL : sht, 1, 2, NULL, NULL, options, &convolution),
+        TESSERAL_INVALID_ARGUMENT, "rank 2: to is null");
+  OK(tesseral_convolution_create(sht, sht, 1, 2, NULL, NULL, options, &convolution));
+  tesseral_transform_destroy(sht);
+  tesseral_feature_run outputs;
+  int64_t lines, offsets[4], stored[4];
+  OK(tesseral_convolution_query(convolution, NULL, &outputs, &lines));
+  OK(tesseral_convolution_weight_block(convolution, 4, offsets, NULL, stored));
+  CHECK(outputs.count == 2 && lines <= 8 && offsets[0] == rank / 2 * 2 && stored[0] == 2 && stored[3] == 2);
+  const tesseral_view own_x = VIEW(x, TESSERAL_F64, 1, 4, 8), own_dx = VIEW(dx, TESSERAL_F64, 1, 4, 8);
+  const tesseral_view own_y = VIEW(y, TESSERAL_F64, 2, 4, 8), kept = VIEW(saved, TESSERAL_F64, lines, 1);
+  const tesseral_view own_weight = tesseral_dense_view(weight, TESSERAL_F64, 4, stored);
+  const tesseral_view own_gradient = tesseral_dense_view(gradient, TESSERAL_F64, 4, stored);
+  OK(tesseral_convolution_initialize(convolution, &own_weight, TESSERAL_KAIMING_UNIFORM, 1));
+  CHECK(weight[1][1] != 0 && fabs(weight[1][1]) < 1);
+  for (int i = 0; i < 4; ++i) weight[i / 2][i % 2] = (double)(offsets[0] + (i >> 1) + i % 2);
+  for (int i = 0; i < 32; ++i) x[i / 8][i % 8] = 1 + sin(radians(latitude[rank / 2 * 4 + i / 8]));
+
+  OK(tesseral_convolution_forward(convolution, &own_x, &own_weight, &own_y, &kept, NULL));
+  CHECK(fabs(y[0][1][2] - (x[1][2] - 1)) + fabs(y[1][1][2] - (2 * x[1][2] - 1)) < 1e-13);
+  /* For the sum of y, the weight of degree 0 has the sum of the constant as its gradient. */
+  for (int i = 0; i < 64; ++i) y[i / 32][i / 8 % 4][i % 8] = 1;
+  OK(tesseral_convolution_backward(convolution, &kept, &own_weight, &own_y, &own_gradient, &own_dx, 0, NULL));
+  CHECK(fabs(gradient[0][1] - (rank < 2 ? nlat * nlon : 0)) < 1e-11);
+  tesseral_convolution_destroy(convolution);
+  tesseral_options_destroy(options);
+}
+
 /* A host's communicator that happens to be made of MPI's messages. Tickets are rows of `requests`, used in turn. */
 typedef struct {
   MPI_Comm comm;
@@ -384,6 +421,7 @@ int main(int argc, char** argv) {
   a_step_on_listed_segments_gives_known_derivatives();
   healpix_and_listed_rings_give_a_known_spectrum();
   a_column_and_a_row_layer_give_the_dense_products();
+  a_convolution_scales_each_degree();
   one_ranks_fault_fails_all_and_the_next_call_works();
   a_table_of_callbacks_serves_as_mpi_does();
 

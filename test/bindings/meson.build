@@ -45,11 +45,11 @@ torchrun = find_program('./torchrun')
 test('NumPy on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_distributed.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
 test('torchrun.py on 2', torchrun, args: [python.full_path(), '2', files('../../docs/examples/torchrun.py')], env: package, suite: 'torch', kwargs: with_package)
 test('PyTorch on 4 of Gloo', torchrun, args: [python.full_path(), '4', files('test_torch.py'), '4'], env: package, suite: 'torch', kwargs: with_package)
-foreach script : [['ranks', '4'], ['training', '3'], ['training', '4'], ['walk', '3']]
+foreach script : [['ranks', '4'], ['convolution_ranks', '4'], ['training', '3'], ['training', '4'], ['walk', '3']]
   arguments = [python.full_path(), script[1], files('test_torch_@0@.py'.format(script[0])), script[1]]
   test('torch @0@ on @1@ of Gloo'.format(script[0], script[1]), torchrun, args: arguments, env: package, suite: 'torch', kwargs: with_package)
 endforeach
-foreach name : ['torch_tools', 'torch_patch', 'resume']
+foreach name : ['torch_tools', 'torch_convolution', 'torch_patch', 'torch_hosts', 'resume']
   test(name, python, args: files('test_@0@.py'.format(name)), env: package, suite: 'torch', kwargs: with_package)
 endforeach
 foreach name : ['patch', 'octahedral']
@@ -65,10 +65,12 @@ endif
 scripts = [
   ['NumPy', 'bindings', '4', [files('test_distributed.py'), '4']],
   ['spectrum.py', 'examples', '3', files('../../docs/examples/spectrum.py')],
+  ['convolution.py', 'examples', '1', files('../../docs/examples/convolution.py')],
   ['layers.py', 'examples', '3', files('../../docs/examples/layers.py')],
   ['PyTorch', 'torch', '1', [files('test_torch.py'), '1']],
   ['PyTorch', 'torch', '3', [files('test_torch.py'), '3']],
   ['torch training', 'torch', '4', [files('test_torch_training.py'), '4']],
+  ['torch convolution', 'torch', '4', [files('test_torch_convolution_ranks.py'), '4']],
   ['torch walk', 'torch', '3', [files('test_torch_walk.py'), '3']],
   ['train.py', 'torch', '4', files('../../docs/examples/train.py')],
 ]

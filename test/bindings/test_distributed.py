@@ -37,6 +37,31 @@ class Transforms(unittest.TestCase):
                 assert_array_equal(whole, serial.analysis(x) if RANK == 2 else None)
                 assert_array_equal(back, serial.synthesis(whole) if RANK == 2 else None)
 
+    def test_a_convolution_is_a_product_between_the_serial_transforms(self):
+        grids, mesh = (ts.Grid.gauss(8, 16), ts.Grid.octahedral(4)), ts.Mesh(WORLD, h=2, w=1, channels=2)
+        sphere = mesh.submesh("h", "w")
+        source, target = (ts.RealSHT(grid, 3, mesh=sphere) for grid in grids)
+        convolution = ts.SpectralConvolution(source, target, 3, 5, mesh=mesh, channel_axis="channels")
+        first, second = (ts.RealSHT(grid, 3) for grid in grids)
+        weight = ts.SpectralConvolution(first, second, 3, 5).make_weight("xavier_normal", 1)
+        x, dy = RANDOM.normal(size=(2, 3, 8, 16)), RANDOM.normal(size=(2, 5, grids[1].points))
+        a, db = first.analysis(x), second.adjoint_synthesis(dy)
+
+        def own(sht, channels, whole):
+            return sht.grid_layout.scatter(whole[:, channels])
+
+        inputs, outputs = (source, convolution.input_channels), (target, convolution.output_channels)
+        part, saved = convolution.make_weight("xavier_normal", 1), convolution.make_saved(2)
+        y = convolution.forward(own(*inputs, x), part, saved=saved)
+        gradient, dx = convolution.backward(saved, part, own(*outputs, dy))
+        close = {"rtol": 0, "atol": 1e-12}
+        assert_allclose(y, own(*outputs, second.synthesis(np.einsum("bilm,lgio->bolm", a, weight))), **close)
+        da = np.einsum("bolm,lgio->bilm", db, weight.conj())
+        assert_allclose(dx, own(*inputs, first.adjoint_analysis(da)), **close)
+        whole = np.einsum("bilm,bolm->lio", a.conj(), db)[:, None]
+        assert_allclose(gradient, whole[convolution.weight_block.slices], **close)
+        self.assertRaisesRegex(TypeError, "rank 2", convolution.forward, "x" if RANK == 2 else dx, part)
+
     def test_a_step_in_a_models_arrays_equals_the_separate_transforms(self):
         grid, levels, owners = ts.Grid.gauss(8, 16), 3, [1, 0, 1]
         segments = np.array([(7 - RANK, 0, 16), (RANK, 5, 11), ((RANK + 1) % 4, 0, 5)])

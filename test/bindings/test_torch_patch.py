@@ -6,6 +6,7 @@ import pickle
 import sys
 import types
 import unittest
+import unittest.mock
 import warnings
 
 import torch
@@ -15,6 +16,7 @@ from neuralop.models import SFNO
 from torch.testing import assert_close
 from torch_harmonics.examples import ShallowWaterSolver
 from torch_harmonics.examples.models import SphericalFourierNeuralOperator
+from torch_harmonics.examples.models._layers import SpectralConvS2
 from torch_harmonics.random_fields import GaussianRandomFieldS2
 
 import tesseral.torch as tt
@@ -70,6 +72,48 @@ class Models(unittest.TestCase):
         for grid, scale in (("equiangular", 2), ("legendre-gauss", 1)):
             sizes = {"img_size": (16, 32), "embed_dim": 8, "num_layers": 3, "scale_factor": scale}
             self.compare(lambda: SphericalFourierNeuralOperator(**sizes, grid=grid), self.training_step, 1e-5)  # noqa: B023
+
+    def test_its_own_convolutions_run_as_one_operator(self):
+        def run(model):
+            x = torch.randn(2, 4, 16, 32, requires_grad=True)
+            with (
+                torch.compiler.set_stance("force_eager"),
+                unittest.mock.patch("torch.einsum", wraps=torch.einsum) as used,
+            ):
+                results = model(x)
+            einsums.append(used.call_count)
+            results = results if isinstance(results, tuple) else [results]
+            loss = sum((y * torch.randn_like(y)).square().sum() for y in results)
+            # With a penalty on the gradient, which takes second derivatives.
+            (loss + torch.autograd.grad(loss, x, create_graph=True)[0].square().sum()).backward()
+            return *results, x.grad, *(parameter.grad for parameter in model.parameters())
+
+        def of_examples(norm="ortho", nlon=24, **options):
+            ends = th.RealSHT(16, 32, 8, 8, norm=norm), th.InverseRealSHT(12, nlon, 8, 8, "legendre-gauss", norm)
+            return SpectralConvS2(*ends, 4, 6, **options)
+
+        for build, is_routed in [
+            (lambda: th.SpectralConvS2((16, 32), (12, 24), 4, 6, 2, grid_out="legendre-gauss"), True),
+            (lambda: of_examples("schmidt", bias=True), True),
+            (lambda: th.SpectralConvS2((16, 32), (16, 32), 4, 4, bias=True), False),
+            (lambda: of_examples(operator_type="diagonal"), False),
+            (lambda: of_examples(nlon=10), False),
+        ]:
+            einsums = []
+            self.compare(build, run, 1e-5)
+            self.assertEqual(einsums[1] == 0, is_routed)
+
+    def test_a_patched_model_compiles_whole_and_pickles(self):
+        with patched():
+            model = SphericalFourierNeuralOperator((16, 32), embed_dim=4, num_layers=2, scale_factor=2)
+            x = torch.randn(1, 3, 16, 32)
+            found = torch.compile(model, fullgraph=True, backend="aot_eager")(x)
+            stored = pickle.dumps(model)
+            assert_close(found, model(x))
+            assert_close(
+                torch.compile(lambda x: x * th.distributed.polar_group_size(), fullgraph=True, backend="eager")(x), x
+            )
+        assert_close(pickle.loads(stored)(x), found)
 
     def test_neuraloperator_s(self):
         self.compare(lambda: SFNO((8, 16), 3, 3, hidden_channels=8, n_layers=2), self.training_step, 1e-5)

@@ -27,6 +27,16 @@ class Validate(ProgramTest):
         for part in ("gauss 16 x 32", "mesh 1x3", "balanced", "serial", "distributed", "rel diff", "PASSED"):
             self.assertIn(part, result.stdout)
 
+    def test_the_convolution_is_checked_and_timed(self):
+        for options, ranks in ((["--dtype", "f64"], 1), (["--mesh", "2x3"], 6), (["--layout", "packed"], 4)):
+            checks = self.succeed("validate", "--suite", "convolution", *options, ranks=ranks)["checks"]
+            self.assertEqual([0 < check["rel"] < 1e-6 for check in checks], [True] * 12)
+        result = run("validate", "--suite", "convolution", ranks=2, preload=os.environ["TESSERAL_CORRUPTER"])
+        self.assertEqual(result.returncode, 1)
+        report = self.succeed("bench", "--suite", "convolution", "--grid", "F8", "--repeats", "1", ranks=4)
+        self.assertGreater(report["details"]["spectral_backward"]["gemm_ms"], 0)
+        self.refuse(["validate", "--suite", "convolution", "--grid", "F4"], "--grid has no effect")
+
     def test_the_linear_suite_checks_every_layer(self):
         for ranks, dtype in ((1, "f32"), (3, "f64"), (4, "f32")):
             report = self.succeed("validate", "--suite", "linear", "--dtype", dtype, ranks=ranks)

@@ -40,6 +40,22 @@ emulator::Counts serial_counts(const ts::Grid& grid, const ts::Spectrum& spectru
 
 }  // namespace
 
+TEST_CASE("a convolution multiplies little more than the triangle, in a graph, and allocates nothing", "[counts]") {
+  constexpr Index channels = 24;
+  constexpr Index degrees = 128;
+  const ts::RealSHT sht = serial(group_options(), ts::Grid::gauss(degrees, 2 * degrees),
+                                 ts::Spectrum::triangular(degrees - 1), {.dtype = DType::f32});
+  const ts::SpectralConvolution convolution(sht, sht, channels, channels);
+  ts::Tensor x = sht.make_grid({channels});
+  const ts::Tensor weight = convolution.make_weight();
+  const auto call = [&](const ts::Execution& how) { convolution.forward(x, weight, x, {}, how); };
+  without_kernels(sht.mesh().group(), [&] { call({}); });
+  const emulator::Counts counts = counts_of(sht.mesh().group(), call);
+  CHECK(counts.allocations == 0);
+  // Each band of 32 degrees has the orders of its highest one.
+  CHECK(counts.multiply_adds == 4.0 * channels * channels * 32 * (32 + 64 + 96 + 128));
+}
+
 TEST_CASE("a repeated loss allocates nothing, whatever the strides of its samples", "[counts]") {
   const ts::ParallelLMHead head(world(), 2, 8);
   const ts::Device device = head.group().device();

@@ -2,6 +2,7 @@
 #include <cublas_v2.h>
 
 #include <algorithm>
+#include <complex>
 #include <vector>
 
 #include "machine.hpp"
@@ -34,6 +35,7 @@ Operand stored(cublasOperation_t operation, const void* data, int rows, int colu
 
 std::size_t bytes_in(cudaDataType type) {
   if (type == CUDA_R_16F || type == CUDA_R_16BF) return 2;
+  if (type == CUDA_C_64F) return 16;
   return type == CUDA_R_32F ? 4 : 8;
 }
 
@@ -56,7 +58,10 @@ std::vector<float> widened(const Operand& matrix, cudaDataType type) {
   return values;
 }
 
-CBLAS_TRANSPOSE cblas_form(cublasOperation_t operation) { return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans; }
+CBLAS_TRANSPOSE cblas_form(cublasOperation_t operation) {
+  if (operation == CUBLAS_OP_C) return CblasConjTrans;
+  return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
+}
 
 }  // namespace
 
@@ -99,7 +104,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           long long c_stride, int batches, cublasComputeType_t compute,
                                           cublasGemmAlgo_t /*algorithm*/) {
   const bool narrow = bytes_in(a_type) == 2;
-  const bool single = a_type == CUDA_R_32F;
+  const bool single = a_type == CUDA_R_32F || a_type == CUDA_C_32F;
+  const bool is_complex = a_type == CUDA_C_32F || a_type == CUDA_C_64F;
   const bool tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32;
   const bool computes = compute == (narrow || single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F) || (single && tf32);
   const bool stores = c_type == a_type || (narrow && c_type == CUDA_R_32F);
@@ -122,7 +128,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
   Counts& counts = machine().counts;
   counts.allocations += handle->has_workspace ? 0 : 1;
   counts.tf32_products += tf32 ? 1 : 0;
-  counts.multiply_adds += 1.0 * m * n * k * batches;
+  counts.multiply_adds += (is_complex ? 4.0 : 1.0) * m * n * k * batches;
 
   if (narrow) {
     require(batches == 1, "narrow products are emulated one at a time");
@@ -134,16 +140,27 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
     });
     return CUBLAS_STATUS_SUCCESS;
   }
-  const auto queue = [&]<class T>(auto gemm, T scale) {
-    enqueue(handle->stream, [=, keep = *static_cast<const T*>(beta)] {
+  const auto queue = [&]<class T>(auto gemm, T) {
+    enqueue(handle->stream, [=, scale = *static_cast<const T*>(alpha), keep = *static_cast<const T*>(beta)] {
+      // CBLAS takes a complex factor by its address.
+      const auto passed = [](const T& factor) {
+        if constexpr (std::is_floating_point_v<T>) {
+          return factor;
+        } else {
+          return &factor;
+        }
+      };
       for (long long i = 0; i < batches; ++i) {
-        gemm(CblasColMajor, cblas_form(as_a), cblas_form(as_b), m, n, k, scale, static_cast<const T*>(a) + i * a_stride,
-             lda, static_cast<const T*>(b) + i * b_stride, ldb, keep, static_cast<T*>(c) + i * c_stride, ldc);
+        gemm(CblasColMajor, cblas_form(as_a), cblas_form(as_b), m, n, k, passed(scale),
+             static_cast<const T*>(a) + i * a_stride, lda, static_cast<const T*>(b) + i * b_stride, ldb, passed(keep),
+             static_cast<T*>(c) + i * c_stride, ldc);
       }
     });
   };
-  single ? queue(cblas_sgemm, *static_cast<const float*>(alpha))
-         : queue(cblas_dgemm, *static_cast<const double*>(alpha));
+  if (a_type == CUDA_R_32F) queue(cblas_sgemm, float());
+  if (a_type == CUDA_R_64F) queue(cblas_dgemm, double());
+  if (a_type == CUDA_C_32F) queue(cblas_cgemm, std::complex<float>());
+  if (a_type == CUDA_C_64F) queue(cblas_zgemm, std::complex<double>());
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -137,6 +137,16 @@ def pytorch(report, _gpus):
         report.leave_out("PyTorch", f"Tesseral's package was not built for Python {platform.python_version()}")
     else:
         report.test(f"PyTorch {found.stdout.split()[0]}", sys.executable, HERE / "torch_check.py", "cuda")
+        time_training(report)
+
+
+def time_training(report):
+    if run(sys.executable, "-c", "import torch_harmonics").returncode:
+        report.leave_out("The training step", "torch-harmonics is not installed")
+        return
+    command = sys.executable, "-B", HERE.parents[1] / "bench/training.py", "--device", "cuda", "--channels", 384
+    for line in (report.run("The training step", *command) or "").splitlines():
+        report.add(line)
 
 
 def time_case(report, title, case, **variables):

@@ -52,6 +52,8 @@ def pack(folder):
         add(source, source.relative_to(ROOT))
     for source in [*ROOT.glob("test/fixtures/*.*"), *ROOT.glob("test/gpu/*.py"), *ROOT.glob("test/support/*.sh")]:
         add(source, source.relative_to(ROOT))
+    for source in ROOT.glob("bench/*.py"):
+        add(source, source.relative_to(ROOT))
     add(shutil.which("mpirun"), "bin/mpirun")
     places = dict(re.findall(r"path:(\w+):(.*)", output_of("ompi_info", "--path", "all", "--parsable")))
     shutil.copytree(places["pkgdatadir"], folder / "share/openmpi")

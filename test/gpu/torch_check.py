@@ -61,11 +61,12 @@ MODELS = [
     ([ts.torch.RealSHT(64, 128), ts.torch.InverseRealSHT(64, 128)], (3, 64, 128)),
     ([ts.torch.RealVectorSHT(64, 128), ts.torch.InverseRealVectorSHT(64, 128)], (3, 2, 64, 128)),
     ([ts.torch.Analysis(octahedral, 47), ts.torch.Synthesis(octahedral, 47)], (3, octahedral.points)),
+    ([ts.torch.SpectralConv(ts.torch.RealSHT(72, 144), ts.torch.InverseRealSHT(72, 144), 6, 9)], (2, 6, 72, 144)),
 ]
 for modules, shape in MODELS:
     model, x = torch.nn.Sequential(*modules), torch.randn(shape)
     expected = with_gradient(copy.deepcopy(model), x)
-    assert_close(with_gradient(model, x.to(DEVICE)), expected, **CLOSE)
+    assert_close(with_gradient(model.to(DEVICE), x.to(DEVICE)), expected, **CLOSE)
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager", dynamic=False)
     assert_close(with_gradient(compiled, x.to(DEVICE)), expected, **CLOSE)
     if DEVICE.type == "cuda":

@@ -87,6 +87,18 @@ struct Scene {
   ts::Tensor norms{{3}, DType::f64};
   Numbers degree_weights = Numbers(spectrum.truncation() + 1, 2);
 
+  ts::SpectralConvolution convolution{sht, sht, 3, 3};
+  ts::Tensor kernel = convolution.make_weight();
+  ts::Tensor kernel_gradient = convolution.make_weight();
+  ts::Tensor triangle = convolution.make_saved();
+  ts::Mesh with_channels{group, {{"h", 1}, {"w", 2}, {"channels", 2}}};
+  ts::RealSHT half{with_channels.submesh({"h", "w"}), sphere, spectrum, {.threads = 1}};
+  ts::SpectralConvolution divided{with_channels, "channels", half, half, 4, 4};
+  ts::Tensor divided_kernel = divided.make_weight();
+  ts::Tensor divided_gradient = divided.make_weight();
+  ts::Tensor divided_triangle = divided.make_saved();
+  ts::Tensor channels = half.make_grid({2});
+
   ts::Sharding rows{0, ts::Partition::balanced(8, 4)};
   ts::Sharding columns{1, ts::Partition::balanced(8, 4)};
   ts::Tensor whole{{8, 8}, DType::f64};
@@ -200,6 +212,13 @@ const std::vector<EntryPoint>& entry_points() {
                               s.option(ts::WeightOrder::out_in, ts::WeightOrder{7}))),
         ENTRY(s.head.cross_entropy(s.bad(s.strip), s.targets, s.loss, {.label_smoothing = s.option(0.0, 0.1)})),
         ENTRY(s.head.cross_entropy_backward(s.strip, s.bad(s.targets), {}, s.gradient, {s.option(-100, -1)})),
+        ENTRY(ts::SpectralConvolution(s.sht, s.sht, 3, s.option(3, 4))),
+        ENTRY(ts::SpectralConvolution(s.with_channels, "channels", s.half, s.half, 4, 4, {.groups = s.option(1, 3)})),
+        ENTRY(s.convolution.forward(s.grid(0), s.bad(s.kernel), s.grid(1), s.triangle)),
+        ENTRY(s.convolution.backward(s.triangle, s.kernel, s.grid(0), s.kernel_gradient, s.bad(s.grid(1)),
+                                     {s.option(false, true)})),
+        ENTRY(s.divided.forward(s.bad(s.channels), s.divided_kernel, s.channels)),
+        ENTRY(s.divided.backward(s.bad(s.divided_triangle), s.divided_kernel, s.channels, s.divided_gradient, {})),
         ENTRY(s.head.argmax(s.strip, s.bad(s.targets))),
         ENTRY(s.saved[0].parameters = s.shard_of(s.weights);
               save_safetensors(s.group, s.path, s.saved, {s.option(ts::StoredType::f64, ts::StoredType{7})})),

@@ -224,7 +224,8 @@ std::vector<DirectSums::Number> DirectSums::wave(Operator which, int64_t m, int6
                                         static_cast<Real>(m) * starts_[j]);
   std::vector<Number> values(length);
   if (setup_.drops_past_nyquist && 2 * m > length) return values;
-  for (int64_t k = 0; k < length; ++k) values[k] = start * circle[m * k % length];
+  const Real share = setup_.halves_nyquist && which == Operator::synthesis && 2 * m == length ? 0.5 : 1;
+  for (int64_t k = 0; k < length; ++k) values[k] = share * start * circle[m * k % length];
   return values;
 }
 

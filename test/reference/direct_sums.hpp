@@ -33,6 +33,8 @@ struct Setup {
   bool drops_past_nyquist = false;
   /// Whether HEALPix's pixels are in the nested order.
   bool nested = false;
+  /// On a reduced grid, synthesis counts the order n / 2 of a ring of n points once.
+  bool halves_nyquist = false;
   /// Of each ring of a custom grid, in degrees.
   std::vector<double> latitudes{};
   std::vector<double> first_longitudes{};

@@ -63,7 +63,9 @@ reference::DirectSums direct_sums(const ts::Transform& sht, bool winds) {
   setup.interpolates =
       regular && sht.options().mode == ts::AnalysisMode::exact && sht.spectrum().truncation() > (grid.rings() - 1) / 2;
   setup.winds = winds;
-  setup.drops_past_nyquist = sht.options().short_rings == ts::ShortRings::nyquist;
+  const bool is_irfft = sht.options().short_rings == ts::ShortRings::irfft;
+  setup.drops_past_nyquist = is_irfft || sht.options().short_rings == ts::ShortRings::nyquist;
+  setup.halves_nyquist = is_irfft && grid.is_reduced();
   setup.radius = sht.options().radius;
   setup.south_first = sht.grid().options().south_first;
   setup.first_longitude = sht.grid().options().first_longitude;

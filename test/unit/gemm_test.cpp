@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "cpu/elementwise.hpp"
+#include "support/arrays.hpp"
 #include "support/catch.hpp"
 #include "tesseral/info.hpp"
 
@@ -70,6 +72,48 @@ TEST_CASE("the product that needs no BLAS takes every order of its matrices", "[
         CAPTURE(instruction_set, sides, form);
         check_product<float>(gemm, sides, form);
         check_product<double>(gemm, sides, form);
+      }
+    }
+  }
+}
+
+TEST_CASE("a convolution without BLAS gives what it gives with it", "[kernels]") {
+  const ts::RealSHT sht(ts::Grid::gauss(9, 18), ts::Spectrum::triangular(8));
+  for (const bool complex_weights : {true, false}) {
+    const ts::SpectralConvolution convolution(sht, sht, 70, 66, {.groups = 2, .complex_weights = complex_weights});
+    const ts::Tensor x = test::noise({70, 9, 18}, ts::DType::f64, 1);
+    const ts::Tensor weight = convolution.make_weight(ts::Init::xavier_normal(1));
+    const auto results = [&] {
+      ts::Tensor y = sht.make_grid({66});
+      ts::Tensor dx = sht.make_grid({70});
+      ts::Tensor saved = convolution.make_saved();
+      ts::Tensor gradient = convolution.make_weight(ts::Init::xavier_normal(2));
+      convolution.forward(x, weight, y, saved);
+      convolution.backward(saved, weight, y, gradient, dx, {.accumulate = true});
+      return std::array{test::numbers(y), test::numbers(dx), test::numbers(gradient)};
+    };
+    const auto expected = results();
+    const LimitedMappings limited;
+    const auto found = results();
+    for (std::size_t i = 0; i < found.size(); ++i) CHECK(test::relative_error(found[i], expected[i]) < 1e-14);
+  }
+}
+
+TEST_CASE("a copy turns any order of dimensions into any other", "[kernels]") {
+  for (const ts::DType dtype : {ts::DType::f32, ts::DType::f64, ts::DType::c64, ts::DType::c128}) {
+    for (const ts::Shape& shape : {ts::Shape{3, 17, 70}, ts::Shape{2100, 2, 5}, ts::Shape{16, 1, 16}}) {
+      const ts::Tensor source = test::noise(shape, dtype, 1);
+      const test::Numbers values = test::numbers(source);
+      const ts::Index parts = std::ssize(values) / shape.elements();
+      test::Numbers turned;
+      for (ts::Index i = 0; i < shape.elements(); ++i) {
+        const ts::Index from = (i % shape[0] * shape[1] + i / shape[0] % shape[1]) * shape[2] + i / shape[0] / shape[1];
+        turned.insert(turned.end(), &values[parts * from], &values[parts * from] + parts);
+      }
+      for (const std::string& instruction_set : ts::instruction_sets()) {
+        ts::Tensor target({shape[2], shape[1], shape[0]}, dtype);
+        ts::cpu::copy(2, ts::cpu::find_kernels(instruction_set), source.view().transposed(0, 2), target);
+        CHECK(test::numbers(target) == turned);
       }
     }
   }

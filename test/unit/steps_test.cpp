@@ -70,7 +70,8 @@ TEST_CASE("every array of a step matches the direct sums, on poles and on short 
       {ts::Grid::equiangular(13, 23, {.south_first = true, .first_longitude = 17}), ts::ShortRings::fold},
       {ts::Grid::lobatto(12, 15), ts::ShortRings::nyquist},
       {ts::Grid::octahedral(5), ts::ShortRings::fold},
-      {ts::Grid::reduced_gauss({9, 20, 6, 17, 8, 17, 6, 20, 9}), ts::ShortRings::nyquist}};
+      {ts::Grid::reduced_gauss({9, 20, 6, 17, 8, 17, 6, 20, 9}), ts::ShortRings::nyquist},
+      {ts::Grid::reduced_gauss({9, 20, 6, 22, 8, 22, 6, 20, 9}), ts::ShortRings::irfft}};
   for (const auto& [grid, rule] : cases) {
     const bool has_poles = grid.kind() == ts::GridKind::equiangular || grid.kind() == ts::GridKind::lobatto;
     const std::vector<SetShape> shapes{{true, {5}, !has_poles, {true, true}}, {false, {9}, true}, {false, {1}}};

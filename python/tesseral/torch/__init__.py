@@ -5,8 +5,10 @@ from . import distributed
 from ._any_grid import Analysis, Synthesis, VectorAnalysis, VectorSynthesis
 from ._clipping import clip_grad_norm_
 from ._collectives import all_reduce, all_to_all, gather, reduce_scatter, replicate, shard
+from ._convolution import SpectralConv
 from ._layers import ColumnParallelLinear, ParallelLMHead, RowParallelLinear
 from ._patch import patch_torch_harmonics, unpatch_torch_harmonics
+from ._patch_anemoi import patch_anemoi, unpatch_anemoi
 from ._shards import declare_shard, from_local_part, local_part
 from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
 
@@ -19,6 +21,7 @@ __all__ = [
     "RealSHT",
     "RealVectorSHT",
     "RowParallelLinear",
+    "SpectralConv",
     "Synthesis",
     "VectorAnalysis",
     "VectorSynthesis",
@@ -30,10 +33,12 @@ __all__ = [
     "from_local_part",
     "gather",
     "local_part",
+    "patch_anemoi",
     "patch_torch_harmonics",
     "reduce_scatter",
     "replicate",
     "shard",
+    "unpatch_anemoi",
     "unpatch_torch_harmonics",
 ]
 

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor
 
-from .. import collectives
 from .._errors import error
 from .._group import Group, group_of
 from .._layers import Parameters
@@ -21,8 +20,8 @@ from ._dtensors import ShardedTensor
 from ._layer_operators import LayerPlan
 from ._operator import is_plain_tensor, refusal
 from ._shard_states import watch_module
-from ._shard_tensors import Sharded, stored_part
-from ._shards import ShardOwner, as_shard
+from ._shard_tensors import stored_part
+from ._shards import SeededOwner, as_shard
 
 
 def _is_autocast(x: Tensor) -> bool:
@@ -31,7 +30,7 @@ def _is_autocast(x: Tensor) -> bool:
     return is_eligible and torch.is_autocast_enabled(x.device.type)
 
 
-class _Layer(ShardOwner):
+class _Layer(SeededOwner):
     """Construction and the passes are collective over `group`, on whose device the parameters live.
 
     They start as those of torch.nn.Linear do. Without a `seed`, rank 0 draws one from PyTorch's generator.
@@ -109,21 +108,11 @@ class _Layer(ShardOwner):
     def _layer(self) -> Any:
         return self._plan.layer(self.weight.dtype)
 
-    def _tensors(self) -> dict[str, Tensor]:
-        return {"weight": self.weight} | ({} if self.bias is None else {"bias": self.bias})
-
-    def _assign(self, wholes: Mapping[str, Tensor]) -> None:
-        for name, x in self._tensors().items():
-            stored_part(x).copy_(x._take(wholes[name]) if isinstance(x, Sharded) else wholes[name])
-            torch.autograd.graph.increment_version(x)
-
     @torch.no_grad()
     def reset_parameters(self, seed: int | None = None) -> None:
         if self.weight.is_meta:
             return
-        seed, self._waiting_seed = self._waiting_seed if seed is None else seed, None
-        drawn = torch.randint(2**62, (), device="cpu") if seed is None else torch.tensor(seed, device="cpu")
-        shared = int(collectives.broadcast(self.group, drawn.to(self.group.device)))
+        shared = self._shared_seed(self.group, seed)
         layer = (self._stored_plan or self._plan).layer(self.weight.dtype)
         stored = Parameters(*map(stored_part, self._tensors().values()))
         # FSDP divides the parameters further.
@@ -151,15 +140,7 @@ class _Layer(ShardOwner):
         """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size. Not collective."""
         shapes = {"weight": (self.out_features, self.in_features), "bias": (self.out_features,)}
         with self.group._together("load_full_state_dict", CallKind.local):
-            if sorted(state) != sorted(names := list(self._tensors())):
-                raise error("invalid_argument", f"state has the keys {list(state)}; it must have {names}")
-            for name in names:
-                if state[name].shape != shapes[name]:
-                    raise error(
-                        "shape_mismatch",
-                        f"{name} has shape {list(state[name].shape)}; it must have {list(shapes[name])}",
-                    )
-            self._assign(state)
+            self._load_wholes(state, shapes)
 
     @torch.no_grad()
     def full_state_dict(self) -> dict[str, Tensor]:

@@ -1,33 +1,61 @@
 """Puts Tesseral's transforms in the place of torch-harmonics's, with the conventions of its installed version."""
 
-import importlib
-import sys
-import types
-from typing import Any
+from __future__ import annotations
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
 
 from .._errors import error
+from .._option_types import GroupOptions
 from . import _transforms as serial
 from . import distributed
+from ._patch_convolutions import find_convolutions, restore_convolutions, route_convolutions
+from ._rebinding import Patch, import_theirs
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def _theirs(name: str = "") -> Any:
-    try:
-        return importlib.import_module("torch_harmonics" + name)
-    except ModuleNotFoundError as fault:
-        if fault.name != "torch_harmonics":
-            raise
-        message = "torch-harmonics is not installed; without it, use the classes of tesseral.torch themselves"
-        raise error("unavailable", message) from None
+    return import_theirs("torch_harmonics" + name, "torch-harmonics")
 
 
-class _AsInstalled(serial._Transform):
+class _StandIn(serial._Transform):
+    def __init__(
+        self,
+        nlat: int,
+        nlon: int,
+        lmax: int | None = None,
+        mmax: int | None = None,
+        grid: str | None = None,
+        norm: str = "ortho",
+        csphase: bool = True,
+    ) -> None:
+        super().__init__(nlat, nlon, lmax, mmax, self._default_grid() if grid is None else grid, norm, csphase)
+
+    def _default_grid(self) -> str:
+        """Old versions of torch-harmonics have another."""
+        theirs = next((_PATCH.originals[kind] for kind in type(self).__mro__ if kind in _PATCH.originals), None)
+        return str(inspect.signature(theirs or _theirs(".sht").RealSHT).parameters["grid"].default)
+
+    def _group_options(self) -> dict[str, Any]:
+        return _PATCH.options
+
+    def _mode_counts(self, lmax: int | None, mmax: int | None) -> tuple[int, int]:
+        """Up to version 0.8.0, and in ACE, the two counts do not limit each other."""
+        return lmax or self.nlat - (self.grid == "lobatto"), mmax or self.nlon // 2 + 1
+
+
+class _AsInstalled(_StandIn):
     def _mode_counts(self, lmax: int | None, mmax: int | None) -> tuple[int, int]:
         truncate = getattr(_theirs(".sht"), "truncate_sht", None)
-        if truncate is not None:
-            degrees, orders = truncate(self.nlat, self.nlon, lmax, mmax, self.grid)
-            return degrees, orders
-        # Up to version 0.8.0, the two counts do not limit each other.
-        return lmax or self.nlat - (self.grid == "lobatto"), mmax or self.nlon // 2 + 1
+        if truncate is None:
+            return super()._mode_counts(lmax, mmax)
+        degrees, orders = truncate(self.nlat, self.nlon, lmax, mmax, self.grid)
+        return degrees, orders
 
     def _check_names(self) -> None:
         super()._check_names()
@@ -77,42 +105,53 @@ class DistributedInverseRealVectorSHT(_DistributedAsInstalled, distributed.Distr
     pass
 
 
-_STAND_INS = {
-    ".sht": (RealSHT, InverseRealSHT, RealVectorSHT, InverseRealVectorSHT),
-    ".distributed.distributed_sht": (
-        DistributedRealSHT,
-        DistributedInverseRealSHT,
-        DistributedRealVectorSHT,
-        DistributedInverseRealVectorSHT,
-    ),
+class _AsInAce(_StandIn):
+    """The climate emulator ACE assigns its own forks to torch-harmonics's names. They compute in float32."""
+
+    def _default_grid(self) -> str:
+        return "lobatto"
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.to(torch.complex64 if x.is_complex() else torch.float32))
+
+
+class AceRealSHT(_AsInAce, serial.RealSHT):
+    pass
+
+
+class AceInverseRealSHT(_AsInAce, serial.InverseRealSHT):
+    pass
+
+
+_SERIAL = RealSHT, InverseRealSHT, RealVectorSHT, InverseRealVectorSHT
+_DISTRIBUTED = DistributedRealSHT, DistributedInverseRealSHT, DistributedRealVectorSHT, DistributedInverseRealVectorSHT
+# For each of the two kinds, the module that defines them, and the package that exports them.
+_MODULES = {
+    ("torch_harmonics.sht", "torch_harmonics"): _SERIAL,
+    ("torch_harmonics.distributed.distributed_sht", "torch_harmonics.distributed"): _DISTRIBUTED,
 }
-_originals: dict[type, type] = {}
+_PATCH = Patch(
+    "torch-harmonics",
+    {f"{home}.{ours.__name__}": ours for (home, _), classes in _MODULES.items() for ours in classes}
+    | {"fme.sht_fix.RealSHT": AceRealSHT, "fme.sht_fix.InverseRealSHT": AceInverseRealSHT},
+    {place: [ours.__name__ for ours in classes] for places, classes in _MODULES.items() for place in places},
+)
 
 
-def _rebind(replacements: dict[type, type]) -> None:
-    """In every loaded module but this one, under whatever name it imported a class."""
-    by_identity = {id(old): new for old, new in replacements.items()}
-    for module in list(sys.modules.values()):
-        if not issubclass(type(module), types.ModuleType) or module is sys.modules[__name__]:
-            continue
-        # Any other way to its names would make a lazy module load.
-        names = object.__getattribute__(module, "__dict__")
-        names.update({name: by_identity[id(value)] for name, value in list(names.items()) if id(value) in by_identity})
+def patch_torch_harmonics(**options: Unpack[GroupOptions]) -> None:
+    """From now on, torch-harmonics's eight transform classes are Tesseral's, also in modules that have imported them,
+    and its spectral convolutions run as Tesseral's.
 
-
-def patch_torch_harmonics() -> None:
-    """From now on, torch-harmonics's eight transform classes are Tesseral's, also in modules that have imported them.
-
+    ACE's forks are replaced too, before or after its import. Any other class in a transform's place is an error.
     Transforms that exist already, and subclasses that are defined already, stay torch-harmonics's.
+    The `options` are those of a Group, for the transforms that are made from now on.
     """
-    if _originals:
-        return
-    found = {ours: getattr(_theirs(place), ours.__name__) for place, classes in _STAND_INS.items() for ours in classes}
-    _originals.update(found)
-    _rebind({theirs: ours for ours, theirs in _originals.items()})
+    convolutions = find_convolutions()
+    _PATCH.apply(options)
+    route_convolutions(convolutions)
 
 
 def unpatch_torch_harmonics() -> None:
     """Undoes the patch. Transforms that were made under it stay Tesseral's."""
-    _rebind(_originals)
-    _originals.clear()
+    _PATCH.undo()
+    restore_convolutions()

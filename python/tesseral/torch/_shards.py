@@ -1,13 +1,14 @@
 """Makes a module's tensors shards, and gives a model the entries that its rank computes with."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor
 
+from .. import collectives
 from .._errors import error
 from .._group import Group
 from .._native import Partition
@@ -25,6 +26,36 @@ class ShardOwner(torch.nn.Module):
     def __setattr__(self, name: str, value: Any) -> None:
         is_ordinary = type(value) is DTensor and isinstance(value, torch.nn.Parameter)
         super().__setattr__(name, adopted(value, None) if is_ordinary else value)
+
+
+class SeededOwner(ShardOwner):
+    """One of Tesseral's modules, whose parameters are parts of whole tensors that follow from a seed."""
+
+    _waiting_seed: int | None
+    """Of a module that was made on the meta device."""
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return {name: x for name in ("weight", "bias") if (x := getattr(self, name, None)) is not None}
+
+    def _shared_seed(self, group: Group, seed: int | None) -> int:
+        seed, self._waiting_seed = self._waiting_seed if seed is None else seed, None
+        drawn = torch.randint(2**62, (), device="cpu") if seed is None else torch.tensor(seed, device="cpu")
+        return int(collectives.broadcast(group, drawn.to(group.device)))
+
+    def _assign(self, wholes: Mapping[str, Tensor]) -> None:
+        for name, x in self._tensors().items():
+            stored_part(x).copy_(x._take(wholes[name]) if isinstance(x, Sharded) else wholes[name])
+            torch.autograd.graph.increment_version(x)
+
+    def _load_wholes(self, state: Mapping[str, Tensor], shapes: Mapping[str, tuple[int, ...]]) -> None:
+        if sorted(state) != sorted(names := list(self._tensors())):
+            raise error("invalid_argument", f"state has the keys {list(state)}; it must have {names}")
+        for name in names:
+            if state[name].shape != shapes[name]:
+                raise error(
+                    "shape_mismatch", f"{name} has shape {list(state[name].shape)}; it must have {list(shapes[name])}"
+                )
+        self._assign(state)
 
 
 @functools.cache

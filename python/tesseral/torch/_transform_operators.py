@@ -55,8 +55,8 @@ transform = _Transform()
 vector_transform = _VectorTransform()
 
 
-def as_input(plan: TransformPlan, x: Any) -> Tensor:
-    """Half precision is widened, since the transforms compute in float32."""
+def as_input(plan: Any, x: Any) -> Tensor:
+    """Half precision is widened, since the transforms compute in float32. The plan shares a fault with its ranks."""
     if is_plain_tensor(x):
         return x.to(_WIDER[x.dtype]) if x.dtype in _WIDER else x
     fault = refusal("the input", x)

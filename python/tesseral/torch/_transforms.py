@@ -10,6 +10,7 @@ from .._errors import error
 from .._grid import Grid
 from .._group import Mesh
 from .._options import integer
+from ._rebinding import serial_options
 from ._transform_operators import as_input, transform
 from ._transform_plan import TransformPlan
 
@@ -78,6 +79,10 @@ class _Transform(torch.nn.Module):
     def _split_options(self) -> dict[str, Any]:
         return {"split": self.split}
 
+    def _group_options(self) -> dict[str, Any]:
+        """For the groups that the module opens itself."""
+        return {}
+
     def _make_plan(self) -> None:
         options = {
             "max_order": self.mmax - 1,
@@ -88,7 +93,9 @@ class _Transform(torch.nn.Module):
             **self._split_options(),
         }
         grid = Grid(_GRIDS[self.grid], self.nlat, self.nlon)
-        self._plan = TransformPlan.of(grid, self.lmax - 1, self._is_vector, self.norm, options, self.mesh)
+        self._plan = TransformPlan.of(
+            grid, self.lmax - 1, self._is_vector, self.norm, options, self.mesh, serial_options(self._group_options())
+        )
         self.grid_block = self._plan.grid_layout.block()
         self.coefficient_block = self._plan.coefficient_layout.block()
         self.nlat_local, self.nlon_local = self.grid_block.stored
@@ -104,6 +111,7 @@ class _Transform(torch.nn.Module):
         if "_plan" not in state:
             for name in _TABLES_OF_TORCH_HARMONICS:
                 self._buffers.pop(name, None)
+                self.__dict__.pop(name, None)
             self._check_names()
             self._make_plan()
 

@@ -1,8 +1,10 @@
 """Stands in for the transforms of torch_harmonics.distributed: latitudes and degrees are divided over the polar group,
 and longitudes and orders over the azimuth group."""
 
+from __future__ import annotations
+
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch.distributed as dist
@@ -11,7 +13,12 @@ from .. import collectives
 from .._group import Group, Mesh
 from .._hosts import TorchRanks
 from .._native import Partition, Sharding
+from .._option_types import GroupOptions
+from .._options import settings
 from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT, _Transform
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = [
     "DistributedInverseRealSHT",
@@ -31,12 +38,15 @@ __all__ = [
 ]
 
 _groups: dict[str, Any] = {}
-_meshes: dict[tuple[int, int], Mesh] = {}
+_meshes: dict[tuple[int, int, str], Mesh] = {}
 
 
-def init(polar_process_group: Any, azimuth_process_group: Any) -> None:
-    """Chooses the process groups of the transforms that are made from now on. None leaves an axis whole."""
-    _groups.update(polar=polar_process_group, azimuth=azimuth_process_group)
+def init(polar_process_group: Any, azimuth_process_group: Any, **options: Unpack[GroupOptions]) -> None:
+    """Chooses the process groups of the transforms that are made from now on, and the options of a Group for them.
+
+    None leaves an axis whole.
+    """
+    _groups.update(polar=polar_process_group, azimuth=azimuth_process_group, options=settings(options))
 
 
 def finalize() -> None:
@@ -86,22 +96,22 @@ def compute_split_shapes(size: int, num_chunks: int) -> list[int]:
     return list(map(Partition.balanced(size, num_chunks).count, range(num_chunks)))
 
 
-def _open_mesh(polar: Any, azimuth: Any) -> Mesh:
+def _open_mesh(polar: Any, azimuth: Any, options: dict[str, Any]) -> Mesh:
     """Only the ranks of this sphere take part. Each knows its own row, and learns the others' along its column."""
     ranks = np.array([dist.get_rank()] if azimuth is None else dist.get_process_group_ranks(azimuth))
     if _size(polar) > 1:
-        column = Group(polar, device="cpu")
+        column = Group(polar, device="cpu", timeout=options.get("timeout"))  # type: ignore[arg-type]
         ranks = collectives.gather(column, ranks[None], Sharding(0, Partition.balanced(column.size, column.size)))
     groups = tuple(group for group in (polar, azimuth) if group is not None)
-    return Mesh(TorchRanks(tuple(ranks.ravel().tolist()), groups), h=_size(polar), w=_size(azimuth))
+    return Mesh(Group(TorchRanks(tuple(ranks.ravel().tolist()), groups), **options), h=_size(polar), w=_size(azimuth))
 
 
-def _mesh_of(polar: Any, azimuth: Any) -> Mesh | None:
+def _mesh_of(polar: Any, azimuth: Any, options: dict[str, Any]) -> Mesh | None:
     if _size(polar) * _size(azimuth) == 1:
         return None
-    key = id(polar), id(azimuth)
+    key = id(polar), id(azimuth), repr(sorted(options.items()))
     if key not in _meshes:
-        _meshes[key] = _open_mesh(polar, azimuth)
+        _meshes[key] = _open_mesh(polar, azimuth, options)
         for group in {polar, azimuth} - {None}:
             weakref.finalize(group, _meshes.pop, key, None)
     return _meshes[key]
@@ -120,11 +130,17 @@ class _Distributed(_Transform):
         norm: str = "ortho",
         csphase: bool = True,
     ) -> None:
-        super().__init__(nlat, nlon, lmax, mmax, grid, norm, csphase, mesh=_mesh_of(*self._process_groups()))
+        super().__init__(nlat, nlon, lmax, mmax, grid, norm, csphase, mesh=self._open())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """One of torch-harmonics's joins the present groups."""
-        super().__setstate__(state if "_plan" in state else {**state, "mesh": _mesh_of(*self._process_groups())})
+        super().__setstate__(state if "_plan" in state else {**state, "mesh": self._open()})
+
+    def _open(self) -> Mesh | None:
+        return _mesh_of(*self._process_groups(), self._group_options())
+
+    def _group_options(self) -> dict[str, Any]:
+        return dict(_groups.get("options", {}))
 
     def _make_plan(self) -> None:
         polar, azimuth = self._process_groups()

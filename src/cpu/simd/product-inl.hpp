@@ -45,14 +45,19 @@ HWY_NOINLINE void multiply_tile(const T* a, const T* b, Index depth, T* c, Index
   }
 }
 
-/// The same for a tile that the result's edge cuts.
+/// The same for a tile that the result's edge cuts, that has gaps, or that is negated.
 template <class T>
-void multiply_edge(const T* a, const T* b, Index depth, T* c, Index stride, bool adds, Index rows, Index columns) {
+void multiply_edge(const ProductJob<T>& job, const T* a, const T* b, Index depth, T* c, bool adds, Index rows,
+                   Index columns) {
   constexpr Index width = product_vectors * lanes<T>;
   std::array<T, product_rows * width> tile;
   multiply_tile(a, b, depth, tile.data(), width, false);
-  for (Index row = 0; row < rows; ++row, c += stride) {
-    for (Index column = 0; column < columns; ++column) c[column] = (adds ? c[column] : 0) + tile[row * width + column];
+  const T sign = job.negates ? -1 : 1;
+  for (Index row = 0; row < rows; ++row, c += job.c_strides[0]) {
+    for (Index column = 0; column < columns; ++column) {
+      T& entry = c[column * job.c_strides[1]];
+      entry = (adds ? entry : 0) + sign * tile[row * width + column];
+    }
   }
 }
 
@@ -76,12 +81,12 @@ void multiply(const ProductJob<T>& job, T* work) {
         pack_columns<product_rows>(job.a + row * job.a_strides[0] + inner.begin * job.a_strides[1],
                                    {job.a_strides[1], job.a_strides[0]}, depth, rows, strip.data());
         for (Index at = 0; at < columns.size(); at += width) {
-          T* c = job.c + row * job.c_stride + columns.begin + at;
+          T* c = job.c + row * job.c_strides[0] + (columns.begin + at) * job.c_strides[1];
           const Index count = std::min(width, columns.size() - at);
-          if (rows == product_rows && count == width) {
-            multiply_tile(strip.data(), work + at * depth, depth, c, job.c_stride, adds);
+          if (rows == product_rows && count == width && job.c_strides[1] == 1 && !job.negates) {
+            multiply_tile(strip.data(), work + at * depth, depth, c, job.c_strides[0], adds);
           } else {
-            multiply_edge(strip.data(), work + at * depth, depth, c, job.c_stride, adds, rows, count);
+            multiply_edge(job, strip.data(), work + at * depth, depth, c, adds, rows, count);
           }
         }
       }
