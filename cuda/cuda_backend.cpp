@@ -133,20 +133,14 @@ class CudaBackend final : public Backend, private DeviceLinks {
                            stream);
   }
 
-  // One call takes all degrees of a group.
-  void multiply_batches(const BatchedProduct& product, Stream stream) override {
+  void multiply_batches(std::span<const BatchedProduct> products, Stream stream) override {
     const DeviceScope scope(device_);
-    if (product.is_narrow) return multiply_narrow(product, stream);
-    const Shape& shape = product.c.shape();
-    for (Index group = 0; group < shape[1]; ++group) {
-      const auto operand = [&](const ConstView& all, bool is_adjoint) {
-        const ConstView first = all.select(0, 0).select(0, group);
-        return BlasMatrix{first.data(), matrix_form(first).value().leading, is_adjoint, all.strides()[0]};
-      };
-      blas_.value().multiply({product.c.dtype(), shape[3], shape[2], product.inner(),
-                              operand(product.b, product.b_is_adjoint), operand(product.a, product.a_is_adjoint),
-                              operand(product.c, false), product.accumulates, shape[0], false, product.allow_tf32},
-                             stream);
+    for (const BatchedProduct& product : products) {
+      if (product.is_narrow) {
+        multiply_narrow(product, stream);
+      } else {
+        multiply_by_blas(product, stream);
+      }
     }
   }
 
@@ -180,6 +174,21 @@ class CudaBackend final : public Backend, private DeviceLinks {
   }
 
  private:
+  /// One call takes all degrees of a group.
+  void multiply_by_blas(const BatchedProduct& product, Stream stream) const {
+    const Shape& shape = product.c.shape();
+    for (Index group = 0; group < shape[1]; ++group) {
+      const auto operand = [&](const ConstView& all, bool is_adjoint) {
+        const ConstView first = all.select(0, 0).select(0, group);
+        return BlasMatrix{first.data(), matrix_form(first).value().leading, is_adjoint, all.strides()[0]};
+      };
+      blas_.value().multiply({product.c.dtype(), shape[3], shape[2], product.inner(),
+                              operand(product.b, product.b_is_adjoint), operand(product.a, product.a_is_adjoint),
+                              operand(product.c, false), product.accumulates, shape[0], false, product.allow_tf32},
+                             stream);
+    }
+  }
+
   std::string device_identity() const override {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, device_), "cudaGetDeviceProperties");

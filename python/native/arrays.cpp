@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <array>
 #include <memory>
 
@@ -52,6 +55,14 @@ nb::ndarray<nb::array_api> dlpack_zeros(const Extents& shape, DType dtype, std::
 }  // namespace
 
 void bind_arrays(nb::module_& module) {
+  module.def("ask_for_huge_pages", []([[maybe_unused]] std::uintptr_t address, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    const std::uintptr_t first = (address + page - 1) / page * page;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    madvise(reinterpret_cast<void*>(first), (address + bytes - first) / page * page, MADV_HUGEPAGE);
+#endif
+  });
   nb::enum_<DType>(module, "DType")
       .value("float32", DType::f32)
       .value("float64", DType::f64)

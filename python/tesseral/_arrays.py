@@ -134,10 +134,19 @@ def zeros(shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
     return np.zeros(shape, _NUMPY_DTYPES[dtype]) if dtype in _NUMPY_DTYPES else _native.dlpack_zeros(shape, dtype, None)
 
 
+def on_huge_pages(tensor: Array) -> Array:
+    """For a new tensor. As NumPy does for its own arrays, which saves most page faults of a large result."""
+    if tensor.nbytes >= 4 << 20 and tensor.is_cpu:
+        _native.ask_for_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
+
+
 def empty(like: Array, shape: Sequence[int], dtype: DType, gpu: int | None) -> Array:
     """A tensor for a tensor. Otherwise it is a NumPy array, or on a GPU and in bfloat16 a plain DLPack array."""
     if _is_tensor(like):
-        return _unwrapped("the input", like).new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+        return on_huge_pages(
+            _unwrapped("the input", like).new_empty(shape, dtype=getattr(sys.modules["torch"], dtype.name))
+        )
     return np.empty(shape, _NUMPY_DTYPES[dtype]) if gpu is None and dtype in _NUMPY_DTYPES else zeros(shape, dtype, gpu)
 
 

@@ -92,8 +92,8 @@ class Backend {
   /// a and b, and c has that type or theirs.
   virtual void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,
                     Stream stream) = 0;
-  /// Complex matrices are aligned to their whole elements.
-  virtual void multiply_batches(const BatchedProduct& product, Stream stream) = 0;
+  /// Complex matrices are aligned to their whole elements. The products have as many groups, and the same options.
+  virtual void multiply_batches(std::span<const BatchedProduct> products, Stream stream) = 0;
   // `terms` and `summaries` are on the device, one for each sample of the batch. Of the terms, a summary needs the
   // target.
   virtual void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,

@@ -25,25 +25,43 @@ struct DegreeMajorFields {
 
 template <class T, bool ToSpectra, bool BufferHasPairs, bool SpectraHavePairs>
 struct MoveByDegree {
-  TESSERAL_ANYWHERE void operator()(Index field, Index row, Index /*z*/) const {
-    const Index place = job.places[row];
+  // From one field's number to the next one's.
+  static constexpr Index buffer_step = BufferHasPairs ? 2 : 1;
+  static constexpr Index spectra_step = SpectraHavePairs ? 2 : 1;
+
+  struct Parts {
+    T* real;
+    T* imaginary;
+  };
+
+  struct Row {
+    TESSERAL_ANYWHERE void operator()(Index field) const {
+      const Index in_buffer = buffer_step * field;
+      const Index in_spectra = spectra_step * field;
+      if constexpr (ToSpectra) {
+        outside.real[in_spectra] = is_zero ? 0 : inside.real[in_buffer];
+        outside.imaginary[in_spectra] = is_zero ? 0 : inside.imaginary[in_buffer];
+      } else if (!is_zero) {
+        inside.real[in_buffer] = outside.real[in_spectra];
+        inside.imaginary[in_buffer] = outside.imaginary[in_spectra];
+      }
+    }
+
+    Parts inside;
+    Parts outside;
+    bool is_zero;
+  };
+
+  TESSERAL_ANYWHERE Row row(Index number) const {
+    const Index place = job.places[number];
     const Index series = job.chunk.end - job.chunk.begin;
-    T* const outside =
-        reinterpret_cast<T*>(job.data) + 2 * row * job.fields + (SpectraHavePairs ? 2 : 1) * (job.chunk.begin + field);
-    T& imaginary = outside[SpectraHavePairs ? 1 : job.fields];
-    if (place < 0) {
-      if constexpr (ToSpectra) *outside = imaginary = 0;
-      return;
-    }
-    T* const inside = spectral + place * series + (BufferHasPairs ? 2 : 1) * field;
-    if constexpr (ToSpectra) {
-      *outside = *inside;
-      imaginary = inside[BufferHasPairs ? 1 : series];
-    } else {
-      *inside = *outside;
-      inside[BufferHasPairs ? 1 : series] = imaginary;
-    }
+    T* const inside = spectral + (place < 0 ? 0 : place * series);
+    T* const outside = reinterpret_cast<T*>(job.data) + 2 * number * job.fields + spectra_step * job.chunk.begin;
+    return {{inside, inside + (BufferHasPairs ? 1 : series)},
+            {outside, outside + (SpectraHavePairs ? 1 : job.fields)},
+            place < 0};
   }
+  TESSERAL_ANYWHERE void operator()(Index field, Index number, Index /*z*/) const { row(number)(field); }
 
   DegreeMajorFields job;
   T* spectral;
@@ -87,23 +105,25 @@ struct NarrowProduct {
   };
 
   struct Line {
-    TESSERAL_ANYWHERE void operator()(Index x) const {
-      T* const sum = c.data + x * c.along_line;
-      T re = accumulates ? sum[0] : 0;
-      T im = IsComplex && accumulates ? sum[1] : 0;
-      for (Index k = 0; k < inner; ++k) {
-        const T* const left = a.data + x * a.along_line + k * a.along_sum;
-        const T* const right = b.data + x * b.along_line + k * b.along_sum;
-        re += left[0] * right[0];
-        if constexpr (IsComplex) {
-          const T left_im = a.imaginary_sign * left[1];
-          const T right_im = b.imaginary_sign * right[1];
-          re -= left_im * right_im;
-          im += left[0] * right_im + left_im * right[0];
-        }
+    TESSERAL_ANYWHERE void add_term(Index x, Index k, T* sum) const {
+      const T* const left = a.data + x * a.along_line + k * a.along_sum;
+      const T* const right = b.data + x * b.along_line + k * b.along_sum;
+      if constexpr (IsComplex) {
+        const T left_imaginary = a.imaginary_sign * left[1];
+        const T right_imaginary = b.imaginary_sign * right[1];
+        const T imaginary = left[0] * right_imaginary + left_imaginary * right[0];
+        sum[0] += left[0] * right[0] - left_imaginary * right_imaginary;
+        sum[1] += imaginary;
+      } else {
+        sum[0] += left[0] * right[0];
       }
-      sum[0] = re;
-      if constexpr (IsComplex) sum[1] = im;
+    }
+    TESSERAL_ANYWHERE void operator()(Index x) const {
+      T* const entry = c.data + x * c.along_line;
+      T sum[2] = {accumulates ? entry[0] : 0, IsComplex && accumulates ? entry[1] : 0};
+      for (Index k = 0; k < inner; ++k) add_term(x, k, sum);
+      entry[0] = sum[0];
+      if constexpr (IsComplex) entry[1] = sum[1];
     }
 
     Operand a;

@@ -80,7 +80,7 @@ class ChannelMixer::Pass {
     for_each_block([&](Range degrees) {
       const ConstView weight = usable_weight(degrees);
       for_each_band(degrees, [&](const DegreeBand& band, Range in_block) {
-        multiply({matrices(arrays_.input, band), slice_of(weight, 0, in_block), matrices(products, band)});
+        list_product({matrices(arrays_.input, band), slice_of(weight, 0, in_block), matrices(products, band)});
       });
     });
     if (division_.is_exchanged()) trade_.run(Trading(*this));
@@ -118,10 +118,10 @@ class ChannelMixer::Pass {
   void input_gradient(const ConstView& gradient, Range degrees) {
     const ConstView weight = usable_weight(degrees);
     for_each_band(degrees, [&](const DegreeBand& band, Range in_block) {
-      multiply({.a = matrices(gradient, band),
-                .b = slice_of(weight, 0, in_block),
-                .c = matrices(arrays_.input_gradient, band),
-                .b_is_adjoint = true});
+      list_product({.a = matrices(gradient, band),
+                    .b = slice_of(weight, 0, in_block),
+                    .c = matrices(arrays_.input_gradient, band),
+                    .b_is_adjoint = true});
     });
   }
 
@@ -130,11 +130,11 @@ class ChannelMixer::Pass {
     const bool adds = arrays_.accumulates && !stages_gradient();
     for_each_band(degrees, [&](const DegreeBand& band, Range in_block) {
       if (band.rows_each * samples_ == 0 && !adds) backend_.zero(slice_of(target, 0, in_block), execution_.stream);
-      multiply({.a = matrices(arrays_.input, band),
-                .b = matrices(gradient, band),
-                .c = slice_of(target, 0, in_block),
-                .a_is_adjoint = true,
-                .accumulates = adds});
+      list_product({.a = matrices(arrays_.input, band),
+                    .b = matrices(gradient, band),
+                    .c = slice_of(target, 0, in_block),
+                    .a_is_adjoint = true,
+                    .accumulates = adds});
     });
     if (sums_) sum_of(target).run();
     timer_.skip();
@@ -152,13 +152,15 @@ class ChannelMixer::Pass {
     if (!division_.inputs.empty()) for_each_batch(division_.weight.count[0], mixer_.block_degrees_, visit);
   }
 
-  /// Calls `visit(band, its degrees within the block)`, which computes.
+  /// Calls `visit(band, its degrees within the block)`, which lists a product, and then computes them all.
   template <class Visit>
   void for_each_band(Range block, const Visit& visit) {
+    mixer_.products_.clear();
     const std::vector<DegreeBand>& bands = mixer_.order_.bands();
     for (auto band = std::ranges::lower_bound(bands, block.begin, {}, [](auto& one) { return one.degrees.begin; });
          band != bands.end() && band->degrees.begin < block.end; ++band)
       visit(*band, Range{band->degrees.begin - block.begin, band->degrees.end - block.begin});
+    if (!mixer_.products_.empty()) backend_.multiply_batches(mixer_.products_, execution_.stream);
     timer_.charge(&Profile::gemm);
   }
 
@@ -175,11 +177,11 @@ class ChannelMixer::Pass {
             backend_.device()};
   }
 
-  void multiply(BatchedProduct product) const {
+  void list_product(BatchedProduct product) const {
     if (product.a.shape().elements() == 0) return;
     product.allow_tf32 = execution_.allow_tf32 || state_of(mixer_.sharers_).options.allow_tf32;
     product.is_narrow = division_.weight.count[2] * division_.weight.count[3] <= most_narrow_entries;
-    backend_.multiply_batches(product, execution_.stream);
+    mixer_.products_.push_back(product);
   }
 
   View dense(void* data, const Shape& shape) const { return {data, mixer_.dtype_, shape, backend_.device()}; }
@@ -232,6 +234,7 @@ ChannelMixer::ChannelMixer(std::shared_ptr<Backend> backend, DegreeMajorOrder or
       sharers_(sharers),
       dtype_(dtype),
       block_degrees_(degrees_of_block(order_, bytes_of_degree(division_, dtype))) {
+  products_.reserve(std::min(block_degrees_, std::ssize(order_.bands())));
   backend_->prepare_layers();
 }
 

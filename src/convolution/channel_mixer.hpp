@@ -69,6 +69,7 @@ class ChannelMixer {
   DType dtype_;
   /// The weight goes through in blocks of this many degrees, which are whole bands.
   Index block_degrees_;
+  mutable std::vector<BatchedProduct> products_;  ///< Of one block. It is kept, so that a pass allocates nothing.
 };
 
 /// Whether BLAS can take an array's matrices where they lie.

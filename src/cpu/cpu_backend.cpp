@@ -1,6 +1,7 @@
 #include "cpu/cpu_backend.hpp"
 
 #include "cpu/aligned_array.hpp"
+#include "cpu/convolution_loops.hpp"
 #include "cpu/elementwise.hpp"
 #include "cpu/gemm.hpp"
 #include "cpu/kernels.hpp"
@@ -70,14 +71,10 @@ class CpuBackend final : public Backend {
     gemm_.run(a, b, c, options.accumulates);
   }
 
-  void multiply_batches(const BatchedProduct& product, Stream /*stream*/) override {
-    if (!product.is_narrow) return gemm_.run(product);
-    launch_narrow(product, [&](const auto& kernel) {
-      const Index grain = ceil_div(Index{1} << 14, kernel.length * product.inner());
-      parallel_for(threads_, kernel.lines, grain, [&](Index number, int) {
-        const auto line = kernel.line(number);
-        for (Index x = 0; x < kernel.length; ++x) line(x);
-      });
+  void multiply_batches(std::span<const BatchedProduct> products, Stream /*stream*/) override {
+    if (!products.front().is_narrow) return gemm_.run(products);
+    parallel_for(threads_, std::ssize(products), 1, [&](Index index, int) {
+      launch_narrow(products[index], [](const auto& kernel) { multiply_narrow(kernel); });
     });
   }
 

@@ -55,42 +55,48 @@ void Gemm::call_blas(const Factor& a, const Factor& b, const View& c, bool accum
   });
 }
 
-// A complex product is four real ones.
 void Gemm::call_kernel(const Factor& a, const Factor& b, const View& c, bool accumulate, int thread) const {
   if (c.shape()[1] > 1 && c.strides()[1] != 1)
     return call_kernel({b.matrix.transposed(0, 1)}, {a.matrix.transposed(0, 1)}, c.transposed(0, 1), accumulate,
                        thread);
   with_precision(real_of(c.dtype()), [&]<class T>(T) {
-    const Index parts = size_of(c.dtype()) / Index{sizeof(T)};
-    const auto strides = [&](const ConstView& view) {
-      return std::array{parts * view.strides()[0], view.shape()[1] > 1 ? parts * view.strides()[1] : parts};
-    };
-    for (Index left = 0; left < parts; ++left) {
-      for (Index right = 0; right < parts; ++right) {
-        const Index signs = left * right + (a.is_conjugate ? left : 0) + (b.is_conjugate ? right : 0);
-        kernels_.of<T>().multiply(
-            {c.shape()[0], c.shape()[1], a.matrix.shape()[1], static_cast<const T*>(a.matrix.data()) + left,
-             strides(a.matrix), static_cast<const T*>(b.matrix.data()) + right, strides(b.matrix),
-             static_cast<T*>(c.data()) + (left + right) % 2, strides(c), accumulate || left > 0, signs % 2 == 1},
-            reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
-      }
-    }
+    const auto strides = [](const ConstView& view) { return std::array{view.strides()[0], view.strides()[1]}; };
+    const RealKernels<T>& kernels = kernels_.of<T>();
+    (c.dtype() == dtype_of<T>() ? kernels.multiply : kernels.multiply_complex)(
+        {c.shape()[0], c.shape()[1], a.matrix.shape()[1], static_cast<const T*>(a.matrix.data()), strides(a.matrix),
+         static_cast<const T*>(b.matrix.data()), strides(b.matrix), static_cast<T*>(c.data()), c.strides()[0],
+         accumulate, a.is_conjugate, b.is_conjugate},
+        reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
   });
 }
 
-void Gemm::run(const BatchedProduct& product) const {
-  const bool uses_blas = !may_refuse_mappings();
-  const Index groups = product.c.shape()[1];
-  const int threads = uses_blas && blas_has_threads ? 1 : std::min(threads_, most_blas_callers);
-  parallel_for(threads, product.c.shape()[0] * groups, 1, [&](Index index, int thread) {
-    const auto matrix_of = [&](const auto& all) { return all.select(0, index / groups).select(0, index % groups); };
-    const auto factor = [&](const ConstView& all, bool is_adjoint) {
-      return Factor{is_adjoint ? matrix_of(all).transposed(0, 1) : matrix_of(all), is_adjoint};
-    };
-    const Factor a = factor(product.a, product.a_is_adjoint);
-    const Factor b = factor(product.b, product.b_is_adjoint);
-    if (uses_blas) return call_blas(a, b, matrix_of(product.c), product.accumulates);
-    call_kernel(a, b, matrix_of(product.c), product.accumulates, thread);
+void Gemm::run(std::span<const BatchedProduct> products) const {
+  // A BLAS with threads of its own would divide each small product, while the library's threads wait and spin.
+  const bool uses_blas = !may_refuse_mappings() && (threads_ == 1 || !blas_has_threads);
+  const int threads = uses_blas ? std::min(threads_, most_blas_callers) : threads_;
+  constexpr Index fewest_columns = 32;
+  const Shape& shape = products.front().c.shape();
+  const Index groups = shape[1];
+  const Index matrices = std::ssize(products) * groups;
+  const Index parts = std::min(ceil_div(2 * Index{threads} - 1, matrices), ceil_div(shape[3], fewest_columns));
+  parallel_for(threads, matrices * parts, 1, [&](Index index, int thread) {
+    // The last products are the largest.
+    const BatchedProduct& product = products[products.size() - 1 - index / parts / groups];
+    const Range columns = Range{0, shape[3]}.share(index % parts, parts);
+    for (Index degree = 0; degree < product.c.shape()[0]; ++degree) {
+      const auto matrix_of = [&](const auto& all) { return all.select(0, degree).select(0, index / parts % groups); };
+      const auto factor = [&](const ConstView& all, bool is_adjoint) {
+        return is_adjoint ? matrix_of(all).transposed(0, 1) : matrix_of(all);
+      };
+      const Factor a{factor(product.a, product.a_is_adjoint), product.a_is_adjoint};
+      const Factor b{slice_of(factor(product.b, product.b_is_adjoint), 1, columns), product.b_is_adjoint};
+      const View c = slice_of(matrix_of(product.c), 1, columns);
+      if (uses_blas) {
+        call_blas(a, b, c, product.accumulates);
+      } else {
+        call_kernel(a, b, c, product.accumulates, thread);
+      }
+    }
   });
 }
 

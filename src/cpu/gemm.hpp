@@ -13,7 +13,8 @@ class Gemm {
   /// Allocates all that run() needs.
   void prepare();
   void run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const;
-  void run(const BatchedProduct& product) const;
+  /// Each thread takes whole products, as long as there are enough.
+  void run(std::span<const BatchedProduct> products) const;
 
  private:
   /// A matrix that may stand for its complex conjugate. It is then the transpose of a row-major one, and c is not.

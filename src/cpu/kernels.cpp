@@ -34,8 +34,8 @@
 #include "cpu/simd/packed-inl.hpp"
 #include "cpu/simd/winds-inl.hpp"
 #include "cpu/simd/resample-inl.hpp"
-#include "cpu/simd/product-inl.hpp"
 #include "cpu/simd/transpose-inl.hpp"
+#include "cpu/simd/product-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -66,7 +66,8 @@ constexpr RealKernels<T> real_kernels{
     .stream_row = stream_row<T>,
     .read_packed = move_packed<true, T>,
     .write_packed = move_packed<false, T>,
-    .multiply = multiply<T>,
+    .multiply = multiply<1, T>,
+    .multiply_complex = multiply<2, T>,
     .transpose = transpose_tile<T>,
 };
 

@@ -193,7 +193,7 @@ struct PackedStrip {
   Range entries;
 };
 
-/// c = or += a b, or the negative of that product. Strides are between rows, and then between columns.
+/// c = or += a b, where c is row-major. Strides count entries, between rows and then between columns.
 template <class T>
 struct ProductJob {
   Index rows;
@@ -204,9 +204,11 @@ struct ProductJob {
   const T* b;
   std::array<Index, 2> b_strides;
   T* c;
-  std::array<Index, 2> c_strides;
+  Index c_stride;
   bool accumulates;
-  bool negates;
+  /// Of complex matrices, whether a factor stands for its conjugate.
+  bool conjugates_a = false;
+  bool conjugates_b = false;
 };
 
 /// to[row][column] = from[column][row], of any words that are as large as T.
@@ -264,6 +266,7 @@ struct RealKernels {
 
   /// `work` has product_work_bytes.
   void (*multiply)(const ProductJob<T>& job, T* work);
+  void (*multiply_complex)(const ProductJob<T>& job, T* work);
   void (*transpose)(const TransposedTile<T>& tile);
 };
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "cpu/coefficient_stage.hpp"
+#include "cpu/convolution_loops.hpp"
 #include "cpu/eastward_stage.hpp"
 #include "cpu/legendre_stage.hpp"
 #include "cpu/packed_stage.hpp"
@@ -107,9 +108,8 @@ class Stages final : public TransformStages {
   void move_by_degree(Direction direction, const DegreeMajorFields& spectra, std::byte* spectral,
                       Stream /*stream*/) override {
     constexpr bool has_pairs = spectral_index<T>(0, 1, 2) == 1;
-    launch_move<has_pairs>(direction, spectra, reals(spectral), [&](const auto& kernel) {
-      for_each_index(threads_, spectra.chunk.size(), spectra.rows, 1, kernel);
-    });
+    launch_move<has_pairs>(direction, spectra, reals(spectral),
+                           [&](const auto& kernel) { move_rows(threads_, kernel); });
   }
 
  private:

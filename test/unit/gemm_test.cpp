@@ -7,6 +7,7 @@
 #include "cpu/elementwise.hpp"
 #include "support/arrays.hpp"
 #include "support/catch.hpp"
+#include "support/transforms.hpp"
 #include "tesseral/info.hpp"
 
 namespace {
@@ -78,24 +79,29 @@ TEST_CASE("the product that needs no BLAS takes every order of its matrices", "[
 }
 
 TEST_CASE("a convolution without BLAS gives what it gives with it", "[kernels]") {
-  const ts::RealSHT sht(ts::Grid::gauss(9, 18), ts::Spectrum::triangular(8));
-  for (const bool complex_weights : {true, false}) {
-    const ts::SpectralConvolution convolution(sht, sht, 70, 66, {.groups = 2, .complex_weights = complex_weights});
-    const ts::Tensor x = test::noise({70, 9, 18}, ts::DType::f64, 1);
-    const ts::Tensor weight = convolution.make_weight(ts::Init::xavier_normal(1));
-    const auto results = [&] {
-      ts::Tensor y = sht.make_grid({66});
-      ts::Tensor dx = sht.make_grid({70});
+  for (const int form : {0, 1, 2, 3}) {
+    const ts::DType dtype = form < 2 ? ts::DType::f32 : ts::DType::f64;
+    const ts::Tensor x = test::noise({600, 5, 10}, dtype, 1);
+    const auto results = [&](const ts::GroupOptions& where) {
+      const ts::RealSHT sht =
+          test::serial(where, ts::Grid::gauss(5, 10), ts::Spectrum::triangular(4), {.dtype = dtype});
+      const ts::SpectralConvolution convolution(sht, sht, 600, 146, {.groups = 2, .complex_weights = form % 2 == 1});
+      const ts::Tensor weight = convolution.make_weight(ts::Init::xavier_normal(1));
+      ts::Tensor y = sht.make_grid({146});
+      ts::Tensor dx = sht.make_grid({600});
       ts::Tensor saved = convolution.make_saved();
       ts::Tensor gradient = convolution.make_weight(ts::Init::xavier_normal(2));
       convolution.forward(x, weight, y, saved);
       convolution.backward(saved, weight, y, gradient, dx, {.accumulate = true});
       return std::array{test::numbers(y), test::numbers(dx), test::numbers(gradient)};
     };
-    const auto expected = results();
+    const auto expected = results({.threads = 1});
     const LimitedMappings limited;
-    const auto found = results();
-    for (std::size_t i = 0; i < found.size(); ++i) CHECK(test::relative_error(found[i], expected[i]) < 1e-14);
+    for (const std::string& instruction_set : ts::instruction_sets()) {
+      const auto found = results({.threads = 7, .instruction_set = instruction_set});
+      for (std::size_t i = 0; i < found.size(); ++i)
+        CHECK(test::relative_error(found[i], expected[i]) < test::bound(dtype));
+    }
   }
 }
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .._arrays import stream_for, view
+from .._arrays import on_huge_pages, stream_for, view
 from .._convolution import SpectralConvolution
 from .._errors import Error, error
 from .._group import ON_RANKS, Mesh
@@ -94,7 +94,7 @@ class ConvolutionPlan(Plan):
         x = inputs[0]
         convolution = self._convolution(real_dtype(x), x.device)
         given = [view("the input", tensor.detach()) for tensor in inputs]
-        results = [view("the output", tensor) for tensor in outputs]
+        results = [view("the output", None if tensor is None else on_huge_pages(tensor)) for tensor in outputs]
         with convolution._alone():
             getattr(convolution._native, stage)(*given, *results, *values, stream_for(x, None), allows_tf32(x))
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .. import _native
 from .. import _transforms as plain
-from .._arrays import stream_for, view
+from .._arrays import on_huge_pages, stream_for, view
 from .._errors import error
 from .._grid import Grid, from_plain, to_plain
 from .._group import Group, Mesh
@@ -131,7 +131,7 @@ class TransformPlan(Plan):
             shape = self.output_shape(operation, x.shape)
             if route.factors is not None and route.to_grid:
                 inputs = (x * route.factors,)
-            outputs = [x.new_empty(shape, dtype=route.dtype) for _ in inputs]
+            outputs = [on_huge_pages(x.new_empty(shape, dtype=route.dtype)) for _ in inputs]
             self._call(route, inputs, outputs)
         except Exception as fault:
             self.share(fault)
