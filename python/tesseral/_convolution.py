@@ -58,7 +58,8 @@ class SpectralConvolution:
         self.input_channels, self.output_channels = (range(at, at + count) for at, count in self._native.channels())
         """Those that x and y have on this rank."""
         self.whole_weight_shape = tuple(self._native.whole_weight_shape())
-        self.weight_block = Block(*map(tuple, self._native.weight_block()))
+        offset, count, stored = map(tuple, self._native.weight_block())
+        self.weight_block = Block(offset, count, stored)
         self._dtype = self._native.weight_dtype
         self.weight_dtype = self._dtype.name
         # Serial transforms each have a lock of their own, which all threads must take in one order.

@@ -30,7 +30,8 @@ def obstacle(analysis: Any, synthesis: Any) -> str | None:
         ("synthesis", synthesis, (Synthesis, InverseRealSHT)),
     ):
         if not isinstance(given, kinds):
-            return f"{argument} is a {type(given).__name__}; it must be Tesseral's {kinds[0].__name__} or {kinds[1].__name__}"
+            names = " or ".join(kind.__name__ for kind in kinds)
+            return f"{argument} is a {type(given).__name__}; it must be Tesseral's {names}"
         if given._plan.drops_orders:
             return f"{argument} has orders past half of its longitudes; lower its mmax"
     if analysis._plan.scale != synthesis._plan.scale:
@@ -44,8 +45,8 @@ class SpectralConv(SeededOwner):
     The two are Tesseral's modules of scalars, with one truncation and mesh, and many convolutions may share them.
     x is [..., channels, lat, lon]. The weight is real [degrees, groups, inputs of a group, outputs of a group], with a
     last dimension of 2 if it stands for complex numbers. Its degrees are divided as the coefficients' are, and its
-    gradient is summed over the ranks that share it. With a `mesh` whose other axes are the transforms', the channels are
-    divided over its `channel_axis`. Without a `seed`, rank 0 draws one from PyTorch's generator.
+    gradient is summed over the ranks that share it. With a `mesh` whose other axes are the transforms', the channels
+    are divided over its `channel_axis`. Without a `seed`, rank 0 draws one from PyTorch's generator.
     """
 
     _shards: ShardPlan | None = None
@@ -79,7 +80,7 @@ class SpectralConv(SeededOwner):
             if channels is not None:
                 options["channel_axis"] = channel_axis
             self._plan = ConvolutionPlan.of(
-                analysis._plan.name, synthesis._plan.name, sizes, options, channels and mesh
+                analysis._plan.name, synthesis._plan.name, sizes, options, None if channels is None else mesh
             )
         self.analysis, self.synthesis = analysis, synthesis
         self.in_channels, self.out_channels, self.groups = *sizes, groups
@@ -164,7 +165,8 @@ class SpectralConv(SeededOwner):
         return {"weight": self._whole(stored_part(weight).detach()).clone()}
 
     def forward(self, x: Tensor) -> Tensor:
-        plan, weight = self._plan, self.weight
+        plan = self._plan
+        weight: Tensor = self.weight
         x = as_input(plan, x)
         lines = plan.lines[1 if x.is_cuda else 0]
         spectra = operators.transform(x, plan.name, "analysis", lines)

@@ -85,7 +85,7 @@ _CONVOLUTIONS = (
 
 def find_convolutions() -> dict[Any, Callable[[Forward], Forward]]:
     """Those of the installed version that are not routed yet."""
-    found = {}
+    found: dict[Any, Callable[[Forward], Forward]] = {}
     for place, name, arguments, route in _CONVOLUTIONS:
         try:
             kind = getattr(importlib.import_module(f"torch_harmonics.{place}"), name)

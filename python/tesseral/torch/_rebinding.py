@@ -49,7 +49,7 @@ def _rebind(replacements: Mapping[type, type]) -> None:
 
 
 class Patch:
-    """`stand_ins` has one for each class that is known, by its full name. `places` has the names that hold them, by module.
+    """`stand_ins` has one for each known class, by its full name. `places` has the names that hold them, by module.
 
     While it is applied, what another package assigns to one of those names is replaced too, or refused.
     """
