@@ -5,3 +5,7 @@ collective_model = executable('collective_model', 'collective_model.cpp', depend
 if has_cuda
   executable('gpu_transform', 'gpu_transform.cpp', '../cli/arrays.cpp', include_directories: '../cli', dependencies: [tesseral_dep, json, cuda_runtime], override_options: cli_text_options)
 endif
+
+foreach precision : has_oracle ? ['dp', 'sp'] : []
+  executable('routines_' + precision, 'stand_in_routines.F90', build_by_default: get_option('tests'), kwargs: on_debians_ectrans[precision])
+endforeach

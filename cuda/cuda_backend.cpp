@@ -56,11 +56,8 @@ class CudaBackend final : public Backend, private DeviceLinks {
       fail(Status::device_mismatch, argument, " is on ", view.device(), "; it must be on ", device());
     }
     if (view.shape().elements() == 0) return;
-    const DeviceScope scope(device_);
-    cudaPointerAttributes pointer{};
-    check(cudaPointerGetAttributes(&pointer, view.data()), "cudaPointerGetAttributes");
-    if (pointer.type == cudaMemoryTypeManaged || (pointer.type == cudaMemoryTypeDevice && pointer.device == device_))
-      return;
+    const cudaPointerAttributes pointer = attributes_of(view.data());
+    if (is_own(pointer)) return;
     fail(Status::device_mismatch, argument, " points to ",
          pointer.type == cudaMemoryTypeDevice ? text("cuda:", pointer.device) : "host", " memory; it must be on ",
          device());
@@ -174,6 +171,26 @@ class CudaBackend final : public Backend, private DeviceLinks {
   }
 
  private:
+  cudaPointerAttributes attributes_of(const void* address) const {
+    const DeviceScope scope(device_);
+    cudaPointerAttributes pointer{};
+    check(cudaPointerGetAttributes(&pointer, address), "cudaPointerGetAttributes");
+    return pointer;
+  }
+
+  bool is_own(const cudaPointerAttributes& pointer) const {
+    return pointer.type == cudaMemoryTypeManaged || (pointer.type == cudaMemoryTypeDevice && pointer.device == device_);
+  }
+
+  bool holds(const void* address) const override { return is_own(attributes_of(address)); }
+
+  std::shared_ptr<void> make_stream() override {
+    const DeviceScope scope(device_);
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    return {stream, [device = device_](cudaStream_t own) { release_on(device, [own] { cudaStreamDestroy(own); }); }};
+  }
+
   /// One call takes all degrees of a group.
   void multiply_by_blas(const BatchedProduct& product, Stream stream) const {
     const Shape& shape = product.c.shape();

@@ -38,8 +38,20 @@ const CFI_cdesc_t* Arguments::find(std::string_view name) {
   return found->descriptor;
 }
 
+std::vector<std::string_view> Arguments::names() const {
+  std::vector<std::string_view> found;
+  for (const Argument& argument : given_) {
+    if (argument.descriptor != nullptr) found.push_back(argument.name);
+  }
+  return found;
+}
+
 void Arguments::accept(std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) find(name);
+}
+
+void Arguments::accept_all() {
+  for (Argument& argument : given_) argument.is_understood = true;
 }
 
 void Arguments::refuse_others() const {
@@ -69,6 +81,11 @@ std::optional<std::string> Arguments::text(std::string_view name) {
   if (given == nullptr) return std::nullopt;
   const std::string padded(static_cast<const char*>(given->base_addr), given->elem_len);
   return padded.substr(0, padded.find_last_not_of(' ') + 1);
+}
+
+Arguments::Procedure Arguments::procedure(std::string_view name) {
+  const CFI_cdesc_t* given = find(name);
+  return given != nullptr ? element<Procedure>(*given) : nullptr;
 }
 
 std::optional<std::vector<int>> Arguments::indices(std::string_view name, Index high, std::optional<Index> count) {
@@ -116,7 +133,7 @@ void Arguments::answer(std::string_view name, const std::vector<Index>& values, 
   const CFI_cdesc_t* wanted = find(name);
   if (wanted == nullptr) return;
   const Index rows = std::ssize(values) / columns;
-  check_extent(name, 1, extent_of(*wanted, 0), rows);
+  if (wanted->rank > 0) check_extent(name, 1, extent_of(*wanted, 0), rows);
   if (wanted->rank == 2) check_extent(name, 2, extent_of(*wanted, 1), columns);
   for (Index i = 0; i < std::ssize(values); ++i)
     element<int>(*wanted, i % rows, i / rows) = static_cast<int>(values[i]);

@@ -21,6 +21,15 @@ template <class... Parts>
   throw std::invalid_argument(message.str());
 }
 
+/// The library that a routine was called in.
+struct Library {
+  bool is_from(int major, int minor) const { return version >= 100 * major + minor; }
+
+  int version;  ///< As number_of() in interface.py gives it.
+  DType precision;
+  bool is_on_gpu;
+};
+
 struct Argument {
   std::string_view name;
   const CFI_cdesc_t* descriptor;  ///< Null if it is left out.
@@ -40,13 +49,17 @@ struct Array {
 /// One call's arguments, by ecTrans's names. Asking for one marks it as understood.
 class Arguments {
  public:
-  Arguments(std::span<Argument> given, DType precision) : given_(given), precision_(precision) {}
+  using Procedure = void (*)();
 
-  /// That of the library that was called: libtrans_dp or libtrans_sp.
-  DType precision() const { return precision_; }
+  Arguments(std::span<Argument> given, const Library& library) : given_(given), library_(library) {}
+
+  const Library& library() const { return library_; }
   bool has(std::string_view name) { return find(name) != nullptr; }
+  /// Those of the arguments that are given.
+  std::vector<std::string_view> names() const;
   /// For hints, which change no result.
   void accept(std::initializer_list<std::string_view> names);
+  void accept_all();
   /// Stops at an argument that is given, and that nobody has asked for.
   void refuse_others() const;
 
@@ -56,6 +69,8 @@ class Arguments {
   bool logical(std::string_view name, bool fallback = false) { return integer(name).value_or(fallback ? 1 : 0) != 0; }
   std::optional<double> real(std::string_view name);
   std::optional<std::string> text(std::string_view name);
+  /// Null if it is left out.
+  Procedure procedure(std::string_view name);
   /// The first `count` entries, or all, which must be from 1 to `high`. The result counts from 0.
   std::optional<std::vector<int>> indices(std::string_view name, Index high, std::optional<Index> count = {});
   std::optional<Array> array(std::string_view name);
@@ -72,7 +87,7 @@ class Arguments {
   const CFI_cdesc_t* find(std::string_view name);
 
   std::span<Argument> given_;
-  DType precision_;
+  Library library_;
 };
 
 }  // namespace tesseral::ectrans

@@ -27,3 +27,19 @@ subroutine tesseral_fiat_abort(letters, length) bind(c)
   external :: abor1
   call abor1(transfer(letters, repeat(' ', length)))
 end subroutine
+
+subroutine tesseral_fiat_start(rank, ranks) bind(c)
+  use, intrinsic :: iso_c_binding, only: c_int
+  use mpl_module, only: mpl_init, mpl_myrank, mpl_nproc
+  implicit none
+  integer(c_int), intent(out) :: rank, ranks
+  call mpl_init(koutput=0, ldinfo=.false.)
+  rank = mpl_myrank()
+  ranks = mpl_nproc()
+end subroutine
+
+subroutine tesseral_fiat_end() bind(c)
+  use mpl_module, only: mpl_end
+  implicit none
+  call mpl_end(ldmeminfo=.false.)
+end subroutine

@@ -1,7 +1,8 @@
-# libtrans_dp and libtrans_sp, with ecTrans's interface. They are built where fiat is found.
+# The libraries with ecTrans's interface. They are built where fiat is found.
 # fiat must use the same MPI, which is only known of the default one.
 wants_ectrans = get_option('ectrans').disable_auto_if(is_wheel or meson.is_subproject() or get_option('mpi') != '')
 has_ectrans = false
+has_oracle = false
 if wants_ectrans.disabled() or not add_languages('fortran', native: false, required: wants_ectrans)
   subdir_done()
 endif
@@ -41,9 +42,12 @@ stand_in_dep = declare_dependency(
       files(
         'arguments.cpp',
         'bands.cpp',
+        'device_arrays.cpp',
         'diagnostics.cpp',
+        'fourier_procedure.cpp',
         'global_fields.cpp',
         'inquiries.cpp',
+        'machine.cpp',
         'resolution.cpp',
         'setup.cpp',
         'transforms.cpp',
@@ -52,46 +56,90 @@ stand_in_dep = declare_dependency(
       override_options: 'optimization=1',
       pic: true,
     ),
-    static_library('fiat_calls', 'fiat_calls.f90', dependencies: fiat, override_options: no_unity, pic: true),
+    static_library('fiat_calls', 'abort_trans_mod.f90', 'fiat_calls.f90', dependencies: fiat, override_options: no_unity, pic: true),
   ],
-  dependencies: [stand_in_headers, fiat],
+  dependencies: [stand_in_headers, fiat, dl],
 )
 
-# Both libraries export run_routine() and the routines, so a program that links both has one SETUP_TRANS0.
 stand_in_options = {
-  'dependencies': stand_in_dep,
   'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   'link_depends': files('exports.map'),
-  'override_options': no_unity,
 }
 generate = [find_program('python3'), '-B', files('generate.py')]
-generator_inputs = files('interface.py', 'ectrans-config.cmake.in', 'ectrans-config-version.cmake.in')
+generator_inputs = files(
+  'abort_trans_mod.f90',
+  'ectrans-config-version.cmake.in',
+  'ectrans-config.cmake.in',
+  'interface.py',
+  'transi/transi.h',
+  'transi/version.h.in',
+)
+# A change to one of these makes Meson write the package again.
+foreach input : generator_inputs
+  fs.read(input)
+endforeach
+package_arguments = [fiat_prefix, fortran_compiler.cmd_array()]
+transi_sources = files('transi/fields.cpp', 'transi/resolutions.cpp', 'transi/versions.cpp')
+
+ectrans_interface = get_option('ectrans_interface')
+run_command(generate, 'package', ectrans_interface, meson.current_build_dir(), package_arguments, check: true)
+configure_file(input: 'find-early.cmake', output: 'find-early.cmake', copy: true)
 
 # A folder of their own keeps them from shadowing a real ecTrans.
 stand_in_folder = get_option('libdir') / 'tesseral/ectrans'
-ectrans_interface = get_option('ectrans_interface')
+installed = {'install': true, 'install_dir': stand_in_folder, 'install_rpath': '$ORIGIN:$ORIGIN/../..'}
+if ectrans_interface == '1.1'
+  # Debian's, for the programs that are linked with its ecTrans.
+  installed += {'soversion': '0d'}
+endif
+
+# The first library is the common one, which has the state. The others link it.
 stand_ins = []
-foreach precision : ['dp', 'sp']
-  entries = custom_target(
-    output: ['entries_@0@.f90'.format(precision), 'entries_@0@.cpp'.format(precision)],
-    command: [generate, 'entries', ectrans_interface, precision, '@OUTPUT@'],
-    depend_files: generator_inputs,
-  )
+foreach entry : run_command(generate, 'libraries', ectrans_interface, check: true).stdout().split()
+  variant = entry.split(':')[0]
   stand_ins += shared_library(
-    'trans_' + precision,
-    entries,
-    # Debian's, for the programs that are linked with its ecTrans.
-    soversion: ectrans_interface == '1.1' ? '0d' : '1',
-    install: true,
-    install_dir: stand_in_folder,
-    install_rpath: '$ORIGIN/../..',
-    kwargs: stand_in_options,
+    entry.split(':')[1],
+    custom_target(
+      output: ['entries_@0@.f90'.format(variant), 'entries_@0@.cpp'.format(variant)],
+      command: [generate, 'entries', ectrans_interface, variant, '@OUTPUT@'],
+      depend_files: generator_inputs,
+    ),
+    dependencies: variant == 'common' ? stand_in_dep : [stand_in_headers],
+    link_with: variant == 'common' ? [] : stand_ins[0],
+    override_options: no_unity + ['optimization=1'],
+    kwargs: stand_in_options + installed,
   )
 endforeach
+stand_ins += shared_library(
+  'transi_dp',
+  transi_sources,
+  cpp_args: '-I' + meson.current_build_dir() / 'include',
+  dependencies: [stand_in_headers, fiat],
+  link_with: stand_ins[0],
+  override_options: 'optimization=1',
+  kwargs: stand_in_options + installed,
+)
+alias_target('stand_ins', stand_ins)
 
-# Naming the inputs makes Meson run this again when they change.
-run_command(generate, 'package', ectrans_interface, meson.current_build_dir(), generator_inputs, check: true)
+# The tests and benchmarks are programs on Debian's ecTrans, which are then run on either library.
+oracle_headers = '/usr/include' / multiarch / 'ectrans'
+has_oracle = ectrans_interface == '1.1' and fs.exists(oracle_headers / 'inv_trans.h')
+on_debians_ectrans = {}
+foreach precision : has_oracle ? ['dp', 'sp'] : []
+  on_debians_ectrans += {
+    precision: {
+      'fortran_args': ['-I' + oracle_headers, '-I' + fiat_modules / '../parkind_' + precision, '-ffree-line-length-none'],
+      'dependencies': [
+        fiat,
+        fortran_compiler.find_library('trans_' + precision),
+        fortran_compiler.find_library('parkind_' + precision),
+      ],
+      'override_options': no_unity + ['optimization=0', 'warning_level=0'],
+    },
+  }
+endforeach
+
 install_subdir(meson.current_build_dir() / 'include', install_dir: stand_in_folder)
-foreach name : ['ectrans-config.cmake', 'ectrans-config-version.cmake']
+foreach name : ['ectrans-config.cmake', 'ectrans-config-version.cmake', 'find-early.cmake']
   install_data(meson.current_build_dir() / name, install_dir: stand_in_folder)
 endforeach

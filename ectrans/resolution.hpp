@@ -2,28 +2,23 @@
 
 #include <map>
 #include <optional>
+#include <tuple>
 
-#include "bands.hpp"
+#include "answers.hpp"
+#include "machine.hpp"
 #include "tesseral/model_sht.hpp"
 #include "tesseral/spectral_operators.hpp"
 
 namespace tesseral::ectrans {
 
-/// What SETUP_TRANS0 settles. The mesh has a row for each wave set, and a column for each level set.
-struct Machine {
-  int rank() const { return mesh.group().rank(); }
-  int ranks() const { return mesh.group().size(); }
-  int wave_sets() const { return mesh.size("h"); }
-  int level_sets() const { return mesh.size("w"); }
-  int wave_set() const { return mesh.coordinate("h"); }
-  int level_set() const { return mesh.coordinate("w"); }
-
-  Mesh mesh;
-  Regions regions;
-  double radius;
-};
-
 inline Spectrum spectrum_of(Index truncation) { return Spectrum::triangular(truncation, SpectrumOptions::ecmwf()); }
+
+/// The rings that a transform runs on.
+enum class Rings {
+  gauss,
+  regular,      ///< For LDLATLON. With poles, the equator is there twice.
+  one_equator,  ///< The same without the second equator, which allows an exact analysis.
+};
 
 /// What one SETUP_TRANS settles. It may lack the grid or the truncation.
 ///
@@ -51,14 +46,27 @@ class Resolution {
   // These stop if it lacks that part.
   Index truncation() const;
   const Grid& grid() const;
+  const Grid& regular_grid() const;
   /// As in band_starts().
   const std::vector<Index>& bands() const { return bands_; }
+  const std::vector<Segment>& own_segments() const { return own_segments_; }
   Index own_points() const;
+  /// Which of this rank's points lie on the second equator of a regular grid with poles.
+  std::pair<Index, Index> first_and_count_on_second_equator() const;
+  const std::vector<double>& sines() const { return sines_; }
+  /// The highest order of each ring.
+  const std::vector<Index>& highest_orders() const;
+  /// For each order, how many rings of a hemisphere keep it.
+  std::vector<Index> northern_rings_of_orders() const;
 
-  ModelSHT& transform(DType dtype, bool regular);
-  /// At truncation 0, with one rank holding all fields' coefficient, which is their mean.
-  ModelSHT& mean_transform(DType dtype);
+  ModelSHT& transform(const Library& library, Rings rings);
+  const Layout& grid_layout();
   Spectra& spectra(DType dtype, Index truncation);
+  const detail::LegendreFunctions& legendre_functions();
+  /// TRANS_INQ's, once it has been called.
+  std::optional<Answers>& answers() { return answers_; }
+  /// Room on the host, which the next call of this takes back.
+  View scratch(DType dtype, const Shape& shape);
 
  private:
   TransformOptions options_for(DType dtype) const;
@@ -67,9 +75,14 @@ class Resolution {
   Settings settings_;
   std::vector<Index> bands_;
   std::vector<Segment> own_segments_;
-  std::map<std::pair<DType, bool>, ModelSHT> transforms_;
-  std::map<DType, ModelSHT> mean_transforms_;
+  std::vector<double> sines_;
+  std::vector<Index> highest_orders_;
+  std::map<std::tuple<DType, bool, Rings>, ModelSHT> transforms_;
+  std::optional<Layout> grid_layout_;
   std::map<std::pair<DType, Index>, Spectra> spectra_;
+  std::optional<detail::LegendreFunctions> legendre_functions_;
+  std::optional<Answers> answers_;
+  std::vector<std::byte> scratch_;
 };
 
 /// The band of a rank, and its region in that band.

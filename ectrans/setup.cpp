@@ -8,9 +8,6 @@
 
 #include "fiat_calls.hpp"
 #include "routines.hpp"
-#include "tesseral/detail/bindings.hpp"
-#include "tesseral/detail/stand_in.hpp"
-#include "tesseral/mpi.hpp"
 
 namespace tesseral::ectrans {
 namespace {
@@ -19,6 +16,7 @@ struct Session {
   Machine machine;
   int most_resolutions;
   std::map<int, Resolution> resolutions{};  ///< By handle, from 1.
+  int current = 0;                          ///< The handle that was last used.
   /// After TRANS_END('INTER'), SETUP_TRANS0 may settle other ranks. Each resolution keeps those that it was set up on.
   bool may_start_again = false;
 };
@@ -30,19 +28,26 @@ Session& started_session() {
   return *session;
 }
 
-Group open_group(int ranks, int wave_sets, bool uses_mpi) {
-  // ecTrans waits for a late rank as long as it takes, and a model may let one write its output meanwhile.
-  const GroupOptions options{.timeout = 24 * 3600};
-  // As ecTrans does.
-  detail::share_openmp_threads();
+Resolution& select_resolution(int handle) {
+  Session& started = started_session();
+  const auto found = started.resolutions.find(handle);
+  if (found == started.resolutions.end()) stop("KRESOL is ", handle, ", which is not set up");
+  started.current = handle;
+  return found->second;
+}
+
+/// A program may expect SETUP_TRANS0 to have made fiat's own communicators of the wave sets and level sets.
+void create_fiat_groups(const Machine& machine) {
   int communicator = 0;
   int started = 0;
   tesseral_fiat_world(&communicator, &started);
-  if (ranks > 1 && started == 0) stop("KPRGPNS x KPRGPEW is ", ranks, ", and MPL_INIT has not been called");
-  Group group = ranks > 1 ? from_mpi(MPI_Comm_f2c(communicator), options) : Group::self(options);
-  if (group.size() != ranks) stop("KPRGPNS x KPRGPEW is ", ranks, ", and there are ", group.size(), " ranks");
-  if (uses_mpi && started > 0) tesseral_fiat_create_groups(wave_sets, ranks / wave_sets);
-  return group;
+  if (started > 0) tesseral_fiat_create_groups(machine.wave_sets(), machine.level_sets());
+}
+
+void answer_regions(Arguments& arguments, const Regions& regions) {
+  arguments.answer("K_REGIONS_NS", std::ssize(regions.in_band));
+  arguments.answer("K_REGIONS_EW", std::ranges::max(regions.in_band));
+  arguments.answer("K_REGIONS", std::vector<Index>(regions.in_band.begin(), regions.in_band.end()));
 }
 
 /// ecTrans stores the equator of an equiangular grid once for each hemisphere. The two share its weight.
@@ -97,9 +102,10 @@ void keep_legendre_cache(Arguments& arguments) {
 
 }  // namespace
 
-void run_routine(const char* name, void (*routine)(Arguments&), std::span<Argument> given, DType precision) noexcept {
+void run_routine(const char* name, void (*routine)(Arguments&), std::span<Argument> given,
+                 const Library& library) noexcept {
   try {
-    Arguments arguments(given, precision);
+    Arguments arguments(given, library);
     routine(arguments);
     arguments.refuse_others();
   } catch (const std::exception& error) {
@@ -111,11 +117,10 @@ void run_routine(const char* name, void (*routine)(Arguments&), std::span<Argume
 
 const Machine* find_machine() { return session ? &session->machine : nullptr; }
 
-Resolution& resolution_of(Arguments& arguments) {
-  const int handle = arguments.integer("KRESOL").value_or(1);
-  const auto found = started_session().resolutions.find(handle);
-  if (found == session->resolutions.end()) stop("KRESOL is ", handle, ", which is not set up");
-  return found->second;
+Resolution& resolution_of(Arguments& arguments) { return select_resolution(arguments.integer("KRESOL").value_or(1)); }
+
+Resolution& resolution_or_current(Arguments& arguments) {
+  return select_resolution(arguments.integer("KRESOL").value_or(started_session().current));
 }
 
 Index count_resolutions() { return std::ssize(started_session().resolutions); }
@@ -123,6 +128,10 @@ Index count_resolutions() { return std::ssize(started_session().resolutions); }
 void setup_trans0(Arguments& arguments) {
   arguments.accept({"KOUT", "KERR", "KPRINTLEV", "KPROMATR", "KCOMBFLEN", "LDSYNC_TRANS", "KTRANS_SYNC_LEVEL",
                     "LDALLOPERM", "KOPT_MEMORY_TR"});
+  if (session && !session->may_start_again && arguments.library().is_from(1, 7)) {
+    arguments.accept_all();
+    return answer_regions(arguments, session->machine.regions());
+  }
   if (session && !session->resolutions.empty() && !session->may_start_again)
     stop("it is called again without TRANS_END, and resolutions are still set up");
   const int bands = arguments.integer("KPRGPNS", 1, 1, INT_MAX);
@@ -132,16 +141,13 @@ void setup_trans0(Arguments& arguments) {
   if (ranks % wave_sets != 0) stop("KPRTRW is ", wave_sets, "; it must divide KPRGPNS x KPRGPEW, which is ", ranks);
   const double radius = arguments.real("PRAD").value_or(default_radius);
   if (!(radius > 0) || !std::isfinite(radius)) stop("PRAD is ", radius, "; it must be positive and finite");
-  const Group group = open_group(ranks, wave_sets, !arguments.logical("LDMPOFF"));
   const bool are_equal = arguments.logical("LDEQ_REGIONS");
   const Regions regions{are_equal ? detail::equal_region_bands(ranks) : std::vector(bands, across), are_equal};
-  const Mesh mesh(group, {{"h", wave_sets}, {"w", ranks / wave_sets}});
-  Session next{{mesh, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)};
+  Session next{{wave_sets, ranks / wave_sets, regions, radius}, arguments.integer("KMAX_RESOL", 1, 1, INT_MAX)};
+  if (!arguments.logical("LDMPOFF")) create_fiat_groups(next.machine);
   if (session) next.resolutions = std::move(session->resolutions);
   session.emplace(std::move(next));
-  arguments.answer("K_REGIONS_NS", std::ssize(regions.in_band));
-  arguments.answer("K_REGIONS_EW", std::ranges::max(regions.in_band));
-  arguments.answer("K_REGIONS", std::vector<Index>(regions.in_band.begin(), regions.in_band.end()));
+  answer_regions(arguments, regions);
 }
 
 void setup_trans(Arguments& arguments) {
@@ -167,12 +173,19 @@ void setup_trans(Arguments& arguments) {
   // An argument that is not supported is refused before the set-up, which can take long.
   arguments.refuse_others();
   Resolution& made = started.resolutions.try_emplace(handle, started.machine, std::move(settings)).first->second;
-  if (is_usual) made.transform(arguments.precision(), false);
+  started.current = handle;
+  if (arguments.library().is_on_gpu) made.machine().gpus();
+  if (is_usual) made.transform(arguments.library(), Rings::gauss);
+}
+
+void get_current(Arguments& arguments) {
+  arguments.answer("KRESOL", session ? session->current : 0);
+  arguments.answer("LDLAM", 0);
 }
 
 void trans_release(Arguments& arguments) {
   const int handle = *arguments.integer("KRESOL");
-  if (session) session->resolutions.erase(handle);
+  if (session && session->resolutions.erase(handle) > 0) session->current = handle;
 }
 
 void trans_end(Arguments& arguments) {

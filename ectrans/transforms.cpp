@@ -1,7 +1,10 @@
 #include <array>
+#include <functional>
 #include <utility>
 
+#include "device_arrays.hpp"
 #include "field_arrays.hpp"
+#include "fourier_procedure.hpp"
 #include "routines.hpp"
 
 namespace tesseral::ectrans {
@@ -30,15 +33,16 @@ struct SetSpectra {
   std::array<View, 2> arrays{};
 };
 
-/// A call's arrays, as the library's field sets. Nothing is copied.
+/// A call's arrays, as the library's field sets.
 class Step {
  public:
-  Step(Arguments& arguments, bool accumulates)
+  Step(Arguments& arguments, Rings rings, bool accumulates)
       : arguments_(arguments),
         resolution_(resolution_of(arguments)),
         blocks_(arguments, resolution_),
+        rings_(rings),
         accumulates_(accumulates) {
-    if (arguments.logical("FSPGL_PROC")) stop("FSPGL_PROC is not supported");
+    arguments.accept({"LPGP_ON_GPU"});
     for (const char* name : {"PGPUV", "PGP3A", "PGP3B", "PGP2"}) {
       if (arguments.has(name) && arguments.has("PGP")) stop(name, " and PGP are both given");
     }
@@ -49,9 +53,17 @@ class Step {
     list_sets();
   }
 
-  void run(void (ModelSHT::*operation)(const std::vector<FieldSet>&, const Execution&)) {
-    const bool is_regular = arguments_.logical("LDLATLON");
-    if (!sets_.empty()) (resolution_.transform(arguments_.precision(), is_regular).*operation)(sets_, {});
+  using Way = detail::HostBatches::Way;
+
+  void run(Way way, void (ModelSHT::*operation)(const std::vector<FieldSet>&, const Execution&)) {
+    run(way, true, std::mem_fn(operation));
+  }
+
+  void synthesize_through(Arguments::Procedure procedure) {
+    const FourierProcedure called(procedure, resolution_, arguments_.library().precision, own_fields_);
+    run(Way::to_grid, false, [&](ModelSHT& transform, const std::vector<FieldSet>& sets, const Execution& execution) {
+      detail::synthesis_with_visitor(transform, sets, called.visitor(), execution);
+    });
   }
 
   void clear_spectra() const {
@@ -65,6 +77,16 @@ class Step {
   }
 
  private:
+  template <class Operation>
+  void run(Way way, bool may_cut, const Operation& operation) {
+    if (sets_.empty()) return;
+    ModelSHT& transform = resolution_.transform(arguments_.library(), rings_);
+    if (!arguments_.library().is_on_gpu) return operation(transform, sets_, Execution());
+    resolution_.machine().gpus().batches.run(
+        transform, way, sets_, may_cut,
+        [&](const std::vector<FieldSet>& sets, const Execution& execution) { operation(transform, sets, execution); });
+  }
+
   SetSpectra read_spectra(const SetNames& names) {
     const Machine& machine = resolution_.machine();
     const std::optional<Array> first = arguments_.array(names.spectra[0]);
@@ -79,16 +101,40 @@ class Step {
     for (std::size_t i = 0; i < 2 && names.spectra[i] != nullptr; ++i) {
       arguments_.accept({names.spectra[i]});
       if (levels > 0)
-        set.arrays[i] = arguments_.required_array(names.spectra[i]).first(-1, levels).first(-2, reals).view;
+        set.arrays[i] = locate_spectra(arguments_, machine, names.spectra[i]).first(-1, levels).first(-2, reals).view;
     }
     if (!first && arguments_.has("PSPDIV") && names.spectra[1] != nullptr) stop("PSPDIV is given without PSPVOR");
     return set;
   }
 
-  /// The next grid array of a set, as [blocks, ..., block length]. PGP has those of two sets.
+  /// The next grid array of a set, as [blocks, ..., block length].
   View next_array(const SetSpectra& set) {
+    return rings_ == Rings::one_equator ? without_second_equator(next_given_array(set)) : next_given_array(set);
+  }
+
+  /// A copy in one block.
+  View without_second_equator(const View& blocked) {
+    const auto [first, count] = resolution_.first_and_count_on_second_equator();
+    const Index points = resolution_.own_points() - count;
+    Shape shape = blocked.shape();
+    shape[0] = points > 0 ? 1 : 0;
+    shape[-1] = std::max<Index>(1, points);
+    const View kept = copies_.emplace_back(shape, blocked.dtype(), blocked.device()).view();
+    if (points == 0) return kept;
+    const auto take = [](const View& in_blocks, const View& in_row) { copy(in_blocks, in_row); };
+    detail::pair_blocks(blocked, 0, kept.select(0, 0).slice(-1, 0, first), take);
+    detail::pair_blocks(blocked, first + count, kept.select(0, 0).slice(-1, first, points - first), take);
+    return kept;
+  }
+
+  int count_own(const SetSpectra& set) const {
+    return set.arrays[0].present() ? static_cast<int>(set.fields() / set.leading[-1] * set.arrays[0].shape()[-1]) : 0;
+  }
+
+  /// PGP has the arrays of two sets.
+  View next_given_array(const SetSpectra& set) {
     const char* name = &set == &winds_ && arguments_.has("PGP") ? "PGP" : set.names.grid;
-    const Array array = blocks_.of(arguments_.required_array(name));
+    const Array array = blocks_.of(locate_grid(arguments_, resolution_.machine(), name));
     Index& taken = taken_[name];
     const auto take = [&](Index count) { return array.part(1, std::exchange(taken, taken + count), count); };
     if (array.view.ndim() == 3) return take(set.fields()).view;
@@ -126,6 +172,10 @@ class Step {
     winds.u_eastward = wind_array(has_wind_derivatives);
     winds.v_eastward = wind_array(has_wind_derivatives);
     for (std::size_t i = 0; has_derivatives && i < scalars.size(); ++i) scalars[i].eastward = next_array(scalars_[i]);
+    own_fields_.winds = count_own(winds_);
+    own_fields_.before_winds = own_fields_.winds * ((has_vorticity ? 1 : 0) + (has_divergence ? 1 : 0));
+    for (const SetSpectra& set : scalars_) own_fields_.scalars += count_own(set);
+    own_fields_.northward = has_derivatives ? own_fields_.scalars : 0;
     if (has_winds) sets_.emplace_back(winds);
     sets_.insert(sets_.end(), scalars.begin(), scalars.end());
     arguments_.accept({"PGP"});
@@ -134,37 +184,57 @@ class Step {
   Arguments& arguments_;
   Resolution& resolution_;
   Blocks blocks_;
+  Rings rings_;
   bool accumulates_;
   SetSpectra winds_{};
   std::vector<SetSpectra> scalars_;
   std::map<std::string_view, Index> taken_;  ///< By grid array, the entries of its second dimension that are in use.
+  std::vector<Tensor> copies_;
   std::vector<FieldSet> sets_;
+  FourierProcedure::Fields own_fields_;
 };
 
-/// A regular grid with its equator twice is a list of rings, and takes the plain sum.
-Index highest_analyzed(const Grid& regular) {
-  if (regular.kind() != GridKind::custom) return regular.max_exact_truncation();
-  return std::min(regular.rings() / 2 - 1, (regular.longest_ring() - 1) / 2);
+Rings rings_of(Arguments& arguments) { return arguments.logical("LDLATLON") ? Rings::regular : Rings::gauss; }
+
+/// The rings on which an analysis is exact. With its equator twice, a grid is a list of rings, and takes the plain sum.
+Rings rings_for_analysis(Arguments& arguments, bool may_drop_equator) {
+  if (rings_of(arguments) == Rings::gauss) return Rings::gauss;
+  const Resolution& resolution = resolution_of(arguments);
+  const Grid& grid = resolution.regular_grid();
+  const bool has_poles = grid.kind() == GridKind::custom;
+  Index highest =
+      has_poles ? std::min(grid.rings() / 2 - 1, (grid.longest_ring() - 1) / 2) : grid.max_exact_truncation();
+  if (resolution.truncation() <= highest) return Rings::regular;
+  if (has_poles && may_drop_equator)
+    highest = Grid::equiangular(grid.rings() - 1, grid.longest_ring()).max_exact_truncation();
+  if (resolution.truncation() > highest)
+    stop("LDLATLON is not supported above KSMAX = ", highest, " on this grid, and KSMAX is ", resolution.truncation());
+  return Rings::one_equator;
 }
 
 }  // namespace
 
-void inv_trans(Arguments& arguments) { Step(arguments, false).run(&ModelSHT::synthesis); }
-
-void dir_trans(Arguments& arguments) {
-  const Resolution& resolution = resolution_of(arguments);
-  const std::optional<Grid>& regular = resolution.settings().regular;
-  if (arguments.logical("LDLATLON") && regular && resolution.truncation() > highest_analyzed(*regular))
-    stop("LDLATLON is not supported above KSMAX = ", highest_analyzed(*regular), " on this grid, and KSMAX is ",
-         resolution.truncation());
-  Step(arguments, false).run(&ModelSHT::analysis);
+void inv_trans(Arguments& arguments) {
+  const Arguments::Procedure procedure = arguments.procedure("FSPGL_PROC");
+  if (procedure != nullptr && rings_of(arguments) != Rings::gauss) stop("FSPGL_PROC is not supported with LDLATLON");
+  Step step(arguments, rings_of(arguments), false);
+  if (procedure != nullptr) return step.synthesize_through(procedure);
+  step.run(Step::Way::to_grid, &ModelSHT::synthesis);
 }
 
-void inv_transad(Arguments& arguments) { Step(arguments, true).run(&ModelSHT::adjoint_synthesis); }
+void dir_trans(Arguments& arguments) {
+  Step(arguments, rings_for_analysis(arguments, true), false).run(Step::Way::to_spectra, &ModelSHT::analysis);
+}
+
+void inv_transad(Arguments& arguments) {
+  // ecTrans never calls it here.
+  arguments.accept({"FSPGL_PROC"});
+  Step(arguments, rings_of(arguments), true).run(Step::Way::to_spectra, &ModelSHT::adjoint_synthesis);
+}
 
 void dir_transad(Arguments& arguments) {
-  Step step(arguments, false);
-  step.run(&ModelSHT::adjoint_analysis);
+  Step step(arguments, rings_for_analysis(arguments, false), false);
+  step.run(Step::Way::to_grid, &ModelSHT::adjoint_analysis);
   step.clear_spectra();
 }
 

@@ -18,6 +18,7 @@ USES = {
     "device": ["cpu"],
     "transform": ["comm"],
     "convolution": ["transform"],
+    "stand_in": ["transform"],
     "layers": ["comm"],
     "c": ["base"],
     "mpi": ["comm", "c"],

@@ -56,6 +56,7 @@ class TESSERAL_API SpectralOperators {
                      const Execution& execution = {});
 
  private:
+  friend struct Internals;
   struct State;
   State& state() const;
 

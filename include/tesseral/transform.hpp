@@ -158,6 +158,9 @@ class TESSERAL_API Transform {
   State& state() const;
 
   std::shared_ptr<State> state_;
+
+ private:
+  friend struct Internals;
 };
 
 }  // namespace tesseral

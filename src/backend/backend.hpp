@@ -31,6 +31,10 @@ class DeviceLinks {
   /// Equal on ranks that share a GPU, however each numbers it.
   virtual std::string device_identity() const = 0;
   virtual Memory allocate_pinned(Index bytes) = 0;
+  /// Whether an address is in this GPU's memory, or in managed memory.
+  virtual bool holds(const void* address) const = 0;
+  /// One that does not wait for the default stream.
+  virtual std::shared_ptr<void> make_stream() = 0;
   /// Between the device and pinned memory, either way.
   virtual void copy_bytes(const std::byte* source, std::byte* target, Index bytes, Stream stream) = 0;
   /// Runs `work` while this GPU is the thread's current one.
@@ -103,6 +107,13 @@ class Backend {
 
   virtual void scale_degrees(const DegreeScaling& job, Stream stream) = 0;
   virtual void sum_products(const DegreeProducts& job, Stream stream) = 0;
+
+  // Only the CPU has these two.
+  virtual void sum_order_squares(const OrderSquares& /*job*/) { fail(Status::internal, "only the CPU sums orders"); }
+  /// Calls `work(index)`, which must not throw, for each index below `count`, on the back end's threads.
+  virtual void share_on_host(Index /*count*/, const std::function<void(Index)>& /*work*/) {
+    fail(Status::internal, "only the CPU shares work on the host");
+  }
 
   virtual BufferPolicy buffer_policy() const = 0;
   /// The plan's arguments outlive the stages.

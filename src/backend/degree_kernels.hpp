@@ -7,10 +7,18 @@
 #include "backend/field_array.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
-// The spectral operators' kernels. A back end supplies `launch(kernel, fields)`, which calls `kernel` for each of its
-// three indices, or shares the same work among threads by the kernel's other methods.
+// The spectral operators' kernels. A back end supplies `launch(kernel, fields)`, which shares the work among its
+// threads. A GPU's threads call the kernel's methods, and the CPU has vector loops of the same arithmetic.
 
 namespace tesseral {
+
+/// The entries of one order in a rank's coefficient block: a column of a rectangular one, or a run of a packed one.
+struct OrderLine {
+  Index row;  ///< Of its first coefficient, like the column.
+  Index column;
+  Range degrees;
+  bool is_zonal;
+};
 
 /// What each entry of one rank's coefficient block is. The arrays are on the device.
 struct DegreeTable {
@@ -23,6 +31,9 @@ struct DegreeTable {
   /// The entries of degree l are members[starts[l]] up to members[starts[l + 1]].
   const std::int32_t* starts = nullptr;
   const std::int32_t* members = nullptr;
+  /// On the host, for every stored column of a rectangular block and every order of a packed one.
+  const OrderLine* host_lines = nullptr;
+  Index lines = 0;
 };
 
 struct DegreeScaling {
@@ -42,6 +53,14 @@ struct DegreeProducts {
     const int exponent = static_cast<int>(largest >> 52) - 1022;
     return exponent < -1000 ? -1000 : exponent;
   }
+  /// Quicker than ldexp.
+  static double power_of_two(int exponent) {
+    if (exponent < -1022 || exponent > 1023) return std::ldexp(1.0, exponent);
+    const std::uint64_t bits = static_cast<std::uint64_t>(exponent + 1023) << 52;
+    double power = 0;
+    std::memcpy(&power, &bits, sizeof(power));
+    return power;
+  }
   static TESSERAL_ANYWHERE bool is_finite(std::uint64_t largest) { return (largest >> 52) != 0x7ff; }
 
   const DegreeTable& table;
@@ -52,6 +71,15 @@ struct DegreeProducts {
   /// if `sums` is null, and otherwise read.
   std::uint64_t* largest;
   std::uint64_t* sums;  ///< Two signed words each: in units of 1 / word, and of its square.
+};
+
+/// The sum of weights[l] |a_lm|^2 over each line of a packed block, for the CPU. The results are [line][field].
+struct OrderSquares {
+  const DegreeTable& table;
+  const ConstView& input;
+  const double* weights;
+  Range fields;
+  double* sums;
 };
 
 template <class T>
@@ -104,11 +132,6 @@ struct DegreeTotal {
 
 template <class T, bool IsCross>
 struct DegreeProductsKernel {
-  void operator()(Index degree, Index field, Index /*z*/) const {
-    const auto read = [](const T* real, Index imaginary) { return Coefficient<T>{real[0], real[imaginary]}; };
-    keep(degree, field, total_of(degree, field, 0, 1, read));
-  }
-
   /// Over every `step`th entry of a degree, from its entry `first` on.
   template <class Read>
   TESSERAL_ANYWHERE DegreeTotal total_of(Index degree, Index field, int first, int step, const Read& read) const {

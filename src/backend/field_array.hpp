@@ -101,6 +101,7 @@ struct SpectraStrides {
   SpectraStrides(const ConstView& view, int field_dims) {
     const int levels = trailing_levels(view, field_dims);
     const Index reals = size_of(view.dtype()) / size_of(real_of(view.dtype()));
+    is_rectangular = field_dims == 2;
     row = field_dims == 2 ? reals * view.strides()[-2 - levels] : 0;
     column = 2 * view.strides()[-1 - levels];
     imaginary = reals == 2 ? 1 : column / 2;
@@ -119,6 +120,7 @@ struct SpectraStrides {
   Index row = 0;
   Index column = 0;
   Index imaginary = 0;  ///< From a real part to its imaginary part.
+  bool is_rectangular = false;
 };
 
 }  // namespace tesseral

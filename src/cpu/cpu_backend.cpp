@@ -2,6 +2,7 @@
 
 #include "cpu/aligned_array.hpp"
 #include "cpu/convolution_loops.hpp"
+#include "cpu/degree_tasks.hpp"
 #include "cpu/elementwise.hpp"
 #include "cpu/gemm.hpp"
 #include "cpu/kernels.hpp"
@@ -12,28 +13,6 @@
 namespace tesseral {
 namespace cpu {
 namespace {
-
-/// Runs a kernel of backend/degree_kernels.hpp.
-struct Launch {
-  template <class T>
-  void operator()(const ScaleDegreesKernel<T>& kernel, Index fields) const {
-    const DegreeTable& table = kernel.table;
-    if (!kernel.output.strides.has_fields_first())
-      return for_each_index(threads, table.columns, table.rows, fields, kernel);
-    for_each_index(threads, fields, table.columns, table.rows,
-                   [&](Index field, Index column, Index row) { kernel(column, row, field); });
-  }
-
-  template <class T, bool IsCross>
-  void operator()(const DegreeProductsKernel<T, IsCross>& kernel, Index fields) const {
-    if (!kernel.inputs[0].strides.has_fields_first())
-      return for_each_index(threads, kernel.table.degrees, fields, 1, kernel);
-    for_each_index(threads, fields, kernel.table.degrees, 1,
-                   [&](Index field, Index degree, Index z) { kernel(degree, field, z); });
-  }
-
-  int threads;
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -88,8 +67,16 @@ class CpuBackend final : public Backend {
     cpu::logit_gradients(threads_, logits, terms, gradients);
   }
 
-  void scale_degrees(const DegreeScaling& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
-  void sum_products(const DegreeProducts& job, Stream /*stream*/) override { run_kernel_of(job, Launch{threads_}); }
+  void scale_degrees(const DegreeScaling& job, Stream /*stream*/) override {
+    cpu::scale_degrees(threads_, kernels_, job);
+  }
+  void sum_products(const DegreeProducts& job, Stream /*stream*/) override {
+    cpu::sum_products(threads_, kernels_, job);
+  }
+  void sum_order_squares(const OrderSquares& job) override { cpu::sum_order_squares(threads_, kernels_, job); }
+  void share_on_host(Index count, const std::function<void(Index)>& work) override {
+    parallel_for(threads_, count, 1, [&](Index index, int) { work(index); });
+  }
 
   BufferPolicy buffer_policy() const override { return cpu::buffer_policy(); }
   std::unique_ptr<TransformStages> plan_transform(const TransformPlan& plan) override {

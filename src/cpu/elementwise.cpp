@@ -36,6 +36,43 @@ void update_elements(int threads, const ConstView& source, const View& target, c
   });
 }
 
+/// Where each layer of a copy starts in the target and in the source: all dimensions but the first and two others.
+std::array<Indexer, 2> layers_of(const MergedDims<2>& merged, int one, int other) {
+  std::array<Indexer, 2> layers;
+  for (int dim = 1; dim < merged.used; ++dim) {
+    for (const int i : {0, 1})
+      layers[i].add_slower(dim == one || dim == other ? 1 : merged.dims[dim].count, merged.dims[dim].stride[i]);
+  }
+  return layers;
+}
+
+/// Between a model's blocked array and whole fields, a row's neighbours in the two views differ. This follows a few
+/// rows of the source at once, and writes past the caches. False if the views are not like that, or are small.
+bool stream_crossing_rows(int threads, const Kernels& kernels, const ConstView& source, const View& target,
+                          const MergedDims<2>& merged) {
+  constexpr Index together = 8;
+  const Index size = size_of(target.dtype());
+  const auto& [run, rows, across] = std::tie(merged.dims[0], merged.dims[1], merged.dims[2]);
+  const auto is_aligned = [&](const SharedDim<2>& dim) { return dim.stride[0] * size % 16 == 0; };
+  if (merged.used < 3 || target.shape().elements() * size < streaming_bytes / 3 || size < 4 || run.stride[0] != 1 ||
+      run.stride[1] != 1 || rows.stride[0] != run.count || std::abs(across.stride[1]) >= std::abs(rows.stride[1]) ||
+      reinterpret_cast<std::uintptr_t>(target.data()) % 16 != 0 ||
+      !std::all_of(merged.dims.begin() + 1, merged.dims.end(), is_aligned))
+    return false;
+  const std::array<Indexer, 2> others = layers_of(merged, 1, 2);
+  const Index bands = ceil_div(rows.count, together);
+  const Index sheets = target.shape().elements() / (run.count * rows.count * across.count);
+  parallel_for(threads, sheets * bands, 4, [&](Index index, int) {
+    const Index first = index % bands * together;
+    const auto offset = [&](int i) { return (others[i](index / bands) + first * rows.stride[i]) * size; };
+    kernels.stream_layers({static_cast<const std::byte*>(source.data()) + offset(1),
+                           static_cast<std::byte*>(target.data()) + offset(0), run.count * size,
+                           std::min(together, rows.count - first), rows.stride[1] * size, across.count,
+                           across.stride[1] * size, across.stride[0] * size});
+  });
+  return true;
+}
+
 /// For views whose fastest dimensions differ. In `dims`, the target's comes first, and the source's is number `across`.
 template <class Word>
 void copy_by_tiles(int threads, const RealKernels<Word>& kernels, const ConstView& source, const View& target,
@@ -48,11 +85,7 @@ void copy_by_tiles(int threads, const RealKernels<Word>& kernels, const ConstVie
   const Index width = std::min(columns.count, tile_words / height);
   const Index column_tiles = ceil_div(columns.count, width);
   const Index row_tiles = ceil_div(rows.count, height);
-  std::array<Indexer, 2> others;
-  for (int dim = 1; dim < merged.used; ++dim) {
-    for (const int i : {0, 1})
-      others[i].add_slower(dim == across ? 1 : merged.dims[dim].count, merged.dims[dim].stride[i]);
-  }
+  const std::array<Indexer, 2> others = layers_of(merged, across, across);
   const Index layers = target.shape().elements() / (rows.count * columns.count);
   const auto ahead = [&](int i) { return column_tiles > 1 ? width * columns.stride[i] : height * rows.stride[i]; };
   parallel_for(threads, layers * row_tiles * column_tiles, 32, [&](Index index, int) {
@@ -78,6 +111,7 @@ void copy(int threads, const Kernels& kernels, const ConstView& source, const Vi
     if (size_of(target.dtype()) == 4) return copy_by_tiles(threads, kernels.f32, source, target, merged, across);
     if (size_of(target.dtype()) == 8) return copy_by_tiles(threads, kernels.f64, source, target, merged, across);
   }
+  if (stream_crossing_rows(threads, kernels, source, target, merged)) return;
   with_element_bytes(target.dtype(), [&]<class T>(T) {
     for_each_row<2>(threads, {&target, &source}, [&](const Row<2>& row) {
       copy_row(static_cast<const T*>(source.data()) + row.offset[1], row.stride[1],

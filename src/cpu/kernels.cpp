@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "math/fixed_point.hpp"
 #include "tesseral/info.hpp"
 
 // The kernels keep vectors in arrays, which rules out the scalable targets, and need two lanes at least.
@@ -36,6 +37,7 @@
 #include "cpu/simd/resample-inl.hpp"
 #include "cpu/simd/transpose-inl.hpp"
 #include "cpu/simd/product-inl.hpp"
+#include "cpu/simd/degree_sums-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -69,10 +71,14 @@ constexpr RealKernels<T> real_kernels{
     .multiply = multiply<1, T>,
     .multiply_complex = multiply<2, T>,
     .transpose = transpose_tile<T>,
+    .scale_lines = scale_lines<T>,
+    .sum_degrees = sum_degrees<T, false>,
+    .sum_cross_degrees = sum_degrees<T, true>,
+    .sum_order = sum_order<T>,
 };
 
-constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds, tabulate,
-                          pivoted_qr,          finish_streaming};
+constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds,   tabulate,
+                          pivoted_qr,          finish_streaming,     stream_layers};
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 

@@ -7,6 +7,7 @@
 
 #include "backend/series_arrays.hpp"
 #include "cpu/butterfly.hpp"
+#include "cpu/degree_tasks.hpp"
 #include "cpu/fft_plan.hpp"
 #include "cpu/legendre_tables.hpp"
 #include "cpu/resampling_plan.hpp"
@@ -225,6 +226,18 @@ struct TransposedTile {
   Index to_ahead;
 };
 
+/// A few short rows that follow each other in the target, in each of many layers. All numbers count bytes.
+struct RowLayers {
+  const std::byte* from;
+  std::byte* to;
+  Index row_bytes;
+  Index rows;
+  Index from_row;
+  Index layers;
+  Index from_layer;
+  Index to_layer;
+};
+
 inline constexpr Index product_work_bytes = Index{512} << 10;
 
 template <class T>
@@ -268,6 +281,11 @@ struct RealKernels {
   void (*multiply)(const ProductJob<T>& job, T* work);
   void (*multiply_complex)(const ProductJob<T>& job, T* work);
   void (*transpose)(const TransposedTile<T>& tile);
+
+  void (*scale_lines)(const ScaleDegreesKernel<T>& job, Along along, Range fields, Range lines);
+  void (*sum_degrees)(const DegreeProductsKernel<T, false>& job, const DegreeTask& task);
+  void (*sum_cross_degrees)(const DegreeProductsKernel<T, true>& job, const DegreeTask& task);
+  void (*sum_order)(const OrderSquares& job, const Spectra<T>& input, Index line, const DegreeTask& task);
 };
 
 struct Kernels {
@@ -281,6 +299,8 @@ struct Kernels {
   Index (*pivoted_qr)(const QrJob& job);
   /// Orders the stores that went past the caches before all later ones.
   void (*finish_streaming)();
+  /// Copies past the caches, and finishes that. The target's rows start on multiples of 16 bytes.
+  void (*stream_layers)(const RowLayers& job);
 
   template <class T>
   const RealKernels<T>& of() const {

@@ -46,18 +46,25 @@ void for_each_row(int threads, const std::array<const ConstView*, N>& views, con
   const auto& dims = merged.dims;
   constexpr Index piece = Index{1} << 16;
   const Index pieces = (dims[0].count + piece - 1) / piece;
-  const Index rows = first.shape().elements() / dims[0].count;
-  parallel_for(threads, rows * pieces, std::max<Index>(1, piece / dims[0].count), [&](Index index, int) {
-    Row<N> row{{}, dims[0].stride, dims[0].count};
-    const Index begin = index % pieces * piece;
-    row.count = std::min(piece, row.count - begin);
-    for (std::size_t i = 0; i < N; ++i) row.offset[i] = begin * row.stride[i];
-    index /= pieces;
-    for (int dim = 1; dim < merged.used; ++dim) {
-      for (std::size_t i = 0; i < N; ++i) row.offset[i] += index % dims[dim].count * dims[dim].stride[i];
-      index /= dims[dim].count;
+  // Short rows are taken several at a time, since finding one's place takes divisions.
+  const Index together = std::clamp<Index>(piece / dims[0].count, 1, dims[1].count);
+  const Index bands = ceil_div(dims[1].count, together);
+  const Index layers = first.shape().elements() / (dims[0].count * dims[1].count);
+  const Index grain = std::max<Index>(1, piece / (together * dims[0].count));
+  parallel_for(threads, layers * bands * pieces, grain, [&](Index index, int) {
+    const auto next_digit = [&](Index base) { return base == 1 ? 0 : std::exchange(index, index / base) % base; };
+    const Index begin = next_digit(pieces) * piece;
+    const Index first_row = next_digit(bands) * together;
+    Row<N> row{{}, dims[0].stride, std::min(piece, dims[0].count - begin)};
+    for (std::size_t i = 0; i < N; ++i) row.offset[i] = begin * row.stride[i] + first_row * dims[1].stride[i];
+    for (int dim = 2; dim < merged.used; ++dim) {
+      const Index digit = next_digit(dims[dim].count);
+      for (std::size_t i = 0; i < N; ++i) row.offset[i] += digit * dims[dim].stride[i];
     }
-    body(row);
+    for (Index left = std::min(together, dims[1].count - first_row); left > 0; --left) {
+      body(row);
+      for (std::size_t i = 0; i < N; ++i) row.offset[i] += dims[1].stride[i];
+    }
   });
 }
 

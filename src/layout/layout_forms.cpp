@@ -72,8 +72,10 @@ class SegmentLists final : public LayoutForm {
     std::vector<FieldRun> all;
     Index taken = 0;
     for (const Segment& segment : table_.of(rank)) {
-      const Index before = table_.grid().is_reduced() ? table_.grid().ring_offset(segment.ring) : 0;
-      all.push_back({segment.ring, before + segment.first, std::exchange(taken, taken + segment.count), segment.count});
+      const bool is_one_row = table_.grid().is_reduced();
+      const Index before = is_one_row ? table_.grid().ring_offset(segment.ring) : 0;
+      all.push_back({is_one_row ? 0 : segment.ring, before + segment.first, std::exchange(taken, taken + segment.count),
+                     segment.count});
     }
     return all;
   }

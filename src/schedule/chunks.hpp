@@ -111,10 +111,14 @@ class ChunkCutter {
 
   /// Starts on a call, whose chunks have at most `capacity` series, or one field. Only this allocates.
   void start(std::span<const SetSize> sets, Index capacity);
+  /// Starts on the same call again.
+  void rewind() { start(sets_, capacity_); }
   bool is_done() const;
   /// Cuts the next chunk of each team. A team may get an empty one. `parts` has room for the most summed series.
   void cut(std::span<Chunk> by_team);
 
+  /// How many fields of a set a team takes, when they are dealt by level.
+  Index count_own(Index set, int team) const { return queue(set, team).singles.end; }
   /// The number in its set of one of a team's fields.
   Index field_of(Index set, int team, Index own_field) const;
 

@@ -40,6 +40,14 @@ std::vector<Leg> itinerary_of(Operation operation, Index steps) {
   return legs;
 }
 
+std::array<std::vector<Leg>, 2> cut_after_sums(const std::vector<Leg>& synthesis) {
+  const auto rest = std::ranges::find(synthesis, Stage::transform_orders, &Leg::stage) + 1;
+  std::array passes{std::vector(synthesis.begin(), rest), std::vector(rest, synthesis.end())};
+  passes[0].push_back({Stage::hold_orders, Operation::synthesis});
+  passes[1].insert(passes[1].begin(), {Stage::release_orders, Operation::synthesis});
+  return passes;
+}
+
 void skip_absent(const Exchanges& exchanges, std::vector<Leg>& legs) {
   std::erase_if(legs, [&](const Leg& leg) {
     return (leg.stage == Stage::exchange_segments && !exchanges[0]) ||

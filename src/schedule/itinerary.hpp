@@ -23,6 +23,8 @@ enum class Stage {
   iterate,                ///< One step of an iterated analysis, in the spectral buffer.
   exchange_coefficients,  ///< Trades whole orders for the caller's blocks.
   move_coefficients,      ///< To the caller's spectra.
+  hold_orders,     ///< Ends a pass after the Legendre sums of a synthesis, and keeps them for a host's own stage.
+  release_orders,  ///< Starts the next pass with what that stage left.
 };
 
 /// One entry of the list.
@@ -38,6 +40,8 @@ using Exchanges = std::array<bool, 3>;
 
 /// `steps` is the number of the problem's step sizes.
 std::vector<Leg> itinerary_of(Operation operation, Index steps);
+/// The two passes of a synthesis that has a host's own stage after its Legendre sums.
+std::array<std::vector<Leg>, 2> cut_after_sums(const std::vector<Leg>& synthesis);
 /// Takes out the exchanges that no rank has. It allocates nothing.
 void skip_absent(const Exchanges& exchanges, std::vector<Leg>& legs);
 

@@ -79,6 +79,21 @@ FieldPlaces<CoefficientSeries> coefficient_places(const CallArray& array, int di
 
 }  // namespace
 
+void for_each_summed_run(std::span<const SetArguments> sets, const Chunk& chunk,
+                         const std::function<void(const SeriesRun&)>& visit) {
+  for_each_part(sets, chunk, [&](const ChunkPart& part, const SetArguments& set, const PartColumns& columns) {
+    const auto offer = [&](bool exists, SeriesKind kind, Index first) {
+      if (exists) visit({kind, part.set, part.fields, first});
+    };
+    const bool has_winds = set.kind != SetArguments::Kind::scalars;
+    offer(set.spectra_on_grid[0].has_value(), SeriesKind::grid_vorticity, columns.spectra_on_grid[0]);
+    offer(set.spectra_on_grid[1].has_value(), SeriesKind::grid_divergence, columns.spectra_on_grid[1]);
+    offer(true, has_winds ? SeriesKind::u : SeriesKind::scalar, columns.values[0]);
+    offer(has_winds, SeriesKind::v, columns.values[1]);
+    offer(set.northward.has_value(), SeriesKind::northward, columns.northward);
+  });
+}
+
 std::array<GridFields, 2> ChunkArrays::on_grid(std::span<const SetArguments> sets, const Chunk& chunk, int team) {
   for_each_part(sets, chunk, [&](const ChunkPart& part, const SetArguments& set, const PartColumns& columns) {
     const auto place = [&](const std::optional<CallArray>& array, Index column) {

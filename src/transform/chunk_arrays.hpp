@@ -8,6 +8,25 @@
 
 namespace tesseral {
 
+enum class SeriesKind { grid_vorticity, grid_divergence, u, v, scalar, northward };
+inline constexpr Index series_kinds = 6;
+
+/// Neighbouring series of a chunk, from one array of one set.
+struct SeriesRun {
+  bool is_of_wind_family() const {
+    return kind == SeriesKind::u || kind == SeriesKind::v || kind == SeriesKind::northward;
+  }
+
+  SeriesKind kind;
+  Index set;
+  Range fields;  ///< Among those that its team takes of the set.
+  Index first;   ///< In the buffers.
+};
+
+/// Visits the runs of the series that have Legendre sums.
+void for_each_summed_run(std::span<const SetArguments> sets, const Chunk& chunk,
+                         const std::function<void(const SeriesRun&)>& visit);
+
 /// Finds each series of a chunk in the caller's arrays. A result is valid until the next one is asked for.
 class ChunkArrays {
  public:

@@ -43,9 +43,12 @@ long double DegreePowers::at(Index field, Index degree) const {
   if (!DegreeProducts::is_finite(of_a) || !DegreeProducts::is_finite(of_b))
     return to_other_ == 0 ? std::bit_cast<double>(of_a) : std::numeric_limits<double>::quiet_NaN();
   const auto word = [&](Index i) { return static_cast<long double>(static_cast<std::int64_t>((*sums_)[i])); };
-  const long double fixed = word(2 * index) + word(2 * index + 1) / DegreeProducts::word;
-  return std::ldexp(fixed / DegreeProducts::word,
-                    DegreeProducts::exponent_of(of_a) + DegreeProducts::exponent_of(of_b));
+  // In halves, since the power of the largest doubles is no double.
+  const auto half_unit = [](std::uint64_t bits) {
+    return DegreeProducts::power_of_two(DegreeProducts::exponent_of(bits) - 1);
+  };
+  const long double fixed = word(2 * index) + word(2 * index + 1) * (1 / DegreeProducts::word);
+  return fixed * (4 / DegreeProducts::word) * half_unit(of_a) * half_unit(of_b);
 }
 
 }  // namespace tesseral

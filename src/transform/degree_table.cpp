@@ -22,9 +22,26 @@ std::vector<std::int32_t> labels_of(const Layout& layout) {
   return labels;
 }
 
+std::vector<OrderLine> lines_of(const Layout& layout) {
+  std::vector<OrderLine> lines;
+  if (layout.is_packed()) {
+    for (const OrderRun& run : layout.orders())
+      lines.push_back({0, run.offset, {run.order, run.order + run.count}, run.order == 0});
+    return lines;
+  }
+  const Block block = layout.block();
+  const Range own{block.offset[0], block.offset[0] + block.count[0]};
+  for (Index column = 0; column < block.stored[1]; ++column) {
+    const Index order = block.offset[1] + column;
+    const Range degrees = own.intersect({order, column < block.count[1] ? own.end : 0});
+    lines.push_back({degrees.empty() ? 0 : degrees.begin - own.begin, column, degrees, order == 0});
+  }
+  return lines;
+}
+
 }  // namespace
 
-OwnedDegreeTable::OwnedDegreeTable(Backend& backend, const Layout& layout, Index truncation) {
+OwnedDegreeTable::OwnedDegreeTable(Backend& backend, const Layout& layout, Index truncation) : lines(lines_of(layout)) {
   std::vector<std::int32_t> all = labels_of(layout);
   const Index entries = std::ssize(all);
   std::vector<std::int32_t> starts(truncation + 2);
@@ -41,8 +58,15 @@ OwnedDegreeTable::OwnedDegreeTable(Backend& backend, const Layout& layout, Index
   memory = upload(backend, {all.data(), DType::i64, {std::ssize(all) / 2}});
   const auto* first = reinterpret_cast<const std::int32_t*>(memory.get());
   const Shape stored = layout.block().stored;
-  table = {stored.size(),  stored.size() == 2 ? stored[0] : 1, stored[-1], truncation + 1, first, first + entries,
-           first + members};
+  table = {stored.size(),
+           stored.size() == 2 ? stored[0] : 1,
+           stored[-1],
+           truncation + 1,
+           first,
+           first + entries,
+           first + members,
+           lines.data(),
+           std::ssize(lines)};
 }
 
 }  // namespace tesseral

@@ -11,6 +11,7 @@ struct OwnedDegreeTable {
 
   DegreeTable table;
   Memory memory;
+  std::vector<OrderLine> lines;
 };
 
 }  // namespace tesseral

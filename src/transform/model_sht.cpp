@@ -72,6 +72,13 @@ void ModelSHT::synthesis(const std::vector<FieldSet>& sets, const Execution& exe
   state().run("synthesis", Operation::synthesis, read_sets(*this, "synthesis", sets, state().model_sets), execution);
 }
 
+void detail::synthesis_with_visitor(ModelSHT& transform, const std::vector<FieldSet>& sets, const OrderVisitor& visitor,
+                                    const Execution& execution) {
+  constexpr const char* call = "synthesis with a visitor";
+  auto& state = state_of(static_cast<Transform&>(transform));
+  state.run(call, Operation::synthesis, read_sets(transform, call, sets, state.model_sets), execution, &visitor);
+}
+
 void ModelSHT::adjoint_analysis(const std::vector<FieldSet>& sets, const Execution& execution) {
   state().run("adjoint_analysis", Operation::adjoint_analysis,
               read_sets(*this, "adjoint_analysis", sets, state().model_sets), execution);

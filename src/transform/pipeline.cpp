@@ -108,6 +108,7 @@ Index Pipeline::plan_call(std::span<const SetSize> sizes) {
     largest_field = std::max(largest_field, size.per_field.on_grid());
   }
   room_ = room_for(series, largest_field);
+  has_visitor_ = false;
   cutter_.start(sizes, room_.series);
   return workspace_bytes(room_);
 }
@@ -124,6 +125,19 @@ void Pipeline::prepare(std::byte* workspace) {
   scratch_.reserve(workspace != nullptr ? 0 : stages_->scratch_bytes(series), 0, 0);
   if (workspace != nullptr) scratch_.borrow(workspace + room_.slots * bytes);
   stages_->use_scratch(scratch_.data(), series);
+}
+
+void Pipeline::prepare_visits(const detail::OrderVisitor& visitor, std::span<const SetArguments> sets) {
+  if (dealing_ != Dealing::by_level)
+    fail(Status::invalid_argument, "orders are only visited in the layout packed_by_level");
+  visited_passes_ = cut_after_sums(itineraries_.synthesis);
+  std::vector<Index> own_fields;
+  own_fields.reserve(sets.size());
+  for (Index set = 0; set < std::ssize(sets); ++set) own_fields.push_back(cutter_.count_own(set, schedule_.team));
+  HeldOrders& held =
+      held_ ? *held_ : held_.emplace(*state_of(group_).backend, problem_, schedule_, scalings_.synthesis);
+  held.prepare(visitor, sets, own_fields);
+  has_visitor_ = true;
 }
 
 }  // namespace tesseral

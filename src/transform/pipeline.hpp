@@ -9,6 +9,7 @@
 #include "schedule/itinerary.hpp"
 #include "tesseral/transform.hpp"
 #include "transform/chunk_arrays.hpp"
+#include "transform/held_orders.hpp"
 #include "transform/setup.hpp"
 
 namespace tesseral {
@@ -32,6 +33,8 @@ class Pipeline {
   Index plan_call(std::span<const SetSize> sizes);
   /// Allocates what that call needs besides the caller's `workspace`, which may be null.
   void prepare(std::byte* workspace);
+  /// After that, gives the prepared synthesis a host's own stage.
+  void prepare_visits(const detail::OrderVisitor& visitor, std::span<const SetArguments> sets);
   /// Makes the call that was prepared.
   void run(Operation operation, std::span<const SetArguments> sets, const Execution& execution);
 
@@ -69,7 +72,11 @@ class Pipeline {
   ChunkArrays arrays_;
   std::array<Slot, 2> slots_;
   Staging scratch_;
-  Room room_;  ///< Of the prepared call.
+  std::optional<HeldOrders> held_;
+  std::array<std::vector<Leg>, 2> visited_passes_;
+  // Of the prepared call.
+  Room room_;
+  bool has_visitor_ = false;
 };
 
 }  // namespace tesseral

@@ -8,12 +8,12 @@ namespace tesseral {
 /// One call's way through its itinerary.
 class Pipeline::Call {
  public:
-  Call(Pipeline& pipeline, Operation operation, std::span<const SetArguments> sets, const Execution& execution)
+  Call(Pipeline& pipeline, std::span<const Leg> legs, std::span<const SetArguments> sets, const Execution& execution)
       : pipeline_(pipeline),
         schedule_(pipeline.schedule_),
         stages_(*pipeline.stages_),
         offsets_(pipeline.offsets_),
-        legs_(pipeline.itineraries_[operation]),
+        legs_(legs),
         sets_(sets),
         execution_(execution),
         real_bytes_(size_of(pipeline.problem_.dtype)),
@@ -63,7 +63,7 @@ class Pipeline::Call {
   /// team. False if none is left.
   bool take_turn(Slot& slot) {
     // In the order of Stage.
-    static constexpr std::array<Method, 11> methods{{{&Call::move_grid, &Profile::pack},
+    static constexpr std::array<Method, 13> methods{{{&Call::move_grid, &Profile::pack},
                                                      {&Call::exchange_segments, &Profile::exchange},
                                                      {&Call::transform_rings, &Profile::fft},
                                                      {&Call::differentiate, &Profile::fft},
@@ -73,7 +73,9 @@ class Pipeline::Call {
                                                      {&Call::transform_orders, &Profile::legendre},
                                                      {&Call::iterate, &Profile::pack},
                                                      {&Call::exchange_coefficients, &Profile::exchange},
-                                                     {&Call::move_coefficients, &Profile::pack}}};
+                                                     {&Call::move_coefficients, &Profile::pack},
+                                                     {&Call::hold_orders, &Profile::pack},
+                                                     {&Call::release_orders, &Profile::pack}}};
     slot.buffers.finish(execution_);
     timer_.charge(&Profile::exchange);
     while (true) {
@@ -176,6 +178,13 @@ class Pipeline::Call {
     }
   }
 
+  void hold_orders(Slot& slot, const Leg& /*leg*/) {
+    if (!own(slot).empty()) pipeline_.held_.value().hold(own(slot), at(slot, offsets_.fourier), execution_.stream);
+  }
+  void release_orders(Slot& slot, const Leg& /*leg*/) {
+    if (!own(slot).empty()) pipeline_.held_.value().release(own(slot), at(slot, offsets_.fourier), execution_.stream);
+  }
+
   void exchange_segments(Slot& slot, const Leg& leg) {
     for (int team = 0; team < pipeline_.teams(); ++team) {
       list_messages(slot, leg, schedule_.links[team].grid_route, offsets_.grid[team],
@@ -222,7 +231,12 @@ class Pipeline::Call {
 };
 
 void Pipeline::run(Operation operation, std::span<const SetArguments> sets, const Execution& execution) {
-  if (!cutter_.is_done()) Call(*this, operation, sets, execution).run();
+  if (cutter_.is_done()) return;
+  if (!has_visitor_) return Call(*this, itineraries_[operation], sets, execution).run();
+  Call(*this, visited_passes_[0], sets, execution).run();
+  held_.value().visit_all();
+  cutter_.rewind();
+  Call(*this, visited_passes_[1], sets, execution).run();
 }
 
 }  // namespace tesseral

@@ -9,6 +9,21 @@
 namespace tesseral {
 namespace {
 
+/// Joins the runs that follow each other both in the block and in the whole field.
+std::vector<FieldRun> joined(const std::vector<FieldRun>& runs) {
+  std::vector<FieldRun> longer;
+  for (const FieldRun& run : runs) {
+    if (!longer.empty() && longer.back().row == run.row &&
+        longer.back().in_whole + longer.back().count == run.in_whole &&
+        longer.back().in_block + longer.back().count == run.in_block) {
+      longer.back().count += run.count;
+    } else {
+      longer.push_back(run);
+    }
+  }
+  return longer;
+}
+
 /// Between whole fields on the root and the ranks' blocks. Only owned entries travel.
 ///
 /// A block that is no box of the whole field is a list of runs, orders or segments, and a round moves one of each rank.
@@ -42,7 +57,12 @@ class RootRouting final : public Routing {
     });
     if (layout_.divides_levels()) {
       const bool tells = group_.rank() == root_ && whole_.ndim() >= 2;
-      levels_ = group_maximum(group_, tells ? std::max<Index>(0, whole_.shape()[-2]) : 0);
+      const bool is_level_last = tells && std::abs(whole_.strides()[-2]) < std::abs(whole_.strides()[-1]);
+      const Index told =
+          tells ? 2 * std::clamp<Index>(whole_.shape()[-2], 0, Index{1} << 60) + (is_level_last ? 1 : 0) : 0;
+      const Index heard = group_maximum(group_, told);
+      levels_ = heard / 2;
+      sends_by_entry_ = heard % 2 == 1;
       agree_on_call(group_, call, prepare);
     }
     for (round_ = 0; round_ < rounds_; ++round_) copies.run(*this);
@@ -55,7 +75,7 @@ class RootRouting final : public Routing {
     if (is_box()) return;
     runs_.resize(group_.size());
     for (int rank = 0; rank < group_.size(); ++rank) {
-      if (rank == group_.rank() || group_.rank() == root_) runs_[rank] = state_of(layout_).runs(rank);
+      if (rank == group_.rank() || group_.rank() == root_) runs_[rank] = joined(state_of(layout_).runs(rank));
       rounds_ = std::max(rounds_, std::ssize(runs_[rank]));
     }
   }
@@ -69,7 +89,7 @@ class RootRouting final : public Routing {
     const AnyView part = whole.slice(-1, run.in_whole, run.count);
     if (layout_.global_shape().size() == 2) return part.select(-2, run.row);
     const Block levels = layout_.levels(levels_, peer);
-    return layout_.divides_levels() ? part.slice(-2, levels.offset[0], levels.count[0]) : part;
+    return in_message_order(layout_.divides_levels() ? part.slice(-2, levels.offset[0], levels.count[0]) : part);
   }
   template <class AnyView>
   ElementsOf<AnyView> in_block(const AnyView& block, int peer) const {
@@ -77,7 +97,12 @@ class RootRouting final : public Routing {
     if (is_box()) return owned_part(block, layout_.block(group_.rank()));
     const std::vector<FieldRun>& own = runs_[group_.rank()];
     if (round_ >= std::ssize(own)) return {};
-    return block.slice(-1, own[round_].in_block, own[round_].count);
+    return in_message_order(block.slice(-1, own[round_].in_block, own[round_].count));
+  }
+  template <class AnyView>
+  AnyView in_message_order(AnyView run) const {
+    for (int dim = run.ndim() - 1; sends_by_entry_ && dim > 0; --dim) run = run.transposed(dim, dim - 1);
+    return run;
   }
 
   void check(Terms& terms) const {
@@ -113,6 +138,8 @@ class RootRouting final : public Routing {
   int root_;
   bool scatters_;
   Index levels_ = 0;
+  /// Whether a message has each entry's fields together, as the root's array does. Packing then transposes nothing.
+  bool sends_by_entry_ = false;
   std::vector<std::vector<FieldRun>> runs_;  ///< By rank. Only the root lists those of the others.
   Index rounds_ = 1;
   Index round_ = 0;

@@ -6,8 +6,10 @@
 #include "base/float_mode.hpp"
 #include "base/view_checks.hpp"
 #include "comm/agreement.hpp"
+#include "tesseral/detail/stand_in.hpp"
 #include "transform/degree_powers.hpp"
 #include "transform/degree_table.hpp"
+#include "transform/order_norms.hpp"
 #include "transform/scalings.hpp"
 #include "transform/transform_state.hpp"
 #include "transform/truncation_change.hpp"
@@ -54,7 +56,13 @@ struct SpectralOperators::State {
         entries(backend, layout, spectrum.truncation()),
         factors(upload(backend, {standard_factors(degrees, options.radius).data(), {factor_rows * degrees}})),
         powers(holders(), entries.table),
-        partial(powers.capacity() * degrees) {}
+        partial(degrees * powers.capacity()),
+        weights_of_norm(degrees) {
+    for (Index l = 0; l < degrees; ++l) {
+      const long double factor = normalization_factor(spectrum.options().normalization, l);
+      to_means.push_back(1 / (4 * std::numbers::pi_v<long double> * factor * factor));
+    }
+  }
 
   /// The ranks among which one field is divided.
   const Group& holders() const { return layout.divides_levels() ? mesh.group(mesh.axes()[0].name) : mesh.group(); }
@@ -142,21 +150,48 @@ struct SpectralOperators::State {
       });
     }
     const Indexer rows(result, by_degree ? 1 : 0);
-    for_each_batch(leading.elements(), powers.capacity(), [&](Range fields) {
-      std::fill_n(partial.begin(), fields.size() * degrees, 0);
-      for (const Argument& input : std::span(inputs).first(is_cross ? 1 : inputs.size())) {
-        powers.find(input.view, is_cross ? &inputs.begin()[1].view : nullptr, fields, execution.stream);
-        for (Index i = 0; i < fields.size() * degrees; ++i) {
-          const long double factor = normalization_factor(spectrum.options().normalization, i % degrees);
-          partial[i] += powers.at(i / degrees, i % degrees) / (4 * std::numbers::pi_v<long double> * factor * factor);
-        }
-      }
-      for (Index field = 0; field < fields.size(); ++field) {
-        store(StridedRow<double>{result.data<double>() + rows(fields.begin + field),
-                                 by_degree ? result.strides()[-1] : 0},
-              std::span<const long double>(partial).subspan(field * degrees, degrees));
+    const auto row_of = [&](Index field) {
+      return StridedRow<double>{static_cast<double*>(result.data()) + rows(field),
+                                by_degree ? result.strides()[-1] : 0};
+    };
+    for_each_batch(leading.elements(), powers.capacity(), [&](Range batch) {
+      const bool is_plain = !by_degree && order_norms;
+      const Range fields = is_plain ? find_plain_norms(inputs.begin()->view, weights, batch, row_of) : batch;
+      if (fields.empty()) return;
+      find_means(inputs, is_cross, fields, execution);
+      for (Index field = fields.begin; field < fields.end; ++field) {
+        if (is_plain && order_norms->is_sound(field - batch.begin)) continue;
+        store(row_of(field), std::span<const long double>(partial).subspan((field - fields.begin) * degrees, degrees));
       }
     });
+  }
+
+  /// Fills `partial`.
+  void find_means(std::initializer_list<Argument> inputs, bool is_cross, Range fields, const Execution& execution) {
+    for (const Argument& input : std::span(inputs).first(is_cross ? 1 : inputs.size())) {
+      powers.find(input.view, is_cross ? &inputs.begin()[1].view : nullptr, fields, execution.stream);
+      for (Index field = 0; field < fields.size(); ++field) {
+        long double* const means = &partial[field * degrees];
+        for (Index l = 0; l < degrees; ++l)
+          means[l] = powers.at(field, l) * to_means[l] + (&input == inputs.begin() ? 0 : means[l]);
+      }
+    }
+  }
+
+  /// Stores the norms that plain sums get right. Returns some fields that include all the others.
+  template <class RowOf>
+  Range find_plain_norms(const ConstView& input, std::optional<std::span<const double>> weights, Range fields,
+                         const RowOf& row_of) {
+    for (Index l = 0; l < degrees; ++l)
+      weights_of_norm[l] = static_cast<double>(to_means[l] * (weights ? (*weights)[l] : 1));
+    OrderNorms& norms = order_norms.value();
+    norms.find(input, weights_of_norm, fields);
+    Range left{fields.end, fields.begin};
+    for (Index field = fields.begin; field < fields.end; ++field) {
+      row_of(field)[0] = std::sqrt(norms.at(field - fields.begin));
+      if (!norms.is_sound(field - fields.begin)) left = {std::min(left.begin, field), field + 1};
+    }
+    return left;
   }
 
   Mesh mesh;
@@ -170,7 +205,10 @@ struct SpectralOperators::State {
   OwnedDegreeTable entries;
   Memory factors;
   DegreePowers powers;
-  std::vector<long double> partial;
+  std::optional<OrderNorms> order_norms;
+  std::vector<long double> to_means;  ///< By degree, from a sum of squared coefficients to its share of the mean.
+  std::vector<long double> partial;   ///< Those shares, as [field][degree].
+  std::vector<double> weights_of_norm;
 };
 
 SpectralOperators::SpectralOperators(const Transform& transform) {
@@ -188,6 +226,13 @@ SpectralOperators::~SpectralOperators() = default;
 SpectralOperators::State& SpectralOperators::state() const {
   if (!state_) fail(Status::invalid_argument, "the operators were moved from");
   return *state_;
+}
+
+void detail::sum_norms_by_order(SpectralOperators& operators) {
+  auto& state = state_of(operators);
+  if (!state.layout.is_packed() || !state.backend.device().is_cpu())
+    fail(Status::invalid_argument, "norms are only summed by order in a packed layout on the cpu");
+  state.order_norms.emplace(state.holders(), state.entries.table, state.powers.capacity());
 }
 
 void SpectralOperators::laplacian(const ConstView& input, const View& output, const Execution& execution) {

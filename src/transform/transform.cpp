@@ -8,13 +8,14 @@
 namespace tesseral {
 
 void Transform::State::run(const char* call, Operation operation, std::span<const SetArguments> sets,
-                           const Execution& execution) {
+                           const Execution& execution, const detail::OrderVisitor* visitor) {
   const DefaultFloatMode mode;
   StageTimer timer(*state_of(mesh.group()).backend, execution);
   agree_on_call(mesh.group(), call, [&](Terms& terms) {
     const Index workspace_bytes = pipeline.plan_call(checker.check(operation, sets, terms));
     if (execution.workspace != nullptr) checker.check_workspace(execution, workspace_bytes);
     pipeline.prepare(static_cast<std::byte*>(execution.workspace));
+    if (visitor != nullptr) pipeline.prepare_visits(*visitor, sets);
     terms.add("which transform they call", identity);
   });
   timer.charge(&Profile::check);

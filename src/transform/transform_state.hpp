@@ -17,7 +17,8 @@ struct Transform::State {
         checker(mesh, pipeline.problem(), layouts, options.basis) {}
 
   /// The one way into the pipeline. It first checks the sets, together with the other ranks.
-  void run(const char* call, Operation operation, std::span<const SetArguments> sets, const Execution& execution);
+  void run(const char* call, Operation operation, std::span<const SetArguments> sets, const Execution& execution,
+           const detail::OrderVisitor* visitor = nullptr);
   void run(const char* call, Operation operation, const SetArguments& set, const Execution& execution) {
     run(call, operation, {&set, 1}, execution);
   }

@@ -1,9 +1,38 @@
 ! Calls every routine of ecTrans as a model would, and writes all that comes back to a file for each rank.
 ! Its argument is a folder that has the namelists of drawn_runs.py in `cases`.
+
+! Notes what FSPGL_PROC is given, and changes it in a way that tells its fields, rings and orders apart.
+module in_fourier_space
+  use parkind1, only: jprb
+  implicit none
+  real(jprb), allocatable :: seen_values(:, :, :), seen_cosines(:)
+  integer, allocatable :: seen_counts(:, :)
+contains
+  subroutine change_order(km, ksl, kdgl, kfields, pr1mu2, pfield, kptru, kflduv, kfldsc, kfldptruv)
+    integer, intent(in) :: km, ksl, kdgl, kfields, kptru, kflduv, kfldsc, kfldptruv(kflduv)
+    real(jprb), intent(in) :: pr1mu2(kdgl)
+    real(jprb), intent(inout) :: pfield(2*kfields, 0:kdgl + 1)
+    integer :: ring, row, first_scalar
+    seen_counts(:, km) = seen_counts(:, km) + [1, ksl, kdgl, kfields, kptru, kflduv, kfldsc, sum(kfldptruv**2)]
+    seen_cosines = pr1mu2
+    first_scalar = kptru + 4*kflduv
+    do ring = ksl, kdgl + 1 - ksl
+      do row = 1, 2*kfields, merge(2, 1, km == 0)
+        seen_values(mod(row, 2), km, (row + 1)/2) = seen_values(mod(row, 2), km, (row + 1)/2) + ring*pfield(row, ring)
+        pfield(row, ring) = pfield(row, ring)*(1 + pr1mu2(ring)*row/kfields + 0.01_jprb*ring + 0.1_jprb*km)
+      end do
+      ! The first field of a kind takes from the last, however many there are.
+      if (kflduv > 0) pfield(kptru, ring) = pfield(kptru, ring) + pfield(first_scalar - 2, ring)
+      if (kfldsc > 0) pfield(first_scalar, ring) = pfield(first_scalar + 2*kfldsc - 2, ring) + merge(1, 0, km < 2)
+    end do
+  end subroutine
+end module
+
 program client
+  use in_fourier_space
   use, intrinsic :: iso_fortran_env, only: int64, real64
   use mpl_module, only: mpl_end, mpl_init, mpl_myrank, mpl_nproc
-  use parkind1, only: jprb, jprd
+  use parkind1, only: jprb, jprd, jprm
   implicit none
 #include "setup_trans0.h"
 #include "setup_trans.h"
@@ -21,14 +50,26 @@ program client
 #include "vordiv_to_uv.h"
 #include "trans_release.h"
 #include "trans_end.h"
-#ifndef RADIUS_KIND
+#include "get_current.h"
+#include "ini_spec_dist.h"
+#include "trans_pnm.h"
+#include "dist_grid_32.h"
+#include "gath_grid_32.h"
+#ifdef CURRENT
+#include "gpnorm_transtl.h"
+#include "gpnorm_transad.h"
+#define RADIUS_KIND jprd
+#else
+#include "sugawc.h"
 #define RADIUS_KIND jprb
 #endif
 
   integer :: ns, ew, wave_sets, cases
   logical :: equal_regions, uses_mpi
+  ! Whether the results are to be held against those of the current interface.
+  logical :: as_current
   real(RADIUS_KIND) :: radius
-  namelist /machine/ ns, ew, wave_sets, equal_regions, uses_mpi, radius, cases
+  namelist /machine/ ns, ew, wave_sets, equal_regions, uses_mpi, radius, cases, as_current
 
   integer :: truncation, rings, lengths(400), block, levels, variables, surface, seed
   logical :: split, flt, regular, shifted, grid_only, scders, vorgp, divgp, uvder, fields_first
@@ -62,19 +103,27 @@ program client
   call setup_trans0(kmax_resol=2, kprgpns=ns, kprgpew=ew, kprtrw=wave_sets, ldmpoff=.not. uses_mpi, prad=radius, &
                     ldeq_regions=equal_regions, k_regions_ns=bands, k_regions_ew=across, k_regions=regions)
   call record_integers('K_REGIONS', [bands, across, regions(:bands)])
+#ifdef CURRENT
+  ! A second call changes nothing.
+  call setup_trans0(prad=2*radius)
+#endif
   previous = 0
   do number = 1, cases
     read (input, nml=problem)
     shared_state = seed
     own_state = seed + 1000*rank
+    call deal_orders()
     call set_up()
+    call record_current()
     ! Two resolutions exist at once, and handles are used again.
     if (previous > 0) call trans_release(previous)
     previous = handle
     call inquire_grid()
+    call record_current()
     call move_grids()
     if (grid_only) cycle
     call inquire_spectra()
+    if (.not. regular) call inquire_functions()
     level_owners = drawn(levels, level_sets)
     surface_owners = drawn(surface, level_sets)
     ! On a level set without winds, ecTrans's adjoint of the derivatives reads memory that it has not set.
@@ -85,9 +134,11 @@ program client
     else
       call transform_together()
     end if
+    call transform_through_procedure()
     call move_spectra(truncation)
     if (truncation > 2) call move_spectra(truncation - 2)
     call diagnose()
+    call linearize_means()
   end do
   call trans_end()
   close (output)
@@ -101,9 +152,106 @@ contains
                        lduserpnm=.false., ldusefftw=.true., kresol=handle)
     else
       call setup_trans(ksmax=truncation, kdgl=rings, kloen=lengths(:rings), ldsplit=split, lduseflt=flt, &
-                       ldgridonly=grid_only, ldusefftw=.true., kresol=handle)
+                       ldgridonly=grid_only, ldusefftw=.true., ldkeeprpnm=.true., kresol=handle)
     end if
     all_rings = rings + merge(2, 0, regular .and. .not. shifted)
+  end subroutine
+
+  subroutine record_current()
+    integer :: current
+    logical :: is_lam
+    call get_current(current, is_lam)
+    call record_integers('GET_CURRENT', [current, merge(1, 0, is_lam)])
+  end subroutine
+
+  ! It needs no set-up, and takes any number of wave sets.
+  subroutine deal_orders()
+    integer :: by_order(0:truncation, 3), by_set(levels + 1, 2), counts(4)
+    by_order = 0
+    by_set = 0
+    call ini_spec_dist(truncation, truncation + variables, levels, 1 + mod(rank, levels), by_order(:, 1), counts(1), &
+                       by_order(:, 2), by_set(:, 1), counts(2), counts(3), counts(4), by_set(:, 2), by_order(:, 3))
+    ! ecTrans leaves stale numbers after a wave set's own orders.
+    by_order(by_set(1 + mod(rank, levels), 1):, 3) = 0
+    call record_integers('INI_SPEC_DIST', [by_order, by_set, counts])
+    call ini_spec_dist(truncation, truncation, 1, 1, kspec2=counts(1))
+    call record_integers('INI_SPEC_DIST, one answer', counts(:1))
+  end subroutine
+
+  subroutine inquire_functions()
+    real(jprb), allocatable :: table(:, :)
+    real(jprd) :: sines(rings), weights(rings)
+    integer :: rows, columns, order(1)
+    call trans_inq(kresol=handle, klei3=rows, kspolegl=columns)
+    allocate (table(rows, columns), source=0.0_jprb)
+    call trans_inq(kresol=handle, prpnm=table)
+    call record('PRPNM', [table])
+    order = drawn(1, truncation + 1) - 1
+    deallocate (table)
+    allocate (table(rows + 1, truncation + 3), source=0.0_jprb)
+    call trans_pnm(handle, order(1), table, ldcheap=scders)
+    call record('TRANS_PNM', [table])
+    table = 0*transpose(table)
+    call trans_pnm(km=order(1), prpnm=table, ldtranspose=.true.)
+    call record('TRANS_PNM with LDTRANSPOSE', [table])
+#ifndef CURRENT
+    call sugawc(rings, sines, weights)
+    if (.not. as_current) call record('SUGAWC', real([sines, weights], jprb))
+#endif
+  end subroutine
+
+  ! With more fields than the stand-in takes through its stages at once.
+  subroutine transform_through_procedure()
+    real(jprb), allocatable :: sp(:, :, :), sp2(:, :), uv(:, :, :, :), gp3(:, :, :, :), gp2(:, :, :)
+    integer :: owners(4*levels), copies, i
+    owners = [level_owners, level_owners, level_owners, level_owners]
+    copies = merge(3, 1, scders)
+    allocate (sp(held(owners), reals, 2 + variables), sp2(held(surface_owners), reals))
+    allocate (uv(block, 4*levels, wind_arrays(), blocks), gp3(block, 4*levels, copies*variables, blocks))
+    allocate (gp2(block, copies*surface, blocks), seen_counts(8, 0:truncation))
+    allocate (seen_values(0:1, 0:truncation, 4*levels*(4 + 2*variables) + 2*surface), source=0.0_jprb)
+    seen_counts = 0
+    seen_cosines = [real(jprb) ::]
+    call fill(sp, size(sp))
+    call fill(sp2, size(sp2))
+    call inv_trans(pspvor=sp(:, :, 1), pspdiv=sp(:, :, 2), pspsc3a=sp(:, :, 3:), pspsc2=sp2, fspgl_proc=change_order, &
+                   kvsetuv=owners, kvsetsc3a=owners, kvsetsc2=surface_owners, kresol=handle, kproma=block, pgpuv=uv, &
+                   pgp3a=gp3, pgp2=gp2, ldscders=scders, ldvorgp=vorgp, lddivgp=divgp, lduvder=uvder)
+    call record_integers('what FSPGL_PROC is told', [seen_counts])
+    call record('PR1MU2', seen_cosines)
+    do i = 1, size(seen_values, 3)
+      call record('PFIELD', [seen_values(:, :, i)])
+    end do
+    do i = 1, size(uv, 3)
+      call record_fields(1, 'PGPUV after FSPGL_PROC', uv(:, :, i, :))
+    end do
+    do i = 1, size(gp3, 3)
+      call record_fields(1, 'PGP3A after FSPGL_PROC', gp3(:, :, i, :))
+    end do
+    call record_fields(1, 'PGP2 after FSPGL_PROC', gp2)
+    deallocate (seen_values, seen_counts)
+  end subroutine
+
+  ! Debian's ecTrans lacks both routines, and its means say what they must give.
+  subroutine linearize_means()
+    real(jprb) :: gp(block, levels, blocks), whole(all_points, levels, 2), means(levels, 3), weights(levels)
+    if (.not. as_current) return
+    call fill(gp, size(gp))
+    call fill(weights, levels)
+    gp = gp + 1
+#ifdef CURRENT
+    call gpnorm_transtl(gp, levels, block, means(:, 1), handle)
+    call gath_grid(whole(:, :, 1), block, levels, spread(1, 1, levels), handle, gp)
+    call gpnorm_transad(gp, levels, block, weights, handle)
+    call gath_grid(whole(:, :, 2), block, levels, spread(1, 1, levels), handle, gp)
+    if (rank == 1) means(:, 2) = real(sum(real(whole(:, :, 1), jprd)*whole(:, :, 2), 1), jprb)
+#else
+    call gpnorm_trans(gp, levels, block, means(:, 1), means(:, 2), means(:, 3), .false., handle)
+    means(:, 2) = means(:, 1)*weights
+    weights = 0
+#endif
+    if (rank == 1) call record('GPNORM_TRANSTL', means(:, 1))
+    if (rank == 1) call record('GPNORM_TRANSAD', [means(:, 2), weights])
   end subroutine
 
   subroutine inquire_grid()
@@ -248,6 +396,7 @@ contains
 
   subroutine move_grids()
     real(jprb), allocatable :: whole(:, :), gp(:, :, :)
+    real(jprm), allocatable :: short_whole(:, :), short_gp(:, :, :)
     integer :: fields, i
     integer, allocatable :: roots(:)
     fields = levels*variables + 1
@@ -262,6 +411,12 @@ contains
     allocate (whole(all_points, count(roots == rank)))
     call gath_grid(whole, block, fields, roots, handle, gp)
     call record('GATH_GRID', [whole])
+    short_whole = real(whole, jprm)
+    allocate (short_gp(block, fields, blocks))
+    call dist_grid_32(short_whole, block, fields, roots, handle, short_gp)
+    call record_fields(0, 'DIST_GRID_32', real(short_gp, jprb))
+    call gath_grid_32(short_whole, block, fields, roots, handle, 2*short_gp)
+    call record('GATH_GRID_32', real([short_whole], jprb))
   end subroutine
 
   subroutine move_spectra(cut)
@@ -278,6 +433,8 @@ contains
     own_reals = 2*sum(max(0, cut + 1 - orders))
     call make_spectra(whole, count(roots == rank), (cut + 1)*(cut + 2))
     call make_spectra(sp, own, own_reals)
+    call dist_spec(whole, fields, roots, owners, handle, sp, fields_first, cut)
+    call record('DIST_SPEC', [sp])
     call dist_spec(whole, fields, roots, owners, handle, sp, fields_first, cut, ksort=[(1 + mod(i, own), i=1, own)])
     call record('DIST_SPEC', [sp])
     roots = drawn(fields, ranks)
@@ -287,6 +444,11 @@ contains
     else
       call gath_spec(whole, fields, roots, owners, handle, sp, fields_first, cut)
     end if
+#ifndef CURRENT
+    ! Later versions clear the imaginary parts of order 0 on one rank too.
+    if (as_current .and. (uvder .or. .not. scders) .and. fields_first) whole(:, 2:2*cut + 2:2) = 0
+    if (as_current .and. (uvder .or. .not. scders) .and. .not. fields_first) whole(2:2*cut + 2:2, :) = 0
+#endif
     call record('GATH_SPEC', [whole])
   end subroutine
 

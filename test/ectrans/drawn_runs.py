@@ -102,8 +102,9 @@ def machine_of(ns, ew, wave_sets, equal_regions, radius=6371229.0, uses_mpi=True
 
 
 def compare(precision, machine, client=None):
-    """`client` replaces the usual program in the run on the stand-in."""
+    """`client` is a program on the current interface, for the run on the stand-in."""
     draw = random.Random(f"{FIRST_SEED} {precision} {machine}")
+    machine = {**machine, "as_current": client is not None}
     problems = [draw_problem(draw, number) for number in range(PROBLEMS)]
     reference = CLIENTS / f"client_{precision}"
     # ecTrans's own fast Legendre transform stops on some small grids.

@@ -13,7 +13,9 @@ def environment(stand_in):
     # Meson puts the folders of the test's dependencies on this path.
     settings = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
     settings.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", DR_HOOK_ASSERT_MPI_INITIALIZED="0")
-    return {**settings, "LD_LIBRARY_PATH": str(STAND_IN)} if stand_in else settings
+    # A packed check of a GPU brings its own libraries.
+    folders = [str(STAND_IN)] * stand_in + [*filter(None, [os.environ.get("TESSERAL_PACKED_LIBRARIES")])]
+    return {**settings, "LD_LIBRARY_PATH": os.pathsep.join(folders)} if folders else settings
 
 
 def run(program, arguments, stand_in, ranks=0, check=True, folder=None):

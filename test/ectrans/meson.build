@@ -1,38 +1,50 @@
 # These need Debian's ecTrans, as the oracle and for its programs.
-oracle_headers = '/usr/include' / multiarch / 'ectrans'
-if ectrans_interface != '1.1' or not fs.exists(oracle_headers / 'inv_trans.h')
+if not has_oracle
   subdir_done()
 endif
 
 clients = []
 foreach precision : ['dp', 'sp']
-  as_a_model = {
-    'fortran_args': ['-I' + oracle_headers, '-I' + fiat_modules / '../parkind_' + precision, '-ffree-line-length-none'],
-    'dependencies': [
-      fiat,
-      fortran_compiler.find_library('trans_' + precision),
-      fortran_compiler.find_library('parkind_' + precision),
-    ],
-    'override_options': no_unity + ['optimization=0', 'warning_level=0'],
-  }
+  as_a_model = on_debians_ectrans[precision]
   clients += executable('client_' + precision, 'client.F90', kwargs: as_a_model)
   if precision == 'dp'
     clients += executable('misuse', 'misuse.F90', kwargs: as_a_model)
     clients += executable('restart', 'restart.F90', kwargs: as_a_model)
   endif
-  # The current interface, beside the one that the oracle has.
-  entries = custom_target(
-    output: ['entries_@0@.f90'.format(precision), 'entries_@0@.cpp'.format(precision)],
-    command: [generate, 'entries', 'current', precision, '@OUTPUT@'],
-    depend_files: generator_inputs,
-  )
-  clients += shared_library('trans_' + precision, entries, soversion: '1', kwargs: stand_in_options)
 endforeach
-run_command(generate, 'package', 'current', meson.current_build_dir(), check: true)
+
+# The current interface, beside the one that the oracle has.
+run_command(generate, 'package', 'current', meson.current_build_dir(), package_arguments, check: true)
+configure_file(input: '../../ectrans/find-early.cmake', output: 'find-early.cmake', copy: true)
+current_stand_ins = []
+foreach entry : run_command(generate, 'libraries', 'current', check: true).stdout().split()
+  variant = entry.split(':')[0]
+  current_stand_ins += shared_library(
+    entry.split(':')[1],
+    custom_target(
+      output: ['entries_@0@.f90'.format(variant), 'entries_@0@.cpp'.format(variant)],
+      command: [generate, 'entries', 'current', variant, '@OUTPUT@'],
+      depend_files: generator_inputs,
+    ),
+    dependencies: variant == 'common' ? stand_in_dep : [stand_in_headers],
+    link_with: variant == 'common' ? [] : current_stand_ins[0],
+    override_options: no_unity + ['optimization=0'],
+    kwargs: stand_in_options,
+  )
+endforeach
+current_stand_ins += shared_library(
+  'transi_dp',
+  transi_sources,
+  cpp_args: '-I' + meson.current_build_dir() / 'include',
+  dependencies: [stand_in_headers, fiat],
+  link_with: current_stand_ins[0],
+  override_options: 'optimization=0',
+  kwargs: stand_in_options,
+)
 
 stand_in_tests = {
   'env': {'TESSERAL_BUILD': meson.project_build_root(), 'TESSERAL_MPIRUN': mpirun.full_path()},
-  'depends': [stand_ins, clients],
+  'depends': [stand_ins, current_stand_ins, clients],
   'timeout': 600,
 }
 foreach name : ['benchmark', 'differential', 'package', 'refusals']
@@ -40,6 +52,43 @@ foreach name : ['benchmark', 'differential', 'package', 'refusals']
   suites += name == 'differential' ? ['sanitized'] : []
   test('ectrans ' + name, python, args: ['-B', files('test_@0@.py'.format(name))], suite: suites, kwargs: stand_in_tests)
 endforeach
+
+test('ectrans versions', python, args: ['-B', files('test_versions.py'), oracle_headers], suite: 'ectrans')
+
+# The same programs run on a real GPU.
+if has_cuda
+  gpu_clients = []
+  foreach precision, gpu_library : {'dp': current_stand_ins[3], 'sp': current_stand_ins[4]}
+    headers = meson.current_build_dir() / 'include/ectrans'
+    on_gpus = {
+      'fortran_args': [
+        '-DCURRENT',
+        '-I' + headers / 'trans_gpu_' + precision,
+        '-I' + headers,
+        '-I' + fiat_modules / '../parkind_' + precision,
+        '-ffree-line-length-none',
+      ],
+      'override_options': no_unity + ['optimization=0', 'warning_level=0'],
+      # It stands in for a function of OpenACC's.
+      'export_dynamic': true,
+    }
+    linked = [gpu_library, current_stand_ins[0]]
+    gpu_clients += executable('client_gpu_' + precision, 'client.F90', link_with: linked, dependencies: fiat, kwargs: on_gpus)
+    if precision == 'dp'
+      gpu_clients += executable('arrays_emulated', 'arrays_on_gpu.F90', link_with: linked + [emulator], kwargs: on_gpus)
+      executable('arrays_on_gpu', 'arrays_on_gpu.F90', link_with: linked, dependencies: [nvidia['cudart_static'], dl], kwargs: on_gpus)
+    endif
+  endforeach
+  test(
+    'ectrans on GPUs',
+    python,
+    args: ['-B', files('test_gpus.py'), 'arrays_emulated'],
+    env: emulated + stand_in_tests['env'] + {'TESSERAL_DRAWS': '5'},
+    depends: [clients, gpu_clients, emulated_module],
+    suite: ['ectrans', 'cuda', 'slow'],
+    timeout: 900,
+  )
+endif
 
 transi_client = executable(
   'transi_client',

@@ -9,10 +9,12 @@ program misuse
 #include "dir_trans.h"
 #include "dist_grid.h"
 #include "specnorm.h"
+#include "trans_pnm.h"
 #include "trans_release.h"
   character(20) :: mistake
   real(jprb) :: sp(2, 72) = 0, gp(512, 2, 1) = 0, gp2(512, 2, 1) = 0, table(8, 50)
-  integer :: short(3)
+  real(jprb), allocatable :: wide(:, :), on_rings(:, :, :)
+  integer :: short(3), handle
   external :: in_fourier_space
 
   call get_command_argument(1, mistake)
@@ -38,15 +40,21 @@ program misuse
     call setup_trans(ksmax=7, kdgl=16)
     call setup_trans(ksmax=7, kdgl=16)
   case ('aliased')
-    call setup_trans(ksmax=7, kdgl=8, kdlon=32, ldll=.true.)
+    call setup_trans(ksmax=7, kdgl=6, kdlon=32, ldll=.true.)
     call dir_trans(pspscalar=sp, pgp=gp, ldlatlon=.true., kresol=2)
   case ('released')
     call trans_release(1)
     call inv_trans(pspscalar=sp, pgp=gp)
   case ('procedure')
-    call inv_trans(pspscalar=sp, pgp=gp, fspgl_proc=in_fourier_space)
+    call inv_trans(pspscalar=sp, pgp=gp, fspgl_proc=in_fourier_space, ldlatlon=.true.)
+  case ('polar source')
+    call setup_trans(ksmax=63, kdgl=64, kresol=handle)
+    allocate (wide(1, 64*65), on_rings(64*128, 1, 1), source=0.0_jprb)
+    call inv_trans(pspscalar=wide, pgp=on_rings, fspgl_proc=in_fourier_space, kresol=handle)
+  case ('no such order')
+    call trans_pnm(km=8, prpnm=table)
   case ('functions')
-    call trans_inq(prpnm=table)
+    call trans_inq(prpnm=table(:, :43))
   case ('short answer')
     call trans_inq(kmyms=short)
   case ('short spectra')
@@ -73,5 +81,11 @@ program misuse
   print '(a)', 'survived'
 end program
 
-subroutine in_fourier_space()
+subroutine in_fourier_space(km, ksl, kdgl, kfields, pr1mu2, pfield)
+  use parkind1, only: jprb
+  implicit none
+  integer, intent(in) :: km, ksl, kdgl, kfields
+  real(jprb), intent(in) :: pr1mu2(kdgl)
+  real(jprb), intent(inout) :: pfield(2*kfields, 0:kdgl + 1)
+  if (km == 60) pfield(1, ksl) = 1
 end subroutine

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { half = 12, truncation = 11, fields = 2, most_numbers = 1 << 15 };
 static const double radius = 2;
@@ -113,7 +114,7 @@ static void run_gaussian(const char* written_cache, const char* read_cache) {
   check(trans_setup(&plan));
   print_partition(&plan);
   check(trans_inquire(
-      &plan, "nmyms,nasm0,nvalue,numpp,npossp,nptrms,nallms,ndim0g,nultpp,nptrls,nnmeng,rmu,rgw,rlapin,ndglu"));
+      &plan, "nmyms,nasm0,nvalue,numpp,npossp,nptrms,nallms,ndim0g,nultpp,nptrls,nnmeng,rmu,rgw,rlapin,ndglu,npms"));
   print_integers(&plan, "nasm0", plan.nasm0, truncation + 1);
   print_integers(&plan, "nvalue", plan.nvalue, plan.nspec2);
   print_sum(&plan, "rgw", plan.rgw, plan.ndgl);
@@ -122,14 +123,15 @@ static void run_gaussian(const char* written_cache, const char* read_cache) {
 }
 
 /// The scalar is sin(lat) + cos(lat) cos(lon), and the wind turns about the axis through latitude and longitude 0.
-static void run_regular(int rows, int columns) {
+static void run_regular(int rows, int columns, int regular_truncation) {
   static double points[most_numbers], spectra[2][3][most_numbers];
   struct Trans_t plan;
   check(trans_new(&plan));
   check(trans_set_resol_lonlat(&plan, columns, rows));
-  check(trans_set_trunc(&plan, truncation));
+  check(trans_set_trunc(&plan, regular_truncation));
   check(trans_setup(&plan));
-  const int order_1 = 2 * (truncation + 1);
+  memset(spectra, 0, sizeof(spectra));
+  const int order_1 = 2 * (regular_truncation + 1);
   spectra[0][0][2] = 1 / sqrt(3);
   spectra[0][0][order_1] = 1 / sqrt(6);
   spectra[0][1][order_1] = 2 / radius / sqrt(6);
@@ -163,6 +165,41 @@ static void run_regular(int rows, int columns) {
   check(trans_delete(&plan));
 }
 
+/// Noise at a truncation that the plain sum over a grid with poles would alias, on any ranks.
+static void run_regular_round_trip(void) {
+  static double points[most_numbers], spectra[2][most_numbers];
+  struct Trans_t plan;
+  check(trans_new(&plan));
+  check(trans_set_resol_lonlat(&plan, 144, 73));
+  check(trans_set_trunc(&plan, 63));
+  check(trans_setup(&plan));
+  check(trans_inquire(&plan, "nasm0"));
+  for (int i = 0; i < 2 * plan.nspec2; ++i) spectra[0][i] = sin(0.37 * i * i);
+  for (int l = 0; l <= 63 && plan.nasm0[0] > 0; ++l) spectra[0][4 * l + 2] = spectra[0][4 * l + 3] = 0;
+  struct InvTrans_t synthesis = new_invtrans(&plan);
+  struct DirTrans_t analysis = new_dirtrans(&plan);
+  synthesis.nscalar = analysis.nscalar = 2;
+  synthesis.nproma = analysis.nproma = 50;
+  synthesis.ngpblks = analysis.ngpblks = (plan.ngptot + 49) / 50;
+  analysis.rgp = synthesis.rgp = points;
+  synthesis.rspscalar = spectra[0];
+  analysis.rspscalar = spectra[1];
+  check(trans_invtrans(&synthesis));
+  check(trans_dirtrans(&analysis));
+  double error = 0;
+  for (int i = 0; i < 2 * plan.nspec2; ++i) error = fmax(error, fabs(spectra[1][i] - spectra[0][i]));
+  if (plan.myproc == 1) printf("error round_trip_on_73_rows %g\n", error);
+  check(trans_delete(&plan));
+}
+
+/// Each of these is answered with a code.
+static void make_mistakes(struct Trans_t* plan) {
+  struct InvTrans_t synthesis = new_invtrans(plan);
+  const int without_grid = trans_invtrans(&synthesis);
+  const int codes[] = {without_grid, trans_invtrans(&synthesis), trans_inquire(plan, "nspec2, Colour")};
+  print_integers(plan, "codes", codes, 3);
+}
+
 int main(int argc, char** argv) {
   const int uses_mpi = argc > 1 && argv[1][0] == '1';
   check(trans_use_mpi(uses_mpi));
@@ -182,9 +219,12 @@ int main(int argc, char** argv) {
   if (!uses_mpi) {
     run_gaussian("cache", NULL);
     run_gaussian(NULL, "cache");
-    run_regular(2 * half, 4 * half);
-    run_regular(2 * half + 1, 4 * half);
+    run_regular(2 * half, 4 * half, truncation);
+    run_regular(2 * half + 1, 4 * half, truncation);
+    run_regular(2 * half + 1, 4 * half, 2 * half - 2);
+    make_mistakes(&only_spectra);
   }
+  run_regular_round_trip();
   check(trans_delete(&only_grid));
   check(trans_delete(&only_spectra));
   check(trans_finalize());

@@ -116,6 +116,17 @@ def one_gpu(report, _gpus):
         report.leave_out("Fortran", "the build had no Fortran compiler")
 
 
+def stand_in(report, _gpus):
+    title = "The stand-in for ecTrans"
+    if not (BUILD / "test/ectrans/arrays_on_gpu").exists():
+        report.leave_out(title, "the build had no fiat or no ecTrans")
+    elif run(sys.executable, "-c", "import numpy").returncode:
+        report.leave_out(title, f"{sys.executable} has no NumPy")
+    else:
+        command = sys.executable, "-B", HERE.parent / "ectrans/test_gpus.py", "arrays_on_gpu"
+        report.test(title, *command, TESSERAL_BUILD=str(BUILD), TESSERAL_MPIRUN="mpirun")
+
+
 def several_ranks(report, gpus):
     if gpus < 2:
         report.leave_out("NCCL across ranks", "there is one GPU")
@@ -213,6 +224,7 @@ def main():
         "conformance": one_gpu,
         "bench": benchmark,
         "pytorch": pytorch,
+        "ectrans": stand_in,
         "peers": peers,
         "ranks": several_ranks,
         "sanitizer": sanitize,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ["test/unit_tests", "test/mpi_tests", "test/cuda_emulator/instructions_on_gpu", "bench/gpu_transform"]
+STAND_IN_CLIENTS = ["client_?p", "client_gpu_?p", "arrays_on_gpu"]
 NOT_PACKED = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|cu\w+|nv\w+|nccl))\.so")
 # Open MPI's plug-ins for networks, batch systems and one-sided or file operations, which bring large libraries.
 UNUSED_PLUGINS = re.compile(
@@ -19,7 +20,7 @@ LAUNCHER = """#!/bin/sh
 here=$(cd "$(dirname "$0")" && pwd)
 for packed in "$here"/lib/*.gz; do [ ! -e "$packed" ] || gunzip "$packed"; done
 export LD_LIBRARY_PATH="$here/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/cuda/lib64:/usr/local/cuda/lib"
-export PATH="$here/bin:$PATH" TESSERAL_TEST_FIXTURES="$here/test/fixtures"
+export TESSERAL_PACKED_LIBRARIES="$LD_LIBRARY_PATH" PATH="$here/bin:$PATH" TESSERAL_TEST_FIXTURES="$here/test/fixtures"
 export OPAL_PKGDATADIR="$here/share/openmpi" OPAL_SYSCONFDIR="$here/share" OPAL_BINDIR="$here/bin"
 export OMPI_MCA_mca_base_component_path="$here/lib/openmpi" PMIX_MCA_mca_base_component_path="$here/lib/pmix"
 export OMPI_MCA_plm=isolated PMIX_MCA_pcompress_base_silence_warning=1 HWLOC_PLUGINS_PATH="$here/lib/none"
@@ -52,7 +53,8 @@ def pack(folder):
         add(source, source.relative_to(ROOT))
     for source in [*ROOT.glob("test/fixtures/*.*"), *ROOT.glob("test/gpu/*.py"), *ROOT.glob("test/support/*.sh")]:
         add(source, source.relative_to(ROOT))
-    for source in ROOT.glob("bench/*.py"):
+    clients = [path for name in STAND_IN_CLIENTS for path in ROOT.glob(f"build/test/ectrans/{name}")]
+    for source in [*clients, *ROOT.glob("test/ectrans/*.py"), *ROOT.glob("bench/*.py")]:
         add(source, source.relative_to(ROOT))
     add(shutil.which("mpirun"), "bin/mpirun")
     places = dict(re.findall(r"path:(\w+):(.*)", output_of("ompi_info", "--path", "all", "--parsable")))

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <limits>
 
 #include "support/catch.hpp"
 #include "support/transforms.hpp"
@@ -45,19 +46,79 @@ TEST_CASE("cosine_winds gives the winds of VectorSHT times the cosine of the lat
     for (const ts::OrderRun& run : winds.coefficient_layout().orders())
       fill(given.view().slice(2, run.offset + run.count - 1, 1), 0);
     ts::Tensor found({2, 3, 55}, DType::c128);
-    const auto find = [&](double radius, const ts::View& v) {
-      ts::detail::cosine_winds(spectrum, winds.coefficient_layout(), radius, given.view().select(0, 0),
-                               given.view().select(0, 1), found.view().select(0, 0), v);
+    // It takes real arrays with the field last.
+    const auto as_reals = [](ts::Tensor& pair, Index which) {
+      return ts::View(pair.view().select(0, which).data(), DType::f64, {110, 3}, {1, 110});
     };
-    find(3, found.view().select(0, 1));
+    const auto find = [&](double radius, const ts::View& v) {
+      ts::detail::cosine_winds(winds.mesh().group(), spectrum, winds.coefficient_layout(), radius, as_reals(given, 0),
+                               as_reals(given, 1), as_reals(found, 0), v);
+    };
+    find(3, as_reals(found, 1));
     Numbers expected = numbers(apply(winds, Op::synthesis, given));
     const Numbers sines = ts::detail::sines_of_latitudes(grid);
     for (std::size_t i = 0; i < expected.size(); ++i) expected[i] *= std::sqrt(1 - std::pow(sines[i / 24 % 12], 2));
     CHECK(relative_error(numbers(apply(scalars, Op::synthesis, found)), expected) <= 1e-13);
-    CHECK_REFUSED(find(0, found.view().select(0, 1)), invalid_argument, "radius");
-    CHECK_REFUSED(find(3, found.view().select(0, 0)), overlap, "v");
-    CHECK_REFUSED(find(3, found.view().select(0, 1).slice(0, 0, 2)), shape_mismatch, "v");
+    CHECK_REFUSED(find(0, as_reals(found, 1)), invalid_argument, "radius");
+    CHECK_REFUSED(find(3, as_reals(found, 0)), overlap, "v");
+    CHECK_REFUSED(find(3, as_reals(found, 1).slice(1, 0, 2)), shape_mismatch, "v");
   }
+}
+
+TEST_CASE("the Legendre functions are orthonormal where their first values underflow", "[answers]") {
+  // At order 1100, the rings poleward of 58 degrees start below the smallest double, and matter from degree 2100 on.
+  constexpr Index order = 1100;
+  constexpr Index degrees = 1900;
+  constexpr Index rings = 1500;
+  const ts::Grid grid = ts::Grid::gauss(2 * rings, 1);
+  ts::Tensor table({degrees, rings}, DType::f64);
+  ts::detail::LegendreFunctions(grid, ts::SpectrumOptions::ecmwf(), order).write(order, 0, table);
+  const Numbers weights = grid.weights();
+  const auto product = [&](Index a, Index b) {
+    double sum = 0;
+    for (Index ring = 0; ring < rings; ++ring)
+      sum += weights[ring] * table.data<double>()[a * rings + ring] * table.data<double>()[b * rings + ring];
+    return sum;
+  };
+  for (const Index degree : {Index{0}, Index{701}, degrees - 3}) {
+    CHECK(std::abs(product(degree, degree) - 1) <= 1e-11);
+    CHECK(std::abs(product(degree, degree + 2)) <= 1e-11);
+  }
+}
+
+TEST_CASE("a grid's means hold numbers of any size, and say when they are not finite", "[answers]") {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const ts::Grid grid = ts::Grid::from_rings({30, -30}, {3, 5}, {0, 0}, {1, 1});
+  const std::vector<ts::Segment> all{{0, 0, 3}, {1, 0, 5}};
+  const auto mean_of = [&](double north, double south, double last) {
+    // In blocks of 3, whose last entry is no point.
+    const Numbers values{north, north, north, south, south, south, south, last, std::nan("")};
+    return ts::detail::summarize_grid(ts::Group::self(), grid, all, {values.data(), {3, 1, 3}}).means.front();
+  };
+  for (const double size : {1.0, 1e-305, 1e307})
+    CHECK(std::abs(mean_of(size, -3 * size, 2 * size) / size + 0.5) <= 1e-15);
+  CHECK(mean_of(0, 0, 0) == 0);
+  CHECK(mean_of(1, 1, -infinity) == -infinity);
+  CHECK(std::isnan(mean_of(infinity, 1, -infinity)));
+  CHECK(std::isnan(mean_of(1, 1, std::nan(""))));
+}
+
+TEST_CASE("a norm by orders survives squares that leave the range of a double", "[answers]") {
+  const ts::RealSHT sht(ts::Grid::gauss(4, 8), ts::Spectrum::triangular(2, ts::SpectrumOptions::ecmwf()),
+                        {.layout = ts::SpectralLayout::packed});
+  const Numbers sizes{1e-200, 1, 0, 1e200, 5};
+  ts::Tensor coefficients({12, 5}, DType::f64);
+  for (Index field = 0; field < 5; ++field) {
+    coefficients.data<double>()[field] = sizes[field];
+    coefficients.data<double>()[5 + field] = std::nan("");       // The imaginary part of l = 0
+    coefficients.data<double>()[55 + field] = 2 * sizes[field];  // and of l = m = 2.
+  }
+  ts::Tensor norms({5}, DType::f64);
+  ts::SpectralOperators operators(sht);
+  ts::detail::sum_norms_by_order(operators);
+  operators.norm(coefficients, norms);
+  for (Index field = 0; field < 5; ++field)
+    CHECK(std::abs(norms.data<double>()[field] - 3 * sizes[field]) <= 1e-15 * sizes[field]);
 }
 
 TEST_CASE("a weighted norm weighs each degree's mean square", "[answers]") {

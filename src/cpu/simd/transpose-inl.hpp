@@ -37,5 +37,19 @@ void transpose_tile(const TransposedTile<T>& shared_tile) {
   }
 }
 
+inline void stream_layers(const RowLayers& shared_job) {
+  const RowLayers job = shared_job;
+  const hn::Full128<float> tag;
+  for (Index layer = 0; layer < job.layers; ++layer) {
+    auto* to = reinterpret_cast<float*>(job.to + layer * job.to_layer);
+    for (Index row = 0; row < job.rows; ++row) {
+      const auto* from = reinterpret_cast<const float*>(job.from + layer * job.from_layer + row * job.from_row);
+      for (const float* const end = from + job.row_bytes / 4; from < end; from += 4, to += 4)
+        hn::Stream(hn::LoadU(tag, from), tag, to);
+    }
+  }
+  finish_streaming();
+}
+
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
