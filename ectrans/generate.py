@@ -107,6 +107,12 @@ def write_package(interface: str, folder: str, fiat: str, *fortran_compiler: str
         ),
         "FIAT": fiat,
     }
+    # A linker would write one version's library through the link that leads to another's.
+    earlier = Path(folder, "include/ectrans/version.h")
+    if not earlier.exists() or earlier.read_text() != filled("transi/version.h.in"):
+        for library in Path(folder).glob("lib*.so*"):
+            if not library.is_dir():
+                library.unlink()
     shutil.rmtree(Path(folder, "include"), ignore_errors=True)
     for variant in libraries(interface):
         for routine in routines(interface, variant):

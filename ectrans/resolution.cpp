@@ -46,7 +46,7 @@ Index Resolution::own_points() const {
 std::pair<Index, Index> Resolution::first_and_count_on_second_equator() const {
   Index before = 0;
   for (const Segment& segment : own_segments_) {
-    if (segment.ring == grid().rings() / 2) return {before, segment.count};
+    if (regular_grid().kind() == GridKind::custom && segment.ring == grid().rings() / 2) return {before, segment.count};
     before += segment.count;
   }
   return {before, 0};
@@ -79,21 +79,26 @@ ModelSHT& Resolution::transform(const Library& library, Rings rings) {
   if (const auto found = transforms_.find(key); found != transforms_.end()) return found->second;
   Grid on = rings == Rings::gauss ? grid() : regular_grid();
   std::vector<Segment> segments = own_segments_;
-  if (rings == Rings::one_equator) {
+  Spectrum spectrum = spectrum_of(truncation());
+  if (rings == Rings::resolved && on.kind() == GridKind::custom) {
     const Index second = on.rings() / 2;
     std::erase_if(segments, [&](const Segment& segment) { return segment.ring == second; });
     for (Segment& segment : segments) segment.ring -= segment.ring > second ? 1 : 0;
     on = Grid::equiangular(on.rings() - 1, on.longest_ring());
+  }
+  if (rings == Rings::resolved) {
+    const Index degree = std::min(truncation(), on.max_exact_degree());
+    spectrum = Spectrum::trapezoidal(degree, std::min(degree, (on.longest_ring() - 1) / 2), spectrum.options());
   }
   TransformOptions options = options_for(library.precision);
   options.segments = segments;
   options.short_rings = ShortRings::ectrans;
   // The butterfly is the CPU's.
   if (!library.is_on_gpu) options.legendre = settings_.legendre;
-  if (rings != Rings::gauss && on.kind() != GridKind::custom && truncation() <= on.max_exact_truncation())
+  if (rings == Rings::resolved || (on.kind() == GridKind::cell_centered && truncation() <= on.max_exact_truncation()))
     options.mode = AnalysisMode::exact;
   const Mesh& mesh = library.is_on_gpu ? machine_.gpus().mesh : machine_.mesh();
-  return transforms_.try_emplace(key, mesh, on, spectrum_of(truncation()), options).first->second;
+  return transforms_.try_emplace(key, mesh, on, spectrum, options).first->second;
 }
 
 const Layout& Resolution::grid_layout() {

@@ -16,8 +16,10 @@ inline Spectrum spectrum_of(Index truncation) { return Spectrum::triangular(trun
 /// The rings that a transform runs on.
 enum class Rings {
   gauss,
-  regular,      ///< For LDLATLON. With poles, the equator is there twice.
-  one_equator,  ///< The same without the second equator, which allows an exact analysis.
+  regular,  ///< For LDLATLON. With poles, the equator is there twice.
+  /// The same for an analysis that is exact as far as the grid goes: with the equator once, and with the spectrum cut
+  /// to the degrees and orders that the rings resolve.
+  resolved,
 };
 
 /// What one SETUP_TRANS settles. It may lack the grid or the truncation.

@@ -46,6 +46,8 @@ class Step {
     for (const char* name : {"PGPUV", "PGP3A", "PGP3B", "PGP2"}) {
       if (arguments.has(name) && arguments.has("PGP")) stop(name, " and PGP are both given");
     }
+    // Ranks without spectra must take part in making the transform.
+    if (rings == Rings::resolved) resolved_layout();
     winds_ = read_spectra(wind_names);
     for (const SetNames& names : scalar_names) {
       if (SetSpectra scalars = read_spectra(names); scalars.fields() > 0) scalars_.push_back(std::move(scalars));
@@ -64,6 +66,20 @@ class Step {
     run(Way::to_grid, false, [&](ModelSHT& transform, const std::vector<FieldSet>& sets, const Execution& execution) {
       detail::synthesis_with_visitor(transform, sets, called.visitor(), execution);
     });
+  }
+
+  /// After an analysis on Rings::resolved. What the grid does not resolve becomes zero.
+  void extend_spectra() {
+    const Machine& machine = resolution_.machine();
+    const auto wanted =
+        Layout::packed(spectrum_of(resolution_.truncation()), machine.wave_sets(), machine.wave_set()).orders();
+    for (const auto& [found, given] : cut_spectra_) {
+      clear(given);
+      // A rank holds the same orders at any truncation.
+      auto whole = wanted.begin();
+      for (const OrderRun& run : resolved_layout().orders())
+        copy(found.slice(-2, 2 * run.offset, 2 * run.count), given.slice(-2, 2 * whole++->offset, 2 * run.count));
+    }
   }
 
   void clear_spectra() const {
@@ -87,6 +103,16 @@ class Step {
         [&](const std::vector<FieldSet>& sets, const Execution& execution) { operation(transform, sets, execution); });
   }
 
+  const Layout& resolved_layout() { return resolution_.transform(arguments_.library(), rings_).coefficient_layout(); }
+
+  /// Where the transform's spectra take the place of the caller's.
+  View cut_to_resolved(const View& given) {
+    Shape shape = given.shape();
+    shape[-2] = 2 * resolved_layout().block().count[0];
+    if (shape == given.shape()) return given;
+    return cut_spectra_.emplace_back(copies_.emplace_back(shape, given.dtype()).view(), given).first;
+  }
+
   SetSpectra read_spectra(const SetNames& names) {
     const Machine& machine = resolution_.machine();
     const std::optional<Array> first = arguments_.array(names.spectra[0]);
@@ -102,6 +128,7 @@ class Step {
       arguments_.accept({names.spectra[i]});
       if (levels > 0)
         set.arrays[i] = locate_spectra(arguments_, machine, names.spectra[i]).first(-1, levels).first(-2, reals).view;
+      if (levels > 0 && rings_ == Rings::resolved) set.arrays[i] = cut_to_resolved(set.arrays[i]);
     }
     if (!first && arguments_.has("PSPDIV") && names.spectra[1] != nullptr) stop("PSPDIV is given without PSPVOR");
     return set;
@@ -109,12 +136,13 @@ class Step {
 
   /// The next grid array of a set, as [blocks, ..., block length].
   View next_array(const SetSpectra& set) {
-    return rings_ == Rings::one_equator ? without_second_equator(next_given_array(set)) : next_given_array(set);
+    return rings_ == Rings::resolved ? without_second_equator(next_given_array(set)) : next_given_array(set);
   }
 
   /// A copy in one block.
   View without_second_equator(const View& blocked) {
     const auto [first, count] = resolution_.first_and_count_on_second_equator();
+    if (count == 0) return blocked;
     const Index points = resolution_.own_points() - count;
     Shape shape = blocked.shape();
     shape[0] = points > 0 ? 1 : 0;
@@ -190,26 +218,18 @@ class Step {
   std::vector<SetSpectra> scalars_;
   std::map<std::string_view, Index> taken_;  ///< By grid array, the entries of its second dimension that are in use.
   std::vector<Tensor> copies_;
+  std::vector<std::pair<View, View>> cut_spectra_;  ///< The transform's, and the caller's.
   std::vector<FieldSet> sets_;
   FourierProcedure::Fields own_fields_;
 };
 
 Rings rings_of(Arguments& arguments) { return arguments.logical("LDLATLON") ? Rings::regular : Rings::gauss; }
 
-/// The rings on which an analysis is exact. With its equator twice, a grid is a list of rings, and takes the plain sum.
-Rings rings_for_analysis(Arguments& arguments, bool may_drop_equator) {
-  if (rings_of(arguments) == Rings::gauss) return Rings::gauss;
-  const Resolution& resolution = resolution_of(arguments);
+/// Whether the regular rings as they are give an exact analysis. With its equator twice, a grid takes the plain sum.
+bool is_exact_as_given(const Resolution& resolution) {
   const Grid& grid = resolution.regular_grid();
-  const bool has_poles = grid.kind() == GridKind::custom;
-  Index highest =
-      has_poles ? std::min(grid.rings() / 2 - 1, (grid.longest_ring() - 1) / 2) : grid.max_exact_truncation();
-  if (resolution.truncation() <= highest) return Rings::regular;
-  if (has_poles && may_drop_equator)
-    highest = Grid::equiangular(grid.rings() - 1, grid.longest_ring()).max_exact_truncation();
-  if (resolution.truncation() > highest)
-    stop("LDLATLON is not supported above KSMAX = ", highest, " on this grid, and KSMAX is ", resolution.truncation());
-  return Rings::one_equator;
+  if (grid.kind() != GridKind::custom) return resolution.truncation() <= grid.max_exact_truncation();
+  return resolution.truncation() <= std::min(grid.rings() / 2 - 1, (grid.longest_ring() - 1) / 2);
 }
 
 }  // namespace
@@ -223,7 +243,10 @@ void inv_trans(Arguments& arguments) {
 }
 
 void dir_trans(Arguments& arguments) {
-  Step(arguments, rings_for_analysis(arguments, true), false).run(Step::Way::to_spectra, &ModelSHT::analysis);
+  const bool is_cut = rings_of(arguments) == Rings::regular && !is_exact_as_given(resolution_of(arguments));
+  Step step(arguments, is_cut ? Rings::resolved : rings_of(arguments), false);
+  step.run(Step::Way::to_spectra, &ModelSHT::analysis);
+  if (is_cut) step.extend_spectra();
 }
 
 void inv_transad(Arguments& arguments) {
@@ -233,7 +256,9 @@ void inv_transad(Arguments& arguments) {
 }
 
 void dir_transad(Arguments& arguments) {
-  Step step(arguments, rings_for_analysis(arguments, false), false);
+  if (rings_of(arguments) == Rings::regular && !is_exact_as_given(resolution_of(arguments)))
+    stop("it is not supported on this regular grid at KSMAX = ", resolution_of(arguments).truncation());
+  Step step(arguments, rings_of(arguments), false);
   step.run(Step::Way::to_grid, &ModelSHT::adjoint_analysis);
   step.clear_spectra();
 }

@@ -15,7 +15,6 @@ MESSAGES = {
     "lopsided": "SETUP_TRANS: KLOEN must be symmetric",
     "huge": "SETUP_TRANS: KSMAX is 2000000000",
     "many": "KMAX_RESOL",
-    "aliased": "DIR_TRANS: LDLATLON is not supported above KSMAX = 5",
     "released": "INV_TRANS: KRESOL is 1, which is not set up",
     "procedure": "INV_TRANS: FSPGL_PROC is not supported with LDLATLON",
     "polar source": "order 60 was given a value on ring 1",

@@ -165,17 +165,23 @@ static void run_regular(int rows, int columns, int regular_truncation) {
   check(trans_delete(&plan));
 }
 
-/// Noise at a truncation that the plain sum over a grid with poles would alias, on any ranks.
-static void run_regular_round_trip(void) {
+/// Noise up to a degree and an order at which the plain sum would alias, on any ranks. The truncation may be higher.
+static void run_regular_round_trip(int rows, int columns, int top, int degree, int order) {
   static double points[most_numbers], spectra[2][most_numbers];
   struct Trans_t plan;
   check(trans_new(&plan));
-  check(trans_set_resol_lonlat(&plan, 144, 73));
-  check(trans_set_trunc(&plan, 63));
+  check(trans_set_resol_lonlat(&plan, columns, rows));
+  check(trans_set_trunc(&plan, top));
   check(trans_setup(&plan));
   check(trans_inquire(&plan, "nasm0"));
-  for (int i = 0; i < 2 * plan.nspec2; ++i) spectra[0][i] = sin(0.37 * i * i);
-  for (int l = 0; l <= 63 && plan.nasm0[0] > 0; ++l) spectra[0][4 * l + 2] = spectra[0][4 * l + 3] = 0;
+  for (int i = 0; i < 2 * plan.nspec2; ++i) {
+    spectra[0][i] = 0;
+    spectra[1][i] = 1;
+  }
+  for (int m = 0; m <= order; ++m) {
+    for (int i = 0; plan.nasm0[m] > 0 && i < 4 * (degree + 1 - m); ++i)
+      spectra[0][2 * (plan.nasm0[m] - 1) + i] = m == 0 && i % 4 >= 2 ? 0 : sin(0.37 * i * i + m);
+  }
   struct InvTrans_t synthesis = new_invtrans(&plan);
   struct DirTrans_t analysis = new_dirtrans(&plan);
   synthesis.nscalar = analysis.nscalar = 2;
@@ -188,7 +194,7 @@ static void run_regular_round_trip(void) {
   check(trans_dirtrans(&analysis));
   double error = 0;
   for (int i = 0; i < 2 * plan.nspec2; ++i) error = fmax(error, fabs(spectra[1][i] - spectra[0][i]));
-  if (plan.myproc == 1) printf("error round_trip_on_73_rows %g\n", error);
+  if (plan.myproc == 1) printf("error round_trip_on_%d_rows %g\n", rows, error);
   check(trans_delete(&plan));
 }
 
@@ -224,7 +230,9 @@ int main(int argc, char** argv) {
     run_regular(2 * half + 1, 4 * half, 2 * half - 2);
     make_mistakes(&only_spectra);
   }
-  run_regular_round_trip();
+  run_regular_round_trip(73, 144, 63, 63, 63);
+  run_regular_round_trip(37, 40, 47, 35, 19);
+  run_regular_round_trip(24, 48, 31, 23, 23);
   check(trans_delete(&only_grid));
   check(trans_delete(&only_spectra));
   check(trans_finalize());
