@@ -31,7 +31,7 @@ class RingStage {
     const Index usual_size =
         !bands_.bands.empty() && !tallest->longitudes.empty() ? tallest->plan->work_size() : work_size;
     const auto lines = std::bit_floor<std::uint64_t>(
-        std::clamp<Index>(Index{400 << 10} / (usual_size * cache_line), 1, most_task_lines));
+        std::clamp<Index>(Index{800 << 10} / (usual_size * cache_line), 1, most_task_lines));
     task_lanes_ = static_cast<Index>(lines) * line;
     for (int thread = 0; thread < threads_; ++thread) {
       scratch_.push_back({AlignedArray<T>(work_size * task_lanes_), AlignedArray<T>(joined_stride_ * kernels_.lanes),
@@ -107,7 +107,7 @@ class RingStage {
 
  private:
   static constexpr Index line = cache_line / sizeof(T);
-  static constexpr Index most_task_lines = 4;
+  static constexpr Index most_task_lines = 8;
   using Band = RingBand<T>;
 
   struct Scratch {

@@ -60,7 +60,7 @@ void move_points(const GridSeries& given, Index first, Index count, T* packed) {
     const Index part = std::min(count, series.row_length - column);
     T* points = row + column * series.point_stride;
     if (series.point_stride == 1 && part >= lanes<T>) {
-      prefetch<Cache::first>(row + ahead, std::min(series.row_length, points_ahead));
+      prefetch_across_lines<Cache::first>(row + ahead, std::min(series.row_length, points_ahead));
       for (Index next = 0; next < part; next += lanes<T>) {
         const Index k = std::min(next, part - lanes<T>);
         store(load(Reads ? points + k : packed + k), Reads ? packed + k : points + k);
@@ -138,11 +138,11 @@ struct KeptSeries {
 /// Each order is a jump in memory that the hardware cannot foresee.
 template <class T>
 HWY_INLINE void prefetch_order(const LaneOrders<T>& orders, Index order) {
-  constexpr Index distance = 16;
+  const Index distance = orders.series.size() * Index{sizeof(T)} > 4 * cache_line ? 8 : 16;
   if (!orders.fetches || order + distance >= std::ssize(orders.rows)) return;
   const KeptSeries<T> ahead(orders, order + distance);
-  prefetch<Cache::second>(ahead.real, ahead.series.size());
-  prefetch<Cache::second>(ahead.imaginary, ahead.series.size());
+  prefetch_across_lines<Cache::second>(ahead.real, ahead.series.size());
+  prefetch_across_lines<Cache::second>(ahead.imaginary, ahead.series.size());
 }
 
 /// Turns each lane of an order from its ring's first longitude to longitude 0, or back.

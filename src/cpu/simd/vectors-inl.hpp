@@ -52,6 +52,13 @@ HWY_INLINE void prefetch(const T* first, Index count) {
     __builtin_prefetch(first + at, 0, static_cast<int>(Level));
 }
 
+/// The same for numbers that need not start on a cache line, and so may end on one more.
+template <Cache Level, class T>
+HWY_INLINE void prefetch_across_lines(const T* first, Index count) {
+  prefetch<Level>(first, count);
+  if (count > 1) prefetch<Level>(first + count - 1, 1);
+}
+
 /// The numbers from `at` to the start of a cache line.
 template <class T>
 HWY_INLINE Index before_line(const T* at) {
