@@ -7,6 +7,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 
 from cases import processor
 from compare import use_one_thread
@@ -20,12 +21,13 @@ LIBRARIES = {"ecTrans": BEST_ALLOCATOR, "Tesseral": {"LD_LIBRARY_PATH": str(BUIL
 def measure(precision: str, ranks: int, block: int, library: str) -> tuple[float, float]:
     """The median milliseconds of a step there and back, and the peak megabytes of all ranks together."""
     program = [f"ectrans-benchmark-{precision}", *STEP.split(), *(["--nproma", str(block)] if block else [])]
-    command = ["mpirun", "-n", str(ranks), "--bind-to", "core", "/usr/bin/time", "-f", "peak %M", *program]
-    output = subprocess.check_output(
-        command, env={**os.environ, **LIBRARIES[library]}, stderr=subprocess.STDOUT, text=True
-    )
-    seconds = float(re.findall(r"med  \(s\): +(\S+)", output)[-1])
-    return 1e3 * seconds, 1.024e-3 * sum(map(float, re.findall(r"peak (\d+)", output)))
+    with tempfile.NamedTemporaryFile("r") as peaks:
+        # On one terminal, the ranks' lines could run into each other.
+        measured = ["/usr/bin/time", "--format", "%M", "--append", "--output", peaks.name]
+        command = ["mpirun", "-n", str(ranks), "--bind-to", "core", *measured, *program]
+        output = subprocess.check_output(command, env={**os.environ, **LIBRARIES[library]}, text=True)
+        kilobytes = sum(map(float, peaks))
+    return 1e3 * float(re.findall(r"med  \(s\): +(\S+)", output)[-1]), 1.024e-3 * kilobytes
 
 
 def time_routines(precision: str, ranks: int, wave_sets: int, sizes: list[int], library: str) -> dict[str, float]:

@@ -59,12 +59,12 @@ class CpuBackend final : public Backend {
 
   void summarize_logits(const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries,
                         Stream /*stream*/) override {
-    cpu::summarize_logits(threads_, logits, terms, summaries);
+    cpu::summarize_logits(threads_, kernels_, logits, terms, summaries);
   }
 
   void logit_gradients(const LogitRows& logits, const LogitTerms* terms, const View& gradients,
                        Stream /*stream*/) override {
-    cpu::logit_gradients(threads_, logits, terms, gradients);
+    cpu::logit_gradients(threads_, kernels_, logits, terms, gradients);
   }
 
   void scale_degrees(const DegreeScaling& job, Stream /*stream*/) override {

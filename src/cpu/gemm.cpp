@@ -2,11 +2,13 @@
 
 #include <cblas.h>
 
+#include <limits>
+
 #include "backend/matrix_form.hpp"
 #include "base/boxes.hpp"
 #include "base/process.hpp"
 #include "cpu/aligned_array.hpp"
-#include "cpu/parallel.hpp"
+#include "cpu/rows.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cpu {
@@ -17,14 +19,34 @@ namespace {
 constexpr bool blas_has_threads = false;
 auto gemm_of(float /*type*/) { return std::pair(&scipy_cblas_sgemm, &scipy_cblas_cgemm); }
 auto gemm_of(double /*type*/) { return std::pair(&scipy_cblas_dgemm, &scipy_cblas_zgemm); }
+auto gemv_of(float /*type*/) { return &scipy_cblas_sgemv; }
+auto gemv_of(double /*type*/) { return &scipy_cblas_dgemv; }
 #else
 constexpr bool blas_has_threads = true;
 auto gemm_of(float /*type*/) { return std::pair(&cblas_sgemm, &cblas_cgemm); }
 auto gemm_of(double /*type*/) { return std::pair(&cblas_dgemm, &cblas_zgemm); }
+auto gemv_of(float /*type*/) { return &cblas_sgemv; }
+auto gemv_of(double /*type*/) { return &cblas_dgemv; }
 #endif
 
 /// OpenBLAS has buffers for so many.
 constexpr int most_blas_callers = 64;
+
+/// c = or += a b for one real row of a, if BLAS can step along it and along c. GEMM would first copy all of b.
+bool multiply_row(const ConstView& a, const ConstView& b, const View& c, bool accumulate) {
+  const auto is_step = [](Index stride) { return stride > 0 && stride <= std::numeric_limits<int>::max(); };
+  if (c.shape()[0] != 1 || real_of(c.dtype()) != c.dtype() || !is_step(a.strides()[1]) || !is_step(c.strides()[1]))
+    return false;
+  const MatrixForm form = matrix_form(b).value();
+  with_precision(c.dtype(), [&]<class T>(T type) {
+    // Some versions of OpenBLAS clear c by a product with 0, which would keep a NaN.
+    if (!accumulate) zero_row(c.data<T>(), c.strides()[1], c.shape()[1]);
+    gemv_of(type)(form.row_major ? CblasRowMajor : CblasColMajor, CblasTrans, static_cast<int>(b.shape()[0]),
+                  static_cast<int>(b.shape()[1]), 1, b.data<T>(), form.leading, a.data<T>(),
+                  static_cast<int>(a.strides()[1]), 1, c.data<T>(), static_cast<int>(c.strides()[1]));
+  });
+  return true;
+}
 
 }  // namespace
 
@@ -33,6 +55,7 @@ void Gemm::prepare() {
 }
 
 void Gemm::call_blas(const Factor& a, const Factor& b, const View& c, bool accumulate) {
+  if (multiply_row(a.matrix, b.matrix, c, accumulate)) return;
   const MatrixForm result = matrix_form(c).value();
   const auto form_of = [&](const Factor& factor) {
     const MatrixForm form = matrix_form(factor.is_conjugate ? factor.matrix.transposed(0, 1) : factor.matrix).value();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <vector>
 
 #include "math/fixed_point.hpp"
@@ -20,6 +21,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
+#include <hwy/contrib/math/math-inl.h>
 
 #include "cpu/simd/vectors-inl.hpp"
 #include "cpu/simd/fft-inl.hpp"
@@ -38,6 +40,7 @@
 #include "cpu/simd/transpose-inl.hpp"
 #include "cpu/simd/product-inl.hpp"
 #include "cpu/simd/degree_sums-inl.hpp"
+#include "cpu/simd/logits-inl.hpp"
 // clang-format on
 
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -77,8 +80,18 @@ constexpr RealKernels<T> real_kernels{
     .sum_order = sum_order<T>,
 };
 
-constexpr Kernels kernels{real_kernels<float>, real_kernels<double>, grow_seeds,   tabulate,
-                          pivoted_qr,          finish_streaming,     stream_layers};
+template <class T>
+constexpr LogitKernels<T> logit_kernels{summarize_logit_row<T>, find_logit_gradients<T>};
+
+constexpr Kernels kernels{
+    real_kernels<float>,
+    real_kernels<double>,
+    grow_seeds,
+    tabulate,
+    pivoted_qr,
+    finish_streaming,
+    stream_layers,
+    {logit_kernels<Float16>, logit_kernels<BFloat16>, logit_kernels<float>, logit_kernels<double>}};
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 

@@ -3,8 +3,10 @@
 #include <array>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
+#include "backend/logits.hpp"
 #include "backend/series_arrays.hpp"
 #include "cpu/butterfly.hpp"
 #include "cpu/degree_tasks.hpp"
@@ -14,6 +16,7 @@
 #include "cpu/stored_functions.hpp"
 #include "math/winds.hpp"
 #include "schedule/schedule.hpp"
+#include "tesseral/narrow_floats.hpp"
 
 // The vectorized kernels, compiled once for each instruction set. They neither allocate nor throw.
 
@@ -288,6 +291,20 @@ struct RealKernels {
   void (*sum_order)(const OrderSquares& job, const Spectra<T>& input, Index line, const DegreeTask& task);
 };
 
+template <class T>
+struct LogitRow {
+  const T* logits;
+  Index stride;
+  Index tokens;
+};
+
+template <class T>
+struct LogitKernels {
+  /// All but the target's logit.
+  LogitSummary (*summarize)(const LogitRow<T>& row);
+  void (*find_gradients)(const LogitRow<T>& row, const LogitTerms& terms, T* gradients, Index stride);
+};
+
 struct Kernels {
   RealKernels<float> f32;
   RealKernels<double> f64;
@@ -301,6 +318,7 @@ struct Kernels {
   void (*finish_streaming)();
   /// Copies past the caches, and finishes that. The target's rows start on multiples of 16 bytes.
   void (*stream_layers)(const RowLayers& job);
+  std::tuple<LogitKernels<Float16>, LogitKernels<BFloat16>, LogitKernels<float>, LogitKernels<double>> logits;
 
   template <class T>
   const RealKernels<T>& of() const {

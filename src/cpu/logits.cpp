@@ -1,10 +1,7 @@
 #include "cpu/logits.hpp"
 
-#include <cmath>
-#include <limits>
-
 #include "backend/field_array.hpp"
-#include "cpu/parallel.hpp"
+#include "cpu/rows.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cpu {
@@ -22,48 +19,29 @@ void for_each_sample(int threads, const LogitRows& logits, const Body& body) {
   });
 }
 
-template <class T>
-LogitSummary summarize_row(const T* row, Index stride, Index tokens, double target) {
-  LogitSummary summary{-std::numeric_limits<double>::infinity(), 0, 0, 0, 0};
-  for (Index token = 0; token < tokens; ++token) {
-    const double logit = row[token * stride];
-    summary.sum += logit;
-    if (logit <= summary.largest || std::isnan(summary.largest)) continue;
-    summary.largest = logit;
-    summary.largest_at = static_cast<double>(token);
-  }
-  if (target >= 0 && target < static_cast<double>(tokens)) summary.of_target = row[static_cast<Index>(target) * stride];
-  // A rank whose tokens are all masked adds nothing.
-  if (summary.largest == -std::numeric_limits<double>::infinity()) return summary;
-  for (Index token = 0; token < tokens; ++token)
-    summary.exponentials += std::exp(row[token * stride] - summary.largest);
-  return summary;
-}
-
-template <class T>
-T logit_gradient(T logit, Index token, const LogitTerms& terms) {
-  if (terms.weight == 0) return T{};
-  const double wanted = terms.uniform + (static_cast<double>(token) == terms.target ? terms.peak : 0);
-  return static_cast<T>(terms.weight * (std::exp(logit - terms.largest - terms.log_sum) - wanted));
-}
-
 }  // namespace
 
-void summarize_logits(int threads, const LogitRows& logits, const LogitTerms* terms, LogitSummary* summaries) {
-  for_each_sample(threads, logits, [&](Index sample, const auto* row) {
-    summaries[sample] = summarize_row(row, logits.view.strides()[-1], logits.view.shape()[-1], terms[sample].target);
+void summarize_logits(int threads, const Kernels& kernels, const LogitRows& logits, const LogitTerms* terms,
+                      LogitSummary* summaries) {
+  const Index stride = logits.view.strides()[-1];
+  const Index tokens = logits.view.shape()[-1];
+  for_each_sample(threads, logits, [&]<class T>(Index sample, const T* row) {
+    summaries[sample] = std::get<LogitKernels<T>>(kernels.logits).summarize({row, stride, tokens});
+    const double target = terms[sample].target;
+    if (target >= 0 && target < static_cast<double>(tokens))
+      summaries[sample].of_target = row[static_cast<Index>(target) * stride];
   });
 }
 
-void logit_gradients(int threads, const LogitRows& logits, const LogitTerms* terms, const View& gradients) {
+void logit_gradients(int threads, const Kernels& kernels, const LogitRows& logits, const LogitTerms* terms,
+                     const View& gradients) {
   const Index tokens = logits.view.shape()[-1];
   if (tokens == 0) return;
   for_each_sample(threads, logits, [&]<class T>(Index sample, const T* row) {
     T* target = static_cast<T*>(gradients.data()) + Indexer(gradients, 1)(logits.samples.begin + sample);
-    for (Index token = 0; token < tokens; ++token) {
-      target[token * gradients.strides()[-1]] =
-          logit_gradient(row[token * logits.view.strides()[-1]], token, terms[sample]);
-    }
+    if (terms[sample].weight == 0) return zero_row(target, gradients.strides()[-1], tokens);
+    std::get<LogitKernels<T>>(kernels.logits)
+        .find_gradients({row, logits.view.strides()[-1], tokens}, terms[sample], target, gradients.strides()[-1]);
   });
 }
 

@@ -270,7 +270,8 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
   });
   const State& to = target.state();
   if (change) {
-    to.backend.zero(output, execution.stream);
+    if (to.degrees > from.degrees || to.spectrum.max_order() > from.spectrum.max_order())
+      to.backend.zero(output, execution.stream);
     change->run(from.orders, to.orders);
   }
   // This also clears what the input's ignored entries brought along.

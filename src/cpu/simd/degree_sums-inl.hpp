@@ -89,6 +89,9 @@ struct SummedLine {
   Index count;
   Index zonal_count;  ///< Its first entries, which have order 0.
   Index first_total;  ///< Along degrees or fields, the task's total that its first entry adds to.
+  /// From it to a line that comes soon.
+  Index rows_ahead;
+  Index columns_ahead;
 };
 
 template <class Visit>
@@ -100,7 +103,8 @@ HWY_INLINE void for_each_line(const DegreeTable& table, const DegreeTask& task, 
       if (degrees.empty()) continue;
       visit(SummedLine{task.fields.begin, line.row + (table.field_dims == 2 ? skipped : 0),
                        line.column + (table.field_dims == 2 ? 0 : skipped), degrees.size(),
-                       line.is_zonal ? degrees.size() : 0, degrees.begin - task.degrees.begin});
+                       line.is_zonal ? degrees.size() : 0, degrees.begin - task.degrees.begin, 0,
+                       table.field_dims == 2 ? 2 : 2 * line.degrees.size()});
     }
     return;
   }
@@ -111,7 +115,10 @@ HWY_INLINE void for_each_line(const DegreeTable& table, const DegreeTask& task, 
   for (Index member = members.begin; member < members.end; member += together) {
     const std::int32_t entry = table.members[member];
     const Index zonal = table.labels[entry] % 2 == 0 ? task.fields.size() : 0;
-    visit(SummedLine{task.fields.begin, entry / columns, entry % columns, together * task.fields.size(), zonal, 0});
+    const std::int32_t row = table.rows > 1 ? entry / columns : 0;
+    const bool is_row = task.along == Along::orders;
+    visit(SummedLine{task.fields.begin, row, entry - row * columns, together * task.fields.size(), zonal, 0,
+                     is_row ? 2 : 0, is_row ? 0 : table.members[std::min(member + 6, members.end - 1)] - entry});
   }
 }
 
@@ -145,7 +152,19 @@ HWY_INLINE void add_line(const DegreeProductsKernel<T, IsCross>& job, Along alon
   const CoefficientLine<T> first = line_at(job.inputs[0], along, job.first_field + line.field, line.row, line.column);
   const CoefficientLine<T> second =
       IsCross ? line_at(job.inputs[1], along, job.first_field + line.field, line.row, line.column) : first;
+  // Lines are too short for the hardware to find its way along them.
+  const auto fetch = [&](const CoefficientLine<T>& from, const SpectraStrides& strides, Index i) HWY_ATTR {
+    const T* const ahead =
+        from.real + line.rows_ahead * strides.row + line.columns_ahead * strides.column + i * from.step;
+    if constexpr (S == Spacing::pairs) prefetch<Cache::first>(ahead, 2 * double_lanes);
+    if constexpr (S == Spacing::planes) {
+      prefetch<Cache::first>(ahead, 1);
+      prefetch<Cache::first>(ahead + from.imaginary, 1);
+    }
+  };
   const auto add = [&](Index i, Index total, WordVector& high, WordVector& low) HWY_ATTR {
+    fetch(first, job.inputs[0].strides, i);
+    if (IsCross) fetch(second, job.inputs[1].strides, i);
     const ComplexVector<double> a = load_line<S>(first, i, line.count, line.zonal_count);
     if constexpr (Adds) {
       const ComplexVector<double> b = IsCross ? load_line<S>(second, i, line.count, line.zonal_count) : a;
