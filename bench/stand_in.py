@@ -1,4 +1,4 @@
-"""Times Debian's unchanged ectrans-benchmark, and then each routine, on ecTrans and on the stand-in, in interleaved rounds."""
+"""Times Debian's unchanged ectrans-benchmark, and then each routine, on ecTrans and on the stand-in."""
 
 import argparse
 import itertools

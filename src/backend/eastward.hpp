@@ -49,16 +49,22 @@ class EastwardOrder {
         factor_(static_cast<T>(factors.factor * static_cast<double>(factors.is_pole && order != 1 ? 0 : order))),
         is_pole_(factors.is_pole) {}
 
-  /// Towards the grid it writes the derivative. The transpose adds to the source.
+  /// Towards the grid it writes `count` derivatives, whose sources follow each other. The transpose adds to those.
   template <bool ToGrid>
-  TESSERAL_ANYWHERE void apply(Index derivative, const EastwardSource& source) const {
+  TESSERAL_ANYWHERE void apply(Index derivative, const EastwardSource& source, Index count = 1) const {
     T* real = from_ + (is_pole_ ? source.northward : source.values);
-    if constexpr (ToGrid) {
-      to_[derivative] = -factor_ * real[from_plane_];
-      to_[to_plane_ + derivative] = factor_ * real[0];
-    } else {
-      real[0] += factor_ * to_[to_plane_ + derivative];
-      real[from_plane_] -= factor_ * to_[derivative];
+    T* imaginary = real + from_plane_;
+    T* derived_real = to_ + derivative;
+    T* derived_imaginary = derived_real + to_plane_;
+    const T factor = factor_;
+    for (Index i = 0; i < count; ++i) {
+      if constexpr (ToGrid) {
+        derived_real[i] = -factor * imaginary[i];
+        derived_imaginary[i] = factor * real[i];
+      } else {
+        real[i] += factor * derived_imaginary[i];
+        imaginary[i] -= factor * derived_real[i];
+      }
     }
   }
 

@@ -1,4 +1,4 @@
-"""Programs that reach ecTrans through transi: Debian's on ecTrans, and ours on the stand-in. The argument is the program."""
+"""Programs that reach ecTrans through transi: Debian's on ecTrans, and ours on the stand-in. The argument is one."""
 
 import re
 import sys
