@@ -15,6 +15,8 @@
 extern "C" {
 #endif
 
+/* NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C, and the names are ecTrans's. */
+
 typedef int _bool;
 
 #define TRANS_SUCCESS 0
@@ -288,6 +290,8 @@ int trans_distspec(struct DistSpec_t* call);
 int trans_gathspec(struct GathSpec_t* call);
 int trans_vordiv_to_UV(struct VorDivToUV_t* call);
 int trans_specnorm(struct SpecNorm_t* call);
+
+/* NOLINTEND(modernize-use-using, readability-identifier-naming) */
 
 #ifdef __cplusplus
 }

@@ -317,7 +317,7 @@ static void a_convolution_scales_each_degree(void) {
   int64_t lines, offsets[4], stored[4];
   OK(tesseral_convolution_query(convolution, NULL, &outputs, &lines));
   OK(tesseral_convolution_weight_block(convolution, 4, offsets, NULL, stored));
-  CHECK(outputs.count == 2 && lines <= 8 && offsets[0] == rank / 2 * 2 && stored[0] == 2 && stored[3] == 2);
+  CHECK(outputs.count == 2 && lines <= 8 && offsets[0] == rank - rank % 2 && stored[0] == 2 && stored[3] == 2);
   const tesseral_view own_x = VIEW(x, TESSERAL_F64, 1, 4, 8), own_dx = VIEW(dx, TESSERAL_F64, 1, 4, 8);
   const tesseral_view own_y = VIEW(y, TESSERAL_F64, 2, 4, 8), kept = VIEW(saved, TESSERAL_F64, lines, 1);
   const tesseral_view own_weight = tesseral_dense_view(weight, TESSERAL_F64, 4, stored);
