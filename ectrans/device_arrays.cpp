@@ -25,7 +25,7 @@ void* mapped_address(void* host) {
 
 std::optional<Array> on_gpu(const Array& array, const Machine& machine) {
   const View& view = array.view;
-  const Group& group = machine.gpus().mesh.group();
+  const Group& group = machine.own_gpu();
   const bool is_there = view.shape().elements() == 0 || detail::is_on_gpu(group, view.data());
   void* const address = is_there ? view.data() : mapped_address(view.data());
   if (!is_there && address == nullptr) return std::nullopt;

@@ -41,4 +41,9 @@ Machine::Gpus& Machine::gpus() const {
   return opened.emplace(Gpus{mesh, detail::HostBatches(mesh.group())});
 }
 
+const Group& Machine::own_gpu() const {
+  if (const std::optional<Gpus>& opened = *gpus_) return opened->mesh.group();
+  return alone_on_gpu_ ? *alone_on_gpu_ : alone_on_gpu_.emplace(Group::self({.device = Device::cuda()}));
+}
+
 }  // namespace tesseral::ectrans

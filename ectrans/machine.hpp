@@ -23,6 +23,8 @@ class Machine {
   const Mesh& mesh() const { return mesh_; }
   /// The first call opens them, and is collective.
   Gpus& gpus() const;
+  /// A group on this rank's GPU. It needs no other rank.
+  const Group& own_gpu() const;
   const Regions& regions() const { return regions_; }
   double radius() const { return radius_; }
 
@@ -39,6 +41,7 @@ class Machine {
   Regions regions_;
   double radius_;
   std::shared_ptr<std::optional<Gpus>> gpus_ = std::make_shared<std::optional<Gpus>>();  ///< Copies share them.
+  mutable std::optional<Group> alone_on_gpu_;
 };
 
 }  // namespace tesseral::ectrans

@@ -25,6 +25,7 @@ class Network(torch.nn.Module):
         self.filter = SpectralConv(
             sht, isht, hidden, hidden, groups=hidden, complex_weights=False, mesh=mesh, channel_axis="tp"
         )
+        torch.nn.init.ones_(self.filter.weight)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         y: torch.Tensor = self.down(self.filter(self.up(x)))

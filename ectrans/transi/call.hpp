@@ -26,9 +26,10 @@ struct Refusal : std::invalid_argument {
   Code code;
 };
 
+/// An array of no entries, as on a rank that holds nothing, may be null.
 template <class T>
-T* required(const char* name, T* pointer) {
-  if (pointer == nullptr) throw Refusal(Code::missing, std::string(name) + " is null");
+T* required(const char* name, T* pointer, Index entries = 1) {
+  if (pointer == nullptr && entries != 0) throw Refusal(Code::missing, std::string(name) + " is null");
   return pointer;
 }
 

@@ -19,7 +19,7 @@ Arguments arguments_for(Trans_t* trans) {
   Arguments made{};
   made.trans = trans;
   if constexpr (requires { made.nproma; }) {
-    made.nproma = trans != nullptr ? trans->ngptot : 0;
+    made.nproma = trans != nullptr ? std::max(1, trans->ngptot) : 0;
     made.ngpblks = 1;
   }
   return made;
@@ -79,15 +79,16 @@ struct Direction {
 template <class Arguments>
 void transform(Arguments& given, const Direction& direction) {
   const Trans_t& trans = *required("trans", given.trans);
-  required("rgp", given.rgp);
+  required("rgp", given.rgp, trans.ngptot);
   Call call;
   call.with("KRESOL", trans.handle).with("LDLATLON", trans.llatlon);
   if (given.nvordiv < 0 || given.nscalar < 0) throw Refusal(Code::error, "nvordiv or nscalar is negative");
   if (given.nvordiv > 0) {
-    call.with("PSPVOR", required("rspvor", given.rspvor), {given.nvordiv, trans.nspec2});
-    call.with("PSPDIV", required("rspdiv", given.rspdiv), {given.nvordiv, trans.nspec2});
+    call.with("PSPVOR", required("rspvor", given.rspvor, trans.nspec2), {given.nvordiv, trans.nspec2});
+    call.with("PSPDIV", required("rspdiv", given.rspdiv, trans.nspec2), {given.nvordiv, trans.nspec2});
   }
-  if (given.nscalar > 0) call.with("PSPSCALAR", required("rspscalar", given.rspscalar), {given.nscalar, trans.nspec2});
+  if (given.nscalar > 0)
+    call.with("PSPSCALAR", required("rspscalar", given.rspscalar, trans.nspec2), {given.nscalar, trans.nspec2});
   Index fields = 2 * given.nvordiv + given.nscalar;
   if constexpr (requires { given.lscalarders; }) {
     call.with("LDSCDERS", given.lscalarders).with("LDUVDER", given.luvder_EW).with("LDVORGP", given.lvordivgp);
@@ -120,7 +121,8 @@ void move_grid(const Arguments& given, const int* roots, bool distributes) {
   Call call;
   const Index own = add_roots(call, trans, roots, given.nfld, distributes);
   WholeFields whole(trans, own > 0 ? required("rgpg", given.rgpg) : nullptr, own);
-  call.with("KPROMA", given.nproma).with("PGP", required("rgp", given.rgp), {given.nproma, given.nfld, given.ngpblks});
+  call.with("KPROMA", given.nproma)
+      .with("PGP", required("rgp", given.rgp, trans.ngptot), {given.nproma, given.nfld, given.ngpblks});
   call.with("PGPG", whole.data(), {whole.points(), own});
   if (distributes) whole.read(false);
   call.run(distributes ? "DIST_GRID" : "GATH_GRID", distributes ? ectrans::dist_grid : ectrans::gath_grid);
@@ -132,7 +134,7 @@ void move_spectra(const Arguments& given, const int* roots, bool distributes) {
   const Trans_t& trans = *required("trans", given.trans);
   Call call;
   const Index own = add_roots(call, trans, roots, given.nfld, distributes);
-  call.with("PSPEC", required("rspec", given.rspec), {given.nfld, trans.nspec2});
+  call.with("PSPEC", required("rspec", given.rspec, trans.nspec2), {given.nfld, trans.nspec2});
   if (own > 0) call.with("PSPECG", required("rspecg", given.rspecg), {own, trans.nspec2g});
   call.run(distributes ? "DIST_SPEC" : "GATH_SPEC", distributes ? ectrans::dist_spec : ectrans::gath_spec);
 }
@@ -226,7 +228,7 @@ int trans_specnorm(SpecNorm_t* call) {
     if (given.nfld == 0) return;
     Call made;
     made.with("KRESOL", trans.handle).with("KMASTER", given.nmaster);
-    made.with("PSPEC", required("rspec", given.rspec), {given.nfld, trans.nspec2});
+    made.with("PSPEC", required("rspec", given.rspec, trans.nspec2), {given.nfld, trans.nspec2});
     if (given.nmaster == trans.myproc) made.with("PNORM", required("rnorm", given.rnorm), {given.nfld});
     if (given.rmet != nullptr) made.with("PMET", given.rmet, {trans.nsmax + 1});
     made.run("SPECNORM", ectrans::specnorm);

@@ -71,8 +71,8 @@ void summarize(const Group& group, std::span<const Stretch> stretches, const Con
     });
   };
   in_shares([&](Index field, const T* points, Index count, Index stride, double /*weight*/) {
-    T least = points[0];
-    T greatest = points[0];
+    T least = std::numeric_limits<T>::infinity();
+    T greatest = -least;
     bool has_nan = false;
     for (Index i = 0; i < count; ++i) {
       least = std::min(least, points[i * stride]);

@@ -201,8 +201,8 @@ static void run_regular_round_trip(int rows, int columns, int top, int degree, i
 /// Each of these is answered with a code.
 static void make_mistakes(struct Trans_t* plan) {
   struct InvTrans_t synthesis = new_invtrans(plan);
-  const int without_grid = trans_invtrans(&synthesis);
-  const int codes[] = {without_grid, trans_invtrans(&synthesis), trans_inquire(plan, "nspec2, Colour")};
+  const int without_array = trans_invtrans(&synthesis);
+  const int codes[] = {without_array, trans_invtrans(&synthesis), trans_inquire(plan, "nspec2, Colour")};
   print_integers(plan, "codes", codes, 3);
 }
 
@@ -228,7 +228,7 @@ int main(int argc, char** argv) {
     run_regular(2 * half, 4 * half, truncation);
     run_regular(2 * half + 1, 4 * half, truncation);
     run_regular(2 * half + 1, 4 * half, 2 * half - 2);
-    make_mistakes(&only_spectra);
+    make_mistakes(&only_grid);
   }
   run_regular_round_trip(73, 144, 63, 63, 63);
   run_regular_round_trip(37, 40, 47, 35, 19);

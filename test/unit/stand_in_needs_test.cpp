@@ -101,6 +101,10 @@ TEST_CASE("a grid's means hold numbers of any size, and say when they are not fi
   CHECK(mean_of(1, 1, -infinity) == -infinity);
   CHECK(std::isnan(mean_of(infinity, 1, -infinity)));
   CHECK(std::isnan(mean_of(1, 1, std::nan(""))));
+  const Numbers after_nan{std::nan(""), -5, 7, 1, 1, 1, 1, 1};
+  const auto summary = ts::detail::summarize_grid(ts::Group::self(), grid, all, {after_nan.data(), {1, 1, 8}});
+  CHECK(summary.own_least == Numbers{-5});
+  CHECK(summary.own_greatest == Numbers{7});
 }
 
 TEST_CASE("a norm by orders survives squares that leave the range of a double", "[answers]") {
