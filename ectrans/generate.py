@@ -105,6 +105,8 @@ def write_package(interface: str, folder: str, fiat: str, *fortran_compiler: str
         "LIBRARIES": "\n".join(
             f"set(_ectrans_file_{variant} {name})" for variant, name in libraries(interface).items()
         ),
+        # Debian's soname, as in meson.build. The link without it can be lost when a build changes its version.
+        "SUFFIX": ".so.0d" if interface == "1.1" else ".so",
         "FIAT": fiat,
     }
     # A linker would write one version's library through the link that leads to another's.
