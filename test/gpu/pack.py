@@ -66,7 +66,7 @@ def pack(folder):
     for name, source in list(needed.items()):
         if not NOT_PACKED.match(name):
             add(source, f"lib/{name}")
-    subprocess.run(["gzip", "-1", *(folder / "lib").glob("*.so*")], check=True)
+    subprocess.run(["gzip", *(folder / "lib").glob("*.so*")], check=True)
     (folder / "gpu-check").write_text(LAUNCHER)
     (folder / "gpu-check").chmod(0o755)
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
