@@ -114,7 +114,7 @@ void vordiv_to_uv(Arguments& arguments) {
   const Machine& machine =
       find_machine() != nullptr ? *find_machine() : serial.emplace(1, 1, Regions{}, default_radius);
   const Spectrum spectrum = spectrum_of(arguments.integer("KSMAX", 0, 0, Spectrum::max_truncation));
-  const Layout layout = Layout::packed(spectrum, machine.wave_sets(), machine.wave_set());
+  const Layout layout = own_layout(machine, spectrum.truncation());
   Index fields = arguments.required_array("PSPVOR").view.shape()[1];
   if (const auto owners = arguments.indices("KVSETUV", machine.level_sets()))
     fields = std::ranges::count(*owners, machine.level_set());

@@ -95,8 +95,7 @@ void write_functions(Resolution& resolution, Index order, Index kept_rings, cons
 }
 
 std::vector<OrderRun> own_orders(const Resolution& resolution) {
-  const Machine& machine = resolution.machine();
-  return Layout::packed(spectrum_of(resolution.truncation()), machine.wave_sets(), machine.wave_set()).orders();
+  return own_layout(resolution.machine(), resolution.truncation()).orders();
 }
 
 void answer_degrees(Arguments& arguments, const Resolution& resolution) {

@@ -13,6 +13,11 @@ namespace tesseral::ectrans {
 
 inline Spectrum spectrum_of(Index truncation) { return Spectrum::triangular(truncation, SpectrumOptions::ecmwf()); }
 
+/// This rank's orders at a truncation. It needs no other rank.
+inline Layout own_layout(const Machine& machine, Index truncation) {
+  return Layout::packed(spectrum_of(truncation), machine.wave_sets(), machine.wave_set());
+}
+
 /// The rings that a transform runs on.
 enum class Rings {
   gauss,

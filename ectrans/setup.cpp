@@ -174,6 +174,7 @@ void setup_trans(Arguments& arguments) {
   arguments.refuse_others();
   Resolution& made = started.resolutions.try_emplace(handle, started.machine, std::move(settings)).first->second;
   started.current = handle;
+  // Arrays must be looked for on the GPU that the transforms will take, also where those are made later.
   if (arguments.library().is_on_gpu) made.machine().gpus();
   if (is_usual) made.transform(arguments.library(), Rings::gauss);
 }

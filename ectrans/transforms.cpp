@@ -71,8 +71,7 @@ class Step {
   /// After an analysis on Rings::resolved. What the grid does not resolve becomes zero.
   void extend_spectra() {
     const Machine& machine = resolution_.machine();
-    const auto wanted =
-        Layout::packed(spectrum_of(resolution_.truncation()), machine.wave_sets(), machine.wave_set()).orders();
+    const auto wanted = own_layout(machine, resolution_.truncation()).orders();
     for (const auto& [found, given] : cut_spectra_) {
       clear(given);
       // A rank holds the same orders at any truncation.
@@ -121,9 +120,7 @@ class Step {
     const bool has_variables = std::string_view(names.grid).starts_with("PGP3") && !set.owners.empty();
     if (has_variables) set.leading = {arguments_.required_array(names.spectra[0]).view.shape()[0], set.leading[0]};
     const Index levels = std::ranges::count(set.owners, machine.level_set());
-    const Index reals =
-        2 *
-        Layout::packed(spectrum_of(resolution_.truncation()), machine.wave_sets(), machine.wave_set()).block().count[0];
+    const Index reals = 2 * own_layout(machine, resolution_.truncation()).block().count[0];
     for (std::size_t i = 0; i < 2 && names.spectra[i] != nullptr; ++i) {
       arguments_.accept({names.spectra[i]});
       if (levels > 0)

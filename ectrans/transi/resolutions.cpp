@@ -115,6 +115,16 @@ void inquire(Trans_t& trans, const std::string& wanted) {
   if (!is_known) throw Refusal(Code::unrecognized, "there is no member " + wanted);
 }
 
+#if TESSERAL_ECTRANS_INTERFACE >= 107
+/// A program that ignores the code is refused again by trans_setup().
+int refuse_limited_area(const char* function, Trans_t* trans) {
+  return answer_with_code(function, [&] {
+    required("trans", trans)->llam = 1;
+    throw Refusal(Code::not_implemented, "limited areas are not supported");
+  });
+}
+#endif
+
 void set_up(Trans_t& trans) {
 #if TESSERAL_ECTRANS_INTERFACE >= 107
   if (trans.llam != 0) throw Refusal(Code::not_implemented, "llam is set, and limited areas are not supported");
@@ -210,16 +220,10 @@ int trans_set_leq_regions(_bool ldeq_regions) {
 }
 
 int trans_set_trunc_lam(Trans_t* trans, int /*trunc_x*/, int /*trunc_y*/) {
-  return answer_with_code(__func__, [&] {
-    required("trans", trans)->llam = 1;
-    throw Refusal(Code::not_implemented, "limited areas are not supported");
-  });
+  return refuse_limited_area(__func__, trans);
 }
 int trans_set_resol_lam(Trans_t* trans, int /*nx*/, int /*ny*/, double /*dx*/, double /*dy*/) {
-  return answer_with_code(__func__, [&] {
-    required("trans", trans)->llam = 1;
-    throw Refusal(Code::not_implemented, "limited areas are not supported");
-  });
+  return refuse_limited_area(__func__, trans);
 }
 #endif
 
