@@ -73,6 +73,7 @@ library_parts = {
     'cpu/gemm.cpp',
     'cpu/legendre_tables.cpp',
     'cpu/logits.cpp',
+    'cpu/order_group.cpp',
     'cpu/parallel.cpp',
     'cpu/stages.cpp',
     'cpu/stored_functions.cpp',

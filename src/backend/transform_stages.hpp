@@ -58,7 +58,8 @@ struct LegendreSums {
   Index singles = 0;  ///< See Chunk.
   bool pairs_are_gradients = false;
   bool allow_tf32 = false;
-  bool is_folded = false;  ///< See Leg.
+  bool is_folded = false;      ///< See Leg.
+  SeriesCounts call_series{};  ///< Of all chunks and teams.
 };
 
 /// The arithmetic and the copies of one rank's transform. The schedule says where everything lies in the buffers.

@@ -231,11 +231,8 @@ Index Butterfly<T>::bytes() const {
 }
 
 template <class T>
-std::optional<Butterfly<T>> make_butterfly(const FunctionMatrix& matrix, Index direct_terms, const Kernels& kernels) {
-  Butterfly<T> butterfly{{Factorizer<T>(matrix, 0, kernels).make(true), Factorizer<T>(matrix, 1, kernels).make(true)}};
-  const Index terms = std::ssize(butterfly.parities[0].matrices) + std::ssize(butterfly.parities[1].matrices);
-  if (10 * terms > 9 * direct_terms) return std::nullopt;
-  return butterfly;
+Butterfly<T> make_butterfly(const FunctionMatrix& matrix, const Kernels& kernels) {
+  return {{Factorizer<T>(matrix, 0, kernels).make(true), Factorizer<T>(matrix, 1, kernels).make(true)}};
 }
 
 template <class T>
@@ -253,8 +250,8 @@ Index estimate_butterfly_bytes(Index positions, Index degrees) {
 
 template struct Butterfly<float>;
 template struct Butterfly<double>;
-template std::optional<Butterfly<float>> make_butterfly(const FunctionMatrix&, Index, const Kernels&);
-template std::optional<Butterfly<double>> make_butterfly(const FunctionMatrix&, Index, const Kernels&);
+template Butterfly<float> make_butterfly(const FunctionMatrix&, const Kernels&);
+template Butterfly<double> make_butterfly(const FunctionMatrix&, const Kernels&);
 template Butterfly<float> make_dense_products(const FunctionMatrix&, const Kernels&);
 template Butterfly<double> make_dense_products(const FunctionMatrix&, const Kernels&);
 template Index estimate_butterfly_bytes<float>(Index, Index);

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "tesseral/shape.hpp"
@@ -50,13 +49,13 @@ struct ProductList {
 template <class T>
 struct Butterfly {
   Index bytes() const;
+  Index terms() const { return std::ssize(parities[0].matrices) + std::ssize(parities[1].matrices); }
 
   std::array<ProductList<T>, 2> parities;
 };
 
-/// Nothing if it would save too little over the `direct_terms` of the plain sum.
 template <class T>
-std::optional<Butterfly<T>> make_butterfly(const FunctionMatrix& matrix, Index direct_terms, const Kernels& kernels);
+Butterfly<T> make_butterfly(const FunctionMatrix& matrix, const Kernels& kernels);
 
 /// The same list without any skeleton: the plain sum, from stored functions.
 template <class T>

@@ -27,16 +27,16 @@ class FamilySums {
  public:
   FamilySums(const TransformPlan& plan, Family family, const Kernels& kernels)
       : orders_(plan.schedule.orders),
-        kernels_(kernels.of<T>()),
+        kernels_(kernels),
         tables_(plan.problem.pairs, plan.problem.ring_count(), plan.problem.top_degree(family),
                 kept_orders(plan, family), plan.problem.dtype, kernels, plan.threads),
         stored_(orders_.size()),
-        butterflies_(orders_.size()) {
+        butterflies_(orders_.size()),
+        shares_(orders_.size()) {
     const Index functions = function_count(plan.problem);
-    const bool is_wide = kernels_.lanes * Index{sizeof(T)} == max_vector_bytes;
-    const bool stores_singles = is_small(plan.problem) && most_bytes_a_function * functions <= plan.table_limit &&
-                                (!is_wide || functions <= max_wide_functions);
-    const bool stores_batches = stores_singles && !is_wide && functions * Index{sizeof(T)} <= max_batch_bytes;
+    // With 512-bit vectors, the recurrence is faster than any table.
+    stores_singles_ = !is_wide() && is_small(plan.problem) && most_bytes_a_function * functions <= plan.table_limit;
+    stores_batches_ = stores_singles_ && functions * Index{sizeof(T)} <= max_batch_bytes;
     const Index butterfly_orders = plan.legendre == LegendreMethod::butterfly ? count_butterfly_orders(plan) : 0;
     const std::vector<double> cosines = signed_cosines(plan.problem);
     std::atomic<bool> lacks_memory = false;
@@ -44,18 +44,22 @@ class FamilySums {
       if (sums_in_float64(index) || lacks_memory) return;
       const OrderTable& table = tables_[index];
       try {
-        const bool folds = orders_[index].order < butterfly_orders;
-        if (!stores_singles && !stores_batches && !folds) return;
+        const bool folds = !stores_batches_ && orders_[index].order < butterfly_orders;
+        if (!stores_singles_ && !folds) return;
         FunctionMatrix matrix(latitudes(), table, kernels);
-        if (stores_singles) stored_[index].emplace(matrix, kernels_.lanes);
+        if (stores_singles_) stored_[index].emplace(matrix, kernels.of<T>().lanes);
         matrix.normalize(cosines);
-        if (folds) butterflies_[index] = make_butterfly<T>(matrix, direct_terms(table), kernels);
-        if (!butterflies_[index] && stores_batches) butterflies_[index] = make_dense_products<T>(matrix, kernels);
+        if (stores_batches_) butterflies_[index] = make_dense_products<T>(matrix, kernels);
+        if (!folds) return;
+        Butterfly<T> butterfly = make_butterfly<T>(matrix, kernels);
+        shares_[index] = static_cast<double>(butterfly.terms()) / static_cast<double>(direct_terms(table));
+        if (pays(shares_[index], max_chunk_fields)) butterflies_[index] = std::move(butterfly);
       } catch (const std::exception&) {
         lacks_memory = true;
       }
     });
     if (lacks_memory) fail(Status::out_of_memory, "cannot allocate the tables of the Legendre sums");
+    group_orders();
   }
 
   /// Whether its functions are worth storing.
@@ -67,9 +71,26 @@ class FamilySums {
   const Latitudes& latitudes() const { return tables_.latitudes(); }
   const OrderTable& table(Index index) const { return tables_[index]; }
 
+  /// Consecutive ones among the rank's orders.
+  const OrderGroup& group(Index number) const { return groups_[number]; }
+  /// Order 0 in every lane, for its fields.
+  const OrderGroup& zonal_group() const { return zonal_group_.value(); }
+
+  /// The most series that go through the kernels for single fields. A whole vector of them is cheaper as a batch, and
+  /// so are a few in float32 if they would need the recurrence in float64.
+  Index most_singles() const {
+    const Index in_groups = is_wide() ? 3 : 2;
+    return std::min(kernels_.of<T>().lanes - 1, sizeof(T) == 8 || stores_singles_ ? max_single_fields : in_groups);
+  }
+  /// Whether groups take all orders of a chunk. `call_singles` is as in Chunk.
+  bool sums_in_groups(Index call_singles) const { return !stores_singles_ && are_singles(call_singles); }
+  /// Whether the zonal group takes this order otherwise. Its float64 sums keep the global mean of a float32 field.
+  bool sums_in_float64(Index index) const { return sizeof(T) == 4 && orders_[index].order == 0; }
+
   Index bytes() const {
-    Index total = tables_.bytes();
-    for (const auto& stored : stored_) total += stored ? stored->to_degrees.bytes() + stored->to_latitudes.bytes() : 0;
+    Index total = tables_.bytes() + (zonal_group_ ? zonal_group_->bytes() : 0);
+    for (const OrderGroup& group : groups_) total += group.bytes();
+    for (const auto& stored : stored_) total += stored ? stored->bytes() : 0;
     for (const auto& butterfly : butterflies_) total += butterfly ? butterfly->bytes() : 0;
     return total;
   }
@@ -84,20 +105,19 @@ class FamilySums {
     return 4 * max_chunk_fields * rows;
   }
 
-  /// `call_singles` is as in Chunk.
-  void sum(Direction direction, Index index, Index call_singles, const OrderJob<T>& job, T* work) const {
-    // A whole vector of fields is cheaper as a batch.
-    const Index most_singles = sizeof(T) == 4 && !stored_[index] ? max_float32_recurrences : kernels_.lanes;
-    const bool singles = call_singles > 0 && call_singles < kernels_.lanes && call_singles <= most_singles;
+  /// For an order that no group takes. The whole call has `call_series` of this family.
+  void sum(Direction direction, Index index, Index call_singles, Index call_series, const OrderJob<T>& job,
+           T* work) const {
     const bool to_degrees = direction == Direction::to_coefficients;
-    if (singles && stored_[index])
-      return (to_degrees ? kernels_.stored_to_degrees : kernels_.stored_to_latitudes)(job, *stored_[index]);
-    if (singles || sums_in_float64(index))
-      return (to_degrees ? kernels_.singles_to_degrees : kernels_.singles_to_latitudes)(job);
-    if (butterflies_[index])
-      return (to_degrees ? kernels_.butterfly_to_degrees : kernels_.butterfly_to_latitudes)(job, *butterflies_[index],
-                                                                                            work);
-    (to_degrees ? kernels_.batch_to_degrees : kernels_.batch_to_latitudes)(job);
+    const RealKernels<T>& kernels = kernels_.of<T>();
+    if (stored_[index] && are_singles(call_singles))
+      return (to_degrees ? kernels.stored_to_degrees : kernels.stored_to_latitudes)(job, *stored_[index]);
+    const Index series =
+        call_singles > 0 ? call_singles : ceil_div(call_series, ceil_div(call_series, max_chunk_fields));
+    if (butterflies_[index] && (stores_batches_ || pays(shares_[index], series)))
+      return (to_degrees ? kernels.butterfly_to_degrees : kernels.butterfly_to_latitudes)(job, *butterflies_[index],
+                                                                                          work);
+    (to_degrees ? kernels.batch_to_degrees : kernels.batch_to_latitudes)(job);
   }
 
  private:
@@ -105,13 +125,35 @@ class FamilySums {
   // a single float32 field would pay for it in float64.
   static constexpr Index max_batch_bytes = Index{2} << 20;
   static constexpr Index max_single_functions = sizeof(T) == 4 ? 2'500'000 : 2'000'000;
-  static constexpr Index max_float32_recurrences = 2;  ///< Three in float64 cost as much as a float32 batch.
-  // With 512-bit vectors the recurrence is twice as fast, and only loses to tables in the second-level cache.
-  static constexpr Index max_wide_functions = 150'000;
   static constexpr Index most_bytes_a_function = 32;  ///< For both directions, both families and batches.
 
-  /// The recurrence for single fields sums in float64, which keeps the global mean of a float32 field.
-  bool sums_in_float64(Index index) const { return sizeof(T) == 4 && orders_[index].order == 0; }
+  bool is_wide() const { return kernels_.f64.lanes * Index{sizeof(double)} == max_vector_bytes; }
+  bool are_singles(Index call_singles) const { return call_singles > 0 && call_singles <= most_singles(); }
+
+  /// Whether a butterfly with this share of the direct terms is faster on a chunk. Both directions must choose alike,
+  /// to be exact adjoints, so this is a fit to the slower one. It counts the direct sums of one vector of series as 1.
+  bool pays(double share, Index series) const {
+    constexpr double reading_tables = 1;
+    constexpr double recurrence = 0.15;
+    const Index lanes = kernels_.of<T>().lanes;
+    const double for_each_vector = is_wide() ? 1.5 : 1.25;
+    const double direct = static_cast<double>(round_up(series, kernels_.f64.lanes)) / static_cast<double>(lanes);
+    return share * (reading_tables + for_each_vector * static_cast<double>(ceil_div(series, lanes))) <
+           recurrence + direct;
+  }
+
+  void group_orders() {
+    const Index lanes = kernels_.f64.lanes;
+    std::vector<const OrderTable*> tables;
+    for_each_batch(stores_singles_ ? 0 : std::ssize(orders_), lanes, [&](Range indices) {
+      tables.clear();
+      for (Index index = indices.begin; index < indices.end; ++index) tables.push_back(&tables_[index]);
+      groups_.emplace_back(tables, lanes, kernels_.strip_positions);
+    });
+    if (orders_.empty() || !sums_in_float64(0)) return;
+    tables.assign(lanes, &tables_[0]);
+    zonal_group_.emplace(tables, lanes, kernels_.strip_positions);
+  }
 
   /// Of all ranks' orders.
   static Index function_count(const Problem& problem) {
@@ -149,10 +191,15 @@ class FamilySums {
   }
 
   const std::vector<OwnOrder>& orders_;
-  const RealKernels<T>& kernels_;
+  const Kernels& kernels_;
   LegendreTables tables_;
+  bool stores_singles_ = false;
+  bool stores_batches_ = false;
+  std::vector<OrderGroup> groups_;
+  std::optional<OrderGroup> zonal_group_;
   std::vector<std::optional<StoredFunctions<T>>> stored_;
   std::vector<std::optional<Butterfly<T>>> butterflies_;
+  std::vector<double> shares_;  ///< Each butterfly's terms, over those of the direct sums.
 };
 
 }  // namespace tesseral::cpu

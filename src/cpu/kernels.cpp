@@ -28,8 +28,9 @@
 #include "cpu/simd/rings-inl.hpp"
 #include "cpu/simd/recurrence-inl.hpp"
 #include "cpu/simd/legendre_batch-inl.hpp"
+#include "cpu/simd/group_ends-inl.hpp"
+#include "cpu/simd/legendre_group-inl.hpp"
 #include "cpu/simd/single_field-inl.hpp"
-#include "cpu/simd/legendre_singles-inl.hpp"
 #include "cpu/simd/legendre_stored-inl.hpp"
 #include "cpu/simd/legendre_butterfly-inl.hpp"
 #include "cpu/simd/factorize-inl.hpp"
@@ -57,8 +58,8 @@ constexpr RealKernels<T> real_kernels{
     .write_points = move_points<false, T>,
     .batch_to_degrees = batch_to_degrees<T>,
     .batch_to_latitudes = batch_to_latitudes<T>,
-    .singles_to_degrees = singles_to_degrees<T>,
-    .singles_to_latitudes = singles_to_latitudes<T>,
+    .group_to_degrees = group_to_degrees<T>,
+    .group_to_latitudes = group_to_latitudes<T>,
     .stored_to_degrees = stored_to_degrees<T>,
     .stored_to_latitudes = stored_to_latitudes<T>,
     .butterfly_to_degrees = butterfly_to_degrees<T>,
@@ -86,6 +87,7 @@ constexpr LogitKernels<T> logit_kernels{summarize_logit_row<T>, find_logit_gradi
 constexpr Kernels kernels{
     real_kernels<float>,
     real_kernels<double>,
+    strip_positions,
     grow_seeds,
     tabulate,
     pivoted_qr,

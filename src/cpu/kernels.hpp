@@ -12,6 +12,7 @@
 #include "cpu/degree_tasks.hpp"
 #include "cpu/fft_plan.hpp"
 #include "cpu/legendre_tables.hpp"
+#include "cpu/order_group.hpp"
 #include "cpu/resampling_plan.hpp"
 #include "cpu/stored_functions.hpp"
 #include "math/winds.hpp"
@@ -38,6 +39,9 @@ inline constexpr Index fetching_bytes = Index{1} << 20;
 
 /// The most fields in one call of a Legendre kernel.
 inline constexpr Index max_chunk_fields = 32;
+
+/// The most single fields of one family. A group's orders together then take no more room than one order of a chunk.
+inline constexpr Index max_single_fields = max_chunk_fields / (max_vector_bytes / sizeof(double));
 
 /// The most positions, and the most steps, of stored functions.
 inline constexpr Index max_stored_outputs = 256;
@@ -95,36 +99,75 @@ struct RingAddress {
   T* imaginary = nullptr;
 };
 
-/// The numbers in each plane of a single field. The spare ones keep the planes in different cache sets.
-inline Index single_plane(const Latitudes& latitudes) { return latitudes.argument.size() + 24; }
+/// The vectors that an OrderGroup's sums work on.
+struct GroupWork {
+  double* rings;    ///< [position][even, odd][real, imaginary]
+  double* seeds;    ///< [position][even, odd]
+  double* states;   ///< [position][U_k, U_(k-1)]
+  double* degrees;  ///< [degree][real, imaginary]
+};
 
 /// One thread's space for the Legendre kernels.
 template <class T>
 struct LegendreScratch {
-  LegendreScratch(const Latitudes& of, Index padded_degrees)
+  LegendreScratch(const Latitudes& of, Index padded_degrees, Index group_lanes)
       : north(of.argument.size()),
         south(of.argument.size()),
         latitudes(position_unit * 4 * chunk_numbers),
         degrees(padded_degrees * 2 * chunk_numbers),
-        single_rings(4 * single_plane(of)),
-        single_planes(4 * single_plane(of)),
-        single_degrees(2 * (padded_degrees + 3)) {}
+        // An odd number of cache lines keeps the rows in different cache sets.
+        row_stride((ceil_div(std::max(4 * of.argument.size(), 2 * padded_degrees), line) | 1) * line),
+        rows(group_lanes * row_stride) {
+    const Index plane = round_up(of.positions, group_lanes) * group_lanes;
+    group_numbers = AlignedArray<double>(8 * plane + 2 * padded_degrees * group_lanes);
+    double* const first = group_numbers.data();
+    group = {first, first + 4 * plane, first + 6 * plane, first + 8 * plane};
+  }
 
   Index bytes() const {
-    return north.bytes() + south.bytes() + latitudes.bytes() + degrees.bytes() + single_rings.bytes() +
-           single_planes.bytes() + single_degrees.bytes();
+    return north.bytes() + south.bytes() + latitudes.bytes() + degrees.bytes() + rows.bytes() + group_numbers.bytes();
   }
 
   /// A 64-bit word for each field.
   static constexpr Index chunk_numbers = max_chunk_fields * 8 / sizeof(T);
+  static constexpr Index line = cache_line / sizeof(T);
 
   AlignedArray<RingAddress<T>> north;  ///< By position.
   AlignedArray<RingAddress<T>> south;
-  AlignedArray<T> latitudes;     ///< A block of folded rings.
-  AlignedArray<T> degrees;       ///< One order's coefficients, for a chunk.
-  AlignedArray<T> single_rings;  ///< One field's rings, the same folded, and its coefficients.
-  AlignedArray<double> single_planes;
-  AlignedArray<double> single_degrees;
+  AlignedArray<T> latitudes;  ///< A block of folded rings.
+  AlignedArray<T> degrees;    ///< One order's coefficients, for a chunk.
+  Index row_stride;
+  AlignedArray<T> rows;  ///< For each lane of a group, one field's rings or coefficients.
+  AlignedArray<double> group_numbers;
+  GroupWork group{};
+};
+
+/// The sums of one order and one field.
+template <class T>
+struct LaneSum {
+  const OrderTable* table;
+  std::span<const FourierRow> rows;
+  std::span<const DegreeRun> runs;
+  const double* even_weights;
+  const double* odd_weights;
+  double order_factor;
+  T* fourier;  ///< At the field, like `spectral`.
+  T* spectral;
+};
+
+/// The sums of a group's lanes, or of its first ones. The other members are as in OrderJob.
+template <class T>
+struct GroupJob {
+  T* rows_of(Index lane) const { return scratch.rows.data() + lane * scratch.row_stride; }
+
+  const Latitudes& latitudes;
+  const OrderGroup& group;
+  std::span<const LaneSum<T>> lanes;
+  const double* paired_factors;  ///< Each degree's factor twice, and then a spare vector.
+  Index fourier_stride;
+  Index spectral_stride;
+  const LegendreScratch<T>& scratch;
+  GroupWork work;
 };
 
 /// The Legendre sums of one order, for one chunk.
@@ -260,8 +303,8 @@ struct RealKernels {
 
   void (*batch_to_degrees)(const OrderJob<T>& job);
   void (*batch_to_latitudes)(const OrderJob<T>& job);
-  void (*singles_to_degrees)(const OrderJob<T>& job);
-  void (*singles_to_latitudes)(const OrderJob<T>& job);
+  void (*group_to_degrees)(const GroupJob<T>& job);
+  void (*group_to_latitudes)(const GroupJob<T>& job);
   void (*stored_to_degrees)(const OrderJob<T>& job, const StoredFunctions<T>& stored);
   void (*stored_to_latitudes)(const OrderJob<T>& job, const StoredFunctions<T>& stored);
   /// `work` has room for four numbers of every field in each of panel_rows().
@@ -308,6 +351,7 @@ struct LogitKernels {
 struct Kernels {
   RealKernels<float> f32;
   RealKernels<double> f64;
+  Index strip_positions;  ///< Of an OrderGroup.
   /// Runs the recurrence from the sectoral values to each position's first tile, and stores the table's seeds.
   void (*grow_seeds)(const Latitudes& latitudes, const OrderTable& table, const SeedScratch& scratch);
   /// Writes what the recurrence gives above rounding into values[degree][stride].

@@ -9,23 +9,26 @@
 
 namespace tesseral::cpu {
 
-/// The Legendre sums of one rank's orders. One thread takes a whole order, with both families.
+/// The Legendre sums of one rank's orders. One thread takes a whole order, or a group of them, with both families.
 template <class T>
 class LegendreStage {
  public:
   LegendreStage(const TransformPlan& plan, const Kernels& kernels)
       : plan_(plan),
         kernels_(kernels.of<T>()),
+        group_lanes_(kernels.f64.lanes),
         scalar_tables_(make_tables(plan, Family::scalar, kernels)),
         wind_tables_(make_tables(plan, Family::wind, kernels)),
-        latitudes_((scalar_tables_ ? scalar_tables_ : wind_tables_)->latitudes()),
+        latitudes_(any_tables().latitudes()),
         ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.ring_count()), 1),
         weights_(plan.scalings.map([&](const Scaling& scaling) { return make_weights(scaling.pair); })),
-        unit_weights_(make_weights(ones_)) {
+        unit_weights_(make_weights(ones_)),
+        paired_factors_(plan.scalings.map([&](const Scaling& scaling) { return paired(scaling.degree); })),
+        paired_ones_(paired(ones_)) {
     if (plan.problem.step_sizes.size() > 1) folded_weights_ = make_weights(plan.scalings.analysis.folded_pair);
     const Index degrees = round_up(plan.problem.top_degree(Family::wind) + 1, tile_degrees);
     for (int thread = 0; thread < plan.threads; ++thread) {
-      scratch_.emplace_back(latitudes_, degrees);
+      scratch_.emplace_back(latitudes_, degrees, group_lanes_);
       butterfly_work_.emplace_back(
           std::max(scalar_tables_ ? scalar_tables_->work_size() : 0, wind_tables_ ? wind_tables_->work_size() : 0));
       if (wind_tables_) wind_sums_.emplace_back(2 * (degrees + 1) * max_chunk_fields);
@@ -39,6 +42,7 @@ class LegendreStage {
     constexpr Index weight_arrays = 10;
     Index total = weight_arrays * unit_weights_.even.bytes() +
                   plan_.threads * (scratch_.front().bytes() + butterfly_work_.front().bytes());
+    total += 5 * std::ssize(paired_ones_) * Index{sizeof(double)};
     for (const std::vector<WindStep>& steps : wind_steps_)
       total += static_cast<Index>(steps.capacity() * sizeof(WindStep));
     if (scalar_tables_) total += scalar_tables_->bytes();
@@ -46,37 +50,26 @@ class LegendreStage {
     return total;
   }
 
+  Index most_singles() const { return any_tables().most_singles(); }
+
   void transform(const LegendreSums& sums, T* fourier, T* spectral) const {
-    const Scaling& scaling = plan_.scalings[sums.operation];
-    const std::vector<OwnOrder>& orders = plan_.schedule.orders;
-    const Weights& own_weights = sums.is_folded ? folded_weights_ : weights_[sums.operation];
-    parallel_for_ahead(plan_.threads, std::ssize(orders), [&](Index index, Index next, int thread) {
-      const OwnOrder& order = orders[index];
-      const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
-      const Weights& weights = resampled ? unit_weights_ : own_weights;
-      const auto job_of = [&](Family family, const FamilySums<T>& tables) {
-        const FamilyColumns columns = sums.columns(family);
-        return OrderJob<T>{.latitudes = latitudes_,
-                           .table = tables.table(index),
-                           .rows = order.rows,
-                           .runs = order.runs,
-                           .even_weights = weights.even.data(),
-                           .odd_weights = weights.odd.data(),
-                           .degree_factors = scaling.degree.data(),
-                           .order_factor = scaling.order[order.order],
-                           .fourier = fourier + columns.first,
-                           .spectral = spectral + spectral_index<T>(columns.first, 0, 0),
-                           .fields = columns.count,
-                           .fourier_stride = columns.stride,
-                           .spectral_stride = columns.stride,
-                           .scratch = scratch_[thread],
-                           .next = orders[next],
-                           .next_spectral = spectral};
-      };
-      if (sums.series.scalars > 0)
-        scalar_tables_->sum(direction_of(sums.operation), index, sums.singles, job_of(Family::scalar, *scalar_tables_),
-                            butterfly_work_[thread].data());
-      if (sums.series.wind_family() > 0) sum_winds(sums, index, job_of(Family::wind, *wind_tables_), thread);
+    const Index orders = std::ssize(plan_.schedule.orders);
+    const auto for_each_family = [&](int thread, const auto& visit) {
+      if (sums.series.scalars > 0) visit(Task{sums, Family::scalar, *scalar_tables_, fourier, spectral, thread});
+      if (sums.series.wind_family() > 0) visit(Task{sums, Family::wind, *wind_tables_, fourier, spectral, thread});
+    };
+    if (any_tables().sums_in_groups(sums.singles)) {
+      return parallel_for(plan_.threads, ceil_div(orders, group_lanes_), 1, [&](Index number, int thread) {
+        const Range indices = Range{0, orders}.intersect({number * group_lanes_, (number + 1) * group_lanes_});
+        for_each_family(thread, [&](const Task& task) {
+          with_winds(task, indices, [&] { sum_group(task, task.tables.group(number), indices); });
+        });
+      });
+    }
+    parallel_for_ahead(plan_.threads, orders, [&](Index index, Index next, int thread) {
+      for_each_family(thread, [&](const Task& task) {
+        with_winds(task, {index, index + 1}, [&] { sum_order(task, index, next); });
+      });
     });
   }
 
@@ -86,36 +79,135 @@ class LegendreStage {
     AlignedArray<double> odd;
   };
 
-  /// The sums go to a scratch array, and the recurrence of math/winds.hpp leads between that and the spectral buffer.
-  void sum_winds(const LegendreSums& sums, Index index, OrderJob<T> job, int thread) const {
+  /// One family of a chunk, on one thread.
+  struct Task {
+    bool is_of_winds() const { return family == Family::wind; }
+    Direction direction() const { return direction_of(sums.operation); }
+    Index spectral_stride() const { return is_of_winds() ? columns.count : columns.stride; }
+
+    const LegendreSums& sums;
+    Family family;
+    const FamilySums<T>& tables;
+    T* fourier;
+    T* spectral;
+    int thread;
+    FamilyColumns columns = sums.columns(family);
+  };
+
+  static constexpr Index most_lanes = max_vector_bytes / sizeof(double);
+
+  const FamilySums<T>& any_tables() const { return scalar_tables_ ? *scalar_tables_ : wind_tables_.value(); }
+
+  /// A wind's sums lie in a scratch array from degree 0 on, with a place for each order of a group.
+  T* wind_sums_of(const Task& task, Index place) const {
+    return wind_sums_[task.thread].data() + place * (wind_sums_[task.thread].size() / most_lanes);
+  }
+
+  /// The sums of the family's first field. Those of a wind keep their degrees in `all`.
+  LaneSum<T> lane_of(const Task& task, Index index, Index place, DegreeRun& all) const {
     const OwnOrder& order = plan_.schedule.orders[index];
-    const Scaling& scaling = plan_.scalings[sums.operation];
-    T* const spectral = job.spectral;
-    T* const scratch = wind_sums_[thread].data();
-    const auto couple = [&](void (*kernel)(const WindJob<T>&)) {
-      const auto run = [&](const WindScaling& factors, Index first, Index count, bool has_first) {
-        if (count == 0) return;
-        const Index offset = spectral_index<T>(first, 0, 0);
-        kernel({order, wind_steps_[index].data(), factors.degree.data(), factors.component, scratch + offset,
-                job.fields, spectral + offset, job.fourier_stride, count, has_first});
-      };
-      run(sums.pairs_are_gradients ? scaling.gradients : scaling.winds, 0, sums.series.wind_pairs, true);
-      run(scaling.gradients, 2 * sums.series.wind_pairs, sums.series.northward, false);
-    };
-    const DegreeRun all{{job.table.order, job.table.order + job.table.degrees}, 2 * job.table.order};
-    job.runs = {&all, 1};
-    job.degree_factors = ones_.data();
-    job.spectral = scratch;
-    job.spectral_stride = job.fields;
-    if (direction_of(sums.operation) == Direction::to_coefficients) {
-      wind_tables_->sum(Direction::to_coefficients, index, sums.singles, job, butterfly_work_[thread].data());
-      couple(kernels_.winds_to_coefficients);
-    } else {
-      // At T0, the functions reach a degree that has no coefficient.
-      std::fill_n(scratch + 2 * job.fields, 2 * job.fields, T{0});
-      couple(kernels_.winds_to_sums);
-      wind_tables_->sum(Direction::to_grid, index, sums.singles, job, butterfly_work_[thread].data());
+    const Scaling& scaling = plan_.scalings[task.sums.operation];
+    const Weights& own_weights = task.sums.is_folded ? folded_weights_ : weights_[task.sums.operation];
+    const bool resampled = scaling.resamples && order.order < plan_.problem.resampling.orders;
+    const Weights& weights = resampled ? unit_weights_ : own_weights;
+    const OrderTable& table = task.tables.table(index);
+    all = {{table.order, table.order + table.degrees}, 2 * table.order};
+    return {.table = &table,
+            .rows = order.rows,
+            .runs = task.is_of_winds() ? std::span<const DegreeRun>(&all, 1) : order.runs,
+            .even_weights = weights.even.data(),
+            .odd_weights = weights.odd.data(),
+            .order_factor = scaling.order[order.order],
+            .fourier = task.fourier + task.columns.first,
+            .spectral = task.is_of_winds() ? wind_sums_of(task, place) : task.spectral};
+  }
+
+  static LaneSum<T> moved_by(LaneSum<T> lane, Index fields) {
+    lane.fourier += fields;
+    lane.spectral += spectral_index<T>(fields, 0, 0);
+    return lane;
+  }
+
+  void sum_lanes(const Task& task, const OrderGroup& group, std::span<const LaneSum<T>> lanes) const {
+    const LegendreScratch<T>& scratch = scratch_[task.thread];
+    (task.direction() == Direction::to_coefficients ? kernels_.group_to_degrees : kernels_.group_to_latitudes)(
+        {latitudes_, group, lanes, (task.is_of_winds() ? paired_ones_ : paired_factors_[task.sums.operation]).data(),
+         task.columns.stride, task.spectral_stride(), scratch, scratch.group});
+  }
+
+  void sum_group(const Task& task, const OrderGroup& group, Range indices) const {
+    std::array<LaneSum<T>, most_lanes> all_lanes;
+    std::array<DegreeRun, most_lanes> runs;
+    const std::span lanes = std::span(all_lanes).first(indices.size());
+    for (Index i = 0; i < indices.size(); ++i) lanes[i] = lane_of(task, indices.begin + i, i, runs[i]);
+    for (Index field = 0; field < task.columns.count; ++field) {
+      for (Index i = 0; field > 0 && i < indices.size(); ++i) lanes[i] = moved_by(lanes[i], 1);
+      sum_lanes(task, group, lanes);
     }
+  }
+
+  void sum_order(const Task& task, Index index, Index next) const {
+    DegreeRun all;
+    const LaneSum<T> first = lane_of(task, index, 0, all);
+    if (task.tables.sums_in_float64(index)) {
+      return for_each_batch(task.columns.count, group_lanes_, [&](Range fields) {
+        std::array<LaneSum<T>, most_lanes> lanes;
+        for (Index i = 0; i < fields.size(); ++i) lanes[i] = moved_by(first, fields.begin + i);
+        sum_lanes(task, task.tables.zonal_group(), std::span(lanes).first(fields.size()));
+      });
+    }
+    task.tables.sum(task.direction(), index, task.sums.singles,
+                    task.is_of_winds() ? task.sums.call_series.wind_family() : task.sums.call_series.scalars,
+                    {.latitudes = latitudes_,
+                     .table = *first.table,
+                     .rows = first.rows,
+                     .runs = first.runs,
+                     .even_weights = first.even_weights,
+                     .odd_weights = first.odd_weights,
+                     .degree_factors = (task.is_of_winds() ? ones_ : plan_.scalings[task.sums.operation].degree).data(),
+                     .order_factor = first.order_factor,
+                     .fourier = first.fourier,
+                     .spectral = first.spectral,
+                     .fields = task.columns.count,
+                     .fourier_stride = task.columns.stride,
+                     .spectral_stride = task.spectral_stride(),
+                     .scratch = scratch_[task.thread],
+                     .next = plan_.schedule.orders[next],
+                     .next_spectral = task.spectral},
+                    butterfly_work_[task.thread].data());
+  }
+
+  /// Runs `sum`. For winds, the recurrence of math/winds.hpp leads between its results and the spectral buffer.
+  template <class Sum>
+  void with_winds(const Task& task, Range indices, const Sum& sum) const {
+    if (!task.is_of_winds()) return sum();
+    const bool to_coefficients = task.direction() == Direction::to_coefficients;
+    const Scaling& scaling = plan_.scalings[task.sums.operation];
+    const SeriesCounts& series = task.sums.series;
+    if (to_coefficients) sum();
+    for (Index index = indices.begin; index < indices.end; ++index) {
+      T* const sums = wind_sums_of(task, index - indices.begin);
+      const Index fields = task.columns.count;
+      const auto couple = [&](const WindScaling& factors, Index first, Index count, bool has_first) {
+        if (count == 0) return;
+        (to_coefficients ? kernels_.winds_to_coefficients : kernels_.winds_to_sums)(
+            {plan_.schedule.orders[index], wind_steps_[index].data(), factors.degree.data(), factors.component,
+             sums + spectral_index<T>(first, 0, 0), fields,
+             task.spectral + spectral_index<T>(task.columns.first + first, 0, 0), task.columns.stride, count,
+             has_first});
+      };
+      // At T0, the functions reach a degree that has no coefficient.
+      if (!to_coefficients) std::fill_n(sums + 2 * fields, 2 * fields, T{0});
+      couple(task.sums.pairs_are_gradients ? scaling.gradients : scaling.winds, 0, series.wind_pairs, true);
+      couple(scaling.gradients, 2 * series.wind_pairs, series.northward, false);
+    }
+    if (!to_coefficients) sum();
+  }
+
+  static std::vector<double> paired(const std::vector<double>& factors) {
+    std::vector<double> twice(2 * factors.size() + most_lanes);
+    for (std::size_t i = 0; i < 2 * factors.size(); ++i) twice[i] = factors[i / 2];
+    return twice;
   }
 
   Weights make_weights(const std::vector<double>& by_pair) const {
@@ -137,13 +229,16 @@ class LegendreStage {
 
   TransformPlan plan_;
   const RealKernels<T>& kernels_;
+  Index group_lanes_;
   std::optional<FamilySums<T>> scalar_tables_;
   std::optional<FamilySums<T>> wind_tables_;
   const Latitudes& latitudes_;
   std::vector<double> ones_;
   ByOperation<Weights> weights_;
-  Weights folded_weights_;  ///< Only analysis and its adjoint have folded sums.
-  Weights unit_weights_;    ///< For resampled orders, which have their weights already.
+  Weights folded_weights_;                           ///< Only analysis and its adjoint have folded sums.
+  Weights unit_weights_;                             ///< For resampled orders, which have their weights already.
+  ByOperation<std::vector<double>> paired_factors_;  ///< See GroupJob.
+  std::vector<double> paired_ones_;
   std::vector<std::vector<WindStep>> wind_steps_;
   std::vector<AlignedArray<T>> wind_sums_;
   std::vector<AlignedArray<T>> butterfly_work_;

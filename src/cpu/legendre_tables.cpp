@@ -8,24 +8,6 @@
 namespace tesseral::cpu {
 namespace {
 
-// Eliminating E gives O_(k+1) = (step[2k+2] step[2k+1] x^2 - r - 1) O_k - r O_(k-1), with r = step[2k+2] / step[2k].
-// Each O_k is kept divided by a `size`, chosen so that the last term's factor becomes 1.
-void fill_double_steps(const OrderTable& table) {
-  const Index steps = table.tiles * tile_steps;
-  double previous = 1;
-  double size = 1;
-  for (Index k = 0; k + 1 < steps; ++k) {
-    const double ratio = table.step[2 * k + 2] / table.step[2 * k];
-    const double next = ratio * previous;
-    const double shrink = size / next;
-    table.double_steps[k] = {table.step[2 * k + 2] * table.step[2 * k + 1] * shrink, -(ratio + 1) * shrink, size,
-                             1 / table.step[2 * k]};
-    previous = size;
-    size = next;
-  }
-  table.double_steps[steps - 1] = {0, 0, size, 1 / table.step[2 * (steps - 1)]};
-}
-
 void fill_active(const OrderTable& table, const PolarCutoff& cutoff, Index pairs, Index first_kept) {
   Index first = pairs;
   for (Index tile = 0; tile + 1 < table.tiles; ++tile) {
@@ -36,6 +18,25 @@ void fill_active(const OrderTable& table, const PolarCutoff& cutoff, Index pairs
 }
 
 }  // namespace
+
+// Eliminating E gives O_(k+1) = (step[2k+2] step[2k+1] x^2 - r - 1) O_k - r O_(k-1), with r = step[2k+2] / step[2k].
+// Each O_k is kept divided by a `size`, chosen so that the last term's factor becomes 1.
+std::vector<DoubleStep> double_steps_of(const OrderTable& table) {
+  std::vector<DoubleStep> steps(ceil_div(table.degrees, 2));
+  const double* step = table.step;
+  double previous = 1;
+  double size = 1;
+  for (Index k = 0; k + 1 < std::ssize(steps); ++k, step += 2) {
+    const double ratio = step[2] / step[0];
+    const double next = ratio * previous;
+    const double shrink = size / next;
+    steps[k] = {step[2] * step[1] * shrink, -(ratio + 1) * shrink, size, 1 / step[0]};
+    previous = size;
+    size = next;
+  }
+  steps.back() = {0, 0, size, 1 / step[0]};
+  return steps;
+}
 
 Latitudes::Latitudes(const std::vector<RingPair>& pairs, Index rings, DType dtype)
     : rings(rings), positions(std::ssize(pairs)), argument(round_up(positions, 2 * position_unit)) {
@@ -58,7 +59,6 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
     seeds += positions - kept.first_pair;
   }
   coefficients_ = AlignedArray<double>(2 * tiles * tile_degrees);
-  double_steps_ = AlignedArray<DoubleStep>(tiles * tile_steps);
   active_ = AlignedArray<std::int32_t>(tiles);
   seeds_ = AlignedArray<Seed>(seeds + max_vector_bytes / Index{sizeof(double)});  // They are read by vectors.
   tiles = seeds = 0;
@@ -69,7 +69,6 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
     table.tiles = ceil_div(table.degrees, tile_degrees);
     table.step = coefficients_.data() + 2 * tiles * tile_degrees;
     table.scale = table.step + table.tiles * tile_degrees;
-    table.double_steps = double_steps_.data() + tiles * tile_steps;
     table.active = active_.data() + tiles;
     table.seeds = seeds_.data() + seeds;
     tiles += table.tiles;
@@ -86,7 +85,6 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
     const OrderTable& table = tables_[index];
     const auto size = static_cast<std::size_t>(table.tiles * tile_degrees);
     legendre_recurrence(table.order, {table.step, size}, {table.scale, size});
-    fill_double_steps(table);
     fill_active(table, cutoff, positions, orders[index].first_pair);
     const SeedScratch& own = scratch[thread];
     for (Index position = 0; position < padded; ++position) {
@@ -102,7 +100,7 @@ LegendreTables::LegendreTables(const std::vector<RingPair>& pairs, Index rings, 
 
 Index LegendreTables::bytes() const {
   return latitudes_.argument.bytes() + std::ssize(tables_) * Index{sizeof(OrderTable)} + coefficients_.bytes() +
-         double_steps_.bytes() + active_.bytes() + seeds_.bytes();
+         active_.bytes() + seeds_.bytes();
 }
 
 }  // namespace tesseral::cpu

@@ -37,6 +37,8 @@ struct Latitudes {
 };
 
 /// Ishioka's recurrence skips the E_k. With O_k = size U_k, U_(k+1) = (slope x^2 + offset) U_k - U_(k-1).
+/// Both parities are then summed against the U_k alone, and E_k = (O_k + O_(k-1)) / step[2k] is applied to the
+/// coefficients. Only float64 can take that cancellation.
 struct DoubleStep {
   double slope = 0;
   double offset = 0;
@@ -57,12 +59,14 @@ struct OrderTable {
   Index order = 0;
   Index degrees = 0;
   Index tiles = 0;
-  double* step = nullptr;              ///< [tiles x tile_degrees]
-  double* scale = nullptr;             ///< [tiles x tile_degrees]
-  DoubleStep* double_steps = nullptr;  ///< [tiles x tile_steps]
-  std::int32_t* active = nullptr;      ///< For each tile, the positions on which it is above rounding.
-  Seed* seeds = nullptr;               ///< [positions()]
+  double* step = nullptr;          ///< [tiles x tile_degrees]
+  double* scale = nullptr;         ///< [tiles x tile_degrees]
+  std::int32_t* active = nullptr;  ///< For each tile, the positions on which it is above rounding.
+  Seed* seeds = nullptr;           ///< [positions()]
 };
+
+/// One for each pair of the order's degrees.
+std::vector<DoubleStep> double_steps_of(const OrderTable& table);
 
 /// By position. The sectoral value is even x 2^exponent, and odd is 0.
 struct SeedScratch {
@@ -90,7 +94,6 @@ class LegendreTables {
   Latitudes latitudes_;
   std::vector<OrderTable> tables_;
   AlignedArray<double> coefficients_;
-  AlignedArray<DoubleStep> double_steps_;
   AlignedArray<std::int32_t> active_;
   AlignedArray<Seed> seeds_;
 };

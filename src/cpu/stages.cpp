@@ -35,8 +35,8 @@ class Stages final : public TransformStages {
         eastward_(plan),
         legendre_(plan, kernels),
         max_fields_(chunk_fields(plan.problem)),
-        max_singles_(sizeof(T) == 8 || FamilySums<T>::is_small(plan.problem) ? 4 : 2),
-        max_singles_apart_(sizeof(T) == 8 && !plan.problem.grid.is_reduced() ? kernels.f64.lanes - 1 : 0) {
+        max_singles_(sizeof(T) == 8 || FamilySums<T>::is_small(plan.problem) ? max_single_fields : 3),
+        max_singles_apart_(plan.problem.grid.is_reduced() ? 0 : legendre_.most_singles()) {
     if (plan.schedule.packed) {
       packed_.emplace(plan, kernels);
     } else {
@@ -136,11 +136,10 @@ class Stages final : public TransformStages {
   std::optional<PackedStage<T>> packed_;
   std::optional<CoefficientStage<T>> rectangular_;
   Index max_fields_;
-  /// A vector of float32 fields costs as much as three single ones by the recurrence. All ranks must agree on it, so it
+  /// A vector of float32 fields costs as much as four single ones by the recurrence. All ranks must agree on it, so it
   /// depends on the problem alone.
   Index max_singles_;
-  /// It pays in float64, unless a reduced grid's fields can share the FFTs' vectors. A whole vector is summed as a
-  /// batch, which one field alone would leave nearly empty.
+  /// It pays unless a reduced grid's fields can share the FFTs' vectors.
   Index max_singles_apart_;
   std::optional<ResamplingStage<T, double>> zonal_resampling_;  ///< Order 0 carries the mean, so it takes float64.
   std::optional<ResamplingStage<T, T>> resampling_;

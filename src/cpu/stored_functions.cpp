@@ -39,10 +39,11 @@ StoredSums<T> store_sums(Index outputs, Index terms, Index lanes, const Function
 
 template <class T>
 StoredFunctions<T>::StoredFunctions(const FunctionMatrix& matrix, Index lanes) {
+  if (stored_parities<T> == 1) double_steps = double_steps_of(matrix.table());
   const auto function = [&](Index parity, Index step, Index position) {
     if (step >= matrix.steps(0) || position >= matrix.positions()) return 0.0;
     if (stored_parities<T> == 2) return matrix.function(parity, step)[position];
-    return matrix.function(1, step)[position] / matrix.table().double_steps[step].size;
+    return matrix.function(1, step)[position] / double_steps[step].size;
   };
   to_degrees = store_sums<T>(matrix.steps(0), matrix.positions(), lanes, function);
   to_latitudes =

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cpu/aligned_array.hpp"
+#include "cpu/legendre_tables.hpp"
 
 // A small problem keeps its Legendre functions, so that a single field needs no recurrence. They are stored once for
 // each direction, with the outputs of a sum along the vectors: positions towards the grid, and steps the other way.
@@ -35,6 +35,11 @@ template <class T>
 struct StoredFunctions {
   StoredFunctions(const FunctionMatrix& matrix, Index lanes);
 
+  Index bytes() const {
+    return to_degrees.bytes() + to_latitudes.bytes() + std::ssize(double_steps) * Index{sizeof(DoubleStep)};
+  }
+
+  std::vector<DoubleStep> double_steps;  ///< Only in float64.
   StoredSums<T> to_degrees;
   StoredSums<T> to_latitudes;
 };

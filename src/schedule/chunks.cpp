@@ -28,7 +28,9 @@ void ChunkCutter::start(std::span<const SetSize> sets, Index capacity) {
   single_series_ = singles > 0 ? singles * widest_family(sets.front().per_field) : 0;
   Index batched_left = -singles;
   Index batched_series = sets.empty() ? 0 : batched_left * sets.back().per_field.on_grid();
+  call_series_ = {};
   for (const SetSize& set : sets) {
+    call_series_ = call_series_.plus(set.per_field, set.fields);
     batched_left += set.fields;
     batched_series += set.fields * set.per_field.on_grid();
   }

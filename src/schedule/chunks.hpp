@@ -114,6 +114,7 @@ class ChunkCutter {
   /// Starts on the same call again.
   void rewind() { start(sets_, capacity_); }
   bool is_done() const;
+  const SeriesCounts& call_series() const { return call_series_; }
   /// Cuts the next chunk of each team. A team may get an empty one. `parts` has room for the most summed series.
   void cut(std::span<Chunk> by_team);
 
@@ -145,6 +146,7 @@ class ChunkCutter {
   ChunkPolicy policy_;
   Index capacity_ = 0;
   Index single_series_ = 0;
+  SeriesCounts call_series_;
   std::span<const SetSize> sets_;
   std::vector<Queue> queues_;
   std::vector<Index> sorted_levels_;  ///< The levels of the sets with owners, by set and team.

@@ -138,7 +138,8 @@ class Pipeline::Call {
     if (chunk.empty()) return;
     const bool has_gradients = sets_.front().kind == SetArguments::Kind::gradients;
     const bool allow_tf32 = execution_.allow_tf32 || state_of(pipeline_.group_).options.allow_tf32;
-    stages_.transform_orders({leg.operation, chunk.series, chunk.singles, has_gradients, allow_tf32, leg.is_folded},
+    stages_.transform_orders({leg.operation, chunk.series, chunk.singles, has_gradients, allow_tf32, leg.is_folded,
+                              pipeline_.cutter_.call_series()},
                              at(slot, offsets_.fourier), at(slot, offsets_.spectral[schedule_.team]),
                              execution_.stream);
   }

@@ -168,11 +168,11 @@ RANKS_CASE("a rank's tables and workspace fall as ranks are added, and later cal
 
 RANKS_CASE("the butterfly gives the serial bits, also where its limit leaves some orders direct", "[transform]") {
   for_each_mesh([](const ts::Mesh& mesh) {
-    for (const Index limit : {Index{1} << 20, Index{1} << 30}) {
+    for (const Index limit : {Index{5} << 20, Index{1} << 30}) {
       const ts::TransformOptions options{
           .dtype = DType::f32, .threads = 1, .table_limit = limit, .legendre = ts::LegendreMethod::butterfly};
-      ts::RealSHT sht(mesh, ts::Grid::gauss(480, 16), ts::Spectrum::trapezoidal(479, 7), options);
-      check_serial_bits(sht, {9});
+      ts::RealSHT sht(mesh, ts::Grid::gauss(1200, 12), ts::Spectrum::trapezoidal(1199, 5), options);
+      check_serial_bits(sht, {33});
     }
   });
 }

@@ -76,8 +76,8 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
   const ts::PolarCutoff cutoff(pairs, DType::f64);
   const Index padded = 2 * cpu::position_unit;
   const Index degrees = ts::round_up(degree + 1, cpu::tile_degrees);
-  const cpu::LegendreScratch<double> scratch(cpu::Latitudes(pairs, 2, DType::f64), degrees);
-  const Numbers ones(degrees + padded, 1);
+  const cpu::LegendreScratch<double> scratch(cpu::Latitudes(pairs, 2, DType::f64), degrees, kernels.f64.lanes);
+  const Numbers ones(2 * degrees + padded, 1);
   const Numbers cosines(padded, static_cast<double>(pairs[0].cos));
   Numbers spectral(2 * degrees + 16);
   double sum = 0;
@@ -108,7 +108,15 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
                                       scratch,
                                       order,
                                       spectral.data()};
-      (singles ? kernels.f64.singles_to_latitudes : kernels.f64.batch_to_latitudes)(job);
+      if (singles) {
+        const cpu::LaneSum<double> lane{&tables[i],     order.rows, order.runs,     ones.data(),
+                                        cosines.data(), 1,          fourier.data(), spectral.data()};
+        const cpu::OrderGroup group({&lane.table, 1}, kernels.f64.lanes, kernels.strip_positions);
+        kernels.f64.group_to_latitudes(
+            {tables.latitudes(), group, {&lane, 1}, ones.data(), 1, 1, scratch, scratch.group});
+      } else {
+        kernels.f64.batch_to_latitudes(job);
+      }
       sum += (m == 0 ? 1 : 2) * fourier[0] * fourier[0];
     }
   }

@@ -18,29 +18,6 @@ HWY_INLINE CoefficientLine<T> line_at(const Spectra<T>& array, Along along, Inde
   return {array.real_part(field, row, column), step_along(array.strides, along), array.strides.imaginary};
 }
 
-/// The first `count` numbers as doubles, and zeros after them.
-template <class T>
-HWY_INLINE Vector<double> load_widened(const T* from, Index count) {
-  const hn::Rebind<T, Tag<double>> tag;
-  hn::Vec<decltype(tag)> narrow;
-  if (HWY_LIKELY(count >= double_lanes)) {
-    narrow = hn::LoadU(tag, from);
-  } else {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    T part[double_lanes] = {};
-    std::copy_n(from, std::max<Index>(0, count), part);
-    narrow = hn::LoadU(tag, part);
-#else
-    narrow = hn::MaskedLoad(hn::FirstN(tag, std::max<Index>(0, count)), tag, from);
-#endif
-  }
-  if constexpr (std::is_same_v<T, double>) {
-    return narrow;
-  } else {
-    return hn::PromoteTo(Tag<double>(), narrow);
-  }
-}
-
 enum class Spacing { pairs, planes, any };
 
 template <class T>

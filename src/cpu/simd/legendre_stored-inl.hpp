@@ -59,11 +59,11 @@ template <class T>
 void stored_to_degrees(const OrderJob<T>& job, const StoredFunctions<T>& stored) {
   HWY_ALIGN T terms[4 * stored_plane];
   HWY_ALIGN T sums[4 * stored_plane];
-  const SingleRings<T, T> rings(job, stored_plane);
+  const SingleRings<T> rings(job, stored_plane);
   for (Index field = 0; field < job.fields; ++field) {
     rings.fold(field, terms);
     sum_strips<true>(stored.to_degrees, terms, sums);
-    store_single_degrees(job, field, sums);
+    store_single_degrees(job, stored, field, sums);
   }
 }
 
@@ -71,9 +71,9 @@ template <class T>
 void stored_to_latitudes(const OrderJob<T>& job, const StoredFunctions<T>& stored) {
   HWY_ALIGN T terms[4 * stored_plane];
   HWY_ALIGN T sums[4 * stored_plane];
-  const SingleRings<T, T> rings(job, stored_plane);
+  const SingleRings<T> rings(job, stored_plane);
   for (Index field = 0; field < job.fields; ++field) {
-    load_single_degrees(job, field, terms);
+    load_single_degrees(job, stored, field, terms);
     sum_strips<false>(stored.to_latitudes, terms, sums);
     rings.unfold(field, sums);
   }

@@ -12,6 +12,10 @@ HWY_INLINE void move_packed_series(const PackedStrip<T>& strip, Index series, Ra
   const Index twin = spectral_index<T>(array.twin - series, 0, fields);
   if (!Reads && array.data == nullptr) return;
   T* inside = strip.spectral + 2 * entries.begin * fields + spectral_index<T>(series, 0, fields);
+  if (fields == 1 && array.data != nullptr && array.is_dense() && !array.accumulates) {
+    T* const outside = array.real_part<T>(0, entries.begin);
+    return void(std::copy_n(Reads ? outside : inside, 2 * entries.size(), Reads ? inside : outside));
+  }
   for (Index entry = entries.begin; entry < entries.end; ++entry, inside += 2 * fields) {
     if constexpr (Reads) {
       inside[0] = array.data != nullptr ? array.real_part<T>(0, entry)[0] : 0;

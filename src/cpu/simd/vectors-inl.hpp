@@ -92,6 +92,29 @@ HWY_INLINE void store_first(hn::Vec<D> value, D tag, hn::TFromD<D>* to, Index co
 #endif
 }
 
+/// The first `count` numbers as doubles, and zeros after them.
+template <class T>
+HWY_INLINE Vector<double> load_widened(const T* from, Index count) {
+  const hn::Rebind<T, Tag<double>> tag;
+  hn::Vec<decltype(tag)> narrow;
+  if (HWY_LIKELY(count >= lanes<double>)) {
+    narrow = hn::LoadU(tag, from);
+  } else {
+#if HWY_MEM_OPS_MIGHT_FAULT
+    T part[lanes<double>] = {};
+    std::copy_n(from, std::max<Index>(0, count), part);
+    narrow = hn::LoadU(tag, part);
+#else
+    narrow = hn::MaskedLoad(hn::FirstN(tag, std::max<Index>(0, count)), tag, from);
+#endif
+  }
+  if constexpr (std::is_same_v<T, double>) {
+    return narrow;
+  } else {
+    return hn::PromoteTo(Tag<double>(), narrow);
+  }
+}
+
 /// Transposes a square of lanes.
 template <class T>
 HWY_INLINE void transpose(Vector<T> (&rows)[lanes<T>]) {
