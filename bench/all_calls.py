@@ -1,4 +1,4 @@
-"""Times the calls that surround a transform on one core, each beside its peer or its floor, and prints the worst first.
+"""Times the public calls on one core, each beside its peer or its floor, and prints the worst first.
 
 The sizes are drawn from a seed, so that they are not those that anything was tuned on.
 """
@@ -6,13 +6,14 @@ The sizes are drawn from a seed, so that they are not those that anything was tu
 import argparse
 import os
 import random
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from cases import processor, time_calls
+from cases import DIRECTIONS, Case, Contestant, processor, time_calls
 from compare import use_one_thread
 from program import BUILD
 
@@ -24,17 +25,25 @@ import torch  # noqa: E402
 
 import tesseral as ts  # noqa: E402
 import tesseral.torch as tt  # noqa: E402
+from peers import shtns_peer, tesseral_c  # noqa: E402
 
 Call = Callable[[], object]
 DTYPES = ("float32", "float64")
 
 
 @dataclass(frozen=True)
+class SelfTimed:
+    """A call that finds its own best milliseconds."""
+
+    measure: Callable[[], float]
+
+
+@dataclass(frozen=True)
 class Race:
     title: str
-    call: Call
+    call: Call | SelfTimed
     yardstick: str
-    other: Call
+    other: Call | SelfTimed
 
 
 @dataclass(frozen=True)
@@ -81,8 +90,8 @@ def level_last(spectra: Any) -> Any:
     return np.ascontiguousarray(np.moveaxis(spectra.view(spectra.real.dtype), 0, -1))
 
 
-def transform_of(truncation: int, dtype: str, **options: Any) -> ts.RealSHT:
-    return ts.RealSHT(ts.Grid.gauss(truncation + 1, 2 * truncation + 2), truncation, dtype=dtype, **options)
+def transform_of(truncation: int, dtype: str, kind: Any = ts.RealSHT, **options: Any) -> Any:
+    return kind(ts.Grid.gauss(truncation + 1, 2 * truncation + 2), truncation, dtype=dtype, **options)
 
 
 def spectral_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
@@ -99,8 +108,11 @@ def spectral_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
         operators, target = ts.SpectralOperators(sht), ts.SpectralOperators(cut)
         a, b, out, small = (arrange(noise(one.make_coefficients(sizes.fields))) for one in (sht, sht, sht, cut))
         triangle = a.nbytes // (2 if layout == "rectangular" else 1)
+        by_degree = np.ones(sizes.truncation + 1)
         calls = {
             "laplacian": (partial(operators.laplacian, a, out=out), a.nbytes),
+            "scale_by_degree": (partial(operators.scale_by_degree, by_degree, a, out=out), a.nbytes),
+            "weighted_norm": (partial(operators.weighted_norm, by_degree, a), triangle),
             "change_truncation": (partial(operators.change_truncation, a, target, out=small), small.nbytes),
             "power_spectrum": (partial(operators.power_spectrum, a), triangle),
             "cross_spectrum": (partial(operators.cross_spectrum, a, b), 2 * triangle),
@@ -143,6 +155,81 @@ def order_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
     )
 
 
+def best_of(contestants: list[Contestant], direction: str) -> SelfTimed:
+    return SelfTimed(lambda: min(min(one.measure(4)[direction]) for one in contestants))
+
+
+def peer_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
+    """SHTns wants even rings of a smooth length, and has only float64."""
+    rings = -(-(sizes.truncation + 1) // 16) * 16
+    for fields in (1, sizes.fields):
+        case = Case("", fields, "gauss", rings, 2 * rings, sizes.truncation, sizes.truncation)
+        ours, theirs = [tesseral_c.contestant(case, dtype.replace("loat", ""))], shtns_peer.contestants(case)
+        for direction in DIRECTIONS:
+            title = f"{direction} from C" + (", of one field" if fields == 1 else "")
+            yield Race(title, best_of(ours, direction), "SHTns", best_of(theirs, direction))
+
+
+def interface_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
+    rings = sizes.truncation + 1
+    case = Case("", sizes.fields, "gauss", rings, 2 * rings, sizes.truncation, sizes.truncation)
+    from_c = [tesseral_c.contestant(case, dtype.replace("loat", ""))]
+    sht = transform_of(sizes.truncation, dtype)
+    x, a = noise(sht.make_grid(sizes.fields)), noise(sht.make_coefficients(sizes.fields))
+    modules = (kind(rings, 2 * rings, rings, rings, "legendre-gauss") for kind in (tt.RealSHT, tt.InverseRealSHT))
+    for direction, source, module in zip(DIRECTIONS, (x, a), modules):
+        for name, call in {
+            "NumPy": partial(getattr(sht, direction), source),
+            "PyTorch": partial(module, torch.from_numpy(source)),
+        }.items():
+            yield Race(f"{direction} from {name}, into a new array", call, "C", best_of(from_c, direction))
+    if dtype != "float64":
+        return
+
+    def from_fortran(name: str) -> float:
+        command = [str(BUILD / "bench/fortran_calls"), str(sizes.truncation), str(sizes.fields)]
+        words = subprocess.check_output(command, text=True).split()
+        return float(words[words.index(name) + 1])
+
+    operators = ts.SpectralOperators(sht)
+    yardsticks: dict[str, tuple[str, Call | SelfTimed]] = {
+        **{direction: ("C", best_of(from_c, direction)) for direction in DIRECTIONS},
+        "laplacian": ("NumPy", partial(operators.laplacian, a, out=a.copy())),
+        "power_spectrum": ("NumPy", partial(operators.power_spectrum, a)),
+    }
+    for name, yardstick in yardsticks.items():
+        yield Race(f"{name} from Fortran", SelfTimed(partial(from_fortran, name)), *yardstick)
+
+
+def other_transform_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
+    """Each stands beside the analysis or the synthesis of as many scalar fields as it has grid arrays."""
+    sht, winds, model = (
+        transform_of(sizes.truncation, dtype, kind) for kind in (ts.RealSHT, ts.VectorSHT, ts.ModelSHT)
+    )
+    x, a = noise(sht.make_grid(2, sizes.fields)), noise(sht.make_coefficients(2, sizes.fields))
+    y, b = x.copy(), a.copy()
+    to_spectra = {
+        "adjoint_synthesis": partial(sht.adjoint_synthesis, x, out=b),
+        "analysis of winds": partial(winds.analysis, *x, out=tuple(b)),
+        "adjoint_synthesis of winds": partial(winds.adjoint_synthesis, *x, out=tuple(b)),
+        "adjoint_horizontal_gradient": partial(winds.adjoint_horizontal_gradient, *x, out=b[0]),
+        "analysis of a step": partial(model.analysis, [ts.Winds(*b, *x)]),
+    }
+    to_grid = {
+        "adjoint_analysis": partial(sht.adjoint_analysis, a, out=y),
+        "synthesis of winds": partial(winds.synthesis, *a, out=tuple(y)),
+        "adjoint_analysis of winds": partial(winds.adjoint_analysis, *a, out=tuple(y)),
+        "horizontal_gradient": partial(winds.horizontal_gradient, a[0], out=tuple(y)),
+        "synthesis of a step": partial(model.synthesis, [ts.Scalars(a[0], *y)]),
+    }
+    for calls, plain in ((to_spectra, partial(sht.analysis, x, out=b)), (to_grid, partial(sht.synthesis, a, out=y))):
+        for name, call in calls.items():
+            yield Race(name, call, "scalars", plain)
+    moves = {name: getattr(sht.grid_layout, name) for name in ("scatter", "gather")}
+    for name, move in {**moves, "all_reduce": partial(ts.collectives.all_reduce, ts.Group())}.items():
+        yield Race(f"{name} of grids", partial(move, x, out=y), "a copy", copy_of(x.nbytes))
+
+
 def there_and_back(forward: Callable[[torch.Tensor], torch.Tensor], x: torch.Tensor, *parameters: torch.Tensor) -> Call:
     gradient = torch.ones_like(forward(x))
     return lambda: torch.autograd.grad(forward(x), [x, *parameters], gradient)
@@ -167,17 +254,27 @@ def torch_races(sizes: Sizes, dtype_name: str) -> Iterator[Race]:
         there_and_back(partial(lambda loss, given: loss(given, targets).mean(), loss), logits)
         for loss in (head.cross_entropy, torch.nn.functional.cross_entropy)
     )
+    yield Race(
+        "argmax, {} x {}".format(*logits.shape), partial(head.argmax, logits), "PyTorch", partial(logits.argmax, -1)
+    )
     yield Race("cross_entropy, {} x {}, and back".format(*logits.shape), next(losses), "PyTorch", next(losses))
 
 
 def timed(race: Race, rounds: int) -> tuple[float, float]:
     """The best milliseconds of each, over interleaved rounds."""
-    samples = [[min(time_calls(call, 2)) for call in (race.call, race.other)] for _ in range(rounds)]
+
+    def best(call: Call | SelfTimed) -> float:
+        return call.measure() if isinstance(call, SelfTimed) else min(time_calls(call, 2))
+
+    samples = [[best(call) for call in (race.call, race.other)] for _ in range(rounds)]
     return min(ours for ours, _ in samples), min(other for _, other in samples)
 
 
 def main() -> None:
     parts = {
+        "peer": (peer_races, DTYPES),
+        "interfaces": (interface_races, DTYPES),
+        "transforms": (other_transform_races, DTYPES),
         "operators": (spectral_races, DTYPES),
         "orders": (order_races, DTYPES),
         "layers": (torch_races, ("float32", "bfloat16")),

@@ -2,6 +2,10 @@ scaling_model = executable('scaling_model', 'scaling_model.cpp', dependencies: [
 collectives_bench = executable('collectives', 'collectives.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 collective_model = executable('collective_model', 'collective_model.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 
+if has_fortran
+  executable('fortran_calls', 'fortran_calls.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)
+endif
+
 if has_cuda
   executable('gpu_transform', 'gpu_transform.cpp', '../cli/arrays.cpp', include_directories: '../cli', dependencies: [tesseral_dep, json, cuda_runtime], override_options: cli_text_options)
 endif

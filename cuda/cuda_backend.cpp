@@ -105,7 +105,9 @@ class CudaBackend final : public Backend, private DeviceLinks {
     cuda::scale(target, factor, stream);
   }
 
-  bool multiplies_narrow_floats() const override { return true; }
+  NarrowProducts narrow_products(const ConstView& /*c*/, DType /*dtype*/) const override {
+    return NarrowProducts::any_result;
+  }
 
   void prepare_layers() override {
     const DeviceScope scope(device_);

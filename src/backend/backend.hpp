@@ -57,6 +57,12 @@ struct GemmOptions {
   bool allow_tf32 = false;
 };
 
+enum class NarrowProducts {
+  none,         ///< It takes only f32.
+  wide_result,  ///< It takes narrow factors, and gives f32.
+  any_result,   ///< It can round the result too.
+};
+
 /// What the pipelines need from a device. Views have been checked and lie on that device. Work is ordered on `stream`.
 class Backend {
  public:
@@ -88,8 +94,8 @@ class Backend {
   virtual void sum_rows(const ConstView& rows, Index first, const View& total, Stream stream) = 0;
   virtual void scale(const View& target, Index factor, Stream stream) = 0;
 
-  /// Whether gemm() takes narrow floats.
-  virtual bool multiplies_narrow_floats() const { return false; }
+  /// What gemm() does with narrow floats, for a result that lies like `c`.
+  virtual NarrowProducts narrow_products(const ConstView& c, DType dtype) const = 0;
   /// Allocates what the next four need.
   virtual void prepare_layers() {}
   /// c = or += a b. All three have a matrix_form(), and sides from 1 to 2^30. The sums are in the accumulation type of

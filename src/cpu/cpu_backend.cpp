@@ -32,7 +32,7 @@ class CpuBackend final : public Backend {
     cpu::copy(threads_, kernels_, source, target);
   }
   void convert(const ConstView& source, const View& target, Stream /*stream*/) override {
-    cpu::convert(threads_, source, target);
+    cpu::convert(threads_, kernels_, source, target);
   }
   void zero(const View& target, Stream /*stream*/) override { cpu::zero(threads_, target); }
   void add(const ConstView& source, const View& target, Stream /*stream*/) override {
@@ -43,6 +43,9 @@ class CpuBackend final : public Backend {
   }
   void scale(const View& target, Index factor, Stream /*stream*/) override { cpu::scale(threads_, target, factor); }
 
+  NarrowProducts narrow_products(const ConstView& c, DType dtype) const override {
+    return gemm_.takes_narrow(c, dtype) ? NarrowProducts::wide_result : NarrowProducts::none;
+  }
   void prepare_layers() override { gemm_.prepare(); }
 
   void gemm(const ConstView& a, const ConstView& b, const View& c, const GemmOptions& options,

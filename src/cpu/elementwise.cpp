@@ -120,12 +120,19 @@ void copy(int threads, const Kernels& kernels, const ConstView& source, const Vi
   });
 }
 
-void convert(int threads, const ConstView& source, const View& target) {
+void convert(int threads, const Kernels& kernels, const ConstView& source, const View& target) {
   const bool widens = target.dtype() == DType::f32;
-  const auto take = [](const auto&, float value) { return value; };
   with_one_of<Float16, BFloat16>(widens ? source.dtype() : target.dtype(), [&]<class T>(T) {
-    if (widens) return update_elements<float, T>(threads, source, target, take);
-    update_elements<T, float>(threads, source, target, take);
+    const auto run = [&]<class From, class To>(void (*move_row)(const From*, Index, To*)) {
+      for_each_row<2>(threads, {&target, &source}, [&](const Row<2> row) {
+        const From* from = static_cast<const From*>(source.data()) + row.offset[1];
+        To* to = static_cast<To*>(target.data()) + row.offset[0];
+        if (row.stride[0] == 1 && row.stride[1] == 1) return move_row(from, row.count, to);
+        for (Index i = 0; i < row.count; ++i) to[i * row.stride[0]] = static_cast<To>(from[i * row.stride[1]]);
+      });
+    };
+    if (widens) return run(kernels.of_layers<T>().widen);
+    run(kernels.of_layers<T>().narrow);
   });
 }
 

@@ -8,7 +8,7 @@
 namespace tesseral::cpu {
 
 void copy(int threads, const Kernels& kernels, const ConstView& source, const View& target);
-void convert(int threads, const ConstView& source, const View& target);
+void convert(int threads, const Kernels& kernels, const ConstView& source, const View& target);
 void zero(int threads, const View& target);
 void add(int threads, const ConstView& source, const View& target);
 void sum_rows(int threads, const ConstView& rows, Index first, const View& total);

@@ -145,14 +145,15 @@ class FamilySums {
   void group_orders() {
     const Index lanes = kernels_.f64.lanes;
     std::vector<const OrderTable*> tables;
+    std::vector<DoubleStep> steps;
     for_each_batch(stores_singles_ ? 0 : std::ssize(orders_), lanes, [&](Range indices) {
       tables.clear();
       for (Index index = indices.begin; index < indices.end; ++index) tables.push_back(&tables_[index]);
-      groups_.emplace_back(tables, lanes, kernels_.strip_positions);
+      groups_.emplace_back(tables, lanes, kernels_.strip_positions, steps);
     });
     if (orders_.empty() || !sums_in_float64(0)) return;
     tables.assign(lanes, &tables_[0]);
-    zonal_group_.emplace(tables, lanes, kernels_.strip_positions);
+    zonal_group_.emplace(tables, lanes, kernels_.strip_positions, steps);
   }
 
   /// Of all ranks' orders.
@@ -176,6 +177,8 @@ class FamilySums {
     constexpr Index fewest_degrees = 64;
     const Problem& problem = plan.problem;
     Index room = problem.families.scalar && problem.families.wind ? plan.table_limit / 2 : plan.table_limit;
+    // A thread's work space, which has up to four rows for each degree.
+    room -= 4 * max_chunk_fields * 4 * problem.spectrum.truncation() * Index{sizeof(T)};
     for (Index m = 0; m < problem.orders(); ++m) {
       const Index degrees = problem.spectrum.truncation() + 1 - m;
       room -= estimate_butterfly_bytes<T>(std::ssize(problem.pairs) - problem.first_pair[m], degrees);

@@ -2,13 +2,11 @@
 
 #include <cblas.h>
 
-#include <limits>
-
 #include "backend/matrix_form.hpp"
 #include "base/boxes.hpp"
 #include "base/process.hpp"
 #include "cpu/aligned_array.hpp"
-#include "cpu/rows.hpp"
+#include "cpu/parallel.hpp"
 #include "tesseral/detail/dispatch.hpp"
 
 namespace tesseral::cpu {
@@ -19,33 +17,34 @@ namespace {
 constexpr bool blas_has_threads = false;
 auto gemm_of(float /*type*/) { return std::pair(&scipy_cblas_sgemm, &scipy_cblas_cgemm); }
 auto gemm_of(double /*type*/) { return std::pair(&scipy_cblas_dgemm, &scipy_cblas_zgemm); }
-auto gemv_of(float /*type*/) { return &scipy_cblas_sgemv; }
-auto gemv_of(double /*type*/) { return &scipy_cblas_dgemv; }
 #else
 constexpr bool blas_has_threads = true;
 auto gemm_of(float /*type*/) { return std::pair(&cblas_sgemm, &cblas_cgemm); }
 auto gemm_of(double /*type*/) { return std::pair(&cblas_dgemm, &cblas_zgemm); }
-auto gemv_of(float /*type*/) { return &cblas_sgemv; }
-auto gemv_of(double /*type*/) { return &cblas_dgemv; }
 #endif
 
 /// OpenBLAS has buffers for so many.
 constexpr int most_blas_callers = 64;
 
-/// c = or += a b for one real row of a, if BLAS can step along it and along c. GEMM would first copy all of b.
-bool multiply_row(const ConstView& a, const ConstView& b, const View& c, bool accumulate) {
-  const auto is_step = [](Index stride) { return stride > 0 && stride <= std::numeric_limits<int>::max(); };
-  if (c.shape()[0] != 1 || real_of(c.dtype()) != c.dtype() || !is_step(a.strides()[1]) || !is_step(c.strides()[1]))
-    return false;
-  const MatrixForm form = matrix_form(b).value();
-  with_precision(c.dtype(), [&]<class T>(T type) {
-    // Some versions of OpenBLAS clear c by a product with 0, which would keep a NaN.
-    if (!accumulate) zero_row(c.data<T>(), c.strides()[1], c.shape()[1]);
-    gemv_of(type)(form.row_major ? CblasRowMajor : CblasColMajor, CblasTrans, static_cast<int>(b.shape()[0]),
-                  static_cast<int>(b.shape()[1]), 1, b.data<T>(), form.leading, a.data<T>(),
-                  static_cast<int>(a.strides()[1]), 1, c.data<T>(), static_cast<int>(c.strides()[1]));
-  });
-  return true;
+/// The kernels write rows, so they take such a result as its transpose.
+bool is_by_columns(const ConstView& c) {
+  return c.shape()[1] > 1 ? c.strides()[1] != 1 : c.shape()[0] > 1 && c.strides()[0] == 1;
+}
+
+/// Whether a real result has few rows that are contiguous, or few such columns. Its parts are then thin too.
+bool is_thin(const ConstView& c) {
+  const bool has_few =
+      is_by_columns(c) ? c.strides()[0] == 1 && c.shape()[1] <= max_thin_rows : c.shape()[0] <= max_thin_rows;
+  return has_few && real_of(c.dtype()) == c.dtype();
+}
+
+/// A side of one entry has a stride of 1 here, unless the other has.
+std::array<Index, 2> strides_of(const ConstView& matrix) {
+  std::array strides{matrix.strides()[0], matrix.strides()[1]};
+  for (const int dim : {0, 1}) {
+    if (matrix.shape()[dim] == 1) strides[dim] = strides[1 - dim] == 1 && matrix.shape()[1 - dim] > 1 ? 0 : 1;
+  }
+  return strides;
 }
 
 }  // namespace
@@ -54,8 +53,11 @@ void Gemm::prepare() {
   if (!work_) work_ = allocate_host(threads_ * product_work_bytes);
 }
 
+bool Gemm::takes_narrow(const ConstView& c, DType dtype) const {
+  return is_thin(c) || (dtype == DType::bf16 && kernels_.can_multiply_pairs());
+}
+
 void Gemm::call_blas(const Factor& a, const Factor& b, const View& c, bool accumulate) {
-  if (multiply_row(a.matrix, b.matrix, c, accumulate)) return;
   const MatrixForm result = matrix_form(c).value();
   const auto form_of = [&](const Factor& factor) {
     const MatrixForm form = matrix_form(factor.is_conjugate ? factor.matrix.transposed(0, 1) : factor.matrix).value();
@@ -79,17 +81,24 @@ void Gemm::call_blas(const Factor& a, const Factor& b, const View& c, bool accum
 }
 
 void Gemm::call_kernel(const Factor& a, const Factor& b, const View& c, bool accumulate, int thread) const {
-  if (c.shape()[1] > 1 && c.strides()[1] != 1)
-    return call_kernel({b.matrix.transposed(0, 1)}, {a.matrix.transposed(0, 1)}, c.transposed(0, 1), accumulate,
-                       thread);
-  with_precision(real_of(c.dtype()), [&]<class T>(T) {
-    const auto strides = [](const ConstView& view) { return std::array{view.strides()[0], view.strides()[1]}; };
-    const RealKernels<T>& kernels = kernels_.of<T>();
-    (c.dtype() == dtype_of<T>() ? kernels.multiply : kernels.multiply_complex)(
-        {c.shape()[0], c.shape()[1], a.matrix.shape()[1], static_cast<const T*>(a.matrix.data()), strides(a.matrix),
-         static_cast<const T*>(b.matrix.data()), strides(b.matrix), static_cast<T*>(c.data()), c.strides()[0],
-         accumulate, a.is_conjugate, b.is_conjugate},
-        reinterpret_cast<T*>(work_.get() + thread * product_work_bytes));
+  if (is_by_columns(c))
+    return call_kernel({b.matrix.transposed(0, 1), b.is_conjugate}, {a.matrix.transposed(0, 1), a.is_conjugate},
+                       c.transposed(0, 1), accumulate, thread);
+  with_float_type(real_of(a.matrix.dtype()), [&]<class T>(T) {
+    const ProductJob<T> job{c.shape()[0],         c.shape()[1],
+                            a.matrix.shape()[1],  static_cast<const T*>(a.matrix.data()),
+                            strides_of(a.matrix), static_cast<const T*>(b.matrix.data()),
+                            strides_of(b.matrix), static_cast<Accumulation<T>*>(c.data()),
+                            c.strides()[0],       accumulate,
+                            a.is_conjugate,       b.is_conjugate};
+    auto* const work = reinterpret_cast<Accumulation<T>*>(work_.get() + thread * product_work_bytes);
+    if (is_thin(c)) return kernels_.of_layers<T>().multiply_thin(job, work);
+    if constexpr (std::is_same_v<T, BFloat16>) {
+      kernels_.multiply_pairs(job, work);
+    } else if constexpr (!std::is_same_v<T, Float16>) {
+      const RealKernels<T>& kernels = kernels_.of<T>();
+      (c.dtype() == dtype_of<T>() ? kernels.multiply : kernels.multiply_complex)(job, work);
+    }
   });
 }
 
@@ -124,7 +133,7 @@ void Gemm::run(std::span<const BatchedProduct> products) const {
 }
 
 void Gemm::run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const {
-  const bool uses_blas = !may_refuse_mappings();
+  const bool uses_blas = a.dtype() == c.dtype() && !is_thin(c) && !may_refuse_mappings();
   if (uses_blas && blas_has_threads) return call_blas({a}, {b}, c, accumulate);
   // A thread should get a million multiply-adds.
   const Index height = c.shape()[0];

@@ -5,13 +5,16 @@
 
 namespace tesseral::cpu {
 
-/// The CPU's matrix products. It calls BLAS, unless the system may refuse the buffers that BLAS maps for itself.
+/// The CPU's matrix products. It calls BLAS, except on narrow floats, on few rows, and where the system may refuse the
+/// buffers that BLAS maps for itself.
 class Gemm {
  public:
   Gemm(int threads, const Kernels& kernels) : threads_(threads), kernels_(kernels) {}
 
   /// Allocates all that run() needs.
   void prepare();
+  /// Whether run() takes factors of this narrow dtype, for a result that lies like `c`, or a part of one.
+  bool takes_narrow(const ConstView& c, DType dtype) const;
   void run(const ConstView& a, const ConstView& b, const View& c, bool accumulate) const;
   /// Each thread takes whole products, as long as there are enough.
   void run(std::span<const BatchedProduct> products) const;

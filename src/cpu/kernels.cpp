@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <numbers>
 #include <vector>
 
 #include "math/fixed_point.hpp"
@@ -40,6 +41,9 @@
 #include "cpu/simd/resample-inl.hpp"
 #include "cpu/simd/transpose-inl.hpp"
 #include "cpu/simd/product-inl.hpp"
+#include "cpu/simd/narrow-inl.hpp"
+#include "cpu/simd/thin_product-inl.hpp"
+#include "cpu/simd/pair_product-inl.hpp"
 #include "cpu/simd/degree_sums-inl.hpp"
 #include "cpu/simd/logits-inl.hpp"
 // clang-format on
@@ -82,7 +86,8 @@ constexpr RealKernels<T> real_kernels{
 };
 
 template <class T>
-constexpr LogitKernels<T> logit_kernels{summarize_logit_row<T>, find_logit_gradients<T>};
+constexpr LayerKernels<T> layer_kernels{widen_row<T>, narrow_row<T>, multiply_thin<T>, summarize_logit_row<T>,
+                                        find_logit_gradients<T>};
 
 constexpr Kernels kernels{
     real_kernels<float>,
@@ -93,7 +98,9 @@ constexpr Kernels kernels{
     pivoted_qr,
     finish_streaming,
     stream_layers,
-    {logit_kernels<Float16>, logit_kernels<BFloat16>, logit_kernels<float>, logit_kernels<double>}};
+    {layer_kernels<Float16>, layer_kernels<BFloat16>, layer_kernels<float>, layer_kernels<double>},
+    can_multiply_pairs,
+    multiply_pairs};
 
 }  // namespace tesseral::cpu::HWY_NAMESPACE
 

@@ -17,7 +17,7 @@
 #include "cpu/stored_functions.hpp"
 #include "math/winds.hpp"
 #include "schedule/schedule.hpp"
-#include "tesseral/narrow_floats.hpp"
+#include "tesseral/detail/dispatch.hpp"
 
 // The vectorized kernels, compiled once for each instruction set. They neither allocate nor throw.
 
@@ -163,7 +163,7 @@ struct GroupJob {
   const Latitudes& latitudes;
   const OrderGroup& group;
   std::span<const LaneSum<T>> lanes;
-  const double* paired_factors;  ///< Each degree's factor twice, and then a spare vector.
+  const double* degree_factors;
   Index fourier_stride;
   Index spectral_stride;
   const LegendreScratch<T>& scratch;
@@ -250,7 +250,7 @@ struct ProductJob {
   std::array<Index, 2> a_strides;
   const T* b;
   std::array<Index, 2> b_strides;
-  T* c;
+  Accumulation<T>* c;
   Index c_stride;
   bool accumulates;
   /// Of complex matrices, whether a factor stands for its conjugate.
@@ -285,6 +285,8 @@ struct RowLayers {
 };
 
 inline constexpr Index product_work_bytes = Index{512} << 10;
+/// The most rows of a product that does not pack its b.
+inline constexpr Index max_thin_rows = 18;
 
 template <class T>
 struct RealKernels {
@@ -341,8 +343,13 @@ struct LogitRow {
   Index tokens;
 };
 
+/// The layers' kernels, which also take narrow floats.
 template <class T>
-struct LogitKernels {
+struct LayerKernels {
+  void (*widen)(const T* from, Index count, Accumulation<T>* to);
+  void (*narrow)(const Accumulation<T>* from, Index count, T* to);
+  /// Up to max_thin_rows. One of b's strides is 1.
+  void (*multiply_thin)(const ProductJob<T>& job, Accumulation<T>* work);
   /// All but the target's logit.
   LogitSummary (*summarize)(const LogitRow<T>& row);
   void (*find_gradients)(const LogitRow<T>& row, const LogitTerms& terms, T* gradients, Index stride);
@@ -362,8 +369,15 @@ struct Kernels {
   void (*finish_streaming)();
   /// Copies past the caches, and finishes that. The target's rows start on multiples of 16 bytes.
   void (*stream_layers)(const RowLayers& job);
-  std::tuple<LogitKernels<Float16>, LogitKernels<BFloat16>, LogitKernels<float>, LogitKernels<double>> logits;
+  std::tuple<LayerKernels<Float16>, LayerKernels<BFloat16>, LayerKernels<float>, LayerKernels<double>> layers;
+  bool (*can_multiply_pairs)();
+  /// One stride of a, and one of b, is 1.
+  void (*multiply_pairs)(const ProductJob<BFloat16>& job, float* work);
 
+  template <class T>
+  const LayerKernels<T>& of_layers() const {
+    return std::get<LayerKernels<T>>(layers);
+  }
   template <class T>
   const RealKernels<T>& of() const {
     if constexpr (std::is_same_v<T, float>) {

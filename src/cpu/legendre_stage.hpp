@@ -22,9 +22,7 @@ class LegendreStage {
         latitudes_(any_tables().latitudes()),
         ones_(std::max(plan.problem.top_degree(Family::wind) + 1, plan.problem.ring_count()), 1),
         weights_(plan.scalings.map([&](const Scaling& scaling) { return make_weights(scaling.pair); })),
-        unit_weights_(make_weights(ones_)),
-        paired_factors_(plan.scalings.map([&](const Scaling& scaling) { return paired(scaling.degree); })),
-        paired_ones_(paired(ones_)) {
+        unit_weights_(make_weights(ones_)) {
     if (plan.problem.step_sizes.size() > 1) folded_weights_ = make_weights(plan.scalings.analysis.folded_pair);
     const Index degrees = round_up(plan.problem.top_degree(Family::wind) + 1, tile_degrees);
     for (int thread = 0; thread < plan.threads; ++thread) {
@@ -42,7 +40,6 @@ class LegendreStage {
     constexpr Index weight_arrays = 10;
     Index total = weight_arrays * unit_weights_.even.bytes() +
                   plan_.threads * (scratch_.front().bytes() + butterfly_work_.front().bytes());
-    total += 5 * std::ssize(paired_ones_) * Index{sizeof(double)};
     for (const std::vector<WindStep>& steps : wind_steps_)
       total += static_cast<Index>(steps.capacity() * sizeof(WindStep));
     if (scalar_tables_) total += scalar_tables_->bytes();
@@ -122,6 +119,10 @@ class LegendreStage {
             .spectral = task.is_of_winds() ? wind_sums_of(task, place) : task.spectral};
   }
 
+  const double* degree_factors_of(const Task& task) const {
+    return (task.is_of_winds() ? ones_ : plan_.scalings[task.sums.operation].degree).data();
+  }
+
   static LaneSum<T> moved_by(LaneSum<T> lane, Index fields) {
     lane.fourier += fields;
     lane.spectral += spectral_index<T>(fields, 0, 0);
@@ -131,8 +132,8 @@ class LegendreStage {
   void sum_lanes(const Task& task, const OrderGroup& group, std::span<const LaneSum<T>> lanes) const {
     const LegendreScratch<T>& scratch = scratch_[task.thread];
     (task.direction() == Direction::to_coefficients ? kernels_.group_to_degrees : kernels_.group_to_latitudes)(
-        {latitudes_, group, lanes, (task.is_of_winds() ? paired_ones_ : paired_factors_[task.sums.operation]).data(),
-         task.columns.stride, task.spectral_stride(), scratch, scratch.group});
+        {latitudes_, group, lanes, degree_factors_of(task), task.columns.stride, task.spectral_stride(), scratch,
+         scratch.group});
   }
 
   void sum_group(const Task& task, const OrderGroup& group, Range indices) const {
@@ -164,7 +165,7 @@ class LegendreStage {
                      .runs = first.runs,
                      .even_weights = first.even_weights,
                      .odd_weights = first.odd_weights,
-                     .degree_factors = (task.is_of_winds() ? ones_ : plan_.scalings[task.sums.operation].degree).data(),
+                     .degree_factors = degree_factors_of(task),
                      .order_factor = first.order_factor,
                      .fourier = first.fourier,
                      .spectral = first.spectral,
@@ -204,12 +205,6 @@ class LegendreStage {
     if (!to_coefficients) sum();
   }
 
-  static std::vector<double> paired(const std::vector<double>& factors) {
-    std::vector<double> twice(2 * factors.size() + most_lanes);
-    for (std::size_t i = 0; i < 2 * factors.size(); ++i) twice[i] = factors[i / 2];
-    return twice;
-  }
-
   Weights make_weights(const std::vector<double>& by_pair) const {
     const Index padded = latitudes_.argument.size();
     const std::vector<double> cosines = signed_cosines(plan_.problem);
@@ -235,10 +230,8 @@ class LegendreStage {
   const Latitudes& latitudes_;
   std::vector<double> ones_;
   ByOperation<Weights> weights_;
-  Weights folded_weights_;                           ///< Only analysis and its adjoint have folded sums.
-  Weights unit_weights_;                             ///< For resampled orders, which have their weights already.
-  ByOperation<std::vector<double>> paired_factors_;  ///< See GroupJob.
-  std::vector<double> paired_ones_;
+  Weights folded_weights_;  ///< Only analysis and its adjoint have folded sums.
+  Weights unit_weights_;    ///< For resampled orders, which have their weights already.
   std::vector<std::vector<WindStep>> wind_steps_;
   std::vector<AlignedArray<T>> wind_sums_;
   std::vector<AlignedArray<T>> butterfly_work_;

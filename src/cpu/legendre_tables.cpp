@@ -21,8 +21,8 @@ void fill_active(const OrderTable& table, const PolarCutoff& cutoff, Index pairs
 
 // Eliminating E gives O_(k+1) = (step[2k+2] step[2k+1] x^2 - r - 1) O_k - r O_(k-1), with r = step[2k+2] / step[2k].
 // Each O_k is kept divided by a `size`, chosen so that the last term's factor becomes 1.
-std::vector<DoubleStep> double_steps_of(const OrderTable& table) {
-  std::vector<DoubleStep> steps(ceil_div(table.degrees, 2));
+void find_double_steps(const OrderTable& table, std::vector<DoubleStep>& steps) {
+  steps.resize(ceil_div(table.degrees, 2));
   const double* step = table.step;
   double previous = 1;
   double size = 1;
@@ -35,7 +35,6 @@ std::vector<DoubleStep> double_steps_of(const OrderTable& table) {
     size = next;
   }
   steps.back() = {0, 0, size, 1 / step[0]};
-  return steps;
 }
 
 Latitudes::Latitudes(const std::vector<RingPair>& pairs, Index rings, DType dtype)

@@ -66,7 +66,7 @@ struct OrderTable {
 };
 
 /// One for each pair of the order's degrees.
-std::vector<DoubleStep> double_steps_of(const OrderTable& table);
+void find_double_steps(const OrderTable& table, std::vector<DoubleStep>& steps);
 
 /// By position. The sectoral value is even x 2^exponent, and odd is 0.
 struct SeedScratch {

@@ -26,7 +26,7 @@ void summarize_logits(int threads, const Kernels& kernels, const LogitRows& logi
   const Index stride = logits.view.strides()[-1];
   const Index tokens = logits.view.shape()[-1];
   for_each_sample(threads, logits, [&]<class T>(Index sample, const T* row) {
-    summaries[sample] = std::get<LogitKernels<T>>(kernels.logits).summarize({row, stride, tokens});
+    summaries[sample] = kernels.of_layers<T>().summarize({row, stride, tokens});
     const double target = terms[sample].target;
     if (target >= 0 && target < static_cast<double>(tokens))
       summaries[sample].of_target = row[static_cast<Index>(target) * stride];
@@ -40,8 +40,8 @@ void logit_gradients(int threads, const Kernels& kernels, const LogitRows& logit
   for_each_sample(threads, logits, [&]<class T>(Index sample, const T* row) {
     T* target = static_cast<T*>(gradients.data()) + Indexer(gradients, 1)(logits.samples.begin + sample);
     if (terms[sample].weight == 0) return zero_row(target, gradients.strides()[-1], tokens);
-    std::get<LogitKernels<T>>(kernels.logits)
-        .find_gradients({row, logits.view.strides()[-1], tokens}, terms[sample], target, gradients.strides()[-1]);
+    kernels.of_layers<T>().find_gradients({row, logits.view.strides()[-1], tokens}, terms[sample], target,
+                                          gradients.strides()[-1]);
   });
 }
 

@@ -5,28 +5,28 @@
 namespace tesseral::cpu {
 namespace {
 
-void fill_lane(OrderGroup& group, const OrderTable& table, Index lane, Index lanes) {
+void fill_lane(OrderGroup& group, const OrderTable& table, std::span<const DoubleStep> steps, Index lane, Index lanes) {
   const auto fill = [&](const AlignedArray<double>& array, Index entry, std::initializer_list<double> rows) {
     double* to = &array[entry * std::ssize(rows) * lanes + lane];
     for (const double value : rows) *std::exchange(to, to + lanes) = value;
   };
-  const std::vector<DoubleStep> steps = double_steps_of(table);
   for (Index k = 0; k < std::ssize(steps); ++k) {
     const DoubleStep& step = steps[k];
     fill(group.recurrence, k, {step.slope, step.offset});
-    fill(group.factors, k, {step.size, table.scale[2 * k] * step.to_even, table.scale[2 * k + 1] * step.size});
+    fill(group.factors, k, {step.size, step.to_even});
   }
   for (Index tile = 0; tile < table.tiles; ++tile) {
     const Index k = tile * tile_steps;
     fill(group.starts, tile,
-         {tile == 0 ? 0.0 : table.active[tile - 1], static_cast<double>(table.active[tile]), table.step[2 * k],
-          1 / steps[k].size, k == 0 ? 1 : 1 / steps[k - 1].size});
+         {static_cast<double>(table.active[tile]), table.step[2 * k], 1 / steps[k].size,
+          k == 0 ? 1 : 1 / steps[k - 1].size});
   }
 }
 
 }  // namespace
 
-OrderGroup::OrderGroup(std::span<const OrderTable* const> orders, Index lanes, Index strip) {
+OrderGroup::OrderGroup(std::span<const OrderTable* const> orders, Index lanes, Index strip,
+                       std::vector<DoubleStep>& scratch) {
   for (const OrderTable* table : orders) {
     positions = std::max(positions, table->positions());
     tiles = std::max(tiles, table->tiles);
@@ -38,7 +38,8 @@ OrderGroup::OrderGroup(std::span<const OrderTable* const> orders, Index lanes, I
   starting_tiles.assign(ceil_div(positions, strip), {tiles, 0});
   for (Index lane = 0; lane < std::ssize(orders); ++lane) {
     const OrderTable& table = *orders[lane];
-    fill_lane(*this, table, lane, lanes);
+    find_double_steps(table, scratch);
+    fill_lane(*this, table, scratch, lane, lanes);
     for (Index tile = 0, first = 0; tile < table.tiles; first = table.active[tile++]) {
       for (Index index = first / strip; first < table.active[tile] && index * strip < table.active[tile]; ++index) {
         Range& starting = starting_tiles[index];

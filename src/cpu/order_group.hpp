@@ -15,12 +15,12 @@ namespace tesseral::cpu {
 struct OrderGroup {
   /// The rows of `recurrence`, `factors` and `starts`.
   enum Recurrence { slope, offset, recurrence_rows };
-  enum Factor { size, of_even, of_odd, factor_rows };
-  /// The positions from `begin` to `end` start on a tile, with U_k = (step E_k - O_(k-1)) shrink.
-  enum Start { begin, end, step, shrink, shrink_previous, start_rows };
+  enum Factor { size, to_even, factor_rows };
+  /// The positions from the previous tile's `end` to its own start on a tile, with U_k = (step E_k - O_(k-1)) shrink.
+  enum Start { end, step, shrink, shrink_previous, start_rows };
 
-  /// The sums take a `strip` of positions at a time.
-  OrderGroup(std::span<const OrderTable* const> orders, Index lanes, Index strip);
+  /// The sums take a `strip` of positions at a time. `scratch` saves allocations between groups.
+  OrderGroup(std::span<const OrderTable* const> orders, Index lanes, Index strip, std::vector<DoubleStep>& scratch);
 
   Index bytes() const;
 
@@ -28,7 +28,7 @@ struct OrderGroup {
   Index tiles = 0;
   Index steps = 0;                    ///< The same, rounded up to an even number.
   AlignedArray<double> recurrence;    ///< [step][row]
-  AlignedArray<double> factors;       ///< [step][row]. Those of the parities include the functions' scale.
+  AlignedArray<double> factors;       ///< [step][row]
   AlignedArray<double> starts;        ///< [tile][row]
   std::vector<Range> starting_tiles;  ///< For each strip, the tiles on which some of it starts.
 };

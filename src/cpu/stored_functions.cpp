@@ -39,7 +39,7 @@ StoredSums<T> store_sums(Index outputs, Index terms, Index lanes, const Function
 
 template <class T>
 StoredFunctions<T>::StoredFunctions(const FunctionMatrix& matrix, Index lanes) {
-  if (stored_parities<T> == 1) double_steps = double_steps_of(matrix.table());
+  if (stored_parities<T> == 1) find_double_steps(matrix.table(), double_steps);
   const auto function = [&](Index parity, Index step, Index position) {
     if (step >= matrix.steps(0) || position >= matrix.positions()) return 0.0;
     if (stored_parities<T> == 2) return matrix.function(parity, step)[position];

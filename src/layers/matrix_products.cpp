@@ -13,6 +13,8 @@ namespace {
 constexpr Index ones_count = Index{1} << 15;
 constexpr Index longest_side = Index{1} << 30;
 
+bool runs_down(const ConstView& matrix) { return matrix.strides()[0] == 1 && matrix.shape()[0] > 1; }
+
 Memory upload_ones(Backend& backend, DType dtype) {
   return with_float_type(dtype, [&]<class T>(T) {
     const std::vector<T> ones(ones_count, T(1));
@@ -72,18 +74,16 @@ MatrixProducts::MatrixProducts(std::shared_ptr<Backend> backend, DType dtype, bo
     : backend_(std::move(backend)),
       dtype_(dtype),
       allow_tf32_(allow_tf32),
-      operand_dtype_(backend_->multiplies_narrow_floats() ? dtype : accumulation_of(dtype)),
       // A narrow operand is widened once for each tile of the result, so these tiles are larger.
       tile_side_(accumulation_of(dtype) == dtype ? 256 : 512),
       tiles_(backend_->allocate(3 * tile_side_ * tile_side_ * size_of(accumulation_of(dtype)))),
       ones_(upload_ones(*backend_, dtype)) {}
 
 /// Room for a part of a, b or c, which runs the way that the part does.
-View MatrixProducts::tile(int index, const ConstView& like) const {
+View MatrixProducts::tile(int index, DType dtype, const ConstView& like) const {
   const Shape& shape = like.shape();
-  return {tiles_.get() + index * tile_side_ * tile_side_ * size_of(accumulation_of(dtype_)),
-          index < 2 ? operand_dtype_ : accumulation_of(dtype_), shape,
-          like.strides()[0] == 1 ? Shape{1, shape[0]} : Shape{shape[1], 1}, backend_->device()};
+  return {tiles_.get() + index * tile_side_ * tile_side_ * size_of(accumulation_of(dtype_)), dtype, shape,
+          runs_down(like) ? Shape{1, shape[0]} : Shape{shape[1], 1}, backend_->device()};
 }
 
 void MatrixProducts::move(const ConstView& source, const View& target, Stream stream) const {
@@ -96,7 +96,10 @@ template <class ForEachTerm>
 void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate,
                               const Execution& execution) {
   if (c.shape().elements() == 0) return;
-  std::array<bool, 3> staged{operand_dtype_ != dtype_, operand_dtype_ != dtype_, !matrix_form(c)};
+  const DType summed = accumulation_of(dtype_);
+  const NarrowProducts narrow = summed == dtype_ ? NarrowProducts::any_result : backend_->narrow_products(c, dtype_);
+  const bool widens = narrow == NarrowProducts::none;
+  std::array<bool, 3> staged{widens, widens, !matrix_form(c)};
   Index products = 0;
   for_each_term([&](const ConstView& a, const ConstView& b) {
     products += ceil_div(a.shape()[1], longest_side);
@@ -105,7 +108,8 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
   });
   if (products == 0 && !accumulate) backend_->zero(c, execution.stream);
   if (products == 0) return;
-  if (accumulation_of(dtype_) != c.dtype() && (products > 1 || staged[0] || staged[1])) staged[2] = true;
+  if (summed != c.dtype() && (narrow != NarrowProducts::any_result || products > 1 || staged[0] || staged[1]))
+    staged[2] = true;
   // Only the sides of a staged matrix are cut to the tile.
   const auto side = [&](int first, int second) { return staged[first] || staged[second] ? tile_side_ : longest_side; };
   const auto block = [](const auto& matrix, Range rows, Range columns) {
@@ -113,11 +117,14 @@ void MatrixProducts::multiply(const ForEachTerm& for_each_term, const View& c, b
   };
   const auto operand = [&]<class AnyView>(int index, const AnyView& part, bool read) -> AnyView {
     if (!staged[index]) return part;
-    if (read) move(part, tile(index, part), execution.stream);
-    return tile(index, part);
+    const View room = tile(index, index == 2 || widens ? summed : dtype_, part);
+    if (read) move(part, room, execution.stream);
+    return room;
   };
+  // Few rows leave room in the result's tile for more columns.
+  const Index wider = staged[1] ? 1 : std::max<Index>(1, tile_side_ / c.shape()[0]);
   for_each_batch(c.shape()[0], side(0, 2), [&](Range rows) {
-    for_each_batch(c.shape()[1], side(1, 2), [&](Range columns) {
+    for_each_batch(c.shape()[1], std::min(longest_side, wider * side(1, 2)), [&](Range columns) {
       const View result = operand(2, block(c, rows, columns), accumulate);
       bool adds = accumulate;
       for_each_term([&](const ConstView& a, const ConstView& b) {

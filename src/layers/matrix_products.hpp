@@ -40,12 +40,11 @@ class MatrixProducts {
  private:
   template <class ForEachTerm>
   void multiply(const ForEachTerm& for_each_term, const View& c, bool accumulate, const Execution& execution);
-  View tile(int index, const ConstView& like) const;
+  View tile(int index, DType dtype, const ConstView& like) const;
 
   std::shared_ptr<Backend> backend_;
   DType dtype_;
   bool allow_tf32_;
-  DType operand_dtype_;  ///< What the back end multiplies.
   Index tile_side_;
   Memory tiles_;
   Memory ones_;

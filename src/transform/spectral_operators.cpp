@@ -30,6 +30,14 @@ void store_by_degree(const StridedRow<double>& row, std::span<const long double>
   for (Index l = 0; l < std::ssize(means); ++l) row[l] = static_cast<double>(means[l]);
 }
 
+/// The part of some spectra that a table describes, which may have fewer rows and columns.
+template <class AnyView>
+AnyView first_entries(const AnyView& spectra, const DegreeTable& table) {
+  const int last = -1 - trailing_levels(spectra, table.field_dims);
+  const AnyView columns = spectra.slice(last, 0, (real_of(spectra.dtype()) == spectra.dtype() ? 2 : 1) * table.columns);
+  return table.field_dims == 2 ? columns.slice(last - 1, 0, table.rows) : columns;
+}
+
 std::vector<double> standard_factors(Index degrees, double radius) {
   std::vector<double> factors(factor_rows * degrees);
   for (Index l = 0; l < degrees; ++l) {
@@ -66,6 +74,12 @@ struct SpectralOperators::State {
 
   /// The ranks among which one field is divided.
   const Group& holders() const { return layout.divides_levels() ? mesh.group(mesh.axes()[0].name) : mesh.group(); }
+
+  /// Whether the other's coefficients are a corner of this rank's array.
+  bool holds_all_of(const State& other) const {
+    return mesh.group().size() == 1 && !layout.is_packed() && other.degrees <= degrees &&
+           other.spectrum.max_order() <= spectrum.max_order();
+  }
 
   /// Returns the leading dimensions.
   Shape check_input(const char* argument, const ConstView& view) const {
@@ -266,16 +280,26 @@ void SpectralOperators::change_truncation(const ConstView& input, const Spectral
     terms.add("the leading dimensions", from.layout.is_packed() ? Shape() : leading);
     if (!from.layout.is_packed()) terms.add("the input's dtype", input.dtype());
     terms.add("which transforms they use", Shape{from.identity, to.identity});
-    if (&from != &to) change.emplace(from.mesh.group(), from.layout, input, to.layout, output, execution).reserve();
+    if (&from != &to && !from.holds_all_of(to))
+      change.emplace(from.mesh.group(), from.layout, input, to.layout, output, execution).reserve();
   });
   const State& to = target.state();
-  if (change) {
-    if (to.degrees > from.degrees || to.spectrum.max_order() > from.spectrum.max_order())
-      to.backend.zero(output, execution.stream);
-    change->run(from.orders, to.orders);
+  // A product with 1 copies, and clears what the input's ignored entries would bring along.
+  const auto clean = [&](const DegreeTable& table, const ConstView& source, const View& into) {
+    to.backend.scale_degrees({table, to.factors_of(ones), source, into}, execution.stream);
+  };
+  DegreeTable table = to.entries.table;
+  if (!change) return clean(table, first_entries(input, table), output);
+  if (to.degrees > from.degrees || to.spectrum.max_order() > from.spectrum.max_order())
+    to.backend.zero(output, execution.stream);
+  change->run(from.orders, to.orders);
+  if (to.layout.is_packed()) {
+    // Only order 0 has such entries.
+    if (to.orders.empty() || to.orders.front().order > 0) return;
+    table.columns = to.degrees;
+    table.lines = 1;
   }
-  // This also clears what the input's ignored entries brought along.
-  to.backend.scale_degrees({to.entries.table, to.factors_of(ones), change ? output : input, output}, execution.stream);
+  clean(table, first_entries(output, table), first_entries(output, table));
 }
 
 void SpectralOperators::power_spectrum(const ConstView& coefficients, const View& power, const Execution& execution) {

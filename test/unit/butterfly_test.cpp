@@ -54,8 +54,10 @@ TEST_CASE("a step by the butterfly equals the direct one on a reduced grid", "[l
   const ts::Grid grid = ts::Grid::reduced_gauss(lengths);
   const std::vector<SetShape> shapes{{true, {2}, true}, {false, {27}, true}};
   for (const DType dtype : both_precisions) {
-    ts::ModelSHT plain(grid, ts::Spectrum::trapezoidal(1399, 13), {.dtype = dtype, .radius = 1});
-    ts::ModelSHT folded(grid, plain.spectrum(), {.dtype = dtype, .radius = 1, .legendre = butterfly});
+    ts::ModelSHT plain(grid, ts::Spectrum::trapezoidal(1399, 13),
+                       {.dtype = dtype, .mode = ts::AnalysisMode::quadrature, .radius = 1});
+    ts::ModelSHT folded(grid, plain.spectrum(),
+                        {.dtype = dtype, .mode = ts::AnalysisMode::quadrature, .radius = 1, .legendre = butterfly});
     CHECK(folded.memory_use(1).tables > plain.memory_use(1).tables);
     for (const Op op : {Op::analysis, Op::synthesis}) {
       const std::vector<SetFields> expected = whole_step(plain, op, shapes);
@@ -92,7 +94,7 @@ TEST_CASE("stored tables are counted, and stay within their limit", "[butterfly]
       const Index used = table_bytes({.dtype = dtype, .threads = 1, .table_limit = limit, .legendre = butterfly}) -
                          table_bytes({.dtype = dtype, .threads = 1, .table_limit = 0});
       CAPTURE(dtype, limit);
-      CHECK(used <= limit + (Index{1} << 20));  // The work space of a thread is counted too.
+      CHECK(used <= limit);
       CHECK(used >= limit / 2);
     }
   }

@@ -34,7 +34,7 @@ struct WholeMatrix {
   WholeMatrix(tesseral::Index rows, tesseral::Index columns, bool by_column)
       : values(rows * columns),
         view(values.data(), {rows, columns}, by_column ? tesseral::Shape{1, rows} : tesseral::Shape{columns, 1}) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(i * i % 11) - 5;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(static_cast<int>(i * i % 11) - 5);
   }
   T& at(tesseral::Index row, tesseral::Index column) {
     return values[row * view.strides()[0] + column * view.strides()[1]];
@@ -50,10 +50,12 @@ void check_product(const tesseral::cpu::Gemm& gemm, const std::array<tesseral::I
   const bool accumulates = (form & 8) != 0;
   WholeMatrix<T> a(rows, inner, (form & 1) != 0);
   WholeMatrix<T> b(inner, columns, (form & 2) != 0);
-  WholeMatrix<T> c(rows, columns, (form & 4) != 0);
-  WholeMatrix<T> expected(rows, columns, (form & 4) != 0);
+  using Sum = tesseral::Accumulation<T>;
+  WholeMatrix<Sum> c(rows, columns, (form & 4) != 0);
+  WholeMatrix<Sum> expected(rows, columns, (form & 4) != 0);
+  if (sizeof(T) == 2 && !gemm.takes_narrow(c.view, a.view.dtype())) return;
   for (tesseral::Index i = 0; i < rows * columns; ++i) {
-    T& sum = expected.at(i / columns, i % columns);
+    Sum& sum = expected.at(i / columns, i % columns);
     if (!accumulates) sum = 0;
     for (tesseral::Index k = 0; k < inner; ++k) sum += a.at(i / columns, k) * b.at(k, i % columns);
   }
@@ -68,11 +70,20 @@ TEST_CASE("the product that needs no BLAS takes every order of its matrices", "[
   for (const std::string& instruction_set : tesseral::instruction_sets()) {
     tesseral::cpu::Gemm gemm(2, tesseral::cpu::find_kernels(instruction_set));
     gemm.prepare();
-    for (const auto& sides : {std::array<tesseral::Index, 3>{1, 1, 1}, {7, 3, 1}, {1, 300, 70}, {8, 260, 1030}}) {
+    for (const auto& sides : {std::array<tesseral::Index, 3>{1, 1, 1},
+                              {7, 3, 1},
+                              {1, 300, 70},
+                              {8, 260, 1030},
+                              {17, 2100, 67},
+                              {70, 33, 1},
+                              {53, 461, 70},
+                              {19, 3, 530}}) {
       for (int form = 0; form < 16; ++form) {
         CAPTURE(instruction_set, sides, form);
         check_product<float>(gemm, sides, form);
         check_product<double>(gemm, sides, form);
+        check_product<tesseral::BFloat16>(gemm, sides, form);
+        check_product<tesseral::Float16>(gemm, sides, form);
       }
     }
   }

@@ -77,7 +77,7 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
   const Index padded = 2 * cpu::position_unit;
   const Index degrees = ts::round_up(degree + 1, cpu::tile_degrees);
   const cpu::LegendreScratch<double> scratch(cpu::Latitudes(pairs, 2, DType::f64), degrees, kernels.f64.lanes);
-  const Numbers ones(2 * degrees + padded, 1);
+  const Numbers ones(degrees + padded, 1);
   const Numbers cosines(padded, static_cast<double>(pairs[0].cos));
   Numbers spectral(2 * degrees + 16);
   double sum = 0;
@@ -111,7 +111,8 @@ double sum_of_squares(const cpu::Kernels& kernels, Index degree, long double sin
       if (singles) {
         const cpu::LaneSum<double> lane{&tables[i],     order.rows, order.runs,     ones.data(),
                                         cosines.data(), 1,          fourier.data(), spectral.data()};
-        const cpu::OrderGroup group({&lane.table, 1}, kernels.f64.lanes, kernels.strip_positions);
+        std::vector<cpu::DoubleStep> steps;
+        const cpu::OrderGroup group({&lane.table, 1}, kernels.f64.lanes, kernels.strip_positions, steps);
         kernels.f64.group_to_latitudes(
             {tables.latitudes(), group, {&lane, 1}, ones.data(), 1, 1, scratch, scratch.group});
       } else {

@@ -146,7 +146,7 @@ HWY_NOINLINE void unfold_lanes(const GroupJob<T>& job) {
   rows.for_each_copied(job, [](T& number, const T& in_row) { number = in_row; });
 }
 
-/// Between the lanes' coefficients in the spectral buffer and the work's, with the factors of degree and order.
+/// Between the lanes' coefficients in the spectral buffer and the work's, with the scaling.
 template <bool Stores, class T>
 HWY_NOINLINE void move_lane_degrees(const GroupJob<T>& job) {
   const Index stride = job.spectral_stride;
@@ -166,6 +166,7 @@ HWY_NOINLINE void move_lane_degrees(const GroupJob<T>& job) {
     }
   };
   T* rows[double_lanes];
+  const double* scales[double_lanes];
   const double* factors[double_lanes];
   double order_factors[double_lanes];
   Index counts[double_lanes];
@@ -173,16 +174,24 @@ HWY_NOINLINE void move_lane_degrees(const GroupJob<T>& job) {
   for (Index lane = 0; lane < double_lanes; ++lane) {
     const LaneSum<T>& sum = job.lanes[lane < std::ssize(job.lanes) ? lane : 0];
     rows[lane] = is_in_place(sum) ? sum.spectral + sum.runs.front().offset : job.rows_of(lane);
-    factors[lane] = job.paired_factors + 2 * sum.table->order;
+    scales[lane] = sum.table->scale;
+    factors[lane] = job.degree_factors + sum.table->order;
     order_factors[lane] = sum.order_factor;
     counts[lane] = lane < std::ssize(job.lanes) ? 2 * sum.table->degrees : 0;
     fewest = std::min(fewest, counts[lane]);
   }
   double* const terms = job.work.degrees;
+  const auto twice = hn::IndicesFromVec(Tag<double>(), hn::ShiftRight<1>(hn::Iota(Tag<std::uint64_t>(), 0)));
   const auto move = [&](auto is_whole, Index at) HWY_ATTR {
     const auto count_of = [&](Index lane) { return is_whole ? double_lanes : counts[lane] - at; };
     const auto scaled = [&](Vector<double> value, Index lane) HWY_ATTR {
-      return hn::Mul(value, hn::Mul(load(factors[lane] + at), splat(order_factors[lane])));
+      const auto load_half = [&](const double* from) HWY_ATTR {
+        if (count_of(lane) < double_lanes) return load_widened(from + at / 2, count_of(lane) / 2);
+        return hn::ZeroExtendVector(Tag<double>(), hn::LoadU(hn::Half<Tag<double>>(), from + at / 2));
+      };
+      const Vector<double> by_degree =
+          hn::Mul(hn::Mul(load_half(scales[lane]), load_half(factors[lane])), splat(order_factors[lane]));
+      return hn::Mul(value, hn::TableLookupLanes(by_degree, twice));
     };
     Vector<double> square[double_lanes];
     TESSERAL_UNROLL

@@ -59,10 +59,12 @@ class GroupStrip {
   HWY_INLINE void plant(Index tile) {
     const double* const start = &group_.starts[tile * OrderGroup::start_rows * double_lanes];
     const auto row = [&](OrderGroup::Start which) HWY_ATTR { return load(start + which * double_lanes); };
+    const Vector<double> begin =
+        tile == 0 ? zeros<double>() : load(start + (Index{OrderGroup::end} - OrderGroup::start_rows) * double_lanes);
     Vector<double> position = splat(static_cast<double>(first_));
     TESSERAL_UNROLL
     for (Index p = 0; p < strip_positions; ++p, position = hn::Add(position, splat(1.0))) {
-      const auto starts = hn::And(hn::Ge(position, row(OrderGroup::begin)), hn::Lt(position, row(OrderGroup::end)));
+      const auto starts = hn::And(hn::Ge(position, begin), hn::Lt(position, row(OrderGroup::end)));
       const double* const seed = work_.seeds + 2 * (first_ + p) * double_lanes;
       const Vector<double> odd = load(seed + double_lanes);
       functions_[p][0] =
@@ -162,8 +164,8 @@ void group_to_degrees(const GroupJob<T>& job) {
     const auto times = [&](ComplexVector<double> value, OrderGroup::Factor which)
                            HWY_ATTR { return RingWords<double>::weigh(value, load(factors + which * double_lanes)); };
     const ComplexVector<double> here = times(ComplexVector<double>::at(sums, 2 * k), OrderGroup::size);
-    times(here + below, OrderGroup::of_even).put(sums, 2 * k);
-    times(ComplexVector<double>::at(sums, 2 * k + 1), OrderGroup::of_odd).put(sums, 2 * k + 1);
+    times(here + below, OrderGroup::to_even).put(sums, 2 * k);
+    times(ComplexVector<double>::at(sums, 2 * k + 1), OrderGroup::size).put(sums, 2 * k + 1);
     below = here;
   }
   move_lane_degrees<true>(job);
@@ -181,9 +183,9 @@ void group_to_latitudes(const GroupJob<T>& job) {
     const double* const factors = all_factors + k * OrderGroup::factor_rows * double_lanes;
     const auto times = [&](ComplexVector<double> value, OrderGroup::Factor which)
                            HWY_ATTR { return RingWords<double>::weigh(value, load(factors + which * double_lanes)); };
-    const ComplexVector<double> here = times(ComplexVector<double>::at(terms, 2 * k), OrderGroup::of_even);
+    const ComplexVector<double> here = times(ComplexVector<double>::at(terms, 2 * k), OrderGroup::to_even);
     times(here + above, OrderGroup::size).put(terms, 2 * k);
-    times(ComplexVector<double>::at(terms, 2 * k + 1), OrderGroup::of_odd).put(terms, 2 * k + 1);
+    times(ComplexVector<double>::at(terms, 2 * k + 1), OrderGroup::size).put(terms, 2 * k + 1);
     above = here;
   }
   sum_strips_of<false>(group, job.latitudes, job.work);

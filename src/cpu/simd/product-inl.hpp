@@ -53,20 +53,29 @@ HWY_INLINE Vector<T> complex_sum(const ProductJob<T>& job, Vector<T> with_real, 
                     hn::Mul(with_real, hn::OddEven(splat(of_b), splat(T{1}))));
 }
 
-template <Index Parts, Index Vectors, class T>
+struct PlainMultiplyAdd {
+  template <class V>
+  static HWY_INLINE V apply(V a, V b, V sum) {
+    return hn::MulAdd(a, b, sum);
+  }
+};
+
+/// `a` is [depth][Height], of which the tile takes the first rows.
+template <Index Parts, Index Vectors, class T, Index Height = product_rows, class MultiplyAdd = PlainMultiplyAdd>
 HWY_NOINLINE void multiply_tile(const ProductJob<T>& job, const T* a, const T* b, Index depth, const ResultTile<T>& c) {
   if constexpr (Vectors > 1) {
-    if (c.numbers <= (Vectors - 1) * lanes<T>) return multiply_tile<Parts, Vectors - 1>(job, a, b, depth, c);
+    if (c.numbers <= (Vectors - 1) * lanes<T>)
+      return multiply_tile<Parts, Vectors - 1, T, Height, MultiplyAdd>(job, a, b, depth, c);
   }
   std::array<std::array<Vector<T>, Vectors>, product_rows> sums;
   TESSERAL_UNROLL
   for (Index i = 0; i < product_rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = zeros<T>();
-  for (Index k = 0; k < depth; ++k, a += product_rows, b += product_vectors * lanes<T>) {
+  for (Index k = 0; k < depth; ++k, a += Height, b += product_vectors * lanes<T>) {
     TESSERAL_UNROLL
     for (Index row = 0; row < product_rows; ++row) {
       TESSERAL_UNROLL
       for (Index v = 0; v < Vectors; ++v)
-        sums[row][v] = hn::MulAdd(splat(a[row]), load(b + v * lanes<T>), sums[row][v]);
+        sums[row][v] = MultiplyAdd::apply(splat(a[row]), load(b + v * lanes<T>), sums[row][v]);
     }
   }
   const ResultTile<T> result = c;
