@@ -220,7 +220,7 @@ def other_transform_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
         "synthesis of winds": partial(winds.synthesis, *a, out=tuple(y)),
         "adjoint_analysis of winds": partial(winds.adjoint_analysis, *a, out=tuple(y)),
         "horizontal_gradient": partial(winds.horizontal_gradient, a[0], out=tuple(y)),
-        "synthesis of a step": partial(model.synthesis, [ts.Scalars(a[0], *y)]),
+        "synthesis of a step": partial(model.synthesis, [ts.Winds(*a, *y)]),
     }
     for calls, plain in ((to_spectra, partial(sht.analysis, x, out=b)), (to_grid, partial(sht.synthesis, a, out=y))):
         for name, call in calls.items():

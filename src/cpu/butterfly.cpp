@@ -243,8 +243,8 @@ Butterfly<T> make_dense_products(const FunctionMatrix& matrix, const Kernels& ke
 template <class T>
 Index estimate_butterfly_bytes(Index positions, Index degrees) {
   const auto dense = static_cast<double>(positions * degrees);
-  // A fit to the sizes from T255 to T1279.
-  const double terms = std::min(dense, (sizeof(T) == 4 ? 15 : 20) * std::pow(dense, 0.73));
+  // A fit to the lowest orders, which are the largest, up to T1400.
+  const double terms = std::min(dense, (sizeof(T) == 4 ? 18 : 24) * std::pow(dense, 0.73));
   return static_cast<Index>(terms) * Index{sizeof(T)};
 }
 

@@ -177,9 +177,10 @@ class FamilySums {
     constexpr Index fewest_degrees = 64;
     const Problem& problem = plan.problem;
     Index room = problem.families.scalar && problem.families.wind ? plan.table_limit / 2 : plan.table_limit;
-    // A thread's work space, which has up to four rows for each degree.
-    room -= 4 * max_chunk_fields * 4 * problem.spectrum.truncation() * Index{sizeof(T)};
-    for (Index m = 0; m < problem.orders(); ++m) {
+    // A thread's work space, which has about three rows for each degree.
+    room -= 4 * max_chunk_fields * 3 * problem.spectrum.truncation() * Index{sizeof(T)};
+    // Order 0 has none in float32.
+    for (Index m = sizeof(T) == 4 ? 1 : 0; m < problem.orders(); ++m) {
       const Index degrees = problem.spectrum.truncation() + 1 - m;
       room -= estimate_butterfly_bytes<T>(std::ssize(problem.pairs) - problem.first_pair[m], degrees);
       if (room < 0 || degrees < fewest_degrees) return m;
