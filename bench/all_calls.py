@@ -160,8 +160,8 @@ def best_of(contestants: list[Contestant], direction: str) -> SelfTimed:
 
 
 def peer_races(sizes: Sizes, dtype: str) -> Iterator[Race]:
-    """SHTns wants even rings of a smooth length, and has only float64."""
-    rings = -(-(sizes.truncation + 1) // 16) * 16
+    """SHTns has only float64, and its FFTs are slow unless a ring's length is smooth."""
+    rings = next(count for count in (64, 80, 96, 240, 256, 288, 320, 384) if count > sizes.truncation)
     for fields in (1, sizes.fields):
         case = Case("", fields, "gauss", rings, 2 * rings, sizes.truncation, sizes.truncation)
         ours, theirs = [tesseral_c.contestant(case, dtype.replace("loat", ""))], shtns_peer.contestants(case)

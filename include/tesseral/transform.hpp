@@ -57,7 +57,7 @@ enum class ShortRings {
 /// How the CPU takes the Legendre sums. A GPU always takes them directly.
 enum class LegendreMethod {
   direct = 0,     ///< Every term, with little set-up and memory.
-  butterfly = 1,  ///< Fewer terms, from large tables. It pays for many fields at high resolution.
+  butterfly = 1,  ///< Fewer terms, from large tables. Only taken where faster: for many fields at high resolution.
 };
 
 TESSERAL_API const char* name(AnalysisMode mode) noexcept;
