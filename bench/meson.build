@@ -2,6 +2,20 @@ scaling_model = executable('scaling_model', 'scaling_model.cpp', dependencies: [
 collectives_bench = executable('collectives', 'collectives.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 collective_model = executable('collective_model', 'collective_model.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 
+simgrid = dependency('simgrid', include_type: 'system', required: get_option('simulator'))
+if simgrid.found()
+  simulator = executable(
+    'tesseral-simulated',
+    cli_program,
+    'simulator/cluster.cpp',
+    'simulator/main.cpp',
+    'simulator/messages.cpp',
+    'simulator/rank.cpp',
+    dependencies: [cli_without_ranks_dep, cli11, simgrid],
+    override_options: cli_text_options,
+  )
+endif
+
 if has_fortran
   executable('fortran_calls', 'fortran_calls.f90', dependencies: tesseral_fortran_dep, override_options: no_unity)
 endif

@@ -23,4 +23,7 @@ void wind(const Job& job);
 void spectrum(const Job& job);
 void info(const Job& job);
 
+/// One rank's whole run, between ranks::start() and ranks::finish(). Returns its exit status.
+int run_program(int argc, char** argv);
+
 }  // namespace tesseral::cli

@@ -36,7 +36,6 @@ cli_library = static_library(
   'job.cpp',
   'options.cpp',
   'pending_file.cpp',
-  'ranks.cpp',
   'step.cpp',
   'text.cpp',
   'bench/bench.cpp',
@@ -99,9 +98,13 @@ cli_formats = static_library(
   dependencies: cli_dependencies,
   override_options: cli_text_options,
 )
-cli_dep = declare_dependency(
+# All of the program but its ranks, which the simulator replaces.
+cli_without_ranks_dep = declare_dependency(
   include_directories: '.',
   link_with: [cli_library, cli_loops, cli_formats],
   dependencies: cli_dependencies,
 )
-cli_main = files('command_line.cpp', 'main.cpp')
+cli_ranks = static_library('tesseral_cli_ranks', 'ranks.cpp', dependencies: cli_dependencies, override_options: cli_text_options)
+cli_dep = declare_dependency(dependencies: cli_without_ranks_dep, link_whole: cli_ranks)
+cli_program = files('command_line.cpp', 'program.cpp')
+cli_main = [cli_program, files('main.cpp')]

@@ -62,6 +62,8 @@ void check_launcher() {
   }
 }
 
+std::optional<Index> bytes_between_nodes() { return std::nullopt; }
+
 Group open_world(const GroupOptions& options) {
   return has_mpi ? from_mpi(MPI_COMM_WORLD, options) : Group::self(options);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +20,9 @@ int own();
 int count();
 /// Refuses a launcher that has started several processes, which MPI does not see as one job.
 void check_launcher();
+
+/// The bytes that this rank has sent to other nodes so far. Only a simulated cluster knows them.
+std::optional<Index> bytes_between_nodes();
 
 // The rest is collective.
 Group open_world(const GroupOptions& options);

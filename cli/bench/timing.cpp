@@ -40,8 +40,9 @@ bool are_adjoint(const Job& job, const std::array<double, 3>& products, double s
 
 void Timings::add(const Job& job, const std::function<void(const Execution&)>& call) {
   Profile& profile = profiles_.emplace_back();
+  const Index before = ranks::bytes_between_nodes().value_or(0);
   totals_ms_.push_back(1e3 * timed(job, [&] { call({.profile = &profile}); }));
-  for (const StageName& stage : stages) profile.*stage.seconds = ranks::maximum(profile.*stage.seconds);
+  bytes_between_nodes_ = ranks::bytes_between_nodes().value_or(0) - before;
 }
 
 std::string Timings::table_heading(const Job& job) {
@@ -57,12 +58,15 @@ std::string Timings::write(const std::string& name, Json& report) const {
   details["samples_ms"] = totals_ms_;
   details["bytes_sent"] = ranks::of_each(profiles_.front().bytes_sent);
   details["messages_sent"] = ranks::of_each(profiles_.front().messages_sent);
+  if (ranks::bytes_between_nodes()) details["bytes_between_nodes"] = ranks::of_each(bytes_between_nodes_);
   std::string row = formatted("%-18s %9.2f %9.2f %9.2f", name.c_str(), median_ms(), std::ranges::min(totals_ms_),
                               std::ranges::max(totals_ms_));
   for (const StageName& stage : stages) {
     std::vector<double> times(profiles_.size());
     std::ranges::transform(profiles_, times.begin(),
                            [&](const Profile& profile) { return 1e3 * profile.*stage.seconds; });
+    details["by_rank"][std::string(stage.name) + "_us"] = ranks::of_each(std::llround(1e3 * median(times)));
+    for (double& time : times) time = ranks::maximum(time);
     details[std::string(stage.name) + "_ms"] = median(times);
     row += median(times) > 0 ? formatted(" %9.2f", median(times)) : formatted(" %9s", "-");
   }

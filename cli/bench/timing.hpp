@@ -24,7 +24,8 @@ class Timings {
 
  private:
   std::vector<double> totals_ms_;
-  std::vector<Profile> profiles_;
+  std::vector<Profile> profiles_;  ///< This rank's.
+  Index bytes_between_nodes_ = 0;
 };
 
 /// Whether <y, dy> = <x, dx> = <W, dW>, as for a linear map and its transposes. These three, and <y, y>, are this
