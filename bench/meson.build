@@ -1,6 +1,4 @@
-scaling_model = executable('scaling_model', 'scaling_model.cpp', dependencies: [internals_dep, cli11], override_options: cli_text_options)
 collectives_bench = executable('collectives', 'collectives.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
-collective_model = executable('collective_model', 'collective_model.cpp', dependencies: [tesseral_dep, json], override_options: cli_text_options)
 
 simgrid = dependency('simgrid', include_type: 'system', required: get_option('simulator'))
 if simgrid.found()

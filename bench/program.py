@@ -1,6 +1,7 @@
 """Tesseral, timed through `tesseral bench`: the public API, the default layouts, and a check of the result."""
 
 import json
+import os
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from cases import DIRECTIONS, Case, Contestant, Samples
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 PROGRAM = BUILD / "tesseral"
+SIMULATOR = BUILD / "bench" / "tesseral-simulated"
+CLUSTER = Path(__file__).resolve().parent / "simulator" / "cluster.json"
 OPERATIONS = (*DIRECTIONS, "adjoint_analysis", "adjoint_synthesis")
 
 # These force slower BLAS kernels.
@@ -37,6 +40,13 @@ def start_bench(
 ) -> "subprocess.Popen[str]":
     command = [*launcher, str(program), "bench", "--json", *options]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
+
+
+def start_simulated(cluster: Path, ranks: int, options: Sequence[str]) -> "subprocess.Popen[str]":
+    """One rank runs at a time, and they change places fastest on one core."""
+    core = str(max(os.sched_getaffinity(0)))
+    command = ["taskset", "-c", core, str(SIMULATOR), str(cluster), str(ranks), "bench", "--json", *options]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
 
 
 def finish_bench(process: "subprocess.Popen[str]", ranks: int = 1) -> Report:

@@ -1,35 +1,41 @@
-"""Draws the measured sweeps as stacked bars, beside the model's prediction."""
+"""Draws each suite's strong and weak scaling beside its floor, and the ranks' times by stage in its largest run."""
 
 from pathlib import Path
 
-from prediction import most
 from program import Report
 
-PARTS = ("compute", "packing", "waiting")
+# What `tesseral bench` calls their parts. Messages include waiting, and the copies that MPI makes.
+STAGES = {"FFTs": ("fft",), "sums": ("legendre", "gemm"), "packing": ("pack",), "messages": ("exchange", "check")}
 
 
-def plot(measured: list[Report], model: Report, target: Path) -> None:
+def plot(title: str, rows: list[Report], target: Path) -> None:
     # A cluster may lack it, and the table and the JSON are written by now.
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    sweeps = list(dict.fromkeys((row["suite"], row["scaling"]) for row in measured))
-    figure = Figure(figsize=(3 * len(sweeps) + 3, 3.6), layout="constrained")
-    *panels, last = figure.subplots(1, len(sweeps) + 1)
-    for panel, sweep in zip(panels, sweeps):
-        rows = [row for row in measured if (row["suite"], row["scaling"]) == sweep]
-        labels = [row["setting"] + ("\n(oversubscribed)" if row["oversubscribed"] else "") for row in rows]
-        for index, part in enumerate(PARTS):
-            below = [sum(row[lower] for lower in PARTS[:index]) for row in rows]
-            panel.bar(labels, [row[part] for row in rows], bottom=below, label=part)
-        panel.set(title="{}, {} scaling".format(*sweep), ylabel="ms, measured")
-        panel.tick_params(axis="x", labelrotation=30)
-    panels[0].legend()
-    ranks = [len(mesh["ranks"]) for mesh in model["meshes"]]
-    times = [most(mesh, "predicted_ms") for mesh in model["meshes"]]
-    last.loglog(ranks, times, "o-", label="predicted")
-    last.loglog(ranks, [times[0] * ranks[0] / count for count in ranks], ":", color="gray", label="ideal")
-    last.set(title="a model of larger meshes", xlabel="ranks", ylabel="ms, predicted")
-    last.legend()
+    suites = list(dict.fromkeys(row["suite"] for row in rows))
+    figure = Figure(figsize=(max(6, 3 * len(suites)), 8), layout="constrained")
+    figure.suptitle(title)
+    for suite, panels in zip(suites, figure.subplots(3, len(suites), squeeze=False).T):
+        for scaling, panel in zip(("strong", "weak"), panels):
+            own = [row for row in rows if (row["suite"], row["scaling"]) == (suite, scaling)]
+            if not own:
+                panel.set_axis_off()
+                continue
+            cores = [row["run"]["cores"] for row in own]
+            panel.loglog(cores, [row["run"]["total"] for row in own], "o-", label="time")
+            panel.loglog(cores, [row["floor"] for row in own], ".:", color="gray", label="floor")
+            panel.set(title=f"{suite}, {scaling}", xlabel="cores", ylabel="ms", xticks=cores, xticklabels=cores)
+            panel.set_xticks([], minor=True)
+            if scaling == "weak":
+                panel.set(yscale="linear", ylim=(0, None))
+            panel.legend()
+        strong = (row for row in rows if (row["suite"], row["scaling"]) == (suite, "strong"))
+        largest = max(strong, key=lambda row: row["run"]["cores"])
+        times = [[*stage, stage[-1]] for stage in largest["run"]["by_rank"].values()]
+        panels[2].stackplot(range(len(times[0])), times, labels=list(STAGES), step="post", rasterized=True)
+        panels[2].axhline(largest["floor"], linestyle=":", color="black")
+        panels[2].set(title=f"each rank of {largest['run']['name']}", xlabel="rank", ylabel="ms", xmargin=0)
+    figure.legend(*panels[2].get_legend_handles_labels(), loc="outside lower center", ncols=len(STAGES))
     with rc_context({"svg.fonttype": "none"}):
         figure.savefig(target, metadata={"Date": None, "Creator": None})

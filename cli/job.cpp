@@ -43,11 +43,7 @@ int exit_status_of(const std::exception& error) {
 Job::Job(Options options) : options_(std::move(options)), world_(open_world(options_)) {}
 
 Mesh Job::mesh() const {
-  int width = 1;
-  for (int divisor = 1; divisor * divisor <= world_.size(); ++divisor) {
-    if (world_.size() % divisor == 0) width = divisor;
-  }
-  const auto sizes = options_.mesh.value_or(std::array{world_.size() / width, width});
+  const auto sizes = options_.mesh.value_or(std::array{Axis::inferred, Axis::inferred});
   return {world_, {{"h", sizes[0]}, {"w", sizes[1]}}};
 }
 

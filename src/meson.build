@@ -52,6 +52,7 @@ library_parts = {
     'comm/hosted_communicator.cpp',
     'comm/interrupts.cpp',
     'comm/mesh.cpp',
+    'comm/mesh_choice.cpp',
     'comm/message_transport.cpp',
     'comm/native_rounds.cpp',
     'comm/permuting.cpp',

@@ -41,6 +41,7 @@ unit_tests = executable(
   'unit/known_answers_test.cpp',
   'unit/layout_test.cpp',
   'unit/main.cpp',
+  'unit/mesh_choice_test.cpp',
   'unit/narrow_floats_test.cpp',
   'unit/reference_test.cpp',
   'unit/ring_grids_test.cpp',
@@ -186,18 +187,18 @@ endforeach
 executable('gpt2_layers', 'gpt2/run_layers.cpp', dependencies: tesseral_dep)
 
 corrupter = shared_module('corrupt_messages', 'cli/corrupt_messages.cpp', dependencies: mpi)
+schedule_counts = executable('schedule_counts', 'cli/schedule_counts.cpp', dependencies: [internals_dep, cli11], override_options: cli_text_options)
 program_tests = {
   'env': {
     'TESSERAL_PROGRAM': program.full_path(),
     'TESSERAL_MPIRUN': mpirun.full_path(),
     'TESSERAL_CORRUPTER': corrupter.full_path(),
-    'TESSERAL_SCALING_MODEL': scaling_model.full_path(),
-    'TESSERAL_COLLECTIVE_MODEL': collective_model.full_path(),
-    'TESSERAL_COLLECTIVES': collectives_bench.full_path(),
+    'TESSERAL_SCHEDULE_COUNTS': schedule_counts.full_path(),
+    'TESSERAL_SIMULATOR': simgrid.found() ? simulator.full_path() : '',
     'TESSERAL_SHALLOW_WATER': shallow_water.full_path(),
     'PYTHONPATH': meson.project_build_root() / 'python',
   },
-  'depends': [program, corrupter, scaling_model, collective_model, collectives_bench, shallow_water],
+  'depends': [program, corrupter, schedule_counts, shallow_water] + (simgrid.found() ? [simulator] : []),
   'timeout': 600,
 }
 foreach name : [
@@ -219,6 +220,9 @@ foreach name : [
   suites += name in ['components', 'grib', 'several_inputs', 'winds'] ? ['sanitized'] : []
   test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: suites, kwargs: program_tests)
 endforeach
+if simgrid.found()
+  test('simulator', python, args: ['-B', files('cli/test_simulator.py')], suite: 'cli', kwargs: program_tests)
+endif
 test('outputs in CDO', python, args: ['-B', files('cli/test_cdo.py')], suite: 'cdo', kwargs: program_tests)
 
 subdir('cuda_emulator')

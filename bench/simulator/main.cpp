@@ -21,6 +21,7 @@ std::vector<T> gather(const T& value) {
   static std::vector<T> all(count());
   static const simgrid::s4u::BarrierPtr barrier = simgrid::s4u::Barrier::create(count());
   const Rank::Pause pause;
+  simgrid::s4u::this_actor::sleep_until(pause.seconds);
   all[own()] = value;
   barrier->wait();
   std::vector<T> copy = all;
@@ -55,7 +56,7 @@ namespace tesseral::simulator {
 namespace {
 
 /// `arguments` are the program's, after one that stands for its name.
-int simulate(const Cluster& cluster, int ranks, std::span<char*> arguments) {
+int simulate(Cluster cluster, int ranks, std::span<char*> arguments) {
   // The library keeps some state for each thread. CM02 shares a link fairly, with no corrections for TCP.
   std::array<std::string, 6> settings{
       "tesseral-simulated",       "--log=root.threshold:warning", "--cfg=contexts/factory:thread",
@@ -64,11 +65,11 @@ int simulate(const Cluster& cluster, int ranks, std::span<char*> arguments) {
   std::ranges::transform(settings, words.begin(), [](std::string& setting) { return setting.data(); });
   int count = settings.size();
   const simgrid::s4u::Engine engine(&count, words.data());
-  const std::vector<simgrid::s4u::Host*> nodes = cluster.build(ranks);
+  cluster.build(ranks);
   // A rank that never ends has failed.
   std::vector<int> statuses(ranks, cli::exit_failed);
   for (int number = 0; number < ranks; ++number) {
-    simgrid::s4u::Actor::create("rank", nodes[cluster.node_of(number)], [&, number] {
+    simgrid::s4u::Actor::create("rank", cluster.hosts[cluster.node_of(number)], [&, number] {
       const Rank rank(cluster, number, ranks);
       statuses[number] = cli::run_program(static_cast<int>(arguments.size()), arguments.data());
     });

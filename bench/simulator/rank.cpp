@@ -26,10 +26,8 @@ Rank::Rank(const Cluster& cluster, int number, int count) : cluster(cluster), nu
 Rank::~Rank() { rank_of_thread = nullptr; }
 Rank* Rank::current() { return rank_of_thread; }
 
-Rank::Pause::Pause() { simgrid::s4u::this_actor::sleep_until(current()->seconds()); }
-
 Rank::Pause::~Pause() {
-  current()->resumed_at_ = simgrid::s4u::Engine::get_clock();
+  current()->resumed_at_ = std::max(seconds, simgrid::s4u::Engine::get_clock());
   current()->really_resumed_at_ = real_seconds();
 }
 

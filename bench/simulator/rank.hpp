@@ -28,11 +28,13 @@ class Rank {
   /// While it lives, the thread works for the simulator, and the rank's clock does not count that.
   class Pause {
    public:
-    /// It first lets the other ranks catch up.
-    Pause();
+    Pause() = default;
     Pause(const Pause&) = delete;
     Pause& operator=(const Pause&) = delete;
     ~Pause();
+
+    /// The rank goes on from here, or from SimGrid's time if that is later.
+    double seconds = current()->seconds();
   };
 
   const Cluster& cluster;

@@ -25,6 +25,7 @@ bool bench_convolution(const Job& job, Json& report, std::string& lines) {
     gradient = convolution.make_weight();
     saved = convolution.make_saved();
   });
+  report["mesh"] = mesh_name(sht.mesh());
   lines += "A spectral convolution over " + describe(sht, problem.fields) + "\n" + Timings::table_heading(job);
   const auto time = [&](const char* name, const std::function<void(const Execution&)>& call) {
     call({});

@@ -40,9 +40,11 @@ bool are_adjoint(const Job& job, const std::array<double, 3>& products, double s
 
 void Timings::add(const Job& job, const std::function<void(const Execution&)>& call) {
   Profile& profile = profiles_.emplace_back();
-  const Index before = ranks::bytes_between_nodes().value_or(0);
-  totals_ms_.push_back(1e3 * timed(job, [&] { call({.profile = &profile}); }));
-  bytes_between_nodes_ = ranks::bytes_between_nodes().value_or(0) - before;
+  totals_ms_.push_back(1e3 * timed(job, [&] {
+                         const Index before = ranks::bytes_between_nodes().value_or(0);
+                         call({.profile = &profile});
+                         bytes_between_nodes_ = ranks::bytes_between_nodes().value_or(0) - before;
+                       }));
 }
 
 std::string Timings::table_heading(const Job& job) {

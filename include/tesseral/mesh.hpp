@@ -11,6 +11,7 @@ namespace tesseral {
 
 struct Axis {
   /// As a size: whatever makes the sizes multiply to the rank count. One axis may use it.
+  /// If the axes are "h" and "w" and both do, the mesh is the one whose transforms send least between nodes.
   static constexpr int inferred = -1;
 
   std::string name;

@@ -74,6 +74,9 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
     cpus = allowed_cpus();
   });
   const std::shared_ptr<Communicator> neighbours = communicator ? communicator->split_by_node() : nullptr;
+  const bool spans_nodes = neighbours && neighbours->size() < communicator->size();
+  std::uint64_t last_neighbour = spans_nodes ? communicator->rank() : 0;
+  if (spans_nodes) neighbours->maximize({&last_neighbour, 1});
 
   std::shared_ptr<Group::State> state;
   agree(communicator.get(), call, [&](Terms&) {
@@ -81,6 +84,8 @@ Group open_group(const char* call, const std::shared_ptr<Communicator>& communic
         neighbours ? neighbours->gather_all(cpus, "sharing a node") : std::vector{cpus};
     const int node_rank = neighbours && !options.device.is_cpu() ? node_rank_among(*neighbours) : -1;
     state = std::make_shared<Group::State>();
+    state->spans_nodes = spans_nodes;
+    state->node = last_neighbour;
     GroupOptions& resolved = state->options = options;
     if (resolved.threads == 0) resolved.threads = fair_thread_count(cpus, node, openmp_thread_limit());
     if (resolved.instruction_set.empty()) resolved.instruction_set = instruction_sets().front();
@@ -152,6 +157,8 @@ Group Group::split(int color, int key) const {
     check_at_least("color", color, 0);
     part = std::make_shared<State>();
     part->options = state_->options;
+    part->node = state_->node;
+    part->spans_nodes = state_->spans_nodes;
     part->backend = state_->backend;
   });
   const std::shared_ptr<Communicator> communicator =

@@ -19,6 +19,9 @@ struct Group::State {
   GroupOptions options;  ///< With every default resolved.
   int rank = 0;
   int size = 1;
+  // A part takes these two from its whole.
+  std::uint64_t node = 0;  ///< The same for ranks that share memory.
+  bool spans_nodes = false;
   std::shared_ptr<Backend> backend;
   // A group of one rank has neither of these. A part may lack the transport until its first collective call.
   std::shared_ptr<Communicator> communicator;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "comm/agreement.hpp"
+#include "comm/mesh_choice.hpp"
 
 namespace tesseral {
 namespace {
@@ -29,7 +30,7 @@ std::vector<Axis> resolve_sizes(std::vector<Axis> axes, int ranks) {
       inferred = &axis;
     } else if (axis.size < 1) {
       fail(Status::invalid_argument, "axes is ", describe(axes),
-           "; sizes must be positive, and at most one may be inferred");
+           "; sizes must be positive, and at most one may be inferred, or both of h x w");
     } else {
       product *= axis.size;
     }
@@ -45,6 +46,18 @@ std::vector<Axis> resolve_sizes(std::vector<Axis> axes, int ranks) {
   }
   if (inferred != nullptr) inferred->size = ranks / static_cast<int>(product);
   return axes;
+}
+
+/// The node of each rank. Collective.
+std::shared_ptr<Words> nodes_of(const Group& group, const std::vector<Axis>& axes) {
+  std::shared_ptr<Words> nodes;
+  agree(group, "Mesh", [&](Terms& terms) {
+    nodes = std::make_shared<Words>(group.size());
+    terms.add("axes", describe(axes));
+  });
+  (*nodes)[group.rank()] = state_of(group).node;
+  group_reduce(group, nodes, group.size(), Combine::maximum);
+  return nodes;
 }
 
 /// Where the ranks of a group lie in the meshes that their rows and columns form.
@@ -161,9 +174,14 @@ struct Mesh::State {
 };
 
 Mesh::Mesh(const Group& group, const std::vector<Axis>& axes) {
+  const bool is_open = axes.size() == 2 && axes[0].name == "h" && axes[1].name == "w" &&
+                       std::ranges::count(axes, Axis::inferred, &Axis::size) == 2;
+  const std::shared_ptr<Words> nodes = is_open ? nodes_of(group, axes) : nullptr;
   std::shared_ptr<State> state;
   agree(group, "Mesh", [&](Terms& terms) {
-    state = std::make_shared<State>(State{group, resolve_sizes(axes, group.size()), {}});
+    std::vector<Axis> sized = axes;
+    if (is_open) sized[1].size = choose_mesh_width(*nodes);
+    state = std::make_shared<State>(State{group, resolve_sizes(sized, group.size()), {}});
     state->axis_groups.reserve(axes.size());
     terms.add("axes", describe(state->axes));
   });

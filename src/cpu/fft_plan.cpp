@@ -34,17 +34,20 @@ double direct_cost(Index radix) {
   return 5 + 1.1 * static_cast<double>(round_up(radix / 2, direct_outputs));
 }
 
-/// The length of the cheapest convolution for a prime, or nothing if the direct sum is cheaper.
-std::optional<Index> choose_convolution(Index prime) {
-  std::optional<Index> best;
-  double best_cost = direct_cost(prime);
+/// How a pass is done, and its cycles for each point.
+struct PassMethod {
+  std::optional<Index> convolution;  ///< Its length, unless the direct sum is cheaper.
+  double cost;
+};
+
+PassMethod choose_method(Index prime) {
+  PassMethod best{{}, direct_cost(prime)};
+  if (prime <= 8) return best;
   const auto consider = [&](Index length) {
     double cost = 5;
     for (const Index radix : radices_of(length)) cost += 2 * direct_cost(radix);
     cost = 3 + cost * static_cast<double>(length) / static_cast<double>(prime);
-    if (cost >= best_cost) return;
-    best = length;
-    best_cost = cost;
+    if (cost < best.cost) best = {length, cost};
   };
   consider(prime - 1);
   for (Index length = round_up(2 * prime - 3, 8); length < 3 * prime; length += 8) consider(length);
@@ -74,11 +77,10 @@ void plan_passes(FftPlan<T>& plan, const Kernels* kernels) {
     for (Index j = 0; pass.span > 1 && j < pass.span; ++j) {
       for (Index q = 1; q < radix; ++q) pass.twiddles.emplace_back(turn(j * q * (plan.length / block)));
     }
-    const bool is_large_prime = radix > 8;
-    if (const auto padded = is_large_prime && kernels != nullptr ? choose_convolution(radix) : std::nullopt) {
+    if (const auto padded = kernels != nullptr ? choose_method(radix).convolution : std::nullopt) {
       pass.rader = std::make_shared<const RaderPlan<T>>(radix, *padded, *kernels);
       plan.scratch_size = std::max(plan.scratch_size, 2 * *padded);
-    } else if (is_large_prime) {
+    } else if (radix > 8) {
       pass.waves = waves_of<T>(radix);
     }
     block = pass.span;
@@ -112,6 +114,19 @@ Index bytes_of(const std::vector<T>& values) {
 }
 
 }  // namespace
+
+double ring_cost(Index length, Index orders) {
+  // The copies between the caller's arrays and the lanes, for each point, and those to the Fourier buffer, for each
+  // order.
+  constexpr double of_point = 20;
+  constexpr double of_order = 32;
+  constexpr double of_ring = 1500;
+  const Index packed = length % 2 == 0 ? length / 2 : length;
+  double passes = 0;
+  for (const Index radix : radices_of(packed)) passes += choose_method(radix).cost;
+  return of_ring + passes * static_cast<double>(packed) + of_point * static_cast<double>(length) +
+         of_order * static_cast<double>(orders);
+}
 
 template <class T>
 FftPlan<T>::FftPlan(Index length, const Kernels& kernels) : length(length) {

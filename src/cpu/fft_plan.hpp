@@ -68,6 +68,9 @@ struct OrderFormula {
   std::int32_t mirror = 0;
 };
 
+/// The cycles that a vector of rings takes, roughly.
+double ring_cost(Index length, Index orders);
+
 /// The real FFT of rings of one length. An even ring is packed into half as many complex numbers. Rings are never
 /// paired, since one would then leak into the other.
 template <class T>

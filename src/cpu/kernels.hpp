@@ -63,13 +63,22 @@ struct QrJob {
 };
 inline constexpr Index qr_length_unit = 16;
 
-/// The whole rings of one FFT batch, a ring for each lane. Spare lanes repeat the first.
+/// The rings of one FFT batch, a ring for each lane, or the same segment of each. Spare lanes repeat the first.
 template <class T>
 struct LaneRings {
   std::array<T*, max_vector_bytes / sizeof(T)> points_of{};
   Index lanes = 0;
   Index points = 0;
+  Index first = 0;           ///< On the ring. The segments of a batch are loaded in their order.
   bool are_in_place = true;  ///< False if some have to be joined in scratch space first.
+};
+
+/// Some stretches of memory, each `points` long, that an FFT fetches while it computes.
+template <class T>
+struct Stretches {
+  std::array<const T*, 2 * max_vector_bytes / sizeof(T)> first_of;
+  Index count = 0;
+  Index points = 0;
 };
 
 /// An integer as wide as T.
@@ -295,7 +304,7 @@ struct RealKernels {
   // `work` is RingPlan::work_size() vectors for each batch.
   void (*load_rings)(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work);
   /// Meanwhile, it fetches the `coming` rings, which may be none.
-  void (*fft)(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming);
+  void (*fft)(const FftPlan<T>& plan, T* work, const Stretches<T>& coming);
   void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);
   void (*load_orders)(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work);
   void (*store_rings)(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings);

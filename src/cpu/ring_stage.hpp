@@ -108,6 +108,7 @@ class RingStage {
  private:
   static constexpr Index line = cache_line / sizeof(T);
   static constexpr Index most_task_lines = 8;
+  static constexpr Index whole_rings = -1;  ///< In place of the number of a segment.
   using Band = RingBand<T>;
 
   struct Scratch {
@@ -137,12 +138,10 @@ class RingStage {
     const Index lanes = kernels_.lanes;
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += lanes) {
       const Range batch = task.batch_from(first, lanes);
-      const LaneRings<T> rings = locate(task, batch);
-      move_joined<true>(task, batch, rings);
-      kernels_.load_rings(task.plan, rings, task.work_of(first));
+      move_rings<true>(task, batch, task.work_of(first));
       const Range coming = Range{0, schedule_.rings.end * task.grid.size()}.intersect({batch.end, batch.end + lanes});
       kernels_.fft(task.plan.fft, task.work_of(first),
-                   task.is_far && !coming.empty() ? to_fetch(task, coming) : LaneRings<T>{});
+                   task.is_far && !coming.empty() ? to_fetch(task, coming) : Stretches<T>{});
     }
     kernels_.store_orders(task.plan, task.scratch.work.data(), task.orders);
   }
@@ -151,12 +150,10 @@ class RingStage {
     kernels_.load_orders(task.plan, task.orders, task.scratch.work.data());
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += kernels_.lanes) {
       const Range batch = task.batch_from(first, kernels_.lanes);
-      const LaneRings<T> rings = locate(task, batch);
       // Stores of whole lines to many rings outrun the hardware's own fetching.
-      const bool fetches = task.is_far && (!rings.are_in_place || stores_whole_lines());
-      kernels_.fft(task.plan.fft, task.work_of(first), fetches ? to_fetch(task, batch) : LaneRings<T>{});
-      kernels_.store_rings(task.plan, task.work_of(first), rings);
-      move_joined<false>(task, batch, rings);
+      const bool fetches = task.is_far && (stores_whole_lines() || !locate(task, batch, whole_rings).are_in_place);
+      kernels_.fft(task.plan.fft, task.work_of(first), fetches ? to_fetch(task, batch) : Stretches<T>{});
+      move_rings<false>(task, batch, task.work_of(first));
     }
   }
 
@@ -184,11 +181,9 @@ class RingStage {
       }
     };
     const Range batch{north * fields, (north + 2) * fields};
-    const LaneRings<T> rings = locate(task, batch);
     T* work = scratch.work.data();
     if (direction == Direction::to_coefficients) {
-      move_joined<true>(task, batch, rings);
-      kernels_.load_rings(task.plan, rings, work);
+      move_rings<true>(task, batch, work);
       kernels_.fft(task.plan.fft, work, {});
       kernels_.store_orders(task.plan, work, orders);
       for_each_number([](T& number, const T& lane) { number = lane; });
@@ -196,8 +191,7 @@ class RingStage {
       for_each_number([](const T& number, T& lane) { lane = number; });
       kernels_.load_orders(task.plan, orders, work);
       kernels_.fft(task.plan.fft, work, {});
-      kernels_.store_rings(task.plan, work, rings);
-      move_joined<false>(task, batch, rings);
+      move_rings<false>(task, batch, work);
     }
   }
 
@@ -237,14 +231,15 @@ class RingStage {
   }
 
   /// As many of a batch's segments as an FFT can fetch while it computes.
-  LaneRings<T> to_fetch(const Task& task, Range batch) const {
-    LaneRings<T> stretches{.points = task.plan.length};
+  Stretches<T> to_fetch(const Task& task, Range batch) const {
+    Stretches<T> stretches;
+    stretches.points = task.plan.length;
     for_each_lane(task, batch, [&](Index, Index series, std::span<const SegmentPlace> segments) {
       const GridSeries& array = task.grid.arrays[series];
       for (const SegmentPlace& segment : segments) {
-        if (stretches.lanes == std::ssize(stretches.points_of) || (segment.in_place && !is_one_stretch(array, segment)))
+        if (stretches.count == std::ssize(stretches.first_of) || (segment.in_place && !is_one_stretch(array, segment)))
           return;
-        stretches.points_of[stretches.lanes++] =
+        stretches.first_of[stretches.count++] =
             segment.in_place ? array.point<T>(segment.own_point)
                              : task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
         stretches.points = std::min(stretches.points, segment.count);
@@ -255,10 +250,44 @@ class RingStage {
 
   T* joined_ring(const Task& task, Index lane) const { return task.scratch.joined.data() + lane * joined_stride_; }
 
-  /// A ring is used where it lies if its points follow each other there, and is otherwise joined in the scratch space.
-  LaneRings<T> locate(const Task& task, Range batch) const {
-    LaneRings<T> rings{.lanes = batch.size(), .points = task.plan.length};
-    for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
+  static std::span<const SegmentPlace> part_of(std::span<const SegmentPlace> segments, Index part) {
+    return part == whole_rings ? segments : segments.subspan(part, 1);
+  }
+
+  /// How many segments each ring of a batch has, if all are cut alike and none is short. Otherwise 1.
+  Index count_parts(const Task& task, Range batch) const {
+    const auto segments_of = [&](Index series) {
+      const Index* start = schedule_.ring_starts.data() + series / task.grid.size() - schedule_.rings.begin;
+      return std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]);
+    };
+    const std::span<const SegmentPlace> first = segments_of(batch.begin);
+    if (first.size() == 1 || task.ring_step != 1 || task.plan.length < std::ssize(first) * 2 * kernels_.lanes) return 1;
+    for (Index series = round_up(batch.begin + 1, task.grid.size()); series < batch.end; series += task.grid.size()) {
+      if (!std::ranges::equal(first, segments_of(series), {}, &SegmentPlace::first, &SegmentPlace::first)) return 1;
+    }
+    return std::ssize(first);
+  }
+
+  /// Between a batch's points and its lanes. Taking a segment at a time saves joining them.
+  template <bool Reads>
+  void move_rings(const Task& task, Range batch, T* work) const {
+    const Index parts = count_parts(task, batch);
+    for (Index index = 0; index < parts; ++index) {
+      const Index part = parts > 1 ? index : whole_rings;
+      const LaneRings<T> rings = locate(task, batch, part);
+      if (!Reads) kernels_.store_rings(task.plan, work, rings);
+      move_joined<Reads>(task, batch, part, rings);
+      if (Reads) kernels_.load_rings(task.plan, rings, work);
+    }
+  }
+
+  /// Points are used where they lie if they follow each other there, and are otherwise joined in the scratch space.
+  LaneRings<T> locate(const Task& task, Range batch, Index part) const {
+    LaneRings<T> rings{.lanes = batch.size()};
+    for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> all) {
+      const std::span<const SegmentPlace> segments = part_of(all, part);
+      rings.first = segments.front().first;
+      rings.points = segments.back().first + segments.back().count - rings.first;
       const SegmentPlace& segment = segments.front();
       const GridSeries& array = task.grid.arrays[series];
       T*& points = rings.points_of[lane] = joined_ring(task, lane);
@@ -275,18 +304,19 @@ class RingStage {
   }
 
   template <bool Reads>
-  void move_joined(const Task& task, Range batch, const LaneRings<T>& rings) const {
+  void move_joined(const Task& task, Range batch, Index part, const LaneRings<T>& rings) const {
     if (rings.are_in_place) return;
     for_each_lane(task, batch, [&](Index lane, Index series, std::span<const SegmentPlace> segments) {
       T* joined = joined_ring(task, lane);
       if (rings.points_of[lane] != joined) return;
-      for (const SegmentPlace& segment : segments) {
+      for (const SegmentPlace& segment : part_of(segments, part)) {
+        T* const in_ring = joined + (segment.first - rings.first);
         if (segment.in_place) {
-          move_points(Reads, task.grid.arrays[series], segment, joined + segment.first);
+          move_points(Reads, task.grid.arrays[series], segment, in_ring);
           continue;
         }
         T* piece = task.pieces + segment.in_buffer(task.grid.first + series, task.grid.in_buffer);
-        std::copy_n(Reads ? piece : joined + segment.first, segment.count, Reads ? joined + segment.first : piece);
+        std::copy_n(Reads ? piece : in_ring, segment.count, Reads ? in_ring : piece);
       }
     });
   }

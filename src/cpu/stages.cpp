@@ -58,6 +58,7 @@ class Stages final : public TransformStages {
             .max_summed_series = max_summed_series,
             .max_singles = max_singles_,
             .max_singles_apart = max_singles_apart_,
+            .overlapped_series = max_vector_bytes / sizeof(float),
             .workspace_limit = Index{256} << 20};
   }
   Index bytes() const override {
@@ -147,7 +148,7 @@ class Stages final : public TransformStages {
 
 }  // namespace
 
-BufferPolicy buffer_policy() { return {vector_series, pad_row, true}; }
+BufferPolicy buffer_policy() { return {vector_series, pad_row, true, ring_cost}; }
 
 std::unique_ptr<TransformStages> make_stages(const TransformPlan& plan, const Kernels& kernels) {
   return with_precision(plan.problem.dtype, [&]<class T>(T) -> std::unique_ptr<TransformStages> {

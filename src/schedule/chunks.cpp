@@ -9,11 +9,33 @@ Index widest_family(const SeriesCounts& series) { return std::max(series.scalars
 
 }  // namespace
 
-Chunking choose_chunking(int ranks, const ChunkPolicy& policy, const std::function<Index(int slots)>& fitting) {
+Index Chunking::chunk_series(Index series, int teams, bool has_derivatives) const {
+  if (unit == 0) return capacity;
+  // The first chunk's sums and the last one's FFTs overlap nothing.
+  constexpr Index wanted_chunks = 5;
+  // A third of such a call's series are eastward derivatives, which have a buffer of their own.
+  const Index step = has_derivatives ? 3 * unit : unit;
+  return std::min(capacity, round_up(ceil_div(series, wanted_chunks * teams), step));
+}
+
+Room Chunking::room_for(Index series, Index largest_field, int teams, bool are_even, const ChunkPolicy& policy) const {
+  const int sharers = are_even ? teams : 1;
+  const Index share =
+      std::min({chunk_series(series, teams, true), series, round_up(ceil_div(series, sharers), policy.vector_series)});
+  const Index in_one_chunk = std::min({capacity, policy.max_family_series, unit > 0 ? unit : capacity});
+  return {std::max(share, std::min(series, largest_field)), series > in_one_chunk * sharers ? slots : 1};
+}
+
+Chunking choose_chunking(int exchanges, bool spans_nodes, const ChunkPolicy& policy,
+                         const std::function<Index(int slots)>& fitting) {
   const Index vector = policy.vector_series;
-  // Overlap is not worth half-empty vectors.
-  const Index overlapped = ranks > 1 ? fitting(2) : 0;
-  if (overlapped >= vector) return {round_down(overlapped, vector), 2};
+  // Inside a node, the cores themselves copy the messages, so only waiting can be hidden.
+  const Index unit = spans_nodes && exchanges > 0 ? policy.overlapped_series : 0;
+  for (int slots = 1 + (unit > 0 ? exchanges : std::min(exchanges, 1)); slots > 1; --slots) {
+    // Overlap is not worth half-empty vectors.
+    const Index overlapped = fitting(slots);
+    if (overlapped >= (slots > 2 ? unit : vector)) return {round_down(overlapped, vector), slots, unit};
+  }
   const Index alone = std::max<Index>(1, fitting(1));
   return {alone > vector ? round_down(alone, vector) : alone, 1};
 }

@@ -41,6 +41,9 @@ struct ChunkPolicy {
   Index max_singles = 0;
   /// With up to this many such series, each field has a chunk to itself, where its numbers follow each other.
   Index max_singles_apart = 0;
+  /// Between nodes, chunks shrink to a multiple of this many series of each Fourier buffer, so that a team has several
+  /// and their messages overlap. With 0 they keep their size.
+  Index overlapped_series = 0;
   /// In bytes, unless the transform's options give one.
   Index workspace_limit = 0;
 };
@@ -56,21 +59,25 @@ struct Room {
   int slots = 1;
 };
 
+inline constexpr int max_slots = 4;
+
 /// How many series are in the workspace at once. It is the same on every rank.
 struct Chunking {
   Index capacity = 1;  ///< Series that a team takes in one chunk.
-  int slots = 1;       ///< With two, one chunk's messages travel while the other chunk is computed.
+  int slots = 1;       ///< With several, one chunk's messages travel while others are computed.
+  Index unit = 0;      ///< The policy's overlapped_series, if chunks shrink.
 
-  /// For a call of this many series, or of fewer, which `teams` share evenly. A chunk has room for any one field.
-  Room room_for(Index series, Index largest_field, int teams, const ChunkPolicy& policy) const {
-    const Index share = std::min({capacity, series, round_up(ceil_div(series, teams), policy.vector_series)});
-    return {std::max(share, std::min(series, largest_field)),
-            series > std::min(capacity, policy.max_family_series) * teams ? slots : 1};
-  }
+  /// The most series of a team's chunk, in a call of so many.
+  Index chunk_series(Index series, int teams, bool has_derivatives) const;
+  /// For a call of this many series, or of fewer. A chunk has room for any one field. Unless the teams share the series
+  /// evenly, one may get them all.
+  Room room_for(Index series, Index largest_field, int teams, bool are_even, const ChunkPolicy& policy) const;
 };
 
-/// `fitting` gives the most series for which that many slots fit the workspace of every rank.
-Chunking choose_chunking(int ranks, const ChunkPolicy& policy, const std::function<Index(int slots)>& fitting);
+/// `exchanges` are those of one chunk. `fitting` gives the most series for which that many slots fit the workspace of
+/// every rank.
+Chunking choose_chunking(int exchanges, bool spans_nodes, const ChunkPolicy& policy,
+                         const std::function<Index(int slots)>& fitting);
 
 /// The size of one field set. Its fields are numbered row-major over its leading dimensions.
 struct SetSize {

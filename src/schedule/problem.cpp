@@ -39,7 +39,11 @@ Problem::Problem(const Grid& grid, const Spectrum& spectrum, const TransformOpti
 
 Index Problem::work_of(Index order) const {
   constexpr Index degrees_per_ring_handled = 16;
-  return (spectrum.truncation() - order + 1 + degrees_per_ring_handled) * (std::ssize(pairs) - first_pair[order]) + 1;
+  // Float32 sums order 0 in float64.
+  const Index weight = order == 0 && dtype == DType::f32 ? 3 : 1;
+  return weight * (spectrum.truncation() - order + 1 + degrees_per_ring_handled) *
+             (std::ssize(pairs) - first_pair[order]) +
+         1;
 }
 
 }  // namespace tesseral

@@ -1,6 +1,7 @@
 #include "schedule/schedule.hpp"
 
 #include <functional>
+#include <numeric>
 #include <queue>
 #include <utility>
 
@@ -83,6 +84,7 @@ class Builder {
   // Each row of the mesh gets as many points as its ranks own, in storage order, and its members share them evenly. A
   // ring goes to the member that has its middle. Where rows own bands of latitude, most points so stay in their row.
   void assign_rings() {
+    if (problem_.grid.is_reduced() && policy_.ring_cost != nullptr && members() > 1) return assign_rings_by_cost();
     std::vector<Index> middles;
     middles.reserve(problem_.rings.size());
     Index before = 0;
@@ -95,6 +97,31 @@ class Builder {
       for (int seat = 0; seat < team_width_; ++seat)
         first_rings_.push_back(std::ranges::lower_bound(middles, row.share(seat, team_width_).begin) - middles.begin());
     }
+    first_rings_.push_back(problem_.ring_count());
+  }
+
+  // A reduced grid's rings differ in their cost for each point. Stages overlap, so what counts is a member's whole
+  // work, and one whose orders are heavier gets fewer rings.
+  void assign_rings_by_cost() {
+    std::vector<double> middles;
+    middles.reserve(problem_.rings.size());
+    double of_rings = 0;
+    for (Index ring = 0; ring < problem_.ring_count(); ++ring) {
+      const Index length = problem_.rings[ring].length;
+      const double cost = length > 0 ? policy_.ring_cost(length, problem_.orders_on(ring)) : 0;
+      middles.push_back(std::exchange(of_rings, of_rings + cost) + cost / 2);
+    }
+    std::vector<double> shares(members());
+    for (int member = 0; member < members(); ++member) {
+      for (const Index m : orders_of_[member]) shares[member] -= static_cast<double>(problem_.work_of(m));
+    }
+    const double mean = (of_rings - std::accumulate(shares.begin(), shares.end(), 0.0)) / members();
+    for (double& share : shares) share = std::max(0.0, share + mean);
+    const double all = std::accumulate(shares.begin(), shares.end(), 0.0);
+    double before = 0;
+    for (const double share : shares)
+      first_rings_.push_back(std::ranges::lower_bound(middles, std::exchange(before, before + share * of_rings / all)) -
+                             middles.begin());
     first_rings_.push_back(problem_.ring_count());
   }
   Range rings_of(int member) const { return {first_rings_[member], first_rings_[member + 1]}; }

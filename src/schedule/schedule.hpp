@@ -133,6 +133,8 @@ struct BufferPolicy {
   RowPadding (*pad_row)(Index skipped, Index rings) = nullptr;
   /// Whether its FFTs gather a ring from a nested array. Otherwise the rank makes a piece for itself.
   bool gathers_nested_rings = false;
+  /// The time of a ring's FFT and its copies, in the units of Problem::work_of(). Without it, rings cost their points.
+  double (*ring_cost)(Index length, Index orders) = nullptr;
 };
 
 /// How many teams the `width` columns of a mesh form. Without `expected_vectors` of series, it assumes a few.

@@ -46,7 +46,7 @@ Pipeline::Pipeline(const Mesh& mesh, Problem problem, const Layouts& layouts, co
           all_operations.map([&](Operation one) { return itinerary_of(one, std::ssize(problem_.step_sizes)); })),
       cutter_(teams(), dealing_, policy_),
       arrays_(cutter_, policy_.max_summed_series, layouts.grid.block(), layouts.coefficients.block()),
-      slots_{make_slot(), make_slot()},
+      slots_{make_slot(), make_slot(), make_slot(), make_slot()},
       scratch_(state_of(group_).backend, nullptr, 0) {}
 
 Pipeline::Slot Pipeline::make_slot() const {
@@ -85,12 +85,12 @@ void Pipeline::fit_chunks(std::optional<Index> workspace_limit) {
     return most - group_maximum(group_, most + 1 - first_false({1, most + 1}, fits));
   };
   // By reference, since an allocation here could fail on one rank alone.
-  chunking_ = choose_chunking(group_.size(), policy_, std::cref(fitting_everywhere));
+  chunking_ = choose_chunking(static_cast<int>(std::ranges::count(exchanges, true)), state_of(group_).spans_nodes,
+                              policy_, std::cref(fitting_everywhere));
 }
 
 Room Pipeline::room_for(Index series, Index largest_field) const {
-  // All levels of a call may be with one team.
-  return chunking_.room_for(series, largest_field, dealing_ == Dealing::evenly ? teams() : 1, policy_);
+  return chunking_.room_for(series, largest_field, teams(), dealing_ == Dealing::evenly, policy_);
 }
 
 MemoryUse Pipeline::memory_use(Index fields) const {
@@ -109,7 +109,9 @@ Index Pipeline::plan_call(std::span<const SetSize> sizes) {
   }
   room_ = room_for(series, largest_field);
   has_visitor_ = false;
-  cutter_.start(sizes, room_.series);
+  const bool has_derivatives =
+      std::ranges::any_of(sizes, [](const SetSize& size) { return size.per_field.eastward > 0; });
+  cutter_.start(sizes, std::min(room_.series, chunking_.chunk_series(series, teams(), has_derivatives)));
   return workspace_bytes(room_);
 }
 

@@ -70,7 +70,7 @@ class Pipeline {
   ByOperation<std::vector<Leg>> itineraries_;
   ChunkCutter cutter_;
   ChunkArrays arrays_;
-  std::array<Slot, 2> slots_;
+  std::array<Slot, max_slots> slots_;
   Staging scratch_;
   std::optional<HeldOrders> held_;
   std::array<std::vector<Leg>, 2> visited_passes_;

@@ -24,7 +24,7 @@ class Pipeline::Call {
     }
   }
 
-  /// The slots take turns, so that one's messages travel while the other is computed.
+  /// The slots take turns, so that one's messages travel while the others are computed.
   void run() {
     const std::span slots = std::span(pipeline_.slots_).first(pipeline_.room_.slots);
     std::optional<SlotProgress> progress;
@@ -34,9 +34,16 @@ class Pipeline::Call {
       slot.buffers.use_on(execution_.stream);
       slot.legs_done = legs_.size();
     }
-    for (bool is_busy = true; is_busy;) {
-      is_busy = false;
-      for (Slot& slot : slots) is_busy = take_turn(slot) || is_busy;
+    // With one slot more than a chunk has exchanges, chunks that start so many turns apart are always at different
+    // stages. Each exchange then has a whole chunk's work to hide behind, and the link is never idle.
+    const Index count = std::ssize(slots);
+    const Index period = std::max<Index>(1, count - 1);
+    std::array<bool, max_slots> has_started{};
+    for (Index turn = 0, idle = 0; idle < count; ++turn) {
+      bool& may_work = has_started[turn % count];
+      may_work = may_work || turn % period == 0;
+      const bool is_busy = may_work ? take_turn(slots[turn % count]) : !pipeline_.cutter_.is_done();
+      idle = is_busy ? 0 : idle + 1;
     }
   }
 

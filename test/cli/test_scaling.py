@@ -1,4 +1,4 @@
-"""The model of large meshes, against real runs and against its targets."""
+"""The schedule's counts, against real runs and on large meshes."""
 
 import json
 import os
@@ -8,41 +8,33 @@ import unittest
 from program import ProgramTest
 
 
-def model(*arguments):
-    command = [os.environ["TESSERAL_SCALING_MODEL"], *map(str, arguments)]
+def counts(*arguments):
+    command = [os.environ["TESSERAL_SCHEDULE_COUNTS"], *map(str, arguments)]
     return json.loads(subprocess.check_output(command))["meshes"]
 
 
 class Scaling(ProgramTest):
-    def test_the_model_counts_the_bytes_and_messages_of_a_real_run(self):
+    def test_the_schedule_gives_the_bytes_and_messages_of_a_real_run(self):
         for mesh, ranks, fields in (("2x3", 6, 37), ("2x2", 4, 3), ("1x4", 4, 137)):
             shared = ("--truncation", 47, "--fields", fields, "--mesh", mesh)
             real = self.succeed("bench", "--grid", "gauss:49x100", "--repeats", 1, *shared, ranks=ranks)
-            counted = model("--nlat", 49, "--nlon", 100, *shared)[0]["ranks"]
+            counted = counts("--nlat", 49, "--nlon", 100, *shared)[0]["ranks"]
             for cost in ("bytes_sent", "messages_sent"):
                 self.assertEqual(real["details"]["analysis"][cost], [rank[cost] for rank in counted], (mesh, cost))
                 self.assertGreater(min(rank[cost] for rank in counted), 0)
 
-    def test_the_model_counts_those_of_a_step_on_equal_regions(self):
+    def test_the_schedule_gives_those_of_a_step_on_equal_regions(self):
         step = ("--step", "--grid", "O24", "--layout", "packed-by-level", "--ownership", "equal-regions")
         for mesh, ranks, levels in (("2x3", 6, 37), ("2x2", 4, 3)):
             shared = ("--truncation", 23, "--fields", levels, "--mesh", mesh)
             real = self.succeed("bench", *step, "--repeats", 1, *shared, ranks=ranks)["details"]["synthesis"]
-            counted = model("--step", 24, *shared)[0]["ranks"]
+            counted = counts("--step", 24, *shared)[0]["ranks"]
             for cost in ("bytes_sent", "messages_sent"):
                 self.assertEqual(real[cost], [rank[cost] for rank in counted], (mesh, cost))
 
-    def test_the_model_counts_those_of_the_collectives(self):
-        def counts(*command):
-            runs = map(json.loads, subprocess.check_output([*command, "40", "30000", "400000"]).splitlines())
-            return [(run["name"], run["messages_sent"], run["bytes_sent"]) for run in runs]
-
-        real = counts(os.environ["TESSERAL_MPIRUN"], "-n", "6", os.environ["TESSERAL_COLLECTIVES"])
-        self.assertEqual(len(real), 15)
-        self.assertEqual(real, counts(os.environ["TESSERAL_COLLECTIVE_MODEL"], "6"))
-
     def test_large_meshes_are_balanced_and_send_less_than_dense_transposes(self):
-        for mesh in model(*(f"--mesh={side}x{side}" for side in (2, 4, 8, 16, 32))):
+        # In float32, order 0 costs more than its operations, and the schedule allows for that.
+        for mesh in counts("--float64", *(f"--mesh={side}x{side}" for side in (2, 4, 8, 16, 32))):
             work = [rank["legendre_flops"] for rank in mesh["ranks"]]
             self.assertLessEqual(max(work), 1.2 * sum(work) / len(work), mesh["mesh"])
             sent = sum(rank["bytes_sent"] for rank in mesh["ranks"])

@@ -2,7 +2,10 @@
 // thread-safe: a rank runs until it waits for another.
 
 #include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -21,6 +24,7 @@ using tesseral::HostMessage;
 using tesseral::Index;
 
 thread_local int thread_rank = 0;
+thread_local bool is_rank = false;
 
 class Turns {
  public:
@@ -33,6 +37,7 @@ class Turns {
     for (std::size_t rank = 0; rank < seats_.size(); ++rank) {
       threads.emplace_back([&, rank] {
         thread_rank = static_cast<int>(rank);
+        is_rank = true;
         seats_[rank].turn.acquire();
         CHECK_NOTHROW(body());
         seats_[rank].has_ended = true;
@@ -191,3 +196,12 @@ std::unique_ptr<Launcher> make_thread_launcher(int ranks) {
 }
 
 }  // namespace test
+
+// Each three threads count as a node, so that these tests take the ways between nodes, and MPI's those inside one.
+extern "C" int gethostname(char* name, std::size_t len) noexcept {
+  utsname system{};
+  uname(&system);
+  if (test::is_rank) std::snprintf(system.nodename, sizeof(system.nodename), "node%d", test::thread_rank / 3);
+  std::snprintf(name, len, "%s", system.nodename);
+  return 0;
+}

@@ -60,10 +60,10 @@ void check_ring_fft(const cpu::Kernels& all, Index length, const FftwResult& fft
     cpu::LaneRings<T> rings{.lanes = kernels.lanes, .points = length};
     for (Index lane = 0; lane < kernels.lanes; ++lane) rings.points_of[lane] = &points[(first + lane) * length];
     kernels.load_rings(plan, rings, work.data());
-    kernels.fft(plan.fft, work.data(), rings);
+    kernels.fft(plan.fft, work.data(), {{points.data()}, 1, length});
     kernels.store_orders(plan, work.data(), {rows, spectrum.data(), 1, {first, first + kernels.lanes}});
     kernels.load_orders(plan, {rows, given.data(), 1, {first, first + kernels.lanes}}, work.data());
-    kernels.fft(plan.fft, work.data(), rings);
+    kernels.fft(plan.fft, work.data(), {});
     kernels.store_rings(plan, work.data(), rings);
   }
   CHECK(relative_error({spectrum.begin(), spectrum.end()}, fftw.spectrum) <= tolerance);

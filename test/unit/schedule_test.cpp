@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/internals.hpp"
+#include "cpu/stages.hpp"
 #include "schedule/chunks.hpp"
 #include "schedule/itinerary.hpp"
 #include "support/arrays.hpp"
@@ -108,6 +109,42 @@ TEST_CASE("a step's chunks stay within every limit, and each level goes to its o
         });
     for (std::size_t set = 0; set < sets.size(); ++set) CHECK(counts[set] == std::vector<int>(sets[set].fields, 1));
   }
+}
+
+TEST_CASE("between nodes, a step's chunks are several and fill the vectors of both Fourier buffers", "[layout]") {
+  const ts::ChunkPolicy policy{
+      .vector_series = 8, .max_family_series = 32, .max_summed_series = 64, .overlapped_series = 16};
+  const auto fitting = [](int) { return Index{96}; };
+  CHECK(choose_chunking(2, false, policy, fitting).slots == 2);
+  const ts::Chunking chunking = choose_chunking(2, true, policy, fitting);
+  CHECK(chunking.slots == 3);
+  const std::vector<ts::SetSize> sets{{{.scalars = 2, .wind_pairs = 1, .eastward = 2}, 17, 17},
+                                      {{.scalars = 1, .northward = 1, .eastward = 1}, 34, 17}};
+  ts::ChunkCutter cutter(1, ts::Dealing::by_level, policy);
+  cutter.start(sets, chunking.chunk_series(Index{17} * 12, 1, true));
+  std::vector<std::pair<Index, Index>> sizes;
+  for (std::vector<ts::Chunk> chunks(1); !cutter.is_done();) {
+    cutter.cut(chunks);
+    sizes.emplace_back(chunks[0].series.summed(), chunks[0].series.eastward);
+  }
+  CHECK(sizes == decltype(sizes){{32, 16}, {32, 16}, {32, 16}, {32, 16}, {8, 4}});
+}
+
+TEST_CASE("the members of a team have as much work on a reduced grid", "[layout]") {
+  const ts::Problem problem(ts::Grid::octahedral(320), ts::Spectrum::triangular(319), {.dtype = DType::f32});
+  constexpr int members = 16;
+  const ts::Layout grid = run_layout(problem.grid, ts::Partition::balanced(problem.grid.points(), members), 0);
+  const ts::BufferPolicy policy = ts::cpu::buffer_policy();
+  std::vector<double> work(members);
+  for (int rank = 0; rank < members; ++rank) {
+    const ts::Schedule schedule =
+        make_schedule(problem, state_of(grid).owners(), ts::Layout::packed(problem.spectrum, members, rank),
+                      {members, 1, 1, rank}, policy);
+    for (const ts::OwnOrder& order : schedule.orders) work[rank] += static_cast<double>(problem.work_of(order.order));
+    for (Index ring = schedule.rings.begin; ring < schedule.rings.end; ++ring)
+      work[rank] += policy.ring_cost(problem.rings[ring].length, problem.orders_on(ring));
+  }
+  CHECK(std::ranges::max(work) <= 1.06 * std::ranges::min(work));
 }
 
 TEST_CASE("every message has a receiver of its size, and the Legendre work is even", "[layout]") {

@@ -102,13 +102,13 @@ HWY_INLINE void butterfly(ComplexVector<T> (&x)[8]) {
 template <class T>
 class RingLookahead {
  public:
-  HWY_INLINE explicit RingLookahead(const LaneRings<T>& rings) : rings_(&rings) {}
+  HWY_INLINE explicit RingLookahead(const Stretches<T>& rings) : rings_(&rings) {}
 
   template <Index Lines>
   HWY_INLINE void fetch() {
     if (at_ >= end_) {
-      if (lane_ >= rings_->lanes) return;
-      at_ = rings_->points_of[lane_++];
+      if (next_ >= rings_->count) return;
+      at_ = rings_->first_of[next_++];
       end_ = at_ + rings_->points;
     }
     constexpr Index count = Lines * cache_line / Index{sizeof(T)};
@@ -117,10 +117,10 @@ class RingLookahead {
   }
 
  private:
-  const LaneRings<T>* rings_;
+  const Stretches<T>* rings_;
   const T* at_ = nullptr;
   const T* end_ = nullptr;
-  Index lane_ = 0;
+  Index next_ = 0;
 };
 
 /// `twiddles` are those of outputs 1 and above.
@@ -289,7 +289,7 @@ void run_passes(std::span<const FftPass<T>> passes, T* data, Index points, T* sc
 }
 
 template <class T>
-void fft(const FftPlan<T>& plan, T* work, const LaneRings<T>& coming) {
+void fft(const FftPlan<T>& plan, T* work, const Stretches<T>& coming) {
   RingLookahead<T> lookahead(coming);
   run_passes<T>(plan.passes, work, plan.length, work + 2 * plan.length * lanes<T>, lookahead);
 }

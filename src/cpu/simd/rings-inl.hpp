@@ -8,7 +8,8 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
   const Index points = rings.points;
   // An odd ring is not packed, and gets imaginary parts of zero.
   const Index step = (plan.length % 2 == 0 ? 1 : 2) * lanes<T>;
-  if (plan.length % 2 == 1) std::fill_n(work, points * step, T{0});
+  if (plan.length % 2 == 1 && rings.first == 0) std::fill_n(work, plan.length * step, T{0});
+  work += rings.first * step;
   if (points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
       for (Index lane = 0; lane < lanes<T>; ++lane) work[k * step + lane] = rings.points_of[lane][k];
@@ -30,7 +31,7 @@ void load_rings(const RingPlan<T>& plan, const LaneRings<T>& rings, T* work) {
 template <class T>
 void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings) {
   const Index points = rings.points;
-  const std::int32_t* slots = plan.result_slot.data();
+  const std::int32_t* slots = plan.result_slot.data() + rings.first;
   if (points < lanes<T>) {
     for (Index k = 0; k < points; ++k) {
       for (Index lane = 0; lane < rings.lanes; ++lane) rings.points_of[lane][k] = work[slots[k] * lanes<T> + lane];

@@ -1,8 +1,6 @@
-// Counts each rank's work, messages and memory from the library's own schedule, without MPI, and predicts a time.
+// Counts each rank's work and messages from the library's own schedule, without MPI, for meshes inside one node.
 
 #include <CLI/CLI.hpp>
-#include <chrono>
-#include <cmath>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
@@ -22,28 +20,23 @@ struct Settings {
   Index nlon = 2560;
   Index truncation = 1279;
   Index fields = 137;
-  Index step_grid = 0;  ///< N of the octahedral grid of a whole step, in place of the analysis.
-  std::vector<int> meshes{2, 2, 4, 4, 8, 8, 16, 16, 32, 32, 64, 64};  ///< Heights and widths in turn.
-  double latency_us = 2;
-  double network_gb_s = 1;
-  double legendre_gflops = 100;
-  double fft_gflops = 40;
+  bool is_float64 = false;
+  Index step_grid = 0;      ///< N of the octahedral grid of a whole step, in place of the analysis.
+  std::vector<int> meshes;  ///< Heights and widths in turn.
 };
 
-/// One rank's part of a float32 call.
+/// One rank's part of a call.
 struct Costs {
   double legendre_flops = 0;
-  double fft_flops = 0;
   Index bytes = 0;
   Index messages = 0;
-  Index workspace = 0;
 };
 
 Problem problem_of(const Settings& settings) {
   const bool is_step = settings.step_grid > 0;
   return {is_step ? Grid::octahedral(settings.step_grid) : Grid::gauss(settings.nlat, settings.nlon),
           Spectrum::triangular(settings.truncation),
-          {.dtype = DType::f32},
+          {.dtype = settings.is_float64 ? DType::f64 : DType::f32},
           {.scalar = true, .wind = is_step}};
 }
 
@@ -56,9 +49,9 @@ std::vector<SetSize> sets_of(const Settings& settings) {
           {{.scalars = 1}, 1, 1}};
 }
 
-class Model {
+class Counter {
  public:
-  Model(const Settings& settings, int height, int width)
+  Counter(const Settings& settings, int height, int width)
       : settings_(settings),
         is_step_(settings.step_grid > 0),
         problem_(problem_of(settings)),
@@ -70,22 +63,21 @@ class Model {
         grid_layout_(divide_grid()) {}
 
   Json report() const {
-    const auto start = std::chrono::steady_clock::now();
     const Schedule first = schedule_of(0);
-    const double schedule_s = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     const ByOperation<Scaling> scalings = make_scalings(problem_, {});
     const auto stages = cpu::make_stages({problem_, first, scalings}, cpu::find_kernels(""));
-    const ChunkPolicy policy = stages->chunk_policy();
+    ChunkPolicy policy = stages->chunk_policy();
+    policy.max_singles_apart = 0;
 
     Index largest = 0;
     for (int rank = 0; rank < height_ * width_; ++rank) largest = std::max(largest, field_bytes(schedule_of(rank)));
-    const Chunking chunking = choose_chunking(height_ * width_, policy, [&](int slots) {
+    const Chunking chunking = choose_chunking(height_ * width_ > 1 ? 1 : 0, false, policy, [&](int slots) {
       return std::min(most_chunk_series(policy, is_step_), policy.workspace_limit / (slots * largest));
     });
     const std::vector<SetSize> sets = sets_of(settings_);
     Index series = 0;
     for (const SetSize& set : sets) series += set.fields * set.per_field.on_grid();
-    const Room room = chunking.room_for(series, sets.front().per_field.on_grid(), is_step_ ? 1 : teams_, policy);
+    const Room room = chunking.room_for(series, sets.front().per_field.on_grid(), teams_, !is_step_, policy);
     ChunkCutter cutter(teams_, is_step_ ? Dealing::by_level : Dealing::evenly, policy);
     cutter.start(sets, room.series);
     std::vector<std::vector<Chunk>> chunks;
@@ -93,28 +85,18 @@ class Model {
 
     Json ranks = Json::array();
     for (int rank = 0; rank < height_ * width_; ++rank) {
-      const Costs costs = costs_of(schedule_of(rank), chunks, room);
-      ranks.push_back({{"legendre_flops", costs.legendre_flops},
-                       {"fft_flops", costs.fft_flops},
-                       {"bytes_sent", costs.bytes},
-                       {"messages_sent", costs.messages},
-                       {"workspace_bytes", costs.workspace},
-                       {"predicted_ms", predicted_ms(costs)}});
+      const Costs costs = costs_of(schedule_of(rank), chunks);
+      ranks.push_back(
+          {{"legendre_flops", costs.legendre_flops}, {"bytes_sent", costs.bytes}, {"messages_sent", costs.messages}});
     }
-    Json report{{"mesh", {height_, width_}},
-                {"teams", teams_},
-                {"schedule_s", schedule_s},
-                {"first_rank_table_bytes", stages->bytes()},
-                {"ranks", ranks}};
+    Json report{{"mesh", {height_, width_}}, {"ranks", ranks}};
     if (!is_step_) report["dense_transpose_bytes"] = dense_transpose_bytes();
     return report;
   }
 
  private:
-  static constexpr Index real_bytes = 4;
-
   Index field_bytes(const Schedule& schedule) const {
-    return std::max<Index>(1, Buffers(problem_, schedule).end * real_bytes);
+    return std::max<Index>(1, Buffers(problem_, schedule).end * size_of(problem_.dtype));
   }
 
   Layout divide_grid() const {
@@ -136,11 +118,11 @@ class Model {
                          cpu::buffer_policy());
   }
 
-  Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks, const Room& room) const {
+  Costs costs_of(const Schedule& schedule, const std::vector<std::vector<Chunk>>& chunks) const {
     Costs costs;
     const auto send = [&](const Route& route, Index series) {
       const std::vector<Message>& messages = is_step_ ? route.spectral_side : route.grid_side;
-      for (const Message& message : messages) costs.bytes += message.count * series * real_bytes;
+      for (const Message& message : messages) costs.bytes += message.count * series * size_of(problem_.dtype);
       costs.messages += series > 0 ? std::ssize(messages) : 0;
     };
     SeriesCounts own;
@@ -156,26 +138,14 @@ class Model {
       const Index pairs = std::ssize(problem_.pairs) - problem_.first_pair[taken.order];
       costs.legendre_flops += static_cast<double>(4 * own.summed() * pairs * (settings_.truncation - taken.order + 1));
     }
-    for (Index ring = schedule.rings.begin; ring < schedule.rings.end; ++ring) {
-      const auto points = static_cast<double>(problem_.grid.ring_length(ring));
-      costs.fft_flops += 2.5 * points * std::log2(points) * static_cast<double>(own.on_grid());
-    }
-    costs.workspace = room.slots * room.series * field_bytes(schedule);
     return costs;
-  }
-
-  /// Nothing overlaps, and no two messages compete.
-  double predicted_ms(const Costs& costs) const {
-    return 1e-6 * (costs.legendre_flops / settings_.legendre_gflops + costs.fft_flops / settings_.fft_gflops +
-                   static_cast<double>(costs.bytes) / settings_.network_gb_s) +
-           1e-3 * settings_.latency_us * static_cast<double>(costs.messages);
   }
 
   /// What all ranks send if whole arrays go there and back within rows, for the FFT, and then within columns.
   double dense_transpose_bytes() const {
     const Index orders = settings_.truncation + 1;
     const auto leaving = [](Index reals, int ranks) { return static_cast<double>(reals) * (ranks - 1) / ranks; };
-    return static_cast<double>(settings_.fields * real_bytes) *
+    return static_cast<double>(settings_.fields * size_of(problem_.dtype)) *
            (leaving(settings_.nlat * (settings_.nlon + 2 * orders), width_) +
             leaving(2 * orders * (settings_.nlat + orders), height_));
   }
@@ -194,12 +164,13 @@ class Model {
 
 int main(int argc, char** argv) {
   tesseral::Settings settings;
-  CLI::App app("Prints, as JSON, each rank's costs in a float32 analysis on a Gauss grid. The times are a model.");
+  CLI::App app("Prints, as JSON, each rank's costs in an analysis on a Gauss grid.");
   app.option_defaults()->always_capture_default();
   app.add_option("--nlat", settings.nlat)->check(CLI::PositiveNumber);
   app.add_option("--nlon", settings.nlon)->check(CLI::PositiveNumber);
   app.add_option("--truncation", settings.truncation)->check(CLI::NonNegativeNumber);
   app.add_option("--fields", settings.fields)->check(CLI::Range(1, 1000000));
+  app.add_flag("--float64", settings.is_float64);
   app.add_option("--step", settings.step_grid,
                  "N, for a whole step's synthesis on equal regions of the grid ON. The fields are then its levels")
       ->check(CLI::PositiveNumber);
@@ -207,27 +178,13 @@ int main(int argc, char** argv) {
       ->delimiter('x')
       ->type_size(2)
       ->check(CLI::Range(1, 1024));
-  app.add_option("--latency-us", settings.latency_us, "For each message")->check(CLI::NonNegativeNumber);
-  app.add_option("--network-gb-s", settings.network_gb_s, "For each rank")->check(CLI::PositiveNumber);
-  app.add_option("--legendre-gflops", settings.legendre_gflops, "For each rank")->check(CLI::PositiveNumber);
-  app.add_option("--fft-gflops", settings.fft_gflops, "For each rank")->check(CLI::PositiveNumber);
   CLI11_PARSE(app, argc, argv);
-  const std::string title = settings.step_grid > 0
-                                ? tesseral::text("a step of ", settings.fields, " levels on equal regions of O",
-                                                 settings.step_grid, ", T", settings.truncation, ", float32 synthesis")
-                                : tesseral::text(settings.fields, " x gauss ", settings.nlat, " x ", settings.nlon,
-                                                 ", T", settings.truncation, ", float32 analysis");
-  tesseral::Json report{{"case", title},
-                        {"assumed",
-                         {{"latency_us", settings.latency_us},
-                          {"network_gb_s", settings.network_gb_s},
-                          {"legendre_gflops", settings.legendre_gflops},
-                          {"fft_gflops", settings.fft_gflops}}}};
+  tesseral::Json report;
   try {
     for (std::size_t i = 0; i + 1 < settings.meshes.size(); i += 2)
-      report["meshes"].push_back(tesseral::Model(settings, settings.meshes[i], settings.meshes[i + 1]).report());
+      report["meshes"].push_back(tesseral::Counter(settings, settings.meshes[i], settings.meshes[i + 1]).report());
   } catch (const tesseral::Error& error) {
-    std::fprintf(stderr, "scaling_model: %s\n", error.what());
+    std::fprintf(stderr, "schedule_counts: %s\n", error.what());
     return 2;
   }
   std::puts(report.dump().c_str());
