@@ -36,12 +36,6 @@ double milliseconds(const std::function<void()>& call) {
   return 1e3 * seconds;
 }
 
-std::vector<Index> of_ranks(const Group& group, Index own) {
-  std::vector<Index> all(group.size());
-  MPI_Allgather(&own, 1, MPI_INT64_T, all.data(), 1, MPI_INT64_T, MPI_COMM_WORLD);
-  return all;
-}
-
 void compare(const Group& group, Index bytes) {
   CollectiveCases cases(group, bytes);
   const Index elements = cases.input.shape().elements();
@@ -54,21 +48,15 @@ void compare(const Group& group, Index bytes) {
   };
   const auto all = cases.all();
   for (std::size_t index = 0; index < all.size(); ++index) {
-    Profile profile;
     const std::array<std::function<void()>, 2> calls{[&] { all[index].run({}); }, [&] { run_in_mpi(index, cases); }};
-    if (result_of([&] { all[index].run({.profile = &profile}); }) != result_of(calls[1])) {
+    if (result_of(calls[0]) != result_of(calls[1])) {
       std::fprintf(stderr, "%s differs from MPI's\n", all[index].name);
       MPI_Abort(MPI_COMM_WORLD, 1);
     }
     std::array<std::vector<double>, 2> times;
     for (Index turn = 0; turn < 2 * std::clamp<Index>(400'000'000 / bytes, 9, 41); ++turn)
       times[turn % 2].push_back(milliseconds(calls[turn % 2]));
-    const nlohmann::json line{{"name", all[index].name},
-                              {"bytes", bytes},
-                              {"ms", times[0]},
-                              {"mpi_ms", times[1]},
-                              {"messages_sent", of_ranks(group, profile.messages_sent)},
-                              {"bytes_sent", of_ranks(group, profile.bytes_sent)}};
+    const nlohmann::json line{{"name", all[index].name}, {"bytes", bytes}, {"ms", times[0]}, {"mpi_ms", times[1]}};
     if (group.rank() == 0) std::puts(line.dump().c_str());
   }
 }

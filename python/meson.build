@@ -27,5 +27,7 @@ native_sources = files(
   'native/layers.cpp',
   'native/module.cpp',
   'native/transforms.cpp',
+  'native/xla.cpp',
+  'xla/handlers.cpp',
 )
 subdir('tesseral')

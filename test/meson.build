@@ -6,10 +6,10 @@ python = find_program(get_option('python') == '' ? 'python3' : get_option('pytho
 
 apart = {'exe_wrapper': find_program('support/own_temporary_folder')}
 # These suites need a large download, or several whole builds.
-add_test_setup('usual', exclude_suites: ['cdo', 'packaging', 'torch'], is_default: true, kwargs: apart)
+add_test_setup('usual', exclude_suites: ['cdo', 'jax', 'packaging', 'torch'], is_default: true, kwargs: apart)
 add_test_setup('all', kwargs: apart)
 # A test that takes more than about ten seconds is also in the suite 'slow', unless no other covers its subject.
-add_test_setup('quick', exclude_suites: ['cdo', 'packaging', 'torch', 'slow'], kwargs: apart)
+add_test_setup('quick', exclude_suites: ['cdo', 'jax', 'packaging', 'torch', 'slow'], kwargs: apart)
 
 # Test code is mostly assertions, which optimize slowly and gain nothing.
 quick_build = ['optimization=1']

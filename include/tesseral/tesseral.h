@@ -129,7 +129,8 @@ TESSERAL_API tesseral_status tesseral_group_query(const tesseral_group* group, i
 TESSERAL_API tesseral_status tesseral_group_barrier(const tesseral_group* group);
 TESSERAL_API tesseral_status tesseral_group_synchronize(const tesseral_group* group, void* stream);
 
-/* Row-major along named axes, one of whose sizes may be -1. Collective. */
+/* Row-major along named axes, one of whose sizes may be -1. If the axes are "h" and "w" and both are, the mesh is
+ * the one whose transforms send least between nodes. Collective. */
 TESSERAL_API tesseral_status tesseral_mesh_create(const tesseral_group* group, int axes, const char* const* names,
                                                   const int* sizes, tesseral_mesh** mesh);
 /* From a host's own rows and columns: ranks[i] lists the sizes[i] ranks of `group` along this rank's axis i.

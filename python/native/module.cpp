@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   bind_collectives(module);
   bind_layers(module);
   bind_convolutions(module);
+  bind_xla(module);
 }

@@ -49,5 +49,6 @@ void bind_transforms(nb::module_& module);
 void bind_collectives(nb::module_& module);
 void bind_layers(nb::module_& module);
 void bind_convolutions(nb::module_& module);
+void bind_xla(nb::module_& module);
 
 }  // namespace tesseral::python

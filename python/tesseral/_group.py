@@ -232,8 +232,9 @@ class Group:
 
 
 class Mesh:
-    """The ranks of a group or communicator, row-major along named axes. One size may be -1. Collective.
+    """The ranks of a group or communicator, row-major along named axes. Collective.
 
+    One size may be -1. If both h and w are, the mesh is the one whose transforms send least between nodes.
     `Mesh(world, {"h": 2, "w": 3})` and `Mesh(comm, h=2, w=3)` are the same. A DeviceMesh brings its own axes. In place
     of sizes, `Mesh(comm, h=column, w=row)` takes the host's own groups along each axis.
     """

@@ -31,6 +31,7 @@ package_files = [
   '_operators.py',
   '_option_types.py',
   '_options.py',
+  '_plans.py',
   '_streams.py',
   '_transforms.py',
   'collectives.py',
@@ -41,4 +42,5 @@ package_files = [
 foreach name : package_files
   configure_file(input: name, output: name, copy: true, install: is_wheel, install_dir: package_folder)
 endforeach
+subdir('jax')
 subdir('torch')

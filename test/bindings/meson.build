@@ -55,6 +55,9 @@ endforeach
 foreach name : ['patch', 'octahedral']
   test(name + '.py', python, args: files('../../docs/examples/@0@.py'.format(name)), env: package, suite: 'torch', kwargs: with_package)
 endforeach
+foreach name, script : {'JAX': '../jax/test_jax.py', 'dinosaur': '../jax/test_dinosaur.py', 'in_jax.py': '../../docs/examples/in_jax.py'}
+  test(name, python, args: files(script), env: package, suite: 'jax', kwargs: with_package)
+endforeach
 if has_cuda
   test('DLPack', python, args: files('test_emulated_cuda.py'), env: package + emulated, suite: 'cuda', kwargs: with_package)
   test('streams in the emulator', python, args: files('test_emulated_torch.py'), env: package + emulated, suite: 'torch', kwargs: with_package)

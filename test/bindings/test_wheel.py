@@ -84,6 +84,7 @@ class Wheel(ConsumerTest):
             )
         self.call("environment/bin/python", TESTS / "test_numpy.py")
         self.call("environment/bin/python", TESTS / "test_torch_patch.py")
+        self.call("environment/bin/python", EXAMPLES / "in_jax.py")
         self.call(TESTS / "torchrun", "environment/bin/python", 2, EXAMPLES / "torchrun.py")
 
 

@@ -151,6 +151,16 @@ def pytorch(report, _gpus):
         time_training(report)
 
 
+def jax(report, _gpus):
+    found = run(sys.executable, "-c", "import jax, tesseral.jax; print(jax.__version__, jax.default_backend())")
+    if found.returncode:
+        report.leave_out("JAX", f"{sys.executable} cannot import it, or Tesseral's package")
+    elif found.stdout.split()[-1] != "gpu":
+        report.leave_out("JAX", "it cannot use this GPU")
+    else:
+        report.test(f"JAX {found.stdout.split()[0]}", sys.executable, HERE.parent / "jax/test_jax.py", "Transforms")
+
+
 def time_training(report):
     if run(sys.executable, "-c", "import torch_harmonics").returncode:
         report.leave_out("The training step", "torch-harmonics is not installed")
@@ -224,6 +234,7 @@ def main():
         "conformance": one_gpu,
         "bench": benchmark,
         "pytorch": pytorch,
+        "jax": jax,
         "ectrans": stand_in,
         "peers": peers,
         "ranks": several_ranks,

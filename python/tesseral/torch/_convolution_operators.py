@@ -15,9 +15,9 @@ from .._arrays import on_huge_pages, stream_for, view
 from .._convolution import SpectralConvolution
 from .._errors import Error, error
 from .._group import ON_RANKS, Mesh
-from ._operator import Arguments, Operator, TangentSum
-from ._plan import Plan, allows_tf32
-from ._transform_plan import ADJOINTS, TO_GRID, TransformPlan, real_dtype
+from .._plans import ADJOINTS, TO_GRID, Plan
+from ._operator import Arguments, Operator, TangentSum, allows_tf32
+from ._transform_plan import TransformPlan, real_dtype
 
 
 class ConvolutionPlan(Plan):

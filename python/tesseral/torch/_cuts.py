@@ -18,10 +18,10 @@ from .._arrays import stream_for, view
 from .._errors import error
 from .._group import Group, guarded
 from .._native import CallKind
+from .._plans import Plan
 from ._collectives import from_each_rank
 from ._meshes import device_mesh, job_ranks
 from ._operator import Arguments, Operator
-from ._plan import Plan
 
 Runs = tuple[tuple[int, int], ...]
 """Each is (first, count) in the whole tensor. They lie end to end in a shard, and padding may follow them."""

@@ -11,8 +11,8 @@ from .._group import Group
 from .._layers import Parameters
 from .._native import CallKind
 from .._options import settings
-from ._operator import Arguments, Operator, TangentSum
-from ._plan import Plan, allows_tf32
+from .._plans import Plan
+from ._operator import Arguments, Operator, TangentSum, allows_tf32
 
 NARROW = (torch.float16, torch.bfloat16)
 

@@ -23,6 +23,11 @@ def is_plain_tensor(x: Any) -> TypeGuard[Tensor]:
     return isinstance(x, Tensor) and not isinstance(x, MaskedTensor)
 
 
+def allows_tf32(x: Tensor) -> bool:
+    """As PyTorch's own products do. Its older switches set this one too."""
+    return x.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
+
+
 def refusal(argument: str, x: Any) -> Exception:
     """For what is no plain tensor. PyTorch would refuse it too, but only on this rank."""
     if isinstance(x, Tensor):

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._plans import ADJOINTS
 from ._operator import Arguments, Operator, is_plain_tensor, refusal
-from ._transform_plan import ADJOINTS, TransformPlan
+from ._transform_plan import TransformPlan
 
 _WIDER = {torch.float16: torch.float32, torch.bfloat16: torch.float32, torch.complex32: torch.complex64}
 

@@ -16,11 +16,9 @@ from .._group import Group, Mesh
 from .._layout import Layout
 from .._native import CallKind
 from .._options import settings
-from ._plan import Plan, allows_tf32
+from .._plans import ADJOINTS, TO_GRID, Plan
+from ._operator import allows_tf32
 
-ADJOINTS = {"analysis": "adjoint_analysis", "synthesis": "adjoint_synthesis"}
-ADJOINTS |= {adjoint: operation for operation, adjoint in ADJOINTS.items()}
-TO_GRID = ("synthesis", "adjoint_analysis")
 _REAL = {torch.complex64: torch.float32, torch.complex128: torch.float64}
 _REAL |= {real: real for real in _REAL.values()}
 

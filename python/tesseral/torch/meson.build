@@ -17,7 +17,6 @@ torch_files = [
   '_patch.py',
   '_patch_anemoi.py',
   '_patch_convolutions.py',
-  '_plan.py',
   '_rebinding.py',
   '_shard_states.py',
   '_shard_tensors.py',

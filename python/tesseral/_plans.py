@@ -1,4 +1,4 @@
-"""An operator's arguments cannot be objects, so a module passes the name of its plan."""
+"""What PyTorch's and JAX's sides share. A compiled call's arguments cannot be objects, so it has the name of a plan."""
 
 import collections
 import itertools
@@ -6,10 +6,12 @@ import json
 import weakref
 from typing import Any, TypeVar
 
-import torch
+from ._errors import error
+from ._group import ON_RANKS
 
-from .._errors import error
-from .._group import ON_RANKS
+ADJOINTS = {"analysis": "adjoint_analysis", "synthesis": "adjoint_synthesis"}
+ADJOINTS |= {adjoint: operation for operation, adjoint in ADJOINTS.items()}
+TO_GRID = ("synthesis", "adjoint_analysis")
 
 P = TypeVar("P", bound="Plan")
 
@@ -17,11 +19,6 @@ _PLANS: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _NUMBERS = itertools.count()
 # An exported program has no module to keep its plans alive.
 _WITHOUT_MODULE: collections.deque["Plan"] = collections.deque(maxlen=64)
-
-
-def allows_tf32(x: torch.Tensor) -> bool:
-    """As PyTorch's own products do. Its older switches set this one too."""
-    return x.is_cuda and torch.backends.cuda.matmul.fp32_precision == "tf32"
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,77 @@
+"""Times a whole step of dinosaur's primitive equations in float32 on one core, with each class of transforms."""
+
+import argparse
+import os
+import statistics
+import sys
+from functools import partial
+from typing import Any
+
+from cases import processor, time_calls
+from compare import use_one_thread
+from program import BUILD
+
+use_one_thread()
+# XLA sizes its pool of threads by this.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+sys.path.insert(0, str(BUILD / "python"))
+
+import jax  # noqa: E402
+import jax.numpy as jnp  # noqa: E402
+from dinosaur import spherical_harmonic  # noqa: E402
+
+from baroclinic_wave import wave  # noqa: E402
+from tesseral.jax import dinosaur as ours  # noqa: E402
+
+
+def _repeated(x: jax.Array, shape: tuple[int, int]) -> jax.Array:
+    """The barriers keep XLA from leaving out the work on either side."""
+    corner = jax.lax.optimization_barrier(x)[..., :1, :1]
+    result: jax.Array = jax.lax.optimization_barrier(jnp.broadcast_to(1e-9 * corner, (*x.shape[:-2], *shape)))
+    return result
+
+
+class FreeTransforms(spherical_harmonic.FastSphericalHarmonics):  # type: ignore[misc]
+    """They only fill their results, which shows what the rest of a step takes."""
+
+    def transform(self, x: Any) -> jax.Array:
+        return _repeated(x, self.modal_shape)
+
+    def inverse_transform(self, x: Any) -> jax.Array:
+        return _repeated(x, self.nodal_shape)
+
+
+CLASSES = {
+    "dinosaur, Real": spherical_harmonic.RealSphericalHarmonics,
+    "dinosaur, Fast": spherical_harmonic.FastSphericalHarmonics,
+    "Tesseral": ours.SphericalHarmonics,
+    "Tesseral, Fast": ours.FastSphericalHarmonics,
+    "free transforms": FreeTransforms,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--grids", nargs="+", default=["TL127", "TL255"])
+    parser.add_argument("--levels", type=int, default=32)
+    parser.add_argument("--rounds", type=int, choices=range(1, 100), default=3, metavar="N")
+    arguments = parser.parse_args()
+    print(f"{processor()}. Median milliseconds of a step with {arguments.levels} levels.\n")
+    print(f"| Grid | {' | '.join(CLASSES)} | Speed-up |\n{'|---' * (len(CLASSES) + 2)}|")
+    for name in arguments.grids:
+        calls = []
+        for kind in CLASSES.values():
+            state, step = wave(
+                getattr(spherical_harmonic.Grid, name)(spherical_harmonics_impl=kind), arguments.levels, 300
+            )
+            calls.append(partial(lambda run, given: jax.block_until_ready(run(given)), jax.jit(step), state))
+        expected, found = (call().vorticity for call in calls[0:3:2])
+        if not jnp.linalg.norm(found - expected) <= 1e-3 * jnp.linalg.norm(expected):
+            raise RuntimeError(f"{name}: the results differ")
+        rounds = [[time_calls(call, 1)[0] for call in calls] for _ in range(arguments.rounds + 1)][1:]
+        times = [statistics.median(samples) for samples in zip(*rounds)]
+        print(f"| {name} | {' | '.join(f'{ms:.0f}' for ms in times)} | {min(times[:2]) / times[2]:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
