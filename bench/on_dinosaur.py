@@ -31,7 +31,7 @@ def _repeated(x: jax.Array, shape: tuple[int, int]) -> jax.Array:
     return result
 
 
-class FreeTransforms(spherical_harmonic.FastSphericalHarmonics):  # type: ignore[misc]
+class FreeTransforms(spherical_harmonic.RealSphericalHarmonics):  # type: ignore[misc]
     """They only fill their results, which shows what the rest of a step takes."""
 
     def transform(self, x: Any) -> jax.Array:
@@ -50,6 +50,10 @@ CLASSES = {
 }
 
 
+def _finished(step: Any, state: Any) -> Any:
+    return jax.block_until_ready(step(state))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--grids", nargs="+", default=["TL127", "TL255"])
@@ -59,15 +63,14 @@ def main() -> None:
     print(f"{processor()}. Median milliseconds of a step with {arguments.levels} levels.\n")
     print(f"| Grid | {' | '.join(CLASSES)} | Speed-up |\n{'|---' * (len(CLASSES) + 2)}|")
     for name in arguments.grids:
-        calls = []
-        for kind in CLASSES.values():
-            state, step = wave(
-                getattr(spherical_harmonic.Grid, name)(spherical_harmonics_impl=kind), arguments.levels, 300
-            )
-            calls.append(partial(lambda run, given: jax.block_until_ready(run(given)), jax.jit(step), state))
-        expected, found = (call().vorticity for call in calls[0:3:2])
-        if not jnp.linalg.norm(found - expected) <= 1e-3 * jnp.linalg.norm(expected):
+        grids = [getattr(spherical_harmonic.Grid, name)(spherical_harmonics_impl=kind) for kind in CLASSES.values()]
+        # A step is no check: in float32, dinosaur's own rounding changes its vorticity by 2e-3 at TL255.
+        fields = jax.random.normal(jax.random.key(1), (arguments.levels, *grids[0].nodal_shape))
+        expected, found = (grid.to_nodal(grid.to_modal(fields)) for grid in grids[0:3:2])
+        if not jnp.linalg.norm(found - expected) <= 1e-5 * jnp.linalg.norm(expected):
             raise RuntimeError(f"{name}: the results differ")
+        waves = (wave(grid, arguments.levels, 300) for grid in grids)
+        calls = [partial(_finished, jax.jit(step), state) for state, step in waves]
         rounds = [[time_calls(call, 1)[0] for call in calls] for _ in range(arguments.rounds + 1)][1:]
         times = [statistics.median(samples) for samples in zip(*rounds)]
         print(f"| {name} | {' | '.join(f'{ms:.0f}' for ms in times)} | {min(times[:2]) / times[2]:.2f} |", flush=True)

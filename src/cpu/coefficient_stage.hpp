@@ -38,6 +38,11 @@ class CoefficientStage {
   void move(Direction direction, int team, const CoefficientFields& coefficients, T* spectral) const {
     const Block& block = schedule_.coefficient_block;
     const Index fields = coefficients.size();
+    const auto has_degrees_first = [](const CoefficientSeries& array) {
+      return std::abs(array.row_stride) < std::abs(array.column_stride);
+    };
+    if (std::ranges::any_of(coefficients.arrays, has_degrees_first))
+      return move_by_order(direction, team, coefficients.arrays, spectral);
     const Index step = std::max<Index>(2, max_chunk_fields / fields);
     const Index rows = direction == Direction::to_coefficients ? block.stored[0] : block.count[0];
     const Index grain = ceil_div(Index{1} << 9, block.stored[1] + 1);
@@ -78,6 +83,42 @@ class CoefficientStage {
     AlignedArray<T> numbers;
     std::array<T*, scratch_rows> rows;
   };
+
+  /// Where the degree runs faster than the order, each order is like a short packed array.
+  void move_by_order(Direction direction, int team, Arrays arrays, T* spectral) const {
+    const Block& block = schedule_.coefficient_block;
+    const std::vector<DegreeRun>& runs = schedule_.links[team].block_runs;
+    const Index fields = std::ssize(arrays);
+    const bool reads = direction == Direction::to_grid;
+    const Index grain = ceil_div(Index{1} << 14, fields * block.stored[0] + 1);
+    parallel_for(threads_, block.stored[0] > 0 ? block.stored[1] : 0, grain, [&](Index column, int) {
+      const Index count = column < std::ssize(runs) ? runs[column].degrees.size() : 0;
+      const Index first = count > 0 ? runs[column].degrees.begin - block.offset[0] : 0;
+      std::array<CoefficientSeries, max_summed_series> packed;
+      Index ahead = 0;
+      for (Index field = 0; field < fields; ++field) {
+        const CoefficientSeries& array = arrays[field];
+        packed[field] = array;
+        if (array.data == nullptr) continue;
+        packed[field].data = reinterpret_cast<std::byte*>(array.real_part<T>(first, column));
+        packed[field].column_stride = array.row_stride;
+        ahead = array.column_stride;
+        if (reads) continue;
+        zero_entries(array, {0, first}, column);
+        zero_entries(array, {first + count, block.stored[0]}, column);
+      }
+      if (count == 0) return;
+      (reads ? kernels_.read_packed : kernels_.write_packed)(
+          {std::span(packed).first(fields), spectral + runs[column].offset * fields, {0, count}, ahead});
+    });
+  }
+
+  static void zero_entries(const CoefficientSeries& array, Range rows, Index column) {
+    if (rows.empty()) return;
+    T* const first = array.real_part<T>(rows.begin, column);
+    if (array.row_stride == 2 && array.imaginary == 1) return zero_row(first, 1, 2 * rows.size());
+    for (const Index part : {0, 1}) zero_row(first + part * array.imaginary, array.row_stride, rows.size());
+  }
 
   bool streams_to(const T* spectral, Index fields) const {
     const bool whole_lines = vector_fields_ * 8 == cache_line && fields % vector_fields_ == 0 &&

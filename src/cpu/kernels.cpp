@@ -58,6 +58,8 @@ constexpr RealKernels<T> real_kernels{
     .store_orders = store_orders<T>,
     .load_orders = load_orders<T>,
     .store_rings = store_rings<T>,
+    .load_columns = move_columns<true, T>,
+    .store_columns = move_columns<false, T>,
     .read_points = move_points<true, T>,
     .write_points = move_points<false, T>,
     .batch_to_degrees = batch_to_degrees<T>,

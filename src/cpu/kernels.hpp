@@ -73,6 +73,15 @@ struct LaneRings {
   bool are_in_place = true;  ///< False if some have to be joined in scratch space first.
 };
 
+/// A few neighbouring rings of a vector of series, in arrays with the latitude fastest.
+template <class T>
+struct LaneColumns {
+  std::array<T*, max_vector_bytes / sizeof(T)> first_of;
+  Index point_stride;
+  Index rings;      ///< At most a vector.
+  Index work_step;  ///< From one ring's batch to the next one's.
+};
+
 /// Some stretches of memory, each `points` long, that an FFT fetches while it computes.
 template <class T>
 struct Stretches {
@@ -247,6 +256,7 @@ struct PackedStrip {
   std::span<const CoefficientSeries> arrays;
   T* spectral;
   Range entries;
+  Index ahead;  ///< From an array's number to one that comes soon.
 };
 
 /// c = or += a b, where c is row-major. Strides count entries, between rows and then between columns.
@@ -308,6 +318,8 @@ struct RealKernels {
   void (*store_orders)(const RingPlan<T>& plan, const T* work, const LaneOrders<T>& orders);
   void (*load_orders)(const RingPlan<T>& plan, const LaneOrders<T>& orders, T* work);
   void (*store_rings)(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rings);
+  void (*load_columns)(const RingPlan<T>& plan, const LaneColumns<T>& columns, T* work);
+  void (*store_columns)(const RingPlan<T>& plan, const LaneColumns<T>& columns, T* work);
   /// Between `count` points of a series, from its point `first` on, and consecutive numbers.
   void (*read_points)(const GridSeries& series, Index first, Index count, T* to);
   void (*write_points)(const GridSeries& series, Index first, Index count, T* from);

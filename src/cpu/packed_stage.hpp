@@ -18,7 +18,7 @@ class PackedStage {
     const Index strip = round_up(Index{16 << 10} / (coefficients.size() * Index{2 * sizeof(T)}), 8);
     const auto kernel = direction == Direction::to_grid ? kernels_.read_packed : kernels_.write_packed;
     parallel_for(threads_, ceil_div(count_, strip), 16, [&](Index index, int) {
-      kernel({coefficients.arrays, spectral, {index * strip, std::min(count_, (index + 1) * strip)}});
+      kernel({coefficients.arrays, spectral, {index * strip, std::min(count_, (index + 1) * strip)}, 2 * strip});
     });
   }
 

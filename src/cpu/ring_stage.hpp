@@ -136,9 +136,11 @@ class RingStage {
 
   void to_orders(const Task& task) const {
     const Index lanes = kernels_.lanes;
+    const bool by_columns = has_columns(task);
+    if (by_columns) move_columns(task, kernels_.load_columns);
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += lanes) {
       const Range batch = task.batch_from(first, lanes);
-      move_rings<true>(task, batch, task.work_of(first));
+      if (!by_columns) move_rings<true>(task, batch, task.work_of(first));
       const Range coming = Range{0, schedule_.rings.end * task.grid.size()}.intersect({batch.end, batch.end + lanes});
       kernels_.fft(task.plan.fft, task.work_of(first),
                    task.is_far && !coming.empty() ? to_fetch(task, coming) : Stretches<T>{});
@@ -147,14 +149,56 @@ class RingStage {
   }
 
   void to_points(const Task& task) const {
+    const bool by_columns = has_columns(task);
     kernels_.load_orders(task.plan, task.orders, task.scratch.work.data());
     for (Index first = task.orders.series.begin; first < task.orders.series.end; first += kernels_.lanes) {
       const Range batch = task.batch_from(first, kernels_.lanes);
       // Stores of whole lines to many rings outrun the hardware's own fetching.
       const bool fetches = task.is_far && (stores_whole_lines() || !locate(task, batch, whole_rings).are_in_place);
       kernels_.fft(task.plan.fft, task.work_of(first), fetches ? to_fetch(task, batch) : Stretches<T>{});
-      move_rings<false>(task, batch, task.work_of(first));
+      if (!by_columns) move_rings<false>(task, batch, task.work_of(first));
     }
+    if (by_columns) move_columns(task, kernels_.store_columns);
+  }
+
+  /// Whether a task has several whole rings of whole vectors of series, which lie in arrays with the latitude fastest.
+  bool has_columns(const Task& task) const {
+    const Index fields = task.grid.size();
+    const GridSeries& lead = task.grid.arrays.front();
+    const Range series = task.orders.series;
+    if (lead.row_stride != 1 || lead.row_length != task.plan.length || task.plan.length % 2 == 1 ||
+        !schedule_.nested_places.empty() || fields % kernels_.lanes != 0 || series.begin % fields != 0 ||
+        series.end % fields != 0 || series.size() < 2 * fields)
+      return false;
+    for (Index ring = series.begin / fields; ring < series.end / fields; ++ring) {
+      const SegmentPlace& segment = first_segment(ring);
+      const Index expected =
+          first_segment(series.begin / fields).own_point + (ring - series.begin / fields) * lead.row_length;
+      if (!segment.in_place || segment.count != lead.row_length || segment.own_point != expected ||
+          expected % lead.row_length != 0)
+        return false;
+    }
+    return std::ranges::all_of(task.grid.arrays, [&](const GridSeries& array) {
+      return array.row_stride == 1 && array.row_length == lead.row_length && array.point_stride == lead.point_stride;
+    });
+  }
+
+  const SegmentPlace& first_segment(Index ring) const {
+    return schedule_.ring_segments[schedule_.ring_starts[ring - schedule_.rings.begin]];
+  }
+
+  void move_columns(const Task& task, void (*kernel)(const RingPlan<T>&, const LaneColumns<T>&, T*)) const {
+    const Index fields = task.grid.size();
+    const Index first_ring = task.orders.series.begin / fields;
+    for_each_batch(task.orders.series.size() / fields, kernels_.lanes, [&](Range rings) {
+      const Index point = first_segment(first_ring + rings.begin).own_point;
+      LaneColumns<T> columns{{}, task.grid.arrays.front().point_stride, rings.size(), fields * task.plan.work_size()};
+      for (Index first = 0; first < fields; first += kernels_.lanes) {
+        for (Index lane = 0; lane < kernels_.lanes; ++lane)
+          columns.first_of[lane] = task.grid.arrays[first + lane].template point<T>(point);
+        kernel(task.plan, columns, task.work_of((first_ring + rings.begin) * fields + first));
+      }
+    });
   }
 
   /// A reduced grid has only two rings of most lengths. With few series, one batch takes both.

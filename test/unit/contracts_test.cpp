@@ -146,6 +146,27 @@ TEST_CASE("the workspace is as reported, stops at its limit, and is reused", "[c
   CHECK(later == 0);
 }
 
+TEST_CASE("many fields with the latitude and the degree fastest have the bits of plain ones", "[contracts]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const DType dtype : both_precisions) {
+      ts::RealSHT sht = serial(where, ts::Grid::gauss(27, 54), ts::Spectrum::trapezoidal(26, 28),
+                               {.dtype = dtype, .mode = ts::AnalysisMode::quadrature});
+      for (const Op op : {Op::analysis, Op::synthesis}) {
+        const ts::Tensor input = whole_noise(sht, op, {41});
+        const ts::Tensor expected = apply(sht, op, input);
+        const auto turned = [](const ts::Tensor& like) {
+          return filled(7, {41, like.shape()[2], like.shape()[1]}, like.dtype());
+        };
+        ts::Tensor given = turned(input);
+        ts::Tensor found = turned(expected);
+        ts::copy(input, given.view().transposed(1, 2));
+        run(sht, op, given.view().transposed(1, 2), found.view().transposed(1, 2));
+        CHECK(numbers(found.view().transposed(1, 2)) == numbers(expected));
+      }
+    }
+  });
+}
+
 TEST_CASE("the reference case takes under 100 MB", "[contracts]") {
   for (const DType dtype : both_precisions) {
     const std::size_t before = allocated_bytes();

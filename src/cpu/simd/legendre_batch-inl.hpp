@@ -144,6 +144,10 @@ class RingWords {
     return hn::TableLookupLanes(halves, hn::SetTableIndices(Tag<T>(), zip_));
   }
 
+  HWY_INLINE Vector<T> zip(const T* first, const T* second) const {
+    return zip(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)));
+  }
+
   HWY_INLINE void unzip(Vector<T> words, T* first, T* second, Index count) const {
     const Vector<T> halves = hn::TableLookupLanes(words, hn::SetTableIndices(Tag<T>(), unzip_));
     store_first(hn::LowerHalf(Half(), halves), Half(), first, count);
@@ -165,10 +169,6 @@ class RingWords {
 
  private:
   using Lane = hwy::MakeSigned<T>;
-
-  HWY_INLINE Vector<T> zip(const T* first, const T* second) const {
-    return zip(hn::Combine(Tag<T>(), hn::LoadU(Half(), second), hn::LoadU(Half(), first)));
-  }
 
   Lane zip_[lanes<T>];
   Lane unzip_[lanes<T>];

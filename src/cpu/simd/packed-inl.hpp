@@ -1,4 +1,4 @@
-// Between packed arrays and the spectral buffer. The two usual kinds of array go a vector of series at a time.
+// Between packed arrays and the spectral buffer. The usual kinds of array go a vector of series at a time.
 
 HWY_BEFORE_NAMESPACE();
 namespace tesseral::cpu::HWY_NAMESPACE {
@@ -89,15 +89,22 @@ HWY_INLINE void move_neighbours(const PackedStrip<T>& strip, Index first) {
   }
 }
 
-/// Series that are each an array of complex numbers: a square of 64-bit words is transposed at a time.
-template <bool Reads, class T>
+/// Series that are each an array of complex numbers, or one of each part: a square of 64-bit words is transposed at a
+/// time.
+template <bool Reads, bool HasPlanes, class T>
 HWY_INLINE void move_squares(const PackedStrip<T>& strip, Index first) {
   constexpr Index square_entries = double_lanes / coefficient_words<T>;
   const Index fields = std::ssize(strip.arrays);
   const Index twin = twin_offset(strip, first);
   T* rows[double_lanes];
   for (Index i = 0; i < double_lanes; ++i) rows[i] = strip.arrays[first + i].template real_part<T>(0, 0);
+  const Index imaginary = strip.arrays[first].imaginary;
+  const RingWords<T> words;
   Index entry = strip.entries.begin;
+  const auto read = [&](const T* row) HWY_ATTR {
+    if constexpr (HasPlanes) return words.zip(row + entry, row + entry + imaginary);
+    return load(row + 2 * entry);
+  };
   for (; entry + square_entries <= strip.entries.end; entry += square_entries) {
     // In either precision, the next word of a series is a whole row of words further on.
     T* inside = strip.spectral + 2 * entry * fields + spectral_index<T>(first, 0, fields);
@@ -105,14 +112,19 @@ HWY_INLINE void move_squares(const PackedStrip<T>& strip, Index first) {
     Vector<double> square[double_lanes];
     TESSERAL_UNROLL
     for (Index i = 0; i < double_lanes; ++i) {
-      prefetch<Cache::second>(rows[i] + 2 * (entry + strip.entries.size()), 1);
-      square[i] =
-          hn::BitCast(Tag<double>(), Reads ? load(rows[i] + 2 * entry) : with_twin(inside + i * word_stride, twin));
+      prefetch<Cache::second>(rows[i] + 2 * entry + strip.ahead, 1);
+      square[i] = hn::BitCast(Tag<double>(), Reads ? read(rows[i]) : with_twin(inside + i * word_stride, twin));
     }
     transpose<double>(square);
     TESSERAL_UNROLL
-    for (Index i = 0; i < double_lanes; ++i)
-      store(hn::BitCast(Tag<T>(), square[i]), Reads ? inside + i * word_stride : rows[i] + 2 * entry);
+    for (Index i = 0; i < double_lanes; ++i) {
+      const Vector<T> numbers = hn::BitCast(Tag<T>(), square[i]);
+      if constexpr (HasPlanes && !Reads) {
+        words.unzip(numbers, rows[i] + entry, rows[i] + entry + imaginary, square_entries);
+      } else {
+        store(numbers, Reads ? inside + i * word_stride : rows[i] + 2 * entry);
+      }
+    }
   }
   for (Index i = 0; i < double_lanes; ++i) move_packed_series<Reads>(strip, first + i, {entry, strip.entries.end});
 }
@@ -123,12 +135,18 @@ void move_packed(const PackedStrip<T>& shared_strip) {
   for (Index first = 0; first < std::ssize(strip.arrays);) {
     const CoefficientSeries& lead = strip.arrays[first];
     const auto is_dense = [](const CoefficientSeries& array, Index) { return array.is_dense(); };
+    const auto has_planes = [&](const CoefficientSeries& array, Index) {
+      return array.column_stride == 1 && array.imaginary == lead.imaginary;
+    };
     const auto is_neighbour = [&](const CoefficientSeries& array, Index place) {
       return array.data == lead.data + place * sizeof(T) && array.column_stride == lead.column_stride &&
              array.imaginary == lead.imaginary;
     };
     if (is_uniform(strip, first, is_dense)) {
-      move_squares<Reads>(strip, first);
+      move_squares<Reads, false>(strip, first);
+      first += vector_fields;
+    } else if (is_uniform(strip, first, has_planes)) {
+      move_squares<Reads, true>(strip, first);
       first += vector_fields;
     } else if (is_uniform(strip, first, is_neighbour)) {
       move_neighbours<Reads>(strip, first);

@@ -50,6 +50,31 @@ void store_rings(const RingPlan<T>& plan, const T* work, const LaneRings<T>& rin
   }
 }
 
+/// The rings have an even length.
+template <bool Reads, class T>
+void move_columns(const RingPlan<T>& plan, const LaneColumns<T>& given, T* work) {
+  constexpr Index points_ahead = 4;
+  const LaneColumns<T> columns = given;
+  const std::int32_t* slots = plan.result_slot.data();
+  for (Index k = 0, length = plan.length; k < length; ++k) {
+    T* const in_work = work + (Reads ? k : slots[k]) * lanes<T>;
+    Vector<T> square[lanes<T>];
+    TESSERAL_UNROLL
+    for (Index i = 0; i < lanes<T>; ++i) {
+      T* const points = columns.first_of[i] + k * columns.point_stride;
+      prefetch<Cache::second>(points + points_ahead * columns.point_stride, 1);
+      square[i] = Reads ? load_first(Tag<T>(), points, columns.rings)
+                        : load(in_work + std::min(i, columns.rings - 1) * columns.work_step);
+    }
+    transpose<T>(square);
+    TESSERAL_UNROLL
+    for (Index i = 0; i < lanes<T>; ++i) {
+      if (!Reads) store_first(square[i], Tag<T>(), columns.first_of[i] + k * columns.point_stride, columns.rings);
+      if (Reads && i < columns.rings) store(square[i], in_work + i * columns.work_step);
+    }
+  }
+}
+
 template <bool Reads, class T>
 void move_points(const GridSeries& given, Index first, Index count, T* packed) {
   const GridSeries series = given;

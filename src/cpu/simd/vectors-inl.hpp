@@ -92,22 +92,23 @@ HWY_INLINE void store_first(hn::Vec<D> value, D tag, hn::TFromD<D>* to, Index co
 #endif
 }
 
-/// The first `count` numbers as doubles, and zeros after them.
+/// The first `count` numbers, and zeros after them. It reads no others.
+template <class D>
+HWY_INLINE hn::Vec<D> load_first(D tag, const hn::TFromD<D>* from, Index count) {
+  if (HWY_LIKELY(count >= static_cast<Index>(hn::MaxLanes(tag)))) return hn::LoadU(tag, from);
+#if HWY_MEM_OPS_MIGHT_FAULT
+  hn::TFromD<D> part[hn::MaxLanes(D())] = {};
+  std::copy_n(from, std::max<Index>(0, count), part);
+  return hn::LoadU(tag, part);
+#else
+  return hn::MaskedLoad(hn::FirstN(tag, std::max<Index>(0, count)), tag, from);
+#endif
+}
+
+/// The same, as doubles.
 template <class T>
 HWY_INLINE Vector<double> load_widened(const T* from, Index count) {
-  const hn::Rebind<T, Tag<double>> tag;
-  hn::Vec<decltype(tag)> narrow;
-  if (HWY_LIKELY(count >= lanes<double>)) {
-    narrow = hn::LoadU(tag, from);
-  } else {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    T part[lanes<double>] = {};
-    std::copy_n(from, std::max<Index>(0, count), part);
-    narrow = hn::LoadU(tag, part);
-#else
-    narrow = hn::MaskedLoad(hn::FirstN(tag, std::max<Index>(0, count)), tag, from);
-#endif
-  }
+  const auto narrow = load_first(hn::Rebind<T, Tag<double>>(), from, count);
   if constexpr (std::is_same_v<T, double>) {
     return narrow;
   } else {
