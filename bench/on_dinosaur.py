@@ -24,21 +24,14 @@ from baroclinic_wave import wave  # noqa: E402
 from tesseral.jax import dinosaur as ours  # noqa: E402
 
 
-def _repeated(x: jax.Array, shape: tuple[int, int]) -> jax.Array:
-    """The barriers keep XLA from leaving out the work on either side."""
-    corner = jax.lax.optimization_barrier(x)[..., :1, :1]
-    result: jax.Array = jax.lax.optimization_barrier(jnp.broadcast_to(1e-9 * corner, (*x.shape[:-2], *shape)))
-    return result
-
-
-class FreeTransforms(spherical_harmonic.RealSphericalHarmonics):  # type: ignore[misc]
-    """They only fill their results, which shows what the rest of a step takes."""
+class Twice(ours.SphericalHarmonics):
+    """What it adds to a step is the transforms' time. With a stand-in that did nothing, XLA would compile another step."""
 
     def transform(self, x: Any) -> jax.Array:
-        return _repeated(x, self.modal_shape)
+        return (super().transform(x) - super().transform(-x)) / 2
 
     def inverse_transform(self, x: Any) -> jax.Array:
-        return _repeated(x, self.nodal_shape)
+        return (super().inverse_transform(x) - super().inverse_transform(-x)) / 2
 
 
 CLASSES = {
@@ -46,7 +39,7 @@ CLASSES = {
     "dinosaur, Fast": spherical_harmonic.FastSphericalHarmonics,
     "Tesseral": ours.SphericalHarmonics,
     "Tesseral, Fast": ours.FastSphericalHarmonics,
-    "free transforms": FreeTransforms,
+    "free transforms": Twice,
 }
 
 
@@ -73,6 +66,7 @@ def main() -> None:
         calls = [partial(_finished, jax.jit(step), state) for state, step in waves]
         rounds = [[time_calls(call, 1)[0] for call in calls] for _ in range(arguments.rounds + 1)][1:]
         times = [statistics.median(samples) for samples in zip(*rounds)]
+        times[-1] = 2 * times[2] - times[-1]
         print(f"| {name} | {' | '.join(f'{ms:.0f}' for ms in times)} | {min(times[:2]) / times[2]:.2f} |", flush=True)
 
 

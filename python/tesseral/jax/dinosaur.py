@@ -59,7 +59,7 @@ class _OnTesseral(spherical_harmonic.SphericalHarmonics):  # type: ignore[misc]
     def basis(self) -> _Basis:
         _, weights = spherical_harmonic.get_latitude_nodes(self.latitude_nodes, self.latitude_spacing)
         weights = np.pad(2 * math.pi / self.longitude_nodes * weights, (0, self.nodal_padding[1]))
-        parent = next(kind for kind in type(self).__mro__ if kind.__module__ == spherical_harmonic.__name__)
+        parent: Any = next(kind for kind in type(self).__mro__ if kind.__module__ == spherical_harmonic.__name__)
         return _Basis(weights, functools.cache(lambda: parent.basis.func(self)))
 
     def _input(self, x: Any, shape: tuple[int, int], padding: tuple[int, int]) -> jax.Array:
