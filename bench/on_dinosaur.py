@@ -25,7 +25,7 @@ from tesseral.jax import dinosaur as ours  # noqa: E402
 
 
 class Twice(ours.SphericalHarmonics):
-    """What it adds to a step is the transforms' time. With a stand-in that did nothing, XLA would compile another step."""
+    """What it adds to a step is the transforms' time, and a little more. Without them, XLA compiles another step."""
 
     def transform(self, x: Any) -> jax.Array:
         return (super().transform(x) - super().transform(-x)) / 2
