@@ -7,6 +7,7 @@
 #include <numeric>
 #include <variant>
 
+#include "tesseral/error.hpp"
 #include "tesseral/model_sht.hpp"
 #include "tesseral/real_sht.hpp"
 #include "tesseral/vector_sht.hpp"
@@ -36,7 +37,7 @@ struct Worker {
   }
 
   const Transform& any() const {
-    return std::visit([](const Transform& base) -> const Transform& { return base; }, transform);
+    return *std::visit([](const Transform& base) { return &base; }, transform);
   }
   Index workspace_bytes(Index fields) const { return any().memory_use(fields).workspace; }
 

@@ -136,7 +136,8 @@ struct LegendreScratch {
         // An odd number of cache lines keeps the rows in different cache sets.
         row_stride((ceil_div(std::max(4 * of.argument.size(), 2 * padded_degrees), line) | 1) * line),
         rows(group_lanes * row_stride) {
-    const Index plane = round_up(of.positions, group_lanes) * group_lanes;
+    // Whole vectors and whole strips, on any instruction set.
+    const Index plane = round_up(of.positions, max_vector_bytes / Index{sizeof(double)}) * group_lanes;
     group_numbers = AlignedArray<double>(8 * plane + 2 * padded_degrees * group_lanes);
     double* const first = group_numbers.data();
     group = {first, first + 4 * plane, first + 6 * plane, first + 8 * plane};

@@ -32,6 +32,7 @@ OrderGroup::OrderGroup(std::span<const OrderTable* const> orders, Index lanes, I
     tiles = std::max(tiles, table->tiles);
     steps = std::max(steps, round_up(ceil_div(table->degrees, 2), 2));
   }
+  positions = round_up(positions, strip);
   recurrence = AlignedArray<double>(steps * recurrence_rows * lanes);
   factors = AlignedArray<double>(steps * factor_rows * lanes);
   starts = AlignedArray<double>(tiles * start_rows * lanes);

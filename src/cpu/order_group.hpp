@@ -24,8 +24,8 @@ struct OrderGroup {
 
   Index bytes() const;
 
-  Index positions = 0;  ///< The most of any lane, like `tiles`.
-  Index tiles = 0;
+  Index positions = 0;                ///< The most of any lane, rounded up to whole strips.
+  Index tiles = 0;                    ///< The most of any lane.
   Index steps = 0;                    ///< The same, rounded up to an even number.
   AlignedArray<double> recurrence;    ///< [step][row]
   AlignedArray<double> factors;       ///< [step][row]

@@ -13,7 +13,10 @@ namespace {
 constexpr Index ones_count = Index{1} << 15;
 constexpr Index longest_side = Index{1} << 30;
 
-bool runs_down(const ConstView& matrix) { return matrix.strides()[0] == 1 && matrix.shape()[0] > 1; }
+bool runs_down(const ConstView& matrix) {
+  return matrix.shape()[0] > 1 &&
+         (matrix.shape()[1] == 1 || std::abs(matrix.strides()[0]) < std::abs(matrix.strides()[1]));
+}
 
 Memory upload_ones(Backend& backend, DType dtype) {
   return with_float_type(dtype, [&]<class T>(T) {

@@ -46,7 +46,7 @@ xla::Api make_api() {
 }
 
 /// Returns whether it succeeded.
-bool call_handler(std::string_view plan, std::string_view operation, ts::Tensor& input, ts::Tensor& output) {
+bool call_handler(const std::string& plan, const std::string& operation, ts::Tensor& input, ts::Tensor& output) {
   std::array extents{input.shape(), output.shape()};
   const auto buffer_of = [](ts::Tensor& tensor, ts::Shape& shape) {
     return xla::Buffer{

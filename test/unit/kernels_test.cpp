@@ -155,6 +155,21 @@ TEST_CASE("the recurrence obeys the addition theorem where its start underflows"
   }
 }
 
+TEST_CASE("a single field's sums are right where the rings end inside a strip, also after a NaN", "[kernels]") {
+  for_each_target([](const ts::GroupOptions& where) {
+    for (const Index rings : {602, 604, 606}) {
+      CAPTURE(rings);
+      ts::RealSHT sht = serial(where, ts::Grid::gauss(rings, 8), ts::Spectrum::trapezoidal(600, 2));
+      apply(sht, Op::synthesis, filled(NAN, {1, 601, 3}, DType::c128));
+      apply(sht, Op::analysis, filled(NAN, {1, rings, 8}, DType::f64));
+      Numbers expected(std::size_t{2} * 601 * 3);
+      expected[0] = std::sqrt(4 * std::numbers::pi);
+      CHECK(relative_error(numbers(apply(sht, Op::analysis, filled(1, {1, rings, 8}, DType::f64))), expected) <=
+            bound(DType::f64));
+    }
+  });
+}
+
 TEST_CASE("arrays that are written past the caches get the bits of small ones", "[large]") {
   for_each_target([](const ts::GroupOptions& where) {
     for (const DType dtype : both_precisions) {

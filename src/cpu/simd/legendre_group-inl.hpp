@@ -3,8 +3,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tesseral::cpu::HWY_NAMESPACE {
 
-/// Each takes six registers.
-constexpr Index strip_positions = registers / 8;
+/// Each takes six registers. The portable build has NEON's shape, a strip longer than a vector, so that tests reach it.
+constexpr Index strip_positions = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
 /// One strip's way through some tiles.
 template <bool ToDegrees, bool Polar>
@@ -150,45 +150,41 @@ HWY_INLINE void gather_seeds(const GroupJob<T>& job) {
   }
 }
 
-template <class T>
-void group_to_degrees(const GroupJob<T>& job) {
-  const OrderGroup& group = job.group;
-  double* sums = job.work.degrees;
-  gather_seeds(job);
-  fold_lanes(job);
-  for (Index i = 0, end = 4 * group.steps; i < end; ++i) store(zeros<double>(), sums + i * double_lanes);
-  sum_strips_of<true>(group, job.latitudes, job.work);
-  ComplexVector<double> below{zeros<double>(), zeros<double>()};
-  const double* factors = group.factors.data();
-  for (Index k = 0, end = group.steps; k < end; ++k, factors += OrderGroup::factor_rows * double_lanes) {
+/// Between the sums against the U_k and those of both parities. One direction is the other's transpose.
+template <bool ToDegrees>
+HWY_INLINE void couple_steps(const OrderGroup& group, double* sums) {
+  const double* const all_factors = group.factors.data();
+  ComplexVector<double> before{zeros<double>(), zeros<double>()};
+  for (Index i = 0, steps = group.steps; i < steps; ++i) {
+    const Index k = ToDegrees ? i : steps - 1 - i;
+    const double* const factors = all_factors + k * OrderGroup::factor_rows * double_lanes;
     const auto times = [&](ComplexVector<double> value, OrderGroup::Factor which)
                            HWY_ATTR { return RingWords<double>::weigh(value, load(factors + which * double_lanes)); };
-    const ComplexVector<double> here = times(ComplexVector<double>::at(sums, 2 * k), OrderGroup::size);
-    times(here + below, OrderGroup::to_even).put(sums, 2 * k);
+    const ComplexVector<double> here =
+        times(ComplexVector<double>::at(sums, 2 * k), ToDegrees ? OrderGroup::size : OrderGroup::to_even);
+    times(here + before, ToDegrees ? OrderGroup::to_even : OrderGroup::size).put(sums, 2 * k);
     times(ComplexVector<double>::at(sums, 2 * k + 1), OrderGroup::size).put(sums, 2 * k + 1);
-    below = here;
+    before = here;
   }
+}
+
+template <class T>
+void group_to_degrees(const GroupJob<T>& job) {
+  double* const sums = job.work.degrees;
+  gather_seeds(job);
+  fold_lanes(job);
+  for (Index i = 0, end = 4 * job.group.steps; i < end; ++i) store(zeros<double>(), sums + i * double_lanes);
+  sum_strips_of<true>(job.group, job.latitudes, job.work);
+  couple_steps<true>(job.group, sums);
   move_lane_degrees<true>(job);
 }
 
 template <class T>
 void group_to_latitudes(const GroupJob<T>& job) {
-  const OrderGroup& group = job.group;
-  double* terms = job.work.degrees;
   gather_seeds(job);
   move_lane_degrees<false>(job);
-  ComplexVector<double> above{zeros<double>(), zeros<double>()};
-  const double* const all_factors = group.factors.data();
-  for (Index k = group.steps - 1; k >= 0; --k) {
-    const double* const factors = all_factors + k * OrderGroup::factor_rows * double_lanes;
-    const auto times = [&](ComplexVector<double> value, OrderGroup::Factor which)
-                           HWY_ATTR { return RingWords<double>::weigh(value, load(factors + which * double_lanes)); };
-    const ComplexVector<double> here = times(ComplexVector<double>::at(terms, 2 * k), OrderGroup::to_even);
-    times(here + above, OrderGroup::size).put(terms, 2 * k);
-    times(ComplexVector<double>::at(terms, 2 * k + 1), OrderGroup::size).put(terms, 2 * k + 1);
-    above = here;
-  }
-  sum_strips_of<false>(group, job.latitudes, job.work);
+  couple_steps<false>(job.group, job.work.degrees);
+  sum_strips_of<false>(job.group, job.latitudes, job.work);
   unfold_lanes(job);
 }
 
