@@ -171,9 +171,9 @@ class RingStage {
         series.end % fields != 0 || series.size() < 2 * fields)
       return false;
     for (Index ring = series.begin / fields; ring < series.end / fields; ++ring) {
-      const SegmentPlace& segment = first_segment(ring);
+      const SegmentPlace& segment = segments_of(ring).front();
       const Index expected =
-          first_segment(series.begin / fields).own_point + (ring - series.begin / fields) * lead.row_length;
+          segments_of(series.begin / fields).front().own_point + (ring - series.begin / fields) * lead.row_length;
       if (!segment.in_place || segment.count != lead.row_length || segment.own_point != expected ||
           expected % lead.row_length != 0)
         return false;
@@ -183,15 +183,16 @@ class RingStage {
     });
   }
 
-  const SegmentPlace& first_segment(Index ring) const {
-    return schedule_.ring_segments[schedule_.ring_starts[ring - schedule_.rings.begin]];
+  std::span<const SegmentPlace> segments_of(Index ring) const {
+    const Index* start = schedule_.ring_starts.data() + (ring - schedule_.rings.begin);
+    return std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]);
   }
 
   void move_columns(const Task& task, void (*kernel)(const RingPlan<T>&, const LaneColumns<T>&, T*)) const {
     const Index fields = task.grid.size();
     const Index first_ring = task.orders.series.begin / fields;
     for_each_batch(task.orders.series.size() / fields, kernels_.lanes, [&](Range rings) {
-      const Index point = first_segment(first_ring + rings.begin).own_point;
+      const Index point = segments_of(first_ring + rings.begin).front().own_point;
       LaneColumns<T> columns{{}, task.grid.arrays.front().point_stride, rings.size(), fields * task.plan.work_size()};
       for (Index first = 0; first < fields; first += kernels_.lanes) {
         for (Index lane = 0; lane < kernels_.lanes; ++lane)
@@ -242,13 +243,13 @@ class RingStage {
   /// Calls `visit(lane, series, segments)` with the segments of each lane's ring.
   template <class Visit>
   void for_each_lane(const Task& task, Range batch, const Visit& visit) const {
-    const Index* start = schedule_.ring_starts.data() + batch.begin / task.grid.size() - schedule_.rings.begin;
+    Index ring = batch.begin / task.grid.size();
     Index series = batch.begin % task.grid.size();
     for (Index lane = 0; lane < batch.size(); ++lane) {
-      visit(lane, series, std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]));
+      visit(lane, series, segments_of(ring));
       if (++series == task.grid.size()) {
         series = 0;
-        if (lane + 1 < batch.size()) start += task.ring_step;
+        ring += task.ring_step;
       }
     }
   }
@@ -300,14 +301,11 @@ class RingStage {
 
   /// How many segments each ring of a batch has, if all are cut alike and none is short. Otherwise 1.
   Index count_parts(const Task& task, Range batch) const {
-    const auto segments_of = [&](Index series) {
-      const Index* start = schedule_.ring_starts.data() + series / task.grid.size() - schedule_.rings.begin;
-      return std::span(schedule_.ring_segments).subspan(start[0], start[1] - start[0]);
-    };
-    const std::span<const SegmentPlace> first = segments_of(batch.begin);
+    const Index first_ring = batch.begin / task.grid.size();
+    const std::span<const SegmentPlace> first = segments_of(first_ring);
     if (first.size() == 1 || task.ring_step != 1 || task.plan.length < std::ssize(first) * 2 * kernels_.lanes) return 1;
-    for (Index series = round_up(batch.begin + 1, task.grid.size()); series < batch.end; series += task.grid.size()) {
-      if (!std::ranges::equal(first, segments_of(series), {}, &SegmentPlace::first, &SegmentPlace::first)) return 1;
+    for (Index ring = first_ring + 1; ring * task.grid.size() < batch.end; ++ring) {
+      if (!std::ranges::equal(first, segments_of(ring), {}, &SegmentPlace::first, &SegmentPlace::first)) return 1;
     }
     return std::ssize(first);
   }
