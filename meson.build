@@ -1,6 +1,6 @@
 project(
   'tesseral', 'c', 'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>=0.61.0',
   # Most of a file's compile time goes to the standard headers, so a target's files are compiled as one unit.
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'unity=on', 'unity_size=100'],
@@ -68,9 +68,11 @@ subdir('python')
 wants_program = get_option('program').disable_auto_if(meson.is_subproject())
 netcdf = dependency(has_mpi ? 'netcdf' : '', include_type: 'system', required: has_mpi ? wants_program : false)
 cli11 = dependency(has_mpi ? 'CLI11' : '', include_type: 'system', required: has_mpi ? wants_program : false)
-if netcdf.found() and cli11.found()
+utf8proc = dependency(has_mpi ? 'libutf8proc' : '', include_type: 'system', required: has_mpi ? wants_program : false)
+if netcdf.found() and cli11.found() and utf8proc.found()
   subdir('test/reference')
   subdir('cli')
+  installed_libraries = is_wheel ? '$ORIGIN' : '$ORIGIN' / relative_paths['bin_to_prefix'] / library_folder
   # Defined here so that it lands at the top of the build folder.
   program = executable(
     'tesseral',
@@ -79,7 +81,7 @@ if netcdf.found() and cli11.found()
     override_options: cli_text_options,
     install: true,
     install_dir: program_folder,
-    install_rpath: is_wheel ? '$ORIGIN' : '$ORIGIN' / relative_paths['bin_to_prefix'] / library_folder,
+    install_rpath: installed_libraries + (eccodes_rpath == '' ? '' : ':' + installed_libraries / eccodes_rpath),
   )
 elif get_option('tests')
   error('the tests need the program, and so MPI')

@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <functional>
 #include <iostream>
 #include <regex>
@@ -7,6 +8,25 @@
 
 namespace tesseral::cli {
 namespace {
+
+constexpr const char* grid_forms =
+    "a spacing in degrees such as 0.25; a Gaussian grid such as F320, O320 or N320; HEALPix as H128 or H128:nested; "
+    "KIND:NLATxNLON with gauss, lobatto, equiangular or cell-centered; reduced:N,N,...; or a file with the grid";
+
+constexpr const char* introduction =
+    R"(Distributed spherical harmonic transforms. Run it alone or under mpirun. The commonest jobs:
+
+  See what a GRIB, NetCDF or Zarr input holds:
+    tesseral info era5.grib
+  Put spectra and reduced grids on one grid, with u and v:
+    tesseral regrid era5.grib fields.nc --grid 0.25
+  Smooth one level and month:
+    tesseral regrid z.nc smooth.nc --truncation T21 --select level=500 --select time=2020-01
+  Get vorticity, divergence and their potentials:
+    tesseral wind u.nc v.nc derived.nc
+  Plot the kinetic energy by degree:
+    tesseral spectrum uv.nc --select level=200 --plot spectrum.svg
+)";
 
 /// Adds options to one command.
 class CommandBuilder {
@@ -34,16 +54,36 @@ class CommandBuilder {
   }
 
   CommandBuilder& grid() {
-    const bool is_of_file = command_.get_name() != "validate" && command_.get_name() != "bench";
-    return value("--grid", "KIND:NLATxNLON",
-                 is_of_file ? "gauss, lobatto, equiangular or cell-centered; or F320"
-                            : "gauss, lobatto, equiangular or cell-centered; or F320, O320, H128, H128:nested or "
-                              "reduced:N,N,...",
-                 [&options = options_](const std::string& v) { options.grid = parse_grid(v); });
+    return value("--grid", "GRID", grid_forms, [&options = options_](const std::string& v) {
+      options.grid = parse_grid(v);
+      if (options.grid) return;
+      std::error_code ignored;
+      if (!parse_classic_grid(v) && !std::filesystem::exists(v, ignored))
+        throw InputError("--grid is \"" + v + "\"; it must be " + grid_forms);
+      options.grid_name = v;
+    });
+  }
+
+  CommandBuilder& band() {
+    value("--band", "LOW-HIGH", "Keep only these degrees, both included", [&options = options_](const std::string& v) {
+      const auto [lowest, highest] = parse_band(v);
+      options.lowest_degree = lowest;
+      options.truncation = highest;
+    });
+    command_.get_option("--band")->excludes("--truncation");
+    return value("--taper", "FACTOR",
+                 "Damp degree l by exp(-K (l (l + 1))^2), down to this factor at the truncation; 0.1 is usual",
+                 [&options = options_](const std::string& v) {
+                   const double factor = parse_real("--taper", v);
+                   if (factor <= 0 || factor > 1)
+                     throw InputError("--taper is \"" + v + "\"; it must be above 0 and at most 1");
+                   options.taper = factor;
+                 });
   }
 
   CommandBuilder& spectrum() {
-    count("--truncation", "The highest degree [the highest exact one]", options_.truncation, 0);
+    value("--truncation", "N", "The highest degree, as 21 or T21 [the highest exact one]",
+          [&options = options_](const std::string& v) { options.truncation = parse_degree("--truncation", v); });
     count("--max-order", "The highest order [the truncation]", options_.max_order, 0);
     return choice("--mode", "exact refuses a truncation that the grid cannot carry [exact]", {"exact", "quadrature"},
                   [&options = options_](const std::string& v) {
@@ -101,16 +141,17 @@ class CommandBuilder {
       command_.add_option_function("OUT", add, writes)->required();
       overwrites();
     }
+    repeated("--select", "DIMENSION=VALUES",
+             "Take only these entries, as in level=500,850 or time=2020-01-01/2020-01-31; may be repeated",
+             [&options = options_](const std::string& v) { options.selections.push_back(parse_selection(v)); });
     const auto add_all = [add](const std::vector<std::string>& paths) { std::ranges::for_each(paths, add); };
     command_.add_option_function<std::vector<std::string>>("MORE", add_all)->group("");
     return *this;
   }
 
   CommandBuilder& variables() {
-    command_.add_option("--var", options_.variables, "A variable to take; may be repeated [all]")
-        ->type_name("NAME")
-        ->allow_extra_args(false);
-    return *this;
+    return repeated("--var", "NAMES", "Variables to take, with commas between them; may be repeated [all]",
+                    [&options = options_](const std::string& v) { options.variables.push_back(composed(v)); });
   }
 
   CommandBuilder& gaps() {
@@ -171,14 +212,9 @@ class CommandBuilder {
   }
 
   CommandBuilder& tabulates() {
-    const auto select = [&options = options_](const std::vector<std::string>& all) {
-      for (const std::string& typed : all) options.at.push_back(parse_selection(typed));
-    };
-    command_
-        .add_option_function<std::vector<std::string>>(
-            "--at", select, "One index, from 0, of a leading dimension; may be repeated [the mean over all]")
-        ->type_name("DIMENSION=INDEX")
-        ->allow_extra_args(false);
+    repeated("--at", "DIMENSION=INDEX",
+             "One index, from 0, of a leading dimension; may be repeated [the mean over all]",
+             [&options = options_](const std::string& v) { options.at.push_back(parse_index(v)); });
     command_.add_flag("--csv", options_.csv, "Print comma-separated values")->excludes("--json");
     command_.add_option("--plot", options_.plot, "Also draw a log-log plot")->type_name("OUT.svg");
     overwrites();
@@ -195,11 +231,23 @@ class CommandBuilder {
     return *this;
   }
 
+  CommandBuilder& repeated(const char* name, const char* form, const char* meaning, const Setter& add) {
+    const auto add_all = [add](const std::vector<std::string>& all) { std::ranges::for_each(all, add); };
+    command_.add_option_function<std::vector<std::string>>(name, add_all, meaning)
+        ->type_name(form)
+        ->allow_extra_args(false);
+    return *this;
+  }
+
   /// Two options that name variables, and go together. Returns the first.
   CLI::Option* pair(const char* first, std::string& first_target, const char* first_meaning, const char* second,
                     std::string& second_target, const char* second_meaning) {
-    CLI::Option* option = command_.add_option(first, first_target, first_meaning)->type_name("NAME");
-    return option->needs(command_.add_option(second, second_target, second_meaning)->type_name("NAME")->needs(option));
+    CLI::Option* option =
+        command_.add_option(first, first_target, first_meaning)->type_name("NAME")->transform(composed);
+    return option->needs(command_.add_option(second, second_target, second_meaning)
+                             ->type_name("NAME")
+                             ->transform(composed)
+                             ->needs(option));
   }
 
   CommandBuilder& count(const char* name, const char* meaning, std::optional<Index>& target, Index least) {
@@ -220,19 +268,25 @@ class CommandBuilder {
 };
 
 /// Other programs would take the output for what its name says.
-void check_output_format(const std::string& path) {
+void choose_output_format(Options& options) {
+  static const std::regex grib(R"(\.(?:gri?b([12]?)|gb(2))$)");
   static const std::regex other_formats(
-      R"(\.(gri?b[12]?|gb2|zarr|csv|tsv|txt|json|svg|png|pdf|tiff?|np[yz]|parquet|safetensors|zip|gz|bz2|xz|zst)/*$)");
-  const std::string name = lower_case(path);
-  if (std::smatch ending; std::regex_search(name, ending, other_formats))
-    throw InputError(path + " is named as a ." + ending.str(1) + " file, and outputs are NetCDF; name it .nc");
+      R"(\.(zarr|csv|tsv|txt|json|svg|png|pdf|tiff?|np[yz]|parquet|safetensors|zip|gz|bz2|xz|zst)/*$)");
+  const std::string name = lower_case(options.output);
+  std::smatch ending;
+  if (std::regex_search(name, ending, other_formats))
+    throw InputError(options.output + " is named as a ." + ending.str(1) +
+                     " file, and outputs are NetCDF or GRIB; name it .nc");
+  options.writes_grib = std::regex_search(name, ending, grib);
+  if (const std::string edition = ending.str(1) + ending.str(2); !edition.empty())
+    options.grib_edition = std::stoi(edition);
 }
 
 }  // namespace
 
 std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
   Options options;
-  CLI::App app("Distributed spherical harmonic transforms. Run it alone or under mpirun.", "tesseral");
+  CLI::App app(introduction, "tesseral");
   app.set_version_flag("--version", version());
   app.require_subcommand(0, 1);
   CommandBuilder(app, options, "validate",
@@ -280,7 +334,9 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .distributed()
       .grid()
       .spectrum()
-      .reads("IN", "Fields on a global grid, or coefficients", true, "The file of fields to write")
+      .band()
+      .radius()
+      .reads("IN", "Fields on global grids, or coefficients", true, "The file of fields to write, as .nc or .grib")
       .variables()
       .components()
       .scalar_winds()
@@ -292,6 +348,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .distributed()
       .grid()
       .spectrum()
+      .band()
       .reads("IN", "Winds on a global grid, or their vorticity and divergence", true, "The file of fields to write")
       .components()
       .vorticity()
@@ -301,7 +358,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .streams();
   CommandBuilder(app, options, "spectrum",
                  "Show the kinetic energy of a wind, and the power of other fields, by degree",
-                 "tesseral spectrum uv300.nc --at time=0 --plot spectrum.svg")
+                 "tesseral spectrum uv300.nc --select time=1 --plot spectrum.svg")
       .distributed()
       .spectrum()
       .reads("IN", "Fields on a global grid, or a file that `analyze` wrote", true)
@@ -313,7 +370,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
       .tabulates();
   CommandBuilder(app, options, "info", "Show the build and the machine, or the grid of a file",
                  "tesseral info uv300.nc")
-      .reads("FILE", "A NetCDF or GRIB file", false)
+      .reads("FILE", "A NetCDF or GRIB file, or a Zarr store", false)
       .variables();
   try {
     app.parse(argc, argv);
@@ -330,18 +387,16 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     options.output = options.inputs.back();
     options.inputs.pop_back();
     if (options.output.empty()) throw InputError("the output's name is empty");
-    check_output_format(options.output);
+    choose_output_format(options);
   }
   if (options.inputs == std::vector<std::string>{""} && options.output.empty() && options.command != "spectrum")
     options.inputs.clear();
   if (options.inputs.empty() && !options.variables.empty())
     throw InputError("--var needs a FILE to take the variable from");
-  if (options.command == "validate" && !options.inputs.empty() && options.grid)
+  if (options.command == "validate" && !options.inputs.empty() && (options.grid || !options.grid_name.empty()))
     throw InputError("--grid cannot be used with FILE, whose grid is taken");
   if (options.winds && !options.inputs.empty()) throw InputError("--winds takes no FILE");
   if (options.step && !options.inputs.empty()) throw InputError("--step takes no FILE");
-  if (!options.output.empty() && options.grid && options.grid->is_reduced())
-    throw InputError("--grid is " + to_string(*options.grid) + "; files are written on full grids");
   if (options.u != options.v ? options.u.empty() || options.v.empty() : !options.u.empty())
     throw InputError("--u and --v must name two different variables");
   if (!options.vorticity.empty() && options.vorticity == options.divergence)
@@ -367,7 +422,7 @@ std::optional<Options> parse_command_line(int argc, char** argv, bool prints) {
     refuse_unused({"--grid", "--truncation", "--max-order", "--mode", "--fields", "--legendre", "--iterations"},
                   "with --suite convolution, which has sizes of its own");
   if (!options.step) refuse_unused({"--block-length"}, "without --step");
-  if (options.inputs.empty()) refuse_unused({"--fill", "--skip-incomplete"}, "without a FILE");
+  if (options.inputs.empty()) refuse_unused({"--fill", "--skip-incomplete", "--select"}, "without a FILE");
   return options;
 }
 

@@ -38,7 +38,7 @@ std::string plain(const Json& value) {
   if (!value.is_structured()) return value.dump();
   std::string list;
   for (const auto& item : value.items()) {
-    if (item.key() == "ring_lengths" && item.value().is_array()) continue;
+    if (item.key().starts_with("ring_") && item.value().is_array()) continue;
     list += (list.empty() ? "" : ", ") + (value.is_object() ? printable(item.key()) + " " : "") + plain(item.value());
   }
   return list;
@@ -48,8 +48,12 @@ std::string plain(const Json& value) {
 std::string as_lines(const Json& facts) {
   std::string lines;
   for (const auto& fact : facts.items()) {
-    if (fact.key() != "grids") lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
+    if (fact.key() != "grids" && fact.key() != "coordinates")
+      lines += formatted("%-25s ", fact.key().c_str()) + plain(fact.value()) + '\n';
   }
+  const Json coordinates = facts.value("coordinates", Json::object());
+  for (const auto& coordinate : coordinates.items())
+    lines += formatted("  %-23s ", printable(coordinate.key()).c_str()) + plain(coordinate.value()) + '\n';
   for (const Json& grid : facts.value("grids", Json::array())) lines += '\n' + as_lines(grid);
   return lines;
 }

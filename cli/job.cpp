@@ -42,6 +42,11 @@ int exit_status_of(const std::exception& error) {
 
 Job::Job(Options options) : options_(std::move(options)), world_(open_world(options_)) {}
 
+void Job::use_grid(const Grid& grid, std::shared_ptr<const StoredGrid> stored_on_root) {
+  options_.grid = grid;
+  options_.grid_template = std::move(stored_on_root);
+}
+
 Mesh Job::mesh() const {
   const auto sizes = options_.mesh.value_or(std::array{Axis::inferred, Axis::inferred});
   return {world_, {{"h", sizes[0]}, {"w", sizes[1]}}};

@@ -33,6 +33,9 @@ class Job {
   const Group& world() const { return world_; }
   bool is_root() const { return world_.rank() == 0; }
 
+  /// Sets the grid that the options only name.
+  void use_grid(const Grid& grid, std::shared_ptr<const StoredGrid> stored_on_root);
+
   /// The H x W mesh that the options ask for. Collective.
   Mesh mesh() const;
   TransformOptions transform_options(DType dtype, Index fields) const;

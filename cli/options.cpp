@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <regex>
 #include <sstream>
 
 namespace tesseral::cli {
@@ -34,6 +35,21 @@ std::optional<std::array<Index, 2>> two_sizes(const std::string& typed) {
   return std::array{*first, *second};
 }
 
+/// The spacing of the longitudes comes first, as in MARS.
+std::optional<Grid> grid_with_spacing(const std::string& typed) {
+  const std::vector<std::string> parts = split(typed, '/');
+  const std::array spacings{real_number(parts.front()), real_number(parts.back())};
+  if (parts.size() > 2 || !spacings[0] || !spacings[1]) return std::nullopt;
+  const auto steps_in = [&](double span, double spacing) {
+    const double steps = span / spacing;
+    // A third of a degree is typed with a few digits.
+    if (!(steps >= 1 && steps < 1e9) || std::abs(steps - std::round(steps)) > 2e-4 * std::min(steps, 1000.0))
+      throw InputError("--grid is \"" + typed + "\"; a spacing in degrees must be positive, and divide 360 and 180");
+    return std::llround(steps);
+  };
+  return Grid::equiangular(steps_in(180, *spacings[1]) + 1, steps_in(360, *spacings[0]));
+}
+
 }  // namespace
 
 std::array<int, 2> parse_mesh(const std::string& typed) {
@@ -53,7 +69,7 @@ std::optional<GridKind> parse_grid_kind(const std::string& typed) {
   return std::nullopt;
 }
 
-Grid parse_grid(const std::string& typed) {
+std::optional<Grid> parse_grid(const std::string& typed) {
   const std::string plain = tidy(typed);
   if (plain.starts_with('f') || plain.starts_with('o')) {
     const auto half = whole_number(plain.substr(1));
@@ -75,12 +91,30 @@ Grid parse_grid(const std::string& typed) {
   if (const std::size_t colon = plain.find(':'); colon != std::string::npos) {
     const auto kind = parse_grid_kind(plain.substr(0, colon));
     const auto sizes = two_sizes(plain.substr(colon + 1));
-    if (kind && sizes) return {*kind, (*sizes)[0], (*sizes)[1]};
+    if (kind && sizes) return Grid(*kind, (*sizes)[0], (*sizes)[1]);
   }
-  throw InputError("--grid is \"" + typed +
-                   "\"; it must be KIND:NLATxNLON, where KIND is gauss, lobatto, equiangular or cell-centered; a full "
-                   "or octahedral Gaussian grid such as F320 or O320; HEALPix as H128 or H128:nested; or "
-                   "reduced:N,N,... with each ring's length");
+  return grid_with_spacing(plain);
+}
+
+std::optional<Index> parse_classic_grid(const std::string& typed) {
+  const std::string plain = tidy(typed);
+  return plain.starts_with('n') ? whole_number(plain.substr(1)) : std::nullopt;
+}
+
+Index parse_degree(const std::string& option, const std::string& typed) {
+  static const std::regex prefix("^t(l|q|co?)?(?=[0-9])");
+  const std::string plain = tidy(typed);
+  return parse_count(option, plain.starts_with('t') ? std::regex_replace(plain, prefix, "") : typed, 0);
+}
+
+std::array<Index, 2> parse_band(const std::string& typed) {
+  const std::size_t dash = typed.find_first_of("-/");
+  if (dash == std::string::npos)
+    throw InputError("--band is \"" + typed + "\"; it must be the lowest and the highest degree to keep, such as 6-42");
+  const std::array band{parse_degree("the start of --band", typed.substr(0, dash)),
+                        parse_degree("the end of --band", typed.substr(dash + 1))};
+  if (band[0] > band[1]) throw InputError("--band is \"" + typed + "\"; the lowest degree must come first");
+  return band;
 }
 
 Index parse_count(const std::string& option, const std::string& typed, Index least) {
@@ -99,11 +133,25 @@ double parse_real(const std::string& option, const std::string& typed) {
   return *value;
 }
 
-std::pair<std::string, Index> parse_selection(const std::string& typed) {
+Selection parse_selection(const std::string& typed) {
+  const std::size_t sign = typed.find('=');
+  Selection selection{composed(trimmed(typed.substr(0, sign))), split(composed(typed.substr(sign + 1)), ',')};
+  const auto is_malformed = [](const std::string& value) {
+    return value.empty() || std::ranges::count(value, '/') > 1;
+  };
+  if (sign == std::string::npos || selection.name.empty() || std::ranges::any_of(selection.values, is_malformed)) {
+    throw InputError("--select is \"" + typed +
+                     "\"; it must be DIMENSION=VALUE, with commas in a list and one slash in a range, "
+                     "such as level=500,850 or time=2020-01-01/2020-01-31");
+  }
+  return selection;
+}
+
+std::pair<std::string, Index> parse_index(const std::string& typed) {
   const std::size_t sign = typed.rfind('=');
   if (sign == std::string::npos)
     throw InputError("--at is \"" + typed + "\"; it must be DIMENSION=INDEX, such as time=0");
-  return {trimmed(typed.substr(0, sign)), parse_count("the index of --at", typed.substr(sign + 1), 0)};
+  return {composed(trimmed(typed.substr(0, sign))), parse_count("the index of --at", typed.substr(sign + 1), 0)};
 }
 
 Spectrum spectrum_for(const Options& options, const Grid& grid, Index most) {

@@ -54,6 +54,8 @@ void check_output_path(const std::string& path, const Options& options) {
   for (const std::string& input : options.inputs) {
     if (fs::equivalent(path, input, error)) throw InputError(path + " is the input; write to another file");
   }
+  if (fs::equivalent(path, options.grid_name, error))
+    throw InputError(path + " is the template of --grid; write to another file");
   if (!options.overwrite && fs::is_regular_file(path, error))
     throw InputError(path + " exists; name a new output, or replace this one with --overwrite");
   if (!fs::is_directory(fs::weakly_canonical(fs::absolute(path, error), error).parent_path(), error))
@@ -95,6 +97,16 @@ PendingFile::~PendingFile() {
   to_remove = nullptr;
   if (janitor_ > 0 && kill(janitor_, SIGKILL) == 0) waitpid(janitor_, nullptr, 0);
   if (to_janitor_ >= 0) close(to_janitor_);
+}
+
+void PendingFile::start_saving(Index bytes) {
+  unsaved_ += bytes;
+  if (unsaved_ < Index{32} << 20) return;
+  unsaved_ = 0;
+  const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+  close(descriptor);
 }
 
 void PendingFile::fail(const std::string& cause) const {

@@ -24,6 +24,9 @@ class PendingFile {
   /// An empty file, to be overwritten and closed before commit().
   const std::string& temporary() const { return temporary_; }
   [[noreturn]] void fail(const std::string& cause) const;
+  /// Counts bytes that have been written, and now and then starts them on their way to the disk, which commit() waits
+  /// for.
+  void start_saving(Index bytes);
   void commit() { file_.commit(may_replace_); }
 
  private:
@@ -33,6 +36,7 @@ class PendingFile {
   bool may_replace_;
   detail::ReplacingFile file_;
   std::string temporary_;
+  Index unsaved_ = 0;
   pid_t janitor_ = -1;
   int to_janitor_ = -1;
 };

@@ -2,11 +2,13 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "files/open_source.hpp"
 
 namespace tesseral::cli {
 namespace {
 
-bool run(const Job& job) {
+bool run(Job job) {
+  if (!job.options().grid_name.empty()) look_up_grid(job);
   const std::string& command = job.options().command;
   if (command == "validate") return validate(job);
   if (command == "bench") return bench(job);

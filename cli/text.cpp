@@ -1,9 +1,13 @@
 #include "text.hpp"
 
+#include <utf8proc.h>
+
 #include <cctype>
 #include <charconv>
 #include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <nlohmann/json.hpp>
 
 namespace tesseral::cli {
@@ -23,6 +27,21 @@ std::string joined(const std::vector<std::string>& parts, const char* between) {
   std::string text;
   for (const std::string& part : parts) text.append(&part == parts.data() ? "" : between).append(part);
   return text;
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = text.find(separator, start);
+    parts.push_back(trimmed(text.substr(start, end - start)));
+  }
+  return parts;
+}
+
+std::string composed(const std::string& text) {
+  const std::unique_ptr<void, void (*)(void*)> result(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), std::free);
+  return result ? static_cast<const char*>(result.get()) : text;
 }
 
 std::optional<double> real_number(const std::string& text) {

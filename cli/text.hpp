@@ -11,6 +11,10 @@ std::string lower_case(std::string text);
 /// Without the white space around it.
 std::string trimmed(std::string text);
 std::string joined(const std::vector<std::string>& parts, const char* between = ", ");
+/// The parts between the separators, without the white space around them.
+std::vector<std::string> split(const std::string& text, char separator);
+/// With accents composed, as netCDF stores names. What is not UTF-8 stays as it is.
+std::string composed(const std::string& text);
 /// The number that the whole text spells, if any.
 std::optional<double> real_number(const std::string& text);
 

@@ -30,12 +30,21 @@ CONFINED = {
     r"cuda.*|cublas.*|cufft.*|nccl\.h|netcdf.*|eccodes\.h|fftw3\.h": (),
 }
 # The program's folders. Only `files` knows that there is more than one format.
-PROGRAM_USES = {"source": [], "netcdf": ["source"], "grib": ["source"], "files": ["source", "netcdf", "grib"]}
+PROGRAM_USES = {
+    "source": [],
+    "cf": ["source"],
+    "netcdf": ["source", "cf"],
+    "zarr": ["source", "cf"],
+    "grib": ["source"],
+    "files": ["source", "cf", "netcdf", "zarr", "grib"],
+}
 # Outside its own folder, a format's headers may appear only here.
 FORMAT_ENTRIES = {
-    "netcdf/netcdf_source.hpp": "cli/files/open_source.cpp",
+    "netcdf/netcdf_file.hpp": "cli/files/open_source.cpp",
+    "zarr/zarr_store.hpp": "cli/files/open_source.cpp",
     "grib/grib_source.hpp": "cli/files/open_source.cpp",
-    "netcdf/output_file.hpp": "cli/files/output.cpp",
+    "netcdf/netcdf_writer.hpp": "cli/files/output.cpp",
+    "grib/grib_writer.hpp": "cli/files/output.cpp",
 }
 
 
@@ -80,8 +89,8 @@ class Layering(unittest.TestCase):
                 if header.split("/")[0] in PROGRAM_USES:
                     self.assertIn(header.split("/")[0], [folder, *used], f"{path} includes {header}")
         for path, header in includes("cli"):
-            for start, home in {"netcdf": "cli/netcdf/", "grib": "cli/grib/", "eccodes": "cli/grib/"}.items():
-                if header.startswith(start) and not path.startswith(home):
+            for start, home in {"netcdf": "netcdf", "grib": "grib", "eccodes": "grib", "zarr": "zarr"}.items():
+                if header.startswith(start) and not path.startswith(f"cli/{home}/"):
                     self.assertEqual(FORMAT_ENTRIES.get(header), path, f"{path} includes {header}")
 
     def test_the_python_module_adds_only_the_keyed_options(self):

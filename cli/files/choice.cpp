@@ -2,28 +2,45 @@
 
 #include "files/gaps.hpp"
 #include "source/links.hpp"
+#include "source/selection.hpp"
 
 namespace tesseral::cli {
 namespace {
 
-void select_entries(const Source& source, std::vector<FieldVariable>& variables, const Options& options) {
-  for (const auto& [name, index] : options.at) {
-    bool is_known = false;
-    for (FieldVariable& variable : variables) {
-      const Dimension* dimension = find_named(variable.dimensions, name);
-      if (dimension == nullptr) continue;
-      if (index >= dimension->length)
-        source.refuse(name + " has " + std::to_string(dimension->length) + " entries, and no index " +
-                      std::to_string(index));
-      variable.selection.emplace_back(name, index);
-      is_known = true;
-    }
-    if (!is_known)
-      source.refuse("--at names " + name + ", which is no leading dimension of " + joined(names_of(variables)));
+void keep_shared_fields(const Source& source, FieldVariable& u, FieldVariable& v, const Options& options) {
+  if (u.present == v.present) return;
+  std::vector<Index> shared = u.present.value_or(v.present.value_or(std::vector<Index>()));
+  if (u.present && v.present)
+    std::erase_if(shared, [&](Index place) { return !std::ranges::binary_search(*v.present, place); });
+  if (!options.skip_incomplete || shared.empty()) {
+    const bool u_has_more = u.fields() > std::ssize(shared);
+    const FieldVariable& one = u_has_more ? u : v;
+    const FieldVariable& other = u_has_more ? v : u;
+    Index field = 0;
+    while (other.reader->has(one.position(field))) ++field;
+    source.refuse(other.name + " has no message at " + one.describe(one.position(field)) + ", where " + one.name +
+                  " has one" + (shared.empty() ? "" : std::string("; ") + skip_advice));
   }
+  u.present = v.present = shared;
 }
 
 }  // namespace
+
+VariableChoice VariableChoice::asking_for(const std::vector<std::string>& names) {
+  VariableChoice choice;
+  std::set<std::string> seen;
+  std::ranges::copy_if(names, std::back_inserter(choice.names),
+                       [&](const std::string& name) { return seen.insert(name).second; });
+  choice.asked = choice.names.size();
+  return choice;
+}
+
+VariableChoice VariableChoice::by_options(const Source& source, const Options& options) {
+  if (options.variables.empty()) return asking_for(names_of(source.fields));
+  std::vector<std::string> names = source.named_by(options);
+  if (!options.u.empty()) names.insert(names.end(), {options.u, options.v});
+  return asking_for(names);
+}
 
 void refuse_space(const Source& source, const FieldVariable& variable) {
   // A second cause, which the user would meet after mending the first.
@@ -37,40 +54,41 @@ void refuse_space(const Source& source, const FieldVariable& variable) {
   source.refuse(variable.space->obstacle + masking);
 }
 
-std::vector<FieldVariable> take_variables(const Source& source, const std::vector<std::string>& names,
-                                          const Options& options) {
+std::vector<FieldVariable> take_variables(Source& source, const VariableChoice& choice, const Options& options) {
+  keep_used_entries(source, choice.names);
+  const auto by_name = index_by_name(source.fields);
   std::vector<FieldVariable> taken;
-  for (const std::string& name : names.empty() ? names_of(source.fields) : names) {
-    if (find_named(taken, name) == nullptr) taken.push_back(source.field(name));
-  }
-  const FieldVariable& first = taken[0];
-  if (std::ranges::none_of(taken, [](const FieldVariable& one) { return one.space->stored.has_value(); }))
-    refuse_space(source, first);
+  taken.reserve(choice.names.size());
+  for (const std::string& name : choice.names)
+    taken.push_back(by_name.contains(name) ? *by_name.at(name) : source.field(name));
+  const auto has_grid = [](const FieldVariable& one) { return one.space->stored.has_value(); };
+  if (std::ranges::none_of(taken, has_grid)) refuse_space(source, taken.at(0));
   for (const FieldVariable& variable : taken) {
-    if (!variable.space->matches(*first.space)) {
-      source.refuse(first.name + " and " + variable.name + " lie on different grids, " + first.space->description() +
-                    " and " + variable.space->description() + "; choose with --var");
-    }
+    if (!has_grid(variable))
+      source.refuse(variable.name + ": " + variable.space->obstacle + "; choose the others with --var");
     if (!variable.defect.empty()) source.refuse(variable.defect);
-    if (!variable.absence.empty() && !options.skip_incomplete) source.refuse(variable.absence + "; " + skip_advice);
   }
-  select_entries(source, taken, options);
+  const auto chosen = index_by_name(taken);
+  for (const WindNames& pair : choice.pairs)
+    keep_shared_fields(source, *chosen.at(pair[0]), *chosen.at(pair[1]), options);
   return taken;
 }
 
 std::vector<FieldVariable> level_terms(const Source& source, const std::vector<FieldVariable>& taken) {
-  std::vector<std::string> coordinates;
+  std::set<std::string> coordinates;
   for (const FieldVariable& variable : taken) {
-    for (const Dimension& dimension : variable.dimensions) coordinates.push_back(dimension.name);
-    std::ranges::copy(linked_names(variable.attributes, "coordinates"), std::back_inserter(coordinates));
+    for (const Dimension& dimension : variable.dimensions) coordinates.insert(dimension.name);
+    std::ranges::copy(linked_names(variable.attributes, "coordinates"), std::inserter(coordinates, coordinates.end()));
   }
   std::vector<FieldVariable> terms;
   for (const Companion& coordinate : source.companions) {
-    if (std::ranges::count(coordinates, coordinate.name) == 0) continue;
+    if (!coordinates.contains(coordinate.name)) continue;
     for (const std::string& name : linked_names(coordinate.attributes)) {
       const FieldVariable* term = find_named(source.fields, name);
+      // ECMWF's surface pressure is on the first of the hybrid levels, whichever are selected.
+      if (term == nullptr) term = find_named(source.unselected, name);
       if (term != nullptr && find_named(taken, name) == nullptr && find_named(terms, name) == nullptr &&
-          term->defect.empty() && term->space->matches(*taken[0].space))
+          term->defect.empty() && term->space->stored && term->fields() > 0)
         terms.push_back(*term);
     }
   }

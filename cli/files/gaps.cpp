@@ -26,8 +26,7 @@ std::string place_in(const Space& space, Index value) {
     missing += found;
     spoilt += found > 0 ? 1 : 0;
     if (found == 0 || !place.empty()) continue;
-    for (const Index index : variable.position(field))
-      place.push_back(variable.dimensions[place.size()].name + " index " + std::to_string(index));
+    if (!variable.dimensions.empty()) place.push_back(variable.describe(variable.position(field)));
     const auto first = std::ranges::find_if(values, [](double value) { return std::isnan(value); });
     place.push_back(place_in(*variable.space, first - values.begin()));
   }
@@ -42,9 +41,10 @@ std::string place_in(const Space& space, Index value) {
 
 }  // namespace
 
-void Gaps::treat(const Source& source, const FieldVariable& variable, Index first, const View& fields, Index missing) {
-  masks_.clear();
-  if (missing == 0) return;
+Gaps::Masks Gaps::treat(const Source& source, const FieldVariable& variable, Index first, const View& fields,
+                        Index missing) {
+  Masks masks;
+  if (missing == 0) return masks;
   if (rule_ == Rule::refuse) refuse_missing(source, variable, first);
   values_ += missing;
   for (Index field = 0; field < fields.shape()[0]; ++field) {
@@ -52,7 +52,7 @@ void Gaps::treat(const Source& source, const FieldVariable& variable, Index firs
       const auto is_missing = [](T value) { return std::isnan(value); };
       if (std::ranges::none_of(values, is_missing)) return;
       ++fields_;
-      std::vector<bool>& mask = masks_[first + field];
+      std::vector<bool>& mask = masks[first + field];
       if (rule_ == Rule::fill_and_keep_mask) std::ranges::transform(values, std::back_inserter(mask), is_missing);
       if (rule_ == Rule::skip) {
         std::ranges::fill(values, 0);
@@ -61,6 +61,7 @@ void Gaps::treat(const Source& source, const FieldVariable& variable, Index firs
       }
     });
   }
+  return masks;
 }
 
 std::string Gaps::summary(const FieldVariable& variable) const {

@@ -17,12 +17,10 @@ class Gaps {
   /// Whether an output may have missing values.
   bool reach_output() const { return rule_ == Rule::fill_and_keep_mask || rule_ == Rule::skip; }
 
+  /// The fields that have missing values, and for each which stored values those are, if the mask is kept.
+  using Masks = std::map<Index, std::vector<bool>>;
   /// Treats the slice that was just read, [fields, values] from the field `first` on. A skipped field becomes zeros.
-  void treat(const Source& source, const FieldVariable& variable, Index first, const View& fields, Index missing);
-  // These two know the latest slice.
-  bool has_gaps(Index field) const { return masks_.contains(field); }
-  /// Which stored values of such a field are missing. Empty unless the mask is kept.
-  const std::vector<bool>& mask(Index field) const { return masks_.at(field); }
+  Masks treat(const Source& source, const FieldVariable& variable, Index first, const View& fields, Index missing);
 
   /// What was done, if anything.
   std::string summary(const FieldVariable& variable) const;
@@ -30,9 +28,15 @@ class Gaps {
  private:
   Rule rule_;
   double fill_;
-  std::map<Index, std::vector<bool>> masks_;
   Index values_ = 0;
   Index fields_ = 0;
+};
+
+/// What is missing in one slice of the variables that go through a transform together.
+struct SliceGaps {
+  /// The fields that are missing as a whole.
+  std::set<Index> skipped;
+  std::vector<Gaps::Masks> masks;
 };
 
 /// What a refusal says of the options that would avoid it.

@@ -1,11 +1,9 @@
 #include "files/input.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "arrays.hpp"
-#include "files/choice.hpp"
 #include "files/open_source.hpp"
 #include "files/pole_rows.hpp"
 #include "pending_file.hpp"
@@ -20,87 +18,117 @@ Gaps gaps_for(const Options& options, bool is_chosen) {
   return {options.skip_incomplete || !is_chosen ? Gaps::Rule::skip : Gaps::Rule::refuse, 0};
 }
 
+std::string on_different_grids(const FieldVariable& a, const FieldVariable& b) {
+  return a.name + " and " + b.name + " lie on different grids, " + a.space->description() + " and " +
+         b.space->description();
+}
+
 }  // namespace
 
-Input::Input(const Job& job, const Choice& choose) : options_(job.options()) {
-  const Json found = job.from_root([&] { return open(choose); });
-  grid_ = grid_from_json(found["grid"]);
+Input::Input(const Job& job, Grids grids, const Choice& choose) : options_(job.options()) {
+  const Json found = job.from_root([&] { return open(grids, choose); });
+  for (const Json& domain : found["domains"]) {
+    domains_.push_back({grid_from_json(domain["grid"])});
+    if (domain.contains("spectrum"))
+      domains_.back().coefficients = {spectrum_from_json(domain["spectrum"]), domain["layout"]};
+  }
   output_grid_ = options_.grid.value_or(grid_from_json(found["output_grid"]));
-  if (found.contains("spectrum")) coefficients_ = {spectrum_from_json(found["spectrum"]), found["layout"]};
-  radius_ = found["radius"];
+  if (!options_.grid) why_no_output_grid_ = found.value("why_no_output_grid", "");
+  for (const Json& pair : found["pairs"]) pairs_.push_back({pair["variables"], pair["is_wind"], pair["radius"]});
+  found["domain_of"].get_to(domain_of_);
   found["names"].get_to(names_);
+  found["unasked"].get_to(unasked_);
   found["fields"].get_to(fields_);
 }
 
-Json Input::open(const Choice& choose) {
+const Grid& Input::output_grid() const {
+  if (!why_no_output_grid_.empty()) throw InputError(why_no_output_grid_);
+  return output_grid_.value();
+}
+
+Json Input::open(Grids grids, const Choice& choose) {
   // Before the inputs, whose index can take minutes.
   for (const std::string& path : {options_.output, options_.plot}) {
     if (!path.empty()) check_output_path(path, options_);
   }
-  source_ = open_source(options_.inputs);
-  variables_ = take_variables(source_, choose ? choose(source_) : options_.variables, options_);
+  source_ = open_source(options_);
+  const std::vector<std::string> unselected = names_of(source_.unselected);
+  const VariableChoice choice = choose ? choose(source_) : VariableChoice::by_options(source_, options_);
+  variables_ = take_variables(source_, choice, options_);
   gaps_.assign(variables_.size(), gaps_for(options_, true));
-  if (!options_.output.empty()) {
-    for (FieldVariable& term : level_terms(source_, variables_)) {
-      gaps_.push_back(gaps_for(term.absence.empty() ? options_ : Options(), false));
-      variables_.push_back(std::move(term));
-    }
+  for (FieldVariable& term :
+       options_.output.empty() ? std::vector<FieldVariable>() : level_terms(source_, variables_)) {
+    if (grids == Grids::one && !term.space->matches(*variables_[0].space)) continue;
+    gaps_.push_back(gaps_for(options_, false));
+    variables_.push_back(std::move(term));
   }
-  const StoredGrid& stored = space().stored_grid();
+  const auto by_name = index_by_name(variables_);
+  std::vector<std::string> left_out = unselected;
+  std::erase_if(left_out, [&](const std::string& name) { return by_name.contains(name); });
+  if (!left_out.empty() && options_.variables.empty() && options_.command != "wind")
+    warn("what has none of the selected fields was left out: " + joined(left_out));
   if (!source_.unread_groups.empty()) warn("only the root group was read, and not " + joined(source_.unread_groups));
-  if (stored.has_half_polar_cells) warn(stored.note_on_half_polar_cells());
-  Json found{{"grid", to_json(stored.grid)},
-             {"output_grid", to_json(stored.for_output().grid)},
-             {"radius", sphere().radius},
-             {"names", names_of(variables_)}};
-  if (const std::optional<Spectrum>& spectrum = space().spectrum)
-    found.update({{"spectrum", to_json(*spectrum)}, {"layout", space().layout}});
+
+  Json found = describe_domains(grids);
+  found.update(
+      {{"names", names_of(variables_)}, {"unasked", {choice.asked, choice.names.size()}}, {"pairs", Json::array()}});
   for (const FieldVariable& variable : variables_) found["fields"].push_back(variable.fields());
+  for (const WindNames& pair : choice.pairs) {
+    Batch batch{{}, !choice.are_vorticities && !by_name.at(pair[0])->space->spectrum};
+    for (const std::string& name : pair) batch.variables.push_back(by_name.at(name) - variables_.data());
+    found["pairs"].push_back(
+        {{"variables", batch.variables}, {"is_wind", batch.is_wind}, {"radius", sphere_of(batch).radius}});
+  }
   return found;
 }
 
-Sphere Input::sphere() const {
-  if (options_.radius) return {*options_.radius, "that of --radius"};
+Json Input::describe_domains(Grids grids) {
+  const FieldVariable& first = variables_[0];
+  const StoredGrid usual = first.space->stored_grid().for_output();
+  Json found{{"output_grid", to_json(usual.grid)}};
+  std::vector<const Space*> spaces;
   for (const FieldVariable& variable : variables_) {
-    if (variable.sphere) return *variable.sphere;
+    const Space& space = *variable.space;
+    const auto known = std::ranges::find_if(spaces, [&](const Space* other) { return other->matches(space); });
+    found["domain_of"].push_back(known - spaces.begin());
+    if (known != spaces.end()) continue;
+    if (!spaces.empty() && grids == Grids::one)
+      source_.refuse(on_different_grids(first, variable) + "; choose with --var");
+    spaces.push_back(&space);
+    const StoredGrid& stored = space.stored_grid();
+    const StoredGrid own = stored.for_output();
+    // A level's term goes wherever the chosen variables go.
+    const bool is_term = gaps_[&variable - variables_.data()].rule() == Gaps::Rule::skip && !options_.skip_incomplete;
+    if (own.grid != usual.grid && !own.has_points_of(usual) && !is_term)
+      found["why_no_output_grid"] = source_.name() + ": " + on_different_grids(first, variable) +
+                                    "; name the output's with --grid, or choose with --var";
+    warn(stored.caveat());
+    Json domain{{"grid", to_json(stored.grid)}};
+    if (space.spectrum) domain.update({{"spectrum", to_json(*space.spectrum)}, {"layout", space.layout}});
+    found["domains"].push_back(domain);
+  }
+  return found;
+}
+
+Sphere Input::sphere_of(const Batch& batch) const {
+  if (options_.radius) return {*options_.radius, "that of --radius"};
+  for (const std::size_t variable : batch.variables) {
+    if (const std::optional<Sphere>& sphere = variables_[variable].sphere) return *sphere;
   }
   return {TransformOptions().radius, ""};
-}
-
-Index Input::total_fields() const { return std::accumulate(fields_.begin(), fields_.end(), Index{0}); }
-
-// A model fills a classic reduced grid up to T = 2 N - 1. Its rings are cut to where the orders that fold back are
-// about 1e-5 of the others, which is more than rounding.
-std::optional<Index> Input::model_truncation() const {
-  if (options_.mode || coefficients_ || grid().kind() != GridKind::reduced_gauss) return std::nullopt;
-  const Index truncation = std::min(grid().rings() - 1, (grid().longest_ring() - 1) / 2);
-  return truncation > grid().max_exact_truncation() ? std::optional(truncation) : std::nullopt;
-}
-
-AnalysisMode Input::analysis_mode(const Spectrum& spectrum) const {
-  if (coefficients_ || options_.mode == AnalysisMode::quadrature) return AnalysisMode::quadrature;
-  if (spectrum.truncation() > grid().max_exact_truncation())
-    return spectrum.truncation() <= model_truncation().value_or(-1) ? AnalysisMode::quadrature : AnalysisMode::exact;
-  // A file holds degrees above the truncation too. On a regular grid, the plain sum would alias them into the result.
-  return AnalysisMode::interpolant;
-}
-
-std::string Input::note_on_quadrature(const Spectrum& spectrum) const {
-  if (!model_truncation() || analysis_mode(spectrum) != AnalysisMode::quadrature) return {};
-  return "The reduced grid was analyzed by quadrature to T" + std::to_string(spectrum.truncation()) +
-         ", as its model does; --mode exact stops at T" + std::to_string(grid().max_exact_truncation()) + ".\n";
 }
 
 /// From one field's stored columns to the grid's points.
 template <class T>
 void Input::arrange(std::size_t variable, std::span<const T> stored, std::span<T> values) {
-  const std::vector<Index>& columns = space().stored_grid().columns;
-  const Index repeat = space().stored_grid().repeat.value_or(-1);
+  const StoredGrid& given = variables_[variable].space->stored_grid();
+  const std::vector<Index>& columns = given.columns;
+  const Index repeat = given.repeat.value_or(-1);
   double difference = 0;
   double largest = 0;
-  for (Index ring = 0; ring < grid().rings(); ++ring) {
+  for (Index ring = 0; ring < given.grid.rings(); ++ring) {
     const T* from = &stored[ring * columns.size()];
-    T* to = &values[ring * grid().longest_ring()];
+    T* to = &values[ring * given.grid.longest_ring()];
     for (Index k = 0; k < std::ssize(columns); ++k) {
       if (k != repeat) to[columns[k]] = from[k];
       largest = std::max<double>(largest, std::abs(from[k]));
@@ -111,56 +139,57 @@ void Input::arrange(std::size_t variable, std::span<const T> stored, std::span<T
   if (difference > 1e-6 * largest) repeat_differences_[variable] = std::max(repeat_differences_[variable], difference);
 }
 
-void Input::read_variable(std::size_t variable, const Transform& sht, Index first, const View& fields) {
+Gaps::Masks Input::read_variable(std::size_t variable, const CoefficientForm& wanted, Index first, const View& fields) {
   const FieldVariable& from = variables_[variable];
   const Index count = fields.shape()[0];
-  const CoefficientForm wanted{sht.spectrum(), sht.options().layout};
-  const bool is_as_wanted = coefficients_ ? *coefficients_ == wanted : space().stored_grid().is_plain();
+  const std::optional<CoefficientForm>& coefficients = domains_[domain_of_[variable]].coefficients;
+  const bool is_as_wanted = coefficients ? *coefficients == wanted : from.space->stored_grid().is_plain();
   const Shape shape{count, from.field_size};
   Tensor apart = is_as_wanted ? Tensor() : Tensor(shape, real_of(fields.dtype()));
   const View stored = is_as_wanted ? View(fields.data(), real_of(fields.dtype()), shape) : apart.view();
-  gaps_[variable].treat(source_, from, first, stored, from.read(first, stored));
-  if (first + count == from.fields()) from.reader->rest();
+  Gaps::Masks masks = gaps_[variable].treat(source_, from, first, stored, from.read(first, stored));
   for (Index field = 0; !is_as_wanted && field < count; ++field) {
     with_reals(fields.select(0, field), [&]<class T>(std::span<T> values) {
       const std::span<const T> given(stored.select(0, field).data<T>(), from.field_size);
-      if (coefficients_) {
-        change_form(*coefficients_, given, wanted, values);
+      if (coefficients) {
+        change_form(*coefficients, given, wanted, values);
       } else {
         arrange(variable, given, values);
       }
     });
   }
+  return masks;
 }
 
-void Input::mend_poles(const Batch& wind, Index first, const std::vector<View>& arrays) {
-  const std::vector<double> latitudes = grid().latitudes();
+void Input::mend_poles(const Batch& wind, Index first, const std::vector<View>& arrays, const SliceGaps& gaps) {
+  const StoredGrid& stored = variables_[wind.variables[0]].space->stored_grid();
+  if (stored.is_list()) return;
+  const std::vector<double> latitudes = stored.grid.latitudes();
   for (Index field = 0; field < arrays[0].shape()[0]; ++field) {
     // A value that was filled in is the user's choice.
-    if (std::ranges::any_of(wind.variables, [&](std::size_t one) { return gaps_[one].has_gaps(first + field); }))
+    if (std::ranges::any_of(gaps.masks, [&](const Gaps::Masks& masks) { return masks.contains(first + field); }))
       continue;
     with_reals(arrays[0].select(0, field), [&]<class T>(std::span<T> u) {
       const int rows =
-          rebuild_pole_rows(grid(), latitudes, u, std::span(arrays[1].select(0, field).data<T>(), u.size()));
+          rebuild_pole_rows(stored.grid, latitudes, u, std::span(arrays[1].select(0, field).data<T>(), u.size()));
       if (rows > 0) rebuilt_pole_rows_[wind.variables] += rows;
     });
   }
 }
 
-bool Input::is_skipped(const Batch& batch, Index field) const {
-  return std::ranges::any_of(batch.variables, [&](std::size_t variable) {
-    return gaps_[variable].rule() == Gaps::Rule::skip && gaps_[variable].has_gaps(field);
-  });
-}
-
-void Input::read(const Batch& batch, const Transform& sht, Index first, const std::vector<View>& arrays) {
-  for (std::size_t i = 0; i < arrays.size(); ++i) read_variable(batch.variables[i], sht, first, arrays[i]);
-  for (Index field = 0; field < arrays[0].shape()[0]; ++field) {
-    if (!is_skipped(batch, first + field)) continue;
-    for (const View& array : arrays)
-      with_reals(array.select(0, field), [](auto values) { std::ranges::fill(values, 0); });
+SliceGaps Input::read(const Batch& batch, const CoefficientForm& wanted, Index first, const std::vector<View>& arrays) {
+  SliceGaps gaps;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    gaps.masks.push_back(read_variable(batch.variables[i], wanted, first, arrays[i]));
+    if (gaps_[batch.variables[i]].rule() != Gaps::Rule::skip) continue;
+    for (const auto& [field, mask] : gaps.masks.back()) gaps.skipped.insert(field);
   }
-  if (batch.is_wind && !options_.keep_pole_rows) mend_poles(batch, first, arrays);
+  for (const Index field : gaps.skipped) {
+    for (const View& array : arrays)
+      with_reals(array.select(0, field - first), [](auto values) { std::ranges::fill(values, 0); });
+  }
+  if (batch.is_wind && !options_.keep_pole_rows) mend_poles(batch, first, arrays, gaps);
+  return gaps;
 }
 
 std::vector<std::string> Input::warnings() const {
@@ -173,7 +202,7 @@ std::vector<std::string> Input::warnings() const {
     add(variables_[variable].reader->warnings());
   }
   for (const auto& [variable, difference] : repeat_differences_) {
-    const StoredGrid& stored = space().stored_grid();
+    const StoredGrid& stored = variables_[variable].space->stored_grid();
     all.push_back(
         names_[variable] +
         formatted("'s repeated cyclic column at longitude %g differs from the first by up to %.3g, and was dropped",
@@ -187,20 +216,6 @@ std::vector<std::string> Input::warnings() const {
   std::set<std::string> said{""};
   std::erase_if(all, [&](const std::string& warning) { return !said.insert(warning).second; });
   return all;
-}
-
-Spectrum spectrum_for(const Options& options, const Input& input, Index most) {
-  const std::optional<CoefficientForm>& given = input.coefficients();
-  if (const std::optional<Index> of_model = input.model_truncation()) {
-    const Index truncation = options.truncation.value_or(std::min({*of_model, most, Spectrum::max_truncation}));
-    return Spectrum::trapezoidal(truncation, options.max_order.value_or(truncation));
-  }
-  if (!given) return spectrum_for(options, input.grid(), most);
-  const Spectrum& stored = given->spectrum;
-  const Index truncation = options.truncation.value_or(std::min(stored.truncation(), most));
-  const Index orders =
-      truncation == stored.truncation() ? stored.max_order() : std::min(stored.max_order(), truncation);
-  return Spectrum::trapezoidal(truncation, options.max_order.value_or(orders), stored.options());
 }
 
 }  // namespace tesseral::cli

@@ -78,10 +78,10 @@ class PolarCap {
 
 template <class T>
 int rebuild_pole_rows(const Grid& grid, std::span<const double> latitudes, std::span<T> u, std::span<T> v) {
-  const bool has_poles = grid.kind() == GridKind::equiangular || grid.kind() == GridKind::lobatto;
-  if (!has_poles || grid.rings() < 3 || grid.longest_ring() < 3) return 0;
+  if (grid.rings() < 3 || grid.longest_ring() < 3) return 0;
   int rebuilt = 0;
   for (const bool is_last : {false, true}) {
+    if (90 - std::abs(is_last ? latitudes.back() : latitudes.front()) > 1e-6) continue;
     const std::array caps{PolarCap(grid, latitudes, u, is_last), PolarCap(grid, latitudes, v, is_last)};
     const double noise = 1e-3 * std::max(caps[0].largest_beside_pole(), caps[1].largest_beside_pole());
     if (!caps[0].is_impossible(noise) && !caps[1].is_impossible(noise)) continue;

@@ -19,9 +19,8 @@ bool has_terminal() {
 
 }  // namespace
 
-Progress::Progress(const Job& job, Index slice, Index total_fields)
-    : slice_(slice),
-      total_(total_fields),
+Progress::Progress(const Job& job, Index total_fields)
+    : total_(total_fields),
       is_wanted_(job.is_root() && (job.options().progress || has_terminal())),
       next_seconds_(job.options().progress ? 0 : 0.5) {}
 
@@ -29,21 +28,16 @@ Progress::~Progress() {
   if (is_shown_) std::cerr << "\r\033[K" << std::flush;
 }
 
-void Progress::for_each_slice(Index fields, Index variables,
-                              const std::function<void(Index first, Index count)>& work) {
-  for (Index first = 0; first < fields; first += slice_) {
-    const Index count = std::min(slice_, fields - first);
-    work(first, count);
-    done_ += count * variables;
-    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
-    if (!is_wanted_ || seconds < next_seconds_) continue;
-    const double share = static_cast<double>(done_) / static_cast<double>(total_);
-    std::cerr << '\r' + std::to_string(done_) + " of " + std::to_string(total_) +
-                     formatted(" fields (%.0f%%), %.0f s left\033[K", 100 * share, seconds / share - seconds)
-              << std::flush;
-    is_shown_ = true;
-    next_seconds_ = seconds + 0.25;
-  }
+void Progress::advance(Index fields) {
+  done_ += fields;
+  const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+  if (!is_wanted_ || seconds < next_seconds_) return;
+  const double share = static_cast<double>(done_) / static_cast<double>(total_);
+  std::cerr << '\r' + std::to_string(done_) + " of " + std::to_string(total_) +
+                   formatted(" fields (%.0f%%), %.0f s left\033[K", 100 * share, seconds / share - seconds)
+            << std::flush;
+  is_shown_ = true;
+  next_seconds_ = seconds + 0.25;
 }
 
 }  // namespace tesseral::cli

@@ -12,8 +12,11 @@ namespace {
 constexpr int left = 80;
 constexpr int width = 520;
 constexpr int height = 360;
-constexpr int margin = 50;
-constexpr int panel_height = height + 2 * margin;
+constexpr int margin = 10;
+constexpr int panel_height = height + margin + 56;
+constexpr int line_height = 16;
+/// About that of a letter.
+constexpr int letter_width = 7;
 /// Okabe and Ito's colours, which stay apart for colour-blind readers.
 constexpr std::array colours{"#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
 
@@ -73,16 +76,17 @@ class Panel {
            "</g>\n";
   }
 
-  std::string curves(bool with_units) const {
+  std::string curves() const {
     std::string svg;
     for (std::size_t i = 0; i < series_.size(); ++i) {
       const Series& one = series_[i];
       const char* colour = colours[i % colours.size()];
-      svg += formatted(R"(<polyline fill="none" stroke="%s" stroke-width="1.5" points=")", colour);
+      const char* dashes = std::array{"none", "6 3", "2 2", "8 3 2 3"}[i / colours.size() % 4];
+      svg += formatted(R"(<polyline fill="none" stroke="%s" stroke-dasharray="%s" stroke-width="1.5" points=")", colour,
+                       dashes);
       for (std::size_t l = 1; l < one.values.size(); ++l)
         svg += formatted("%.1f,%.1f ", x(static_cast<double>(l)), y(one.values[l]));
-      const std::string units = with_units && !one.units.empty() ? ", " + one.units : "";
-      svg += "\"/>\n" + legend(i, colour, "none", escaped(one.name + units));
+      svg += "\"/>\n" + legend(i, colour, dashes, escaped(one.name));
     }
     return svg;
   }
@@ -111,7 +115,7 @@ class Panel {
     return margin + height * std::clamp((top_ - std::log10(value)) / (top_ - bottom_), 0.0, 1.0);
   }
   static std::string legend(std::size_t row, const char* colour, const char* dashes, const std::string& markup) {
-    const double at = margin + 10 + 16 * static_cast<double>(row);
+    const double at = margin + 10 + line_height * static_cast<double>(row);
     return line(left + width + 12, at, left + width + 36, at, colour, dashes) +
            label(left + width + 42, at + 4, "start", markup);
   }
@@ -122,26 +126,46 @@ class Panel {
   int bottom_ = 0;
 };
 
+/// In the order of their first series. What has no units is not known to share them.
+std::vector<std::vector<Series>> by_units(const std::vector<Series>& all) {
+  std::vector<std::vector<Series>> groups;
+  for (const Series& one : all) {
+    const auto home = std::ranges::find_if(
+        groups, [&](const auto& group) { return !one.units.empty() && group[0].units == one.units; });
+    (home == groups.end() ? groups.emplace_back() : *home).push_back(one);
+  }
+  return groups;
+}
+
 }  // namespace
 
-std::string plot_spectra(const std::string& title, const std::vector<Series>& energies,
+std::string plot_spectra(const std::vector<std::string>& title, const std::vector<Series>& energies,
                          const std::vector<Series>& powers) {
-  std::string body = label(left, 32, "start", escaped(title));
-  int offset = 0;
-  if (!energies.empty()) {
-    const Panel panel(energies);
-    body += panel.axes("kinetic energy, " + energies[0].units) + panel.guides() + panel.curves(false);
-    offset = panel_height;
+  std::string body;
+  int offset = line_height;
+  int right = left + width + 150;
+  const auto make_room = [&](int start, const std::string& text) {
+    right = std::max(right, start + letter_width * static_cast<int>(std::min<std::size_t>(text.size(), 200)));
+  };
+  for (const std::string& text : title) {
+    const bool is_first = &text == title.data();
+    body += label(left, offset += line_height, "start",
+                  is_first ? R"(<tspan font-weight="bold">)" + escaped(text) + "</tspan>" : escaped(text));
+    make_room(left, text);
   }
-  if (!powers.empty()) {
-    const Panel panel(powers);
-    body += formatted(R"svg(<g transform="translate(0 %d)">)svg", offset) + panel.axes("power") + panel.curves(true) +
-            "</g>\n";
-    offset += std::max(panel_height, 2 * margin + 16 * static_cast<int>(powers.size()));
-  }
+  const auto add_panel = [&](const std::vector<Series>& series, const std::string& quantity, bool has_guides) {
+    const Panel panel(series);
+    body += formatted(R"svg(<g transform="translate(0 %d)">)svg", offset + 6) +
+            panel.axes(quantity + (series[0].units.empty() ? "" : ", " + series[0].units)) +
+            (has_guides ? panel.guides() : "") + panel.curves() + "</g>\n";
+    offset += std::max(panel_height, 2 * margin + line_height * static_cast<int>(series.size() + 1));
+    for (const Series& one : series) make_room(left + width + 50, one.name);
+  };
+  if (!energies.empty()) add_panel(energies, "kinetic energy", true);
+  for (const std::vector<Series>& group : by_units(powers)) add_panel(group, "power", false);
   return formatted(
              R"(<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12">)",
-             left + width + 190, offset) +
+             right, offset) +
          "\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n" + body + "</svg>\n";
 }
 

@@ -12,9 +12,9 @@ struct Series {
   std::vector<double> values;
 };
 
-/// An SVG with a log-log panel for the kinetic energies, which has guides of slope -3 and -5/3, and one for the powers.
-/// Either list may be empty.
-std::string plot_spectra(const std::string& title, const std::vector<Series>& energies,
+/// An SVG with a log-log panel for the kinetic energies, which has guides of slope -3 and -5/3, and one for the powers
+/// of each unit. Either list may be empty. The title has several lines.
+std::string plot_spectra(const std::vector<std::string>& title, const std::vector<Series>& energies,
                          const std::vector<Series>& powers);
 
 }  // namespace tesseral::cli

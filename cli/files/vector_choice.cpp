@@ -48,7 +48,7 @@ Vectors vectors_as_told(const Source& source, const Options& options) {
 }
 
 /// Keeps the pairs that have a variable which was asked for, and adds their partners.
-void add_pairs(const Source& source, const std::vector<WindNames>& pairs, VectorChoice& choice) {
+void add_pairs(const Source& source, const std::vector<WindNames>& pairs, VariableChoice& choice) {
   const std::set asked(choice.names.begin(), choice.names.begin() + static_cast<Index>(choice.asked));
   for (const WindNames& pair : pairs) {
     if (!asked.contains(pair[0]) && !asked.contains(pair[1])) continue;
@@ -61,22 +61,6 @@ void add_pairs(const Source& source, const std::vector<WindNames>& pairs, Vector
     std::ranges::copy_if(pair, std::back_inserter(choice.names),
                          [&](const std::string& name) { return !asked.contains(name); });
   }
-}
-
-VectorChoice asking_for(const std::vector<std::string>& names) {
-  VectorChoice choice;
-  std::set<std::string> seen;
-  std::ranges::copy_if(names, std::back_inserter(choice.names),
-                       [&](const std::string& name) { return seen.insert(name).second; });
-  choice.asked = choice.names.size();
-  return choice;
-}
-
-std::vector<std::string> asked_names(const Options& options, std::vector<std::string> all) {
-  if (options.variables.empty()) return all;
-  std::vector<std::string> names = options.variables;
-  if (!options.u.empty()) names.insert(names.end(), {options.u, options.v});
-  return names;
 }
 
 }  // namespace
@@ -96,7 +80,7 @@ std::vector<WindNames> find_analyzed_vectors(const std::vector<FieldVariable>& f
   return pairs;
 }
 
-VectorChoice restore_components(Source& source, const Options& options) {
+VariableChoice restore_components(Source& source, const Options& options) {
   std::vector<std::string> all = names_of(source.fields);
   std::vector<WindNames> pairs;
   for (const WindNames& stored : find_analyzed_vectors(source.fields)) {
@@ -110,13 +94,45 @@ VectorChoice restore_components(Source& source, const Options& options) {
       source.fields.push_back(std::move(twin));
     }
   }
-  VectorChoice choice = asking_for(asked_names(options, all));
+  VariableChoice choice =
+      options.variables.empty() ? VariableChoice::asking_for(all) : VariableChoice::by_options(source, options);
   add_pairs(source, pairs, choice);
   return choice;
 }
 
-VectorChoice choose_vectors(const Source& source, const Options& options, VectorChoice choice) {
-  if (choice.names.empty()) choice = asking_for(asked_names(options, names_of(source.fields)));
+std::map<std::string, std::string> offer_winds(Source& source, const Options& options, VariableChoice& choice) {
+  std::map<std::string, std::string> originals;
+  std::vector<WindNames> pairs;
+  for (const WindNames& stored : find_vorticities(source.fields)) {
+    const std::array given{source.field(stored[0]), source.field(stored[1])};
+    if (!given[0].space->spectrum || given[0].space->is_from_analysis || given[0].present != given[1].present ||
+        !wind_mismatch(source, given[0], given[1]).empty())
+      continue;
+    // What follows the name, as in vo_hybrid, tells several pairs apart.
+    const std::string suffix = stored[0].substr(std::min(stored[0].find('_'), stored[0].size()));
+    WindNames& pair = pairs.emplace_back();
+    for (const std::size_t part : {0, 1}) {
+      FieldVariable twin = given[part];
+      twin.name = pair[part] = distinct_name((part == 0 ? "u" : "v") + suffix, [&](const std::string& name) {
+        return find_named(source.fields, name) != nullptr;
+      });
+      twin.attributes.erase_if([](const std::string& name) {
+        return name == "code" || name == "table" || name == "param" ||
+               (name.starts_with("GRIB_") && !name.ends_with("Type") && name != "GRIB_typeOfLevel");
+      });
+      twin.attributes.update(
+          wind_attributes(part == 0 ? Quantity::eastward : Quantity::northward, wind_units(given[0], given[1]), false));
+      originals[twin.name] = stored[part];
+      if (options.variables.empty())
+        choice.names.insert(choice.names.begin() + static_cast<Index>(choice.asked++), twin.name);
+      source.fields.push_back(std::move(twin));
+    }
+  }
+  add_pairs(source, pairs, choice);
+  return originals;
+}
+
+VariableChoice choose_vectors(const Source& source, const Options& options, VariableChoice choice) {
   // A grid that no transform takes is the first cause to name.
   if (options.winds_as_scalars || !source.field(choice.names[0]).space->stored) return choice;
   const Vectors vectors = vectors_as_told(source, options);
@@ -129,13 +145,13 @@ VectorChoice choose_vectors(const Source& source, const Options& options, Vector
 }
 
 std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& pair,
-                                              const std::vector<std::string>& taken) {
+                                              const std::set<std::string>& taken) {
   const FieldVariable& u = input.variables()[pair.variables[0]];
   const FieldVariable& v = input.variables()[pair.variables[1]];
   const std::string units = wind_units(u, v);
   const bool is_velocity = role_of(u).may_be_velocity;
   WindNames names{is_velocity ? "vorticity" : "curl", "divergence"};
-  const auto is_taken = [&](const std::string& name) { return std::ranges::count(taken, name) > 0; };
+  const auto is_taken = [&](const std::string& name) { return taken.contains(name); };
   if (!is_velocity || std::ranges::any_of(names, is_taken)) {
     for (std::string& name : names) name = distinct_name(name.append("_").append(u.name), is_taken);
   }
@@ -156,7 +172,8 @@ std::array<Output::Entry, 2> analyzed_entries(const Input& input, const Batch& p
     // The two have one sphere, or only one of them states it.
     if (const std::optional<Sphere> sphere = u.sphere ? u.sphere : v.sphere)
       attributes.set("earth_radius", sphere->radius);
-    entries[part] = {names[part], pair, pair.variables[part], attributes};
+    entries[part] = {names[part], pair, pair.variables[part], part == 0 ? Quantity::vorticity : Quantity::divergence,
+                     attributes};
   }
   return entries;
 }

@@ -140,7 +140,8 @@ std::string wind_mismatch(const Source& source, const FieldVariable& u, const Fi
     }
     return names;
   };
-  if (source.paths.size() > 1 && coordinates(u) != coordinates(v)) return both + " have different coordinates";
+  if ((source.paths.size() > 1 || u.is_from_grib) && coordinates(u) != coordinates(v))
+    return both + " have different coordinates";
   if (u.sphere && v.sphere && u.sphere->radius != v.sphere->radius) return both + " lie on spheres of different radii";
   if (u.attributes.numbers("realization") != v.attributes.numbers("realization"))
     return both + " are of different members";
@@ -161,6 +162,24 @@ void check_signs(const Source& source, const WindNames& pair) {
 std::string wind_units(const FieldVariable& u, const FieldVariable& v) {
   const std::string first = spelled_units(u);
   return first.empty() ? spelled_units(v) : first;
+}
+
+Attributes wind_attributes(Quantity quantity, const std::string& units, bool is_from_components) {
+  // Its units are those of vorticity, times the metre to a power.
+  static const std::map<Quantity, std::tuple<const char*, const char*, int>> meanings{
+      {Quantity::vorticity, {"atmosphere_relative_vorticity", "relative vorticity", 0}},
+      {Quantity::divergence, {"divergence_of_wind", "divergence", 0}},
+      {Quantity::streamfunction, {"atmosphere_horizontal_streamfunction", "streamfunction", 2}},
+      {Quantity::velocity_potential, {"atmosphere_horizontal_velocity_potential", "velocity potential", 2}},
+      {Quantity::eastward, {"eastward_wind", "eastward wind", 1}},
+      {Quantity::northward, {"northward_wind", "northward wind", 1}}};
+  const auto [standard_name, long_name, power] = meanings.at(quantity);
+  std::string own_units = std::array{"s-1", "m s-1", "m2 s-1"}.at(power);
+  if (!units.empty() && units != (is_from_components ? "m s-1" : "s-1")) {
+    const int further = power - (is_from_components ? 1 : 0);
+    own_units = further == 0 ? units : "(" + units + ") m" + (further == 1 ? "" : std::to_string(further));
+  }
+  return {{"standard_name", standard_name}, {"long_name", long_name}, {"units", own_units}};
 }
 
 }  // namespace tesseral::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "files/components.hpp"
+#include "source/field_writer.hpp"
 
 // Which variables describe a wind.
 
@@ -27,5 +28,7 @@ std::string wind_mismatch(const Source& source, const FieldVariable& u, const Fi
 void check_signs(const Source& source, const WindNames& pair);
 /// The spelled_units() of a pair.
 std::string wind_units(const FieldVariable& u, const FieldVariable& v);
+/// The names and the units of what is computed from a pair with those units.
+Attributes wind_attributes(Quantity quantity, const std::string& units, bool is_from_components);
 
 }  // namespace tesseral::cli

@@ -1,6 +1,9 @@
 #include "grib/geometry.hpp"
 
 #include <cmath>
+#include <utility>
+
+#include "source/listed_points.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -48,12 +51,14 @@ Geometry::Geometry(GridSection section) : section_(std::move(section)) {
       space_.obstacle = "its scanning mode offsets rows or columns by half a step; a transform needs plain rings";
     } else if (type == "regular_ll" || type == "regular_gg") {
       space_.stored = full_grid();
-    } else if (type == "reduced_gg") {
+    } else if (type == "reduced_gg" || type == "reduced_ll") {
       space_.stored = reduced_grid();
+    } else if (type == "healpix") {
+      space_.stored = healpix_grid();
     } else {
       space_.obstacle = "it is on a grid of the type " + type +
-                        "; a transform needs spherical harmonics, a Gaussian grid, or a regular one of latitudes and "
-                        "longitudes, which is not rotated";
+                        "; a transform needs spherical harmonics, HEALPix, or rings of latitude around the globe, "
+                        "which are not rotated";
     }
   } catch (const std::runtime_error& error) {
     space_.obstacle = error.what();
@@ -92,18 +97,42 @@ StoredGrid Geometry::full_grid() const {
       section_.type == "regular_gg" ? gaussian_latitudes() : equal_steps(north, south, section_.rows),
       equal_steps(start, start + span, section_.columns));
   // The exact coordinates do not depend on the edition's rounding.
-  const StoredGrid exact(stored.grid);
-  stored.latitudes = exact.latitudes;
-  std::ranges::copy(exact.longitudes, stored.longitudes.begin());
+  stored.latitudes = stored.grid.latitudes();
+  std::ranges::copy(stored.grid.longitudes(0), stored.longitudes.begin());
   return stored;
+}
+
+Grid Geometry::rings_at_equal_steps() const {
+  check_size("rows", section_.rows, Grid::max_rings);
+  const auto [south, north] = std::ranges::minmax(section_.latitudes);
+  std::vector<Index> lengths = section_.row_lengths;
+  if (runs_northward()) std::ranges::reverse(lengths);
+  const std::optional<Grid> grid =
+      grid_of_rings(equal_steps(north, south, section_.rows), lengths, std::vector<double>(lengths.size()));
+  if (!grid || around_globe(section_.longitudes[0]) != 0)
+    throw InputError("the grid is regional, has empty rows, or does not start at longitude 0");
+  return *grid;
+}
+
+StoredGrid Geometry::healpix_grid() const {
+  if (section_.pixel_order != 0 && section_.pixel_order != 1)
+    throw InputError("its HEALPix pixels are neither in ring nor in nested order");
+  if (section_.longitudes[0] != 45 || section_.scans_westward || section_.scans_by_column || section_.alternates ||
+      runs_northward())
+    throw InputError(
+        "its HEALPix grid is turned or mirrored: it does not run from the north and from longitude 45 eastward");
+  const Grid grid = Grid::healpix(section_.nside, section_.pixel_order == 0 ? PixelOrder::ring : PixelOrder::nested);
+  check_values(section_.values, grid.points());
+  return StoredGrid(grid);
 }
 
 StoredGrid Geometry::reduced_grid() const {
   check_corners(section_);
-  gaussian_latitudes();
+  const bool is_gaussian = section_.type == "reduced_gg";
+  if (is_gaussian) gaussian_latitudes();
   if (std::ssize(section_.row_lengths) != section_.rows || section_.scans_by_column)
     throw InputError("it is damaged: a reduced grid's list of row lengths does not fit its rows");
-  const Grid grid = Grid::reduced_gauss(section_.row_lengths);
+  const Grid grid = is_gaussian ? Grid::reduced_gauss(section_.row_lengths) : rings_at_equal_steps();
   const auto [first, last] = section_.longitudes;
   const double span = around_globe(section_.scans_westward ? first - last : last - first);
   // The list of a regional grid may hold the lengths of whole rings, or those of its own rows.
@@ -128,19 +157,24 @@ Index Geometry::first_point(Index ring_length) const {
 template <class T>
 void Geometry::arrange(std::span<const double> scanned, std::span<T> values) const {
   const auto narrowed = [](double value) { return static_cast<T>(value); };
-  if (space_.spectrum) {
+  if (space_.spectrum || section_.type == "healpix") {
     std::ranges::transform(scanned, values.begin(), narrowed);
     return;
   }
   const Grid& grid = space_.stored_grid().grid;
+  const bool is_list = space_.stored_grid().is_list();
   const Index rows = section_.rows;
   const auto is_reversed = [&](Index line) { return section_.alternates && line % 2 == 1; };
   for (Index row = 0, row_start = 0; row < rows; ++row) {
     const Index ring = runs_northward() ? rows - 1 - row : row;
-    const Index length = grid.is_reduced() ? grid.ring_length(ring) : section_.columns;
-    T* to = &values[grid.is_reduced() ? grid.ring_offset(ring) : ring * length];
+    const Index length = is_list ? grid.ring_length(ring) : section_.columns;
+    T* to = &values[is_list ? grid.ring_offset(ring) : ring * length];
     const Index step = section_.scans_westward ? length - 1 : 1;
-    Index point = grid.is_reduced() ? first_point(length) : (section_.scans_westward ? length - 1 : 0);
+    Index point = is_list ? first_point(length) : (section_.scans_westward ? length - 1 : 0);
+    if (point == 0 && step == 1 && !section_.scans_by_column && !is_reversed(row)) {
+      std::ranges::transform(scanned.subspan(std::exchange(row_start, row_start + length), length), to, narrowed);
+      continue;
+    }
     for (Index column = 0; column < length; ++column) {
       const Index from = section_.scans_by_column ? column * rows + (is_reversed(column) ? rows - 1 - row : row)
                                                   : row_start + (is_reversed(row) ? length - 1 - column : column);

@@ -25,6 +25,9 @@ struct GridSection {
   bool alternates = false;
   /// Whether rows or columns lie half a step from where the corners say, as on a staggered grid.
   bool is_offset = false;
+  Index nside = 0;
+  /// By code table 3.12: 0 for ring order, and 1 for nested.
+  Index pixel_order = 0;
 };
 
 /// How a message orders its values. Fields on a grid are read from the north and eastward, whatever that order is.
@@ -45,6 +48,8 @@ class Geometry {
   std::vector<double> gaussian_latitudes() const;
   StoredGrid full_grid() const;
   StoredGrid reduced_grid() const;
+  Grid rings_at_equal_steps() const;
+  StoredGrid healpix_grid() const;
   Index first_point(Index ring_length) const;
 
   GridSection section_;

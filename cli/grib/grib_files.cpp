@@ -51,14 +51,12 @@ bool GribFiles::read_next() {
   }
   latest_.offset = offset;
   bytes_ = {static_cast<const char*>(buffer_.get()), size};
-  constexpr std::size_t edition = 7;
-  parts_ = bytes_.at(edition) == 2 ? split_message(bytes_) : std::vector<FieldSections>();
+  parts_ = bytes_.at(edition_byte) == 2 ? split_message(bytes_) : std::vector<FieldSections>();
   return true;
 }
 
-void GribFiles::visit_part(int part, const std::function<void(Message&)>& visit) const {
-  Message message(parts_.empty() ? std::string(bytes_) : message_of(parts_.at(part)));
-  visit(message);
+std::string GribFiles::bytes_of_part(int part) const {
+  return parts_.size() <= 1 ? std::string(bytes_) : message_of(parts_.at(part));
 }
 
 /// A program that writes over a longer file leaves the end of that one. Unlike a last message whose start is damaged,
@@ -122,8 +120,10 @@ void GribFiles::scan_file(int file, const std::function<void(Message&, const Loc
     check_skipped(file, end, latest_.offset, false);
     end = ftello(stream_.get());
     shortest_message_ = count == 0 ? end - latest_.offset : std::min(shortest_message_, end - latest_.offset);
-    for (int part = 0; part < std::max<Index>(1, std::ssize(parts_)); ++part)
-      visit_part(part, [&](Message& message) { visit(message, {file, part, latest_.offset}); });
+    for (int part = 0; part < std::max<Index>(1, std::ssize(parts_)); ++part) {
+      Message message(bytes_of_part(part));
+      visit(message, {file, part, latest_.offset});
+    }
     if (++count + (size - end) / (end - latest_.offset) > max_messages && !std::exchange(is_counted, true))
       check_count(file);
   }
@@ -142,13 +142,21 @@ void GribFiles::scan(const std::function<void(Message&, const Location&)>& visit
   }
 }
 
+std::string GribFiles::bytes_at(const Location& location) {
+  const auto one_in_eccodes = lock_eccodes();
+  const std::scoped_lock lock(mutex_);
+  if (bytes_.empty() || location.file != latest_.file || location.offset != latest_.offset) {
+    move_to(location.file, location.offset);
+    if (!read_next() || latest_.offset != location.offset) refuse(location, "the file changed while it was read");
+  }
+  return bytes_of_part(location.part);
+}
+
 void GribFiles::visit(const Location& location, const std::function<void(Message&)>& visit) {
   try {
-    if (bytes_.empty() || location.file != latest_.file || location.offset != latest_.offset) {
-      move_to(location.file, location.offset);
-      if (!read_next() || latest_.offset != location.offset) throw InputError("the file changed while it was read");
-    }
-    visit_part(location.part, visit);
+    const auto lock = lock_eccodes();
+    Message message(bytes_at(location));
+    visit(message);
   } catch (const FileError&) {
     throw;
   } catch (const InputError& error) {

@@ -24,6 +24,8 @@ class GribFiles {
 
   /// Visits every field in the files' order. It refuses a file that is cut off, or has a damaged message.
   void scan(const std::function<void(Message&, const Location&)>& visit);
+  // These two may run in several threads.
+  std::string bytes_at(const Location& location);
   void visit(const Location& location, const std::function<void(Message&)>& visit);
   /// "byte 4080 of a.grib".
   std::string describe(const Location& location) const;
@@ -32,7 +34,7 @@ class GribFiles {
  private:
   void move_to(int file, Index offset);
   bool read_next();
-  void visit_part(int part, const std::function<void(Message&)>& visit) const;
+  std::string bytes_of_part(int part) const;
   void scan_file(int file, const std::function<void(Message&, const Location&)>& visit);
   bool is_leftover(int file, Index from, Index to) const;
   void check_skipped(int file, Index from, Index to, bool is_tail);
@@ -43,6 +45,7 @@ class GribFiles {
   std::vector<std::string> warnings_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
   Index shortest_message_ = 0;  ///< Of the file that is being scanned.
+  std::mutex mutex_;
   // The message that was read last.
   Location latest_;
   std::unique_ptr<void, void (*)(void*)> buffer_;

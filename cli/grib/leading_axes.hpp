@@ -4,31 +4,40 @@
 
 namespace tesseral::cli {
 
-/// The times, steps, members and levels that a variable's messages have, each in ascending order.
+/// What can tell a variable's messages apart. `time` is the one that a field is for, and `lead` its step in months.
+enum class Key { time, start, nominal_start, step, lead, period, member, level };
+
+/// All but a level have their value twice. Times are in seconds since 1970, and steps and periods in hours.
+Level value_of(const IndexEntry& entry, Key key);
+
+/// The dimensions that a variable's messages are laid out along: a box that they fill at least half of, or else one
+/// flat axis.
 class LeadingAxes {
  public:
+  struct Axis {
+    Key key;
+    /// Ascending.
+    std::vector<Level> values;
+  };
+
   explicit LeadingAxes(const IndexedVariable& variable);
 
-  /// All their combinations. A double, since a few messages can span any number.
-  double fields() const;
-  /// A message's place among those.
-  Index field_of(const IndexEntry& entry) const;
-  /// "2020-03-08 12:00, step 6 h, level 850".
-  std::string label(Index field) const;
-  /// Gives the variable its dimensions, and adds to the companions the coordinates that they do not have yet.
-  void describe(Variable& variable, std::vector<Companion>& companions) const;
+  /// None for a flat axis.
+  const std::vector<Axis>& axes() const { return axes_; }
+  bool has(Key key) const { return std::ranges::count(axes_, key, &Axis::key) > 0; }
+  /// The places in the box. A double, since a few messages can span any number.
+  double places() const;
+  /// The place of each message, counted row-major.
+  std::vector<Index> place_messages() const;
+  /// Lengthens the axis `time` to these times, which include its own, unless the box would then be nearly all gaps.
+  void extend_times(const std::vector<Level>& times);
 
  private:
-  bool has_levels() const;
-  void describe_times(Variable& variable, std::vector<Companion>& companions) const;
-  void describe_periods(Variable& variable, std::vector<Companion>& companions) const;
-  void describe_levels(Variable& variable, std::vector<Companion>& companions) const;
+  LeadingAxes(const IndexedVariable& variable, std::initializer_list<Key> of_time);
+  bool holds_messages(double least_share) const;
 
-  const IndexedVariable& indexed_;
-  std::vector<Index> times_;
-  std::vector<Index> steps_;
-  std::vector<Index> members_;
-  std::vector<Level> levels_;
+  const IndexedVariable* variable_;
+  std::vector<Axis> axes_;
 };
 
 }  // namespace tesseral::cli

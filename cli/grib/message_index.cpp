@@ -1,176 +1,52 @@
 #include "grib/message_index.hpp"
 
 #include <cmath>
-#include <regex>
+#include <ctime>
 
-#include "grib/message_times.hpp"
+#include "source/json_forms.hpp"
 
 namespace tesseral::cli {
 namespace {
-
-GridSection grid_section_of(const Message& message) {
-  const auto whole = [&](const char* key) { return message.integer(key).value_or(0); };
-  const auto angle = [&](const char* key) { return message.real(key).value_or(0); };
-  GridSection section{message.text("gridType"), message.count("values")};
-  if (section.type == "sh") {
-    section.truncations = {whole("J"), whole("K"), whole("M")};
-    return section;
-  }
-  section.rows = whole("Nj");
-  section.columns = whole("Ni");
-  section.gaussian_number = whole("N");
-  for (const double length : message.reals("pl")) section.row_lengths.push_back(static_cast<Index>(length));
-  section.latitudes = {angle("latitudeOfFirstGridPointInDegrees"), angle("latitudeOfLastGridPointInDegrees")};
-  section.longitudes = {angle("longitudeOfFirstGridPointInDegrees"), angle("longitudeOfLastGridPointInDegrees")};
-  section.scans_westward = whole("iScansNegatively") != 0;
-  section.scans_by_column = whole("jPointsAreConsecutive") != 0;
-  section.alternates = whole("alternativeRowScanning") != 0;
-  // The first three of these flags of table 3.4 move points, and the last one drops some.
-  section.is_offset = whole("edition") == 2 && (whole("scanningMode") & 0x0f) != 0;
-  return section;
-}
-
-std::optional<Sphere> sphere_in(const Message& message) {
-  const bool is_first_edition = message.integer("edition") == 1;
-  if ((is_first_edition || message.text("gridType") == "sh") && message.text("centre") == "ecmf")
-    return Sphere{6'371'229, "that of ECMWF's model, since such messages cannot state one"};
-  if (message.integer("earthIsOblate") == 1) {
-    const double major = message.real("earthMajorAxisInMetres").value_or(message.real("earthMajorAxis").value_or(0));
-    const double minor = message.real("earthMinorAxisInMetres").value_or(message.real("earthMinorAxis").value_or(0));
-    if (major > 0 && minor > 0) return Sphere{(2 * major + minor) / 3, "the mean of the file's ellipsoid"};
-  } else if (const double radius = message.real("radius").value_or(0); radius > 0) {
-    return Sphere{radius, is_first_edition ? "the nominal one of GRIB 1, which cannot state another" : "the file's"};
-  }
-  return std::nullopt;
-}
-
-/// Pressures are in hPa, whichever unit ecCodes chose for one message.
-Level level_in(const Message& message, const std::string& type) {
-  if (message.integer("edition") == 1) {
-    const double scale = type == "isobaricInPa" ? 100 : (type == "isobaricLayer" ? 0.1 : 1);
-    const double top = message.real("topLevel").value_or(0);
-    return {top / scale, message.real("bottomLevel").value_or(top) / scale};
-  }
-  // ecCodes's own `level` is rounded.
-  const auto surface = [&](const std::string& which) {
-    // ecCodes takes the sign's bit for a digit.
-    const double stored = message.real(("scaledValueOf" + which + "FixedSurface").c_str()).value_or(0);
-    const double scaled = stored < 0x1p31 ? stored : 0x1p31 - stored;
-    const double digits = message.real(("scaleFactorOf" + which + "FixedSurface").c_str()).value_or(0);
-    return scaled / std::pow(10.0, digits + (type.starts_with("isobaric") ? 2 : 0));
-  };
-  const bool is_layer = message.integer("typeOfFirstFixedSurface") == message.integer("typeOfSecondFixedSurface");
-  return {surface("First"), surface(is_layer ? "Second" : "First")};
-}
-
-std::string level_units_in(const Message& message, const std::string& type) {
-  if (type.starts_with("isobaric")) return "hPa";
-  if (type == "theta") return "K";
-  if (type.starts_with("depthBelowLand")) return message.integer("edition") == 1 ? "cm" : "m";
-  return type == "heightAboveGround" || type == "heightAboveSea" || type == "depthBelowSea" ? "m" : "";
-}
-
-/// What a field is of an ensemble, by code table 4.7, its template or ECMWF's type of data.
-std::string statistic_in(const Message& message) {
-  if (const std::optional<Index> kind = message.integer("derivedForecast"))
-    return *kind == 0 ? "mean" : (*kind == 2 || *kind == 4 ? "spread" : "statistic" + std::to_string(*kind));
-  if (message.integer("percentileValue")) return "percentile";
-  if (message.integer("probabilityType")) return "probability";
-  const std::string type = message.text("marsType");
-  if (type == "es" || type == "ses") return "spread";
-  if (type == "ea" || type == "ef" || message.integer("productDefinitionTemplateNumber") == 7) return "error";
-  return type == "em" ? "mean" : "member";
-}
-
-/// A statistic is not the quantity that the parameter names, unless it is a mean.
-void mark_statistic(const std::string& statistic, Attributes& attributes) {
-  static const std::map<std::string, std::array<const char*, 2>> meanings{
-      {"spread", {"ensemble spread", "standard_deviation"}}, {"statistic7", {"ensemble interquartile range", "range"}},
-      {"statistic8", {"ensemble minimum", "minimum"}},       {"statistic9", {"ensemble maximum", "maximum"}},
-      {"statistic10", {"ensemble variance", "variance"}},    {"error", {"standard error", nullptr}}};
-  if (statistic == "member" || statistic == "mean" || statistic == "statistic1" || statistic == "statistic6") return;
-  const auto known = meanings.find(statistic);
-  const std::string meaning =
-      known != meanings.end() ? known->second[0] : (statistic.starts_with("statistic") ? "ensemble " : "") + statistic;
-  attributes.erase("standard_name");
-  attributes.set("long_name", trimmed(attributes.text("long_name") + " (" + meaning + ")"));
-  if (known != meanings.end() && known->second[1] != nullptr)
-    attributes.set("cell_methods", std::string("realization: ") + known->second[1]);
-}
-
-bool is_known(const std::string& text) { return !text.empty() && text != "unknown" && text != "~"; }
-
-std::string short_name_in(const Message& message) {
-  if (const std::string name = message.text("shortName"); is_known(name)) return name;
-  if (message.integer("edition") == 1) {
-    // Only the tables below 128 are the same at all centres.
-    const Index table = message.integer("table2Version").value_or(0);
-    return "var" + message.text("indicatorOfParameter") + (table < 128 ? "" : "_table" + std::to_string(table));
-  }
-  const auto number = [&](const char* key) { return std::to_string(message.integer(key).value_or(255)); };
-  return "param" + number("discipline") + "_" + number("parameterCategory") + "_" + number("parameterNumber");
-}
-
-/// A wind's components are not smooth at the poles, so spherical harmonics hold them times cos(latitude).
-bool holds_cosine_wind(const Message& message) {
-  return message.text("gridType") == "sh" && (message.text("shortName") == "u" || message.text("shortName") == "v");
-}
-
-Attributes attributes_in(const Message& message) {
-  static const std::regex component("[0-9]*[uv]");
-  const std::string short_name = message.text("shortName");
-  std::string standard_name = message.text("cfName");
-  if (std::regex_match(short_name, component))
-    standard_name = short_name.ends_with('u') ? "eastward_wind" : "northward_wind";
-  std::string long_name = message.text("name");
-  if (holds_cosine_wind(message)) {
-    standard_name.clear();
-    long_name += " times the cosine of the latitude";
-  }
-  std::string units = message.text("units");
-  std::erase(units, '*');
-  Attributes attributes;
-  for (const auto& [name, text] : {std::pair{"standard_name", standard_name},
-                                   {"long_name", long_name},
-                                   {"units", units == "(0 - 1)" ? "1" : units},
-                                   {"institution", message.text("centreDescription")},
-                                   {"GRIB_stepType", message.text("stepType")}}) {
-    if (is_known(text)) attributes.set(name, text);
-  }
-  if (const Index parameter = message.integer("paramId").value_or(0); parameter > 0)
-    attributes.set("GRIB_paramId", static_cast<int>(parameter));
-  mark_statistic(statistic_in(message), attributes);
-  return attributes;
-}
 
 /// "T63" or "64x128".
 std::string short_label(const Space& space) {
   if (space.spectrum) return "T" + std::to_string(space.spectrum->truncation());
   if (!space.stored) return "other_grid";
   const Grid& grid = space.stored->grid;
-  if (grid.is_reduced()) return (grid.kind() == GridKind::octahedral ? "O" : "N") + std::to_string(grid.rings() / 2);
+  if (grid.kind() == GridKind::healpix)
+    return "H" + std::to_string(grid.longest_ring() / 4) + (grid.is_nested() ? "_nested" : "");
+  if (grid.kind() == GridKind::octahedral) return "O" + std::to_string(grid.rings() / 2);
+  if (grid.kind() == GridKind::reduced_gauss) return "N" + std::to_string(grid.rings() / 2);
   return std::to_string(grid.rings()) + "x" + std::to_string(grid.longest_ring());
+}
+
+/// Of a variable's forms, the least gives it its space.
+auto rank_of(const GridForm& form) {
+  const double first = form.space->stored ? form.space->stored->grid.options().first_longitude : 0;
+  return std::tuple(std::abs(first), first, form.geometry.size());
 }
 
 class Indexer {
  public:
   void add(const Message& message, const Location& location) {
     const std::string type = message.text("typeOfLevel");
-    const std::shared_ptr<const GridForm> form = form_of(message);
+    const auto& [form, points] = form_of(message);
     const std::array<std::string, 5> traits{type == "isobaricInPa" ? "isobaricInhPa" : type, message.text("stepType"),
                                             message.text("paramId"), statistic_in(message), short_label(*form->space)};
-    const std::string short_name = short_name_in(message) + (holds_cosine_wind(message) ? "_coslat" : "");
+    const std::string short_name = short_name_in(message);
+    const std::vector<Qualifier> qualifiers = qualifiers_.read(message);
     const std::vector<double> coefficients = type.starts_with("hybrid") ? message.reals("pv") : std::vector<double>();
-    IndexedVariable& variable = variables_[{short_name, traits, space_keys_.at(form->space.get())}];
+    IndexedVariable& variable = variables_[{short_name, traits, qualifiers, points}];
     if (variable.entries.empty())
-      variable = {short_name, traits, attributes_in(message), level_units_in(message, type), coefficients, {}, {}};
+      variable = {short_name,   traits, qualifiers, attributes_in(message), level_units_in(message, type),
+                  coefficients, form};
+    if (rank_of(*form) < rank_of(*variable.form)) variable.form = form;
     if (coefficients != variable.hybrid_coefficients) variable.defect = "has hybrid levels with different coefficients";
     if (level_units_in(message, type) != variable.level_units) variable.defect = "has levels in different units";
 
-    const std::optional<MessageTimes> known = times_in(message);
-    if (!known) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
-    const MessageTimes times = known.value_or(MessageTimes());
-    variable.entries.push_back({location, times.start, times.step, times.period, message.integer("number").value_or(0),
+    const std::optional<MessageTimes> times = times_in(message);
+    if (!times) variable.defect = "has the date " + message.text("dataDate") + ", which the calendar does not have";
+    variable.entries.push_back({location, times.value_or(MessageTimes()), message.integer("number").value_or(0),
                                 level_in(message, type), form});
   }
 
@@ -182,26 +58,45 @@ class Indexer {
   }
 
  private:
-  std::shared_ptr<const GridForm> form_of(const Message& message) {
-    std::shared_ptr<const GridForm>& form = forms_[message.text("md5GridSection") + message.text("gridType") +
-                                                   message.text("centre") + std::to_string(message.count("values"))];
-    if (form) return form;
-    const Geometry geometry(grid_section_of(message));
-    const Space& own = geometry.space();
-    std::string key = own.obstacle + own.description() + " " + std::to_string(geometry.size());
-    for (Index ring = 0; own.stored && own.stored->grid.is_reduced() && ring < own.stored->grid.rings(); ++ring)
-      key += " " + std::to_string(own.stored->grid.ring_length(ring));
-    const auto [known, is_new] = spaces_.try_emplace(key, std::make_shared<Space>(own));
-    if (is_new) space_keys_[known->second.get()] = known->first;
-    form = std::make_shared<GridForm>(GridForm{geometry, known->second, sphere_in(message)});
-    return form;
+  /// With a text that says which points it has, from whichever longitude.
+  using KnownForm = std::pair<std::shared_ptr<const GridForm>, std::string_view>;
+
+  const KnownForm& form_of(const Message& message) {
+    KnownForm& known = forms_[message.text("md5GridSection") + message.text("gridType") + message.text("centre") +
+                              std::to_string(message.count("values"))];
+    if (known.first) return known;
+    const GridSection section = grid_section_of(message);
+    const Geometry geometry(section);
+    Space own = geometry.space();
+    if (section.type.empty() || section.type == "unknown") {
+      own.obstacle = eccodes_name() + " does not know its grid's template " +
+                     (message.integer("edition") == 1 ? message.text("dataRepresentationType")
+                                                      : "3." + message.text("gridDefinitionTemplateNumber")) +
+                     newer_eccodes_advice;
+    }
+    std::string points = own.obstacle + short_label(own);
+    if (own.stored && !own.spectrum) {
+      Json grid = to_json(own.stored->grid);
+      const double in_steps =
+          own.stored->grid.options().first_longitude / 360 * static_cast<double>(own.stored->grid.longest_ring());
+      grid["first_longitude"] = in_steps - std::floor(in_steps + 1e-11) < 1e-11 ? 0 : in_steps - std::floor(in_steps);
+      points += grid.dump();
+    }
+    const auto space =
+        spaces_.try_emplace(points + own.description() + std::to_string(geometry.size()), std::make_shared<Space>(own));
+    known = {std::make_shared<GridForm>(GridForm{geometry, space.first->second, sphere_in(message)}),
+             *points_.insert(points).first};
+    return known;
   }
 
-  std::map<std::string, std::shared_ptr<const GridForm>> forms_;
+  QualifierReader qualifiers_;
+  std::map<std::string, KnownForm> forms_;
   /// By a text that says all about them.
   std::map<std::string, std::shared_ptr<const Space>> spaces_;
-  std::map<const Space*, std::string_view> space_keys_;
-  std::map<std::tuple<std::string, std::array<std::string, 5>, std::string_view>, IndexedVariable> variables_;
+  std::set<std::string> points_;
+  std::map<std::tuple<std::string, std::array<std::string, 5>, std::vector<Qualifier>, std::string_view>,
+           IndexedVariable>
+      variables_;
 };
 
 }  // namespace
@@ -210,6 +105,17 @@ std::vector<IndexedVariable> index_messages(GribFiles& files) {
   Indexer indexer;
   files.scan([&](const Message& message, const Location& location) { indexer.add(message, location); });
   return std::move(indexer).finish();
+}
+
+std::string describe(const IndexEntry& entry) {
+  const std::time_t time = entry.times.start;
+  std::tm parts{};
+  std::array<char, 32> date{};
+  std::strftime(date.data(), date.size(), "%F %R", gmtime_r(&time, &parts));
+  return date.data() +
+         (entry.times.step != 0 ? formatted(", step %g h", static_cast<double>(entry.times.step) / 3600) : "") +
+         (entry.member != 0 ? ", member " + std::to_string(entry.member) : "") +
+         (entry.level != Level{} ? formatted(", level %g", entry.level[0]) : "");
 }
 
 }  // namespace tesseral::cli

@@ -85,6 +85,16 @@ Interval second_edition_interval(const Message& message, Index start) {
   return {advanced(stated, -length, unit, false), stated};
 }
 
+std::optional<Index> whole_months(Index start, Index end) {
+  const auto day_of = [](Index moment) {
+    return chrono::year_month_day(chrono::floor<chrono::days>(chrono::sys_seconds(chrono::seconds(moment))));
+  };
+  const chrono::year_month_day first = day_of(start);
+  const chrono::year_month_day last = day_of(end);
+  if ((end - start) % 86400 != 0 || first.day() != last.day()) return std::nullopt;
+  return (last.year() / last.month() - first.year() / first.month()).count();
+}
+
 }  // namespace
 
 std::optional<MessageTimes> times_in(const Message& message) {
@@ -95,11 +105,17 @@ std::optional<MessageTimes> times_in(const Message& message) {
   const Index end =
       last ? *last : moment_of(message.integer("validityDate"), message.integer("validityTime")).value_or(*start);
   const Index step = end - *start;
-  if (first) return MessageTimes{*start, step, std::max<Index>(0, end - *first)};
-  // A centre's own kinds of period, which only ecCodes knows. These two are in any unit.
-  const Index end_step = message.integer("endStep").value_or(0);
-  return MessageTimes{
-      *start, step, end_step > 0 ? step / end_step * (end_step - message.integer("startStep").value_or(end_step)) : 0};
+  MessageTimes times{*start, step};
+  if (first) {
+    times.period = std::max<Index>(0, end - *first);
+  } else if (const Index end_step = message.integer("endStep").value_or(0); end_step > 0) {
+    // A centre's own kinds of period, which only ecCodes knows. These two are in any unit.
+    times.period = step / end_step * (end_step - message.integer("startStep").value_or(end_step));
+  }
+  times.nominal_start = moment_of(message.integer("indexingDate"), message.integer("indexingTime")).value_or(*start);
+  times.months = message.integer("forecastMonth");
+  if (times.months.value_or(0) == 0) times.months = whole_months(times.nominal_start, end);
+  return times;
 }
 
 }  // namespace tesseral::cli

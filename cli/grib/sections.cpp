@@ -61,6 +61,34 @@ std::string message_of(const FieldSections& field) {
   return message;
 }
 
+int template_number(const FieldSections& field, int section) {
+  return static_cast<int>(big_endian(field.at(section).substr(section == 3 ? 12 : (section == 4 ? 7 : 9), 2)));
+}
+
+std::string with_product_of(std::string_view product, std::string_view carrier) {
+  if (product.at(edition_byte) == 2) {
+    FieldSections field = split_message(carrier).at(0);
+    const FieldSections own = split_message(product).at(0);
+    for (const int section : {0, 1, 2, 4}) field[section] = own[section];
+    // The templates of grids start with the shape of the Earth. That of spherical harmonics has none.
+    constexpr std::size_t shape_start = 14;
+    constexpr std::size_t shape_bytes = 16;
+    std::string grid(field[3]);
+    if (template_number(own, 3) != 50 && template_number(field, 3) != 50 && own[3].size() >= shape_start + shape_bytes)
+      grid.replace(shape_start, shape_bytes, own[3].substr(shape_start, shape_bytes));
+    field[3] = grid;
+    return message_of(field);
+  }
+  constexpr std::size_t start = 8;
+  const auto end_of_product = [](std::string_view message) { return start + big_endian(message.substr(start, 3)); };
+  std::string message(product.substr(0, end_of_product(product)));
+  // These bytes of the product's section name the grid, list the further sections, and scale the values.
+  for (const std::size_t byte : {6, 7, 26, 27}) message.at(start + byte) = carrier[start + byte];
+  message += carrier.substr(end_of_product(carrier));
+  for (std::size_t byte = 0; byte < 3; ++byte) message[6 - byte] = static_cast<char>(message.size() >> 8 * byte);
+  return message;
+}
+
 std::ptrdiff_t count_messages(std::istream& stream, std::ptrdiff_t enough) {
   std::array<char, indicator_bytes> bytes{'G'};
   const std::string_view indicator(bytes.data(), bytes.size());

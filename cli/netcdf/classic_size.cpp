@@ -53,13 +53,15 @@ void check_classic_size(NetcdfFile& file, const std::string& path) {
   double record_end = 0;
   double records = 0;
   std::vector<double> record_parts;
-  for (const NetcdfVariable& variable : file.variables()) {
-    header += name_size(variable.name) + count * static_cast<double>(2 + variable.dimensions.size()) +
+  for (const StoredVariable& variable : file.variables()) {
+    NetcdfName stored_name{};
+    file.check(nc_inq_varname(id, variable.id, stored_name.data()));
+    header += name_size(stored_name.data()) + count * static_cast<double>(2 + variable.dimensions.size()) +
               attributes_size(variable.id) + 4;
     bytes.seekg(static_cast<std::streamoff>(header));
     double begin = 0;
     for (int i = 0; i < (format == NC_FORMAT_CLASSIC ? 4 : 8); ++i, ++header) begin = 256 * begin + bytes.get();
-    double data = type_size(variable.type);
+    double data = static_cast<double>(Values::width(variable.type.value()));
     for (const Dimension& dimension : variable.dimensions)
       data *= dimension.unlimited ? 1 : static_cast<double>(dimension.length);
     const bool has_records = !variable.dimensions.empty() && variable.dimensions[0].unlimited;

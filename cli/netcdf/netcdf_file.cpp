@@ -1,5 +1,6 @@
 #include "netcdf/netcdf_file.hpp"
 
+#include <dlfcn.h>
 #include <netcdf_filter.h>
 
 #include <cerrno>
@@ -15,7 +16,8 @@ namespace {
 constexpr std::array<nc_type, 12> netcdf_types{NC_BYTE,  NC_UBYTE,  NC_SHORT, NC_USHORT, NC_INT,  NC_UINT,
                                                NC_INT64, NC_UINT64, NC_FLOAT, NC_DOUBLE, NC_CHAR, NC_STRING};
 
-constexpr std::size_t max_open_files = 8;
+/// A slice of a vector may draw on twice files_in_a_slice.
+constexpr std::size_t max_open_files = 2 * files_in_a_slice;
 
 /// The latest use is last.
 std::vector<NetcdfFile*>& open_files() {
@@ -23,9 +25,13 @@ std::vector<NetcdfFile*>& open_files() {
   return files;
 }
 
+Values::Type type_of(nc_type type) {
+  return static_cast<Values::Type>(std::ranges::find(netcdf_types, type) - netcdf_types.begin());
+}
+
 /// `get` is a call that fills an array of the type, or with pointers to strings.
 Values values_from(nc_type type, std::size_t count, const std::function<void(void*)>& get) {
-  Values values(static_cast<Values::Type>(std::ranges::find(netcdf_types, type) - netcdf_types.begin()), count);
+  Values values(type_of(type), count);
   if (count == 0) return values;
   std::vector<char*> strings(values.strings().size());
   get(type == NC_STRING ? static_cast<void*>(strings.data()) : values.data());
@@ -49,11 +55,21 @@ void check_netcdf_path(const std::string& shown, const std::string& absolute) {
     throw FileError(shown, "its path has a backslash, which netCDF takes for a slash; use another name or folder");
 }
 
-NetcdfFile::NetcdfFile(std::string path) : path_(std::move(path)) {
+std::unique_lock<std::mutex> lock_netcdf() {
+  static std::mutex mutex;
+  std::unique_lock lock(mutex);
+  // HDF5 prints the errors that netCDF expects and handles, in each thread but the one that started netCDF.
+  thread_local bool is_quiet = false;
+  if (void* set_handler = std::exchange(is_quiet, true) ? nullptr : dlsym(RTLD_DEFAULT, "H5Eset_auto2"))
+    reinterpret_cast<int (*)(std::int64_t, void*, void*)>(set_handler)(0, nullptr, nullptr);
+  return lock;
+}
+
+NetcdfFile::NetcdfFile(std::string path) : ArrayFile(std::move(path)) {
   id();
   try {
     list_contents();
-    check_classic_size(*this, path_);
+    check_classic_size(*this, this->path());
   } catch (...) {
     close();
     throw;
@@ -66,9 +82,9 @@ int NetcdfFile::id() {
     if (files.size() == max_open_files) files.front()->close();
     // An absolute path also keeps netCDF from taking the name for a URL.
     std::error_code error;
-    const std::string absolute = std::filesystem::canonical(path_, error);
+    const std::string absolute = std::filesystem::canonical(path(), error);
     if (error) refuse(error.message());
-    check_netcdf_path(path_, absolute);
+    check_netcdf_path(path(), absolute);
     errno = 0;
     const int status = nc_open(absolute.c_str(), NC_NOWRITE, &id_);
     check_memory(status);
@@ -76,7 +92,6 @@ int NetcdfFile::id() {
     if (status == NC_EHDFERR && errno == EAGAIN) refuse("it is locked by a program that is writing to it");
     if (status == EACCES || status == EMFILE || status == ENFILE || status == NC_ENOTBUILT) check(status);
     if (status != NC_NOERR) refuse(std::string("it is truncated or damaged: ") + nc_strerror(status));
-    ++epoch_;
   }
   files.push_back(this);
   return id_;
@@ -84,7 +99,7 @@ int NetcdfFile::id() {
 
 void NetcdfFile::close() {
   if (std::erase(open_files(), this) > 0) nc_close(id_);
-  ++epoch_;
+  cached_.clear();
 }
 
 void NetcdfFile::check(int status) const {
@@ -92,7 +107,7 @@ void NetcdfFile::check(int status) const {
   if (status != NC_NOERR) refuse(nc_strerror(status));
 }
 
-std::string NetcdfFile::missing_filter(const NetcdfVariable& variable) {
+std::string NetcdfFile::missing_filter(const StoredVariable& variable) {
   std::size_t count = 0;
   if (nc_inq_var_filter_ids(id(), variable.id, &count, nullptr) != NC_NOERR) return {};
   std::vector<unsigned> filters(count);
@@ -103,7 +118,7 @@ std::string NetcdfFile::missing_filter(const NetcdfVariable& variable) {
   return {};
 }
 
-void NetcdfFile::check_read(int status, const NetcdfVariable& variable) {
+void NetcdfFile::check_read(int status, const StoredVariable& variable) {
   if (status == NC_NOERR) return;
   check_memory(status);
   if (const std::string filter = missing_filter(variable); !filter.empty() || status == NC_ENOFILTER) {
@@ -114,15 +129,35 @@ void NetcdfFile::check_read(int status, const NetcdfVariable& variable) {
   refuse(variable.name + " is truncated or damaged: " + nc_strerror(status));
 }
 
-Values NetcdfFile::read(const NetcdfVariable& variable) {
-  if (variable.elements() > Companion::max_elements)
-    refuse(variable.name +
-           formatted(" has %.3g values, which is past the limit for a coordinate", variable.elements()));
-  return values_from(variable.type, static_cast<std::size_t>(variable.elements()), [&](void* values) {
-    const int file = id();
-    errno = 0;
-    check_read(nc_get_var(file, variable.id, values), variable);
-  });
+Values NetcdfFile::read_all(const StoredVariable& variable) {
+  const auto lock = lock_netcdf();
+  return values_from(netcdf_type(variable.type.value()), static_cast<std::size_t>(variable.elements()),
+                     [&](void* values) {
+                       const int file = id();
+                       errno = 0;
+                       check_read(nc_get_var(file, variable.id, values), variable);
+                     });
+}
+
+void NetcdfFile::set_chunk_cache(const StoredVariable& variable, double bytes) {
+  errno = 0;
+  check_read(nc_set_var_chunk_cache(id_, variable.id, static_cast<std::size_t>(bytes), 20011, 0), variable);
+}
+
+void NetcdfFile::read_box(const StoredVariable& variable, const Box& box, const View& numbers, double cache_bytes) {
+  const auto lock = lock_netcdf();
+  const int file = id();
+  if (!chunk_shapes_[variable.id].empty() && cached_.insert(variable.id).second) set_chunk_cache(variable, cache_bytes);
+  errno = 0;
+  check_read(numbers.dtype() == DType::f32
+                 ? nc_get_vara_float(file, variable.id, box.start.data(), box.count.data(), numbers.data<float>())
+                 : nc_get_vara_double(file, variable.id, box.start.data(), box.count.data(), numbers.data<double>()),
+             variable);
+}
+
+void NetcdfFile::drop_chunks(const StoredVariable& variable) {
+  const auto lock = lock_netcdf();
+  if (cached_.erase(variable.id) > 0) set_chunk_cache(variable, 0);
 }
 
 Attributes NetcdfFile::read_attributes(int owner) const {
@@ -146,7 +181,8 @@ Attributes NetcdfFile::read_attributes(int owner) const {
 }
 
 void NetcdfFile::list_contents() {
-  attributes_ = read_attributes(NC_GLOBAL);
+  std::vector<std::string> group_names;
+  std::vector<StoredVariable> variables;
   int count = 0;
   NetcdfName name{};
   check(nc_inq_grps(id_, &count, nullptr));
@@ -154,7 +190,7 @@ void NetcdfFile::list_contents() {
   check(nc_inq_grps(id_, &count, groups.data()));
   for (const int group : groups) {
     check(nc_inq_grpname(group, name.data()));
-    groups_.emplace_back(name.data());
+    group_names.emplace_back(name.data());
   }
   check(nc_inq_unlimdims(id_, &count, nullptr));
   std::vector<int> unlimited(count);
@@ -164,17 +200,22 @@ void NetcdfFile::list_contents() {
     nc_type type = NC_NAT;
     int rank = 0;
     check(nc_inq_var(id_, id, name.data(), &type, &rank, nullptr, nullptr));
-    NetcdfVariable variable{{name.data(), {}, read_attributes(id)}, id, type};
+    StoredVariable variable{{composed(name.data()), {}, read_attributes(id)}, id};
+    if (type <= NC_STRING) variable.type = type_of(type);
+    int storage = NC_CONTIGUOUS;
+    std::vector<std::size_t>& chunk = chunk_shapes_.emplace_back(rank);
+    if (nc_inq_var_chunking(id_, id, &storage, chunk.data()) != NC_NOERR || storage != NC_CHUNKED) chunk.clear();
     std::vector<int> dimensions(rank);
     check(nc_inq_vardimid(id_, id, dimensions.data()));
     for (const int dimension : dimensions) {
       std::size_t length = 0;
       check(nc_inq_dim(id_, dimension, name.data(), &length));
       variable.dimensions.push_back(
-          {name.data(), static_cast<Index>(length), std::ranges::count(unlimited, dimension) > 0});
+          {composed(name.data()), static_cast<Index>(length), std::ranges::count(unlimited, dimension) > 0});
     }
-    variables_.push_back(std::move(variable));
+    variables.push_back(std::move(variable));
   }
+  set_contents(read_attributes(NC_GLOBAL), std::move(variables), std::move(group_names));
 }
 
 }  // namespace tesseral::cli

@@ -47,7 +47,10 @@ void OutputFile::commit() {
 
 void OutputFile::put_attributes(int owner, const Attributes& attributes, nc_type owner_type) {
   for (const Attributes::Entry& entry : attributes) {
-    const char* name = entry.first.c_str();
+    // netCDF-4 keeps these for its own description of dimensions.
+    static const std::set<std::string> reserved{"NAME", "CLASS", "DIMENSION_LIST", "REFERENCE_LIST"};
+    const std::string written_name = (reserved.contains(entry.first) ? "original_" : "") + entry.first;
+    const char* name = written_name.c_str();
     const Values& values = entry.second;
     const nc_type type = netcdf_type(values.type());
     if (entry.first != "_FillValue" || owner == NC_GLOBAL) {
@@ -87,23 +90,32 @@ int OutputFile::define(const Variable& variable, nc_type type) {
   return id;
 }
 
-void OutputFile::add(const Companion& companion) {
-  const Values values = companion.read();
-  const int id = define(companion, netcdf_type(values.type()));
-  put_attributes(id, companion.attributes, netcdf_type(values.type()));
-  if (values.size() == 0) return;
-  const std::vector<std::size_t> start(companion.dimensions.size());
-  std::vector<std::size_t> count(start.size());
-  std::ranges::transform(companion.dimensions, count.begin(), &Dimension::length);
-  check(put_values(values, [&](const void* data) { return nc_put_vara(id_, id, start.data(), count.data(), data); }));
+void OutputFile::add(const std::vector<Companion>& companions) {
+  // netCDF goes through all variables each time that it turns from defining to writing.
+  std::vector<std::pair<int, Values>> defined;
+  for (const Companion& companion : companions) {
+    Values values = companion.read();
+    const int id = define(companion, netcdf_type(values.type()));
+    put_attributes(id, companion.attributes, netcdf_type(values.type()));
+    defined.emplace_back(id, std::move(values));
+  }
+  for (std::size_t i = 0; i < companions.size(); ++i) {
+    const std::vector<std::size_t> start(companions[i].dimensions.size());
+    std::vector<std::size_t> count(start.size());
+    std::ranges::transform(companions[i].dimensions, count.begin(), &Dimension::length);
+    const auto put = [&](const void* data) {
+      return nc_put_vara(id_, defined[i].first, start.data(), count.data(), data);
+    };
+    if (defined[i].second.size() > 0) check(put_values(defined[i].second, put));
+  }
 }
 
-int OutputFile::add_fields(const Variable& variable, std::size_t field_rank, DType dtype) {
+int OutputFile::add_fields(const Variable& variable, std::size_t field_rank, DType dtype, bool is_sparse) {
   const nc_type type = by_precision(dtype, NC_FLOAT, NC_DOUBLE);
   const int id = define(variable, type);
-  check(nc_def_var_fill(id_, id, NC_NOFILL, nullptr));
+  if (!is_sparse) check(nc_def_var_fill(id_, id, NC_NOFILL, nullptr));
   // An unlimited dimension needs chunks. With a field or some of its rows in each, none has to wait in memory.
-  if (std::ranges::any_of(variable.dimensions, &Dimension::unlimited)) {
+  if (is_sparse || std::ranges::any_of(variable.dimensions, &Dimension::unlimited)) {
     std::vector<std::size_t> chunk(variable.dimensions.size(), 1);
     std::size_t size = 1;
     for (std::size_t axis = chunk.size(); axis-- > chunk.size() - field_rank; size *= chunk[axis])
@@ -115,7 +127,9 @@ int OutputFile::add_fields(const Variable& variable, std::size_t field_rank, DTy
   return id;
 }
 
-void OutputFile::write_field(int variable, const std::vector<Index>& position, const void* values) {
+void OutputFile::write_field(int variable, const Position& position, const ConstView& values) {
+  const auto lock = lock_netcdf();
+  errno = 0;
   int rank = 0;
   check(nc_inq_varndims(id_, variable, &rank));
   std::vector<int> dimensions(rank);
@@ -124,7 +138,8 @@ void OutputFile::write_field(int variable, const std::vector<Index>& position, c
   std::vector<std::size_t> count(rank, 1);
   std::ranges::copy(position, start.begin());
   for (auto axis = std::ssize(position); axis < rank; ++axis) check(nc_inq_dimlen(id_, dimensions[axis], &count[axis]));
-  check(nc_put_vara(id_, variable, start.data(), count.data(), values));
+  check(nc_put_vara(id_, variable, start.data(), count.data(), values.data()));
+  file_.start_saving(values.shape().elements() * size_of(values.dtype()));
 }
 
 }  // namespace tesseral::cli

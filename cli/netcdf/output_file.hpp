@@ -8,10 +8,7 @@ namespace tesseral::cli {
 /// A netCDF-4 file that is being written. It is pending until commit().
 class OutputFile {
  public:
-  /// Stands for a missing value, in the fields that have it as their _FillValue. It is the same number as a float.
-  static constexpr double missing_value = NC_FILL_DOUBLE;
-
-  /// Refuses a path that is an input's. With several inputs, it also refuses to replace a file of another program.
+  /// Refuses a path that check_output_path() does.
   OutputFile(const Options& options, const Source& source);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -21,11 +18,12 @@ class OutputFile {
   void describe(Attributes attributes, const std::string& step);
   /// Those that are not there yet. Returns the ids of all.
   std::vector<int> add_dimensions(const Variable& variable);
-  void add(const Companion& companion);
-  /// Adds a variable whose last `field_rank` dimensions are those of one field. Returns its id.
-  int add_fields(const Variable& variable, std::size_t field_rank, DType dtype);
-  /// Writes one row-major field of such a variable.
-  void write_field(int variable, const std::vector<Index>& position, const void* values);
+  void add(const std::vector<Companion>& companions);
+  /// Adds a variable whose last `field_rank` dimensions are those of one field. Returns its id. The fields that
+  /// a sparse one is not given take no space, and read as its _FillValue.
+  int add_fields(const Variable& variable, std::size_t field_rank, DType dtype, bool is_sparse);
+  /// Writes one row-major field of such a variable. Any thread may call it.
+  void write_field(int variable, const Position& position, const ConstView& values);
   void commit();
 
  private:

@@ -22,11 +22,6 @@ const Companion* own_coordinate(const Source& file, const std::string& name) {
   return found != nullptr && found->dimensions.size() == 1 && found->dimensions[0].name == name ? found : nullptr;
 }
 
-bool is_time(const Companion& coordinate) {
-  return coordinate.attributes.word("units").find(" since ") != std::string::npos ||
-         coordinate.attributes.word("axis") == "t" || lower_case(coordinate.name) == "time";
-}
-
 /// The two calendars that agree from 1582 on count their days from the same one.
 std::string family_of_calendar(const Attributes& attributes) {
   const std::string name = calendar_name(attributes.text("calendar"));

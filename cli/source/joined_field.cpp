@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "source/links.hpp"
+#include "source/rearranged.hpp"
 
 namespace tesseral::cli {
 namespace {
@@ -26,9 +27,13 @@ class PiecesReader : public FieldReader {
   /// `origins` has the copies for each time along the dimension `axis`. Without one, it has them for the whole
   /// variable.
   PiecesReader(std::vector<Piece> pieces, std::optional<std::size_t> axis, std::vector<std::vector<Origin>> origins)
-      : pieces_(std::move(pieces)), axis_(axis), origins_(std::move(origins)) {}
+      : pieces_(std::move(pieces)), axis_(axis), origins_(std::move(origins)) {
+    std::map<std::size_t, Index> by_first_time;
+    for (const std::vector<Origin>& copies : origins_)
+      files_.push_back(by_first_time.try_emplace(copies[0].first, std::ssize(by_first_time)).first->second);
+  }
 
-  Index read(const std::vector<Index>& position, const View& fields) override {
+  Index read(const Position& position, const View& fields) override {
     const Index count = fields.shape()[0];
     const Index run = axis_ && *axis_ + 1 == position.size() ? 1 : count;
     Index missing = 0;
@@ -37,8 +42,18 @@ class PiecesReader : public FieldReader {
     return missing;
   }
 
-  void rest() override {
-    for (const Piece& piece : pieces_) piece.variable.reader->rest();
+  void rest() override { pieces_[latest_].variable.reader->rest(); }
+
+  bool has(const Position& position) const override {
+    const auto [reader, own] = first_copy(position);
+    return reader->has(own);
+  }
+
+  Index file_of(const Position& position) const override { return files_[axis_ ? position[*axis_] : 0]; }
+
+  std::string message(const Position& position) const override {
+    const auto [reader, own] = first_copy(position);
+    return reader->message(own);
   }
 
   std::vector<std::string> warnings() const override {
@@ -50,7 +65,13 @@ class PiecesReader : public FieldReader {
   }
 
  private:
-  Index read_copies(const std::vector<Origin>& copies, std::vector<Index> position, const View& fields) {
+  std::pair<const FieldReader*, Position> first_copy(Position position) const {
+    const Origin& origin = origins_[axis_ ? position[*axis_] : 0][0];
+    if (axis_) position[*axis_] = origin.second;
+    return {pieces_[origin.first].variable.reader.get(), position};
+  }
+
+  Index read_copies(const std::vector<Origin>& copies, Position position, const View& fields) {
     const auto read_from = [&](const Origin& origin, const View& into) {
       if (axis_) position[*axis_] = origin.second;
       return pieces_[origin.first].variable.reader->read(position, into);
@@ -60,6 +81,7 @@ class PiecesReader : public FieldReader {
     for (const Origin& other : std::span(copies).subspan(1)) {
       Tensor copy(fields.shape(), fields.dtype());
       read_from(other, copy);
+      pieces_[other.first].variable.reader->rest();
       if (std::memcmp(copy.view().data(), fields.data(), fields.shape().elements() * size_of(fields.dtype())) != 0) {
         throw FileError(pieces_[latest_].path + " and " + pieces_[other.first].path,
                         "both have " + pieces_[0].variable.name + ", with different values " +
@@ -72,6 +94,7 @@ class PiecesReader : public FieldReader {
   std::vector<Piece> pieces_;
   std::optional<std::size_t> axis_;
   std::vector<std::vector<Origin>> origins_;
+  std::vector<Index> files_;  ///< For each time, its piece's place in the order of time.
   std::size_t latest_ = 0;
 };
 
@@ -111,15 +134,27 @@ std::string read_by_period(FieldVariable& whole, std::size_t place, const Joined
   return {};
 }
 
-}  // namespace
-
-FieldVariable join_field(const std::string& name, const std::vector<Source>& files,
-                         const std::vector<JoinedAxis>& axes) {
-  std::vector<Piece> pieces;
-  for (std::size_t file = 0; file < files.size(); ++file) {
-    if (const FieldVariable* variable = find_named(files[file].fields, name))
-      pieces.push_back({file, files[file].name(), *variable});
+/// Lets pieces that start at another ring or longitude read as the first does.
+class Aligner {
+ public:
+  void align(FieldVariable& piece, const FieldVariable& first) {
+    const Space& from = *piece.space;
+    const Space& to = *first.space;
+    if (from.spectrum || to.spectrum || !from.stored || !to.stored || from.matches(to) ||
+        !to.stored->has_points_of(*from.stored))
+      return;
+    // Many files have one form, and an arrangement is as large as a field.
+    Arrangement& sources = known_[{from.description(), from.stored->columns, &to}];
+    if (!sources) sources = std::make_shared<const std::vector<Index>>(to.stored->sources_in(*from.stored));
+    rearrange(piece, first.space, sources);
   }
+
+ private:
+  std::map<std::tuple<std::string, std::vector<Index>, const Space*>, Arrangement> known_;
+};
+
+FieldVariable join_pieces(const std::vector<Piece>& pieces, const std::vector<JoinedAxis>& axes) {
+  const std::string& name = pieces.at(0).variable.name;
   FieldVariable whole = pieces.at(0).variable;
   const auto note_defect = [&](const std::string& defect) {
     if (whole.defect.empty()) whole.defect = defect;
@@ -130,7 +165,7 @@ FieldVariable join_field(const std::string& name, const std::vector<Source>& fil
       note_defect(name + " has different " + what + " in " + pieces[0].path + " and " + other.path);
     for (const auto& [attribute, values] : other.variable.run)
       whole.run[attribute].insert(values.begin(), values.end());
-    if (whole.absence.empty()) whole.absence = other.variable.absence;
+    whole.is_from_grib = whole.is_from_grib && other.variable.is_from_grib;
     std::ranges::copy(other.variable.warnings, std::back_inserter(whole.warnings));
   }
   std::vector<Origin> copies(pieces.size());
@@ -144,7 +179,30 @@ FieldVariable join_field(const std::string& name, const std::vector<Source>& fil
     if (++joined_dimensions > 1) note_defect(name + " has different coordinates along two dimensions");
     if (whole.defect.empty()) whole.defect = read_by_period(whole, dimension - whole.dimensions.data(), axis, pieces);
   }
+  if (whole.defect.empty() &&
+      std::ranges::any_of(pieces, [](const Piece& one) { return one.variable.present.has_value(); }))
+    whole.list_present();
   return whole;
+}
+
+}  // namespace
+
+std::vector<FieldVariable> join_fields(const std::vector<Source>& files, const std::vector<JoinedAxis>& axes) {
+  std::map<std::string, std::size_t> places;
+  std::vector<std::vector<Piece>> by_name;
+  Aligner aligner;
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    for (const FieldVariable& variable : files[file].fields) {
+      const auto [place, is_new] = places.try_emplace(variable.name, by_name.size());
+      std::vector<Piece>& pieces = is_new ? by_name.emplace_back() : by_name[place->second];
+      pieces.push_back({file, files[file].name(), variable});
+      if (!is_new) aligner.align(pieces.back().variable, pieces[0].variable);
+    }
+  }
+  std::vector<FieldVariable> all;
+  all.reserve(by_name.size());
+  for (const std::vector<Piece>& pieces : by_name) all.push_back(join_pieces(pieces, axes));
+  return all;
 }
 
 }  // namespace tesseral::cli

@@ -75,22 +75,6 @@ std::set<std::string> leading_dimensions(std::span<const Source> files) {
   return names;
 }
 
-/// Each file may pack its numbers in its own way.
-void unpack(Companion& companion) {
-  const std::vector<double> scale = companion.attributes.numbers("scale_factor");
-  const std::vector<double> offset = companion.attributes.numbers("add_offset");
-  if (scale.empty() && offset.empty()) return;
-  companion.read = [scale, offset, read = companion.read]() -> Values {
-    Values stored = read();
-    if (!stored.is_numeric()) return stored;
-    std::vector<double> numbers = stored.numbers();
-    for (double& number : numbers) number = number * (scale.empty() ? 1 : scale[0]) + (offset.empty() ? 0 : offset[0]);
-    return numbers;
-  };
-  companion.attributes.erase("scale_factor");
-  companion.attributes.erase("add_offset");
-}
-
 /// Makes the files' companions comparable. A file has no say in a dimension that only other files' fields have.
 void prepare_companions(std::vector<Source>& files) {
   const std::set<std::string> all = leading_dimensions(files);
@@ -100,7 +84,8 @@ void prepare_companions(std::vector<Source>& files) {
     std::erase_if(file.companions, [&](const Companion& companion) {
       return !is_hybrid_coefficient(companion.name) && std::ranges::any_of(companion.dimensions, is_foreign);
     });
-    std::ranges::for_each(file.companions, unpack);
+    // Each file may pack its numbers in its own way.
+    std::ranges::for_each(file.companions, &Companion::unpack);
   }
 }
 
@@ -135,11 +120,7 @@ Source join_sources(std::vector<Source> files) {
   }
   if (!left_out.empty())
     whole.warnings.push_back("the inputs do not agree on " + joined(left_out) + ", which is left out");
-  for (const Source& file : files) {
-    for (const FieldVariable& field : file.fields) {
-      if (find_named(whole.fields, field.name) == nullptr) whole.fields.push_back(join_field(field.name, files, axes));
-    }
-  }
+  whole.fields = join_fields(files, axes);
   return whole;
 }
 

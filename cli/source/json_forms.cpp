@@ -10,7 +10,14 @@ Json to_json(const Grid& grid) {
               {"first_longitude", grid.options().first_longitude}};
   if (!grid.is_reduced()) return object;
   object["points"] = grid.points();
+  if (grid.kind() == GridKind::healpix) {
+    object.update({{"nside", grid.longest_ring() / 4},
+                   {"pixel_order", name(grid.is_nested() ? PixelOrder::nested : PixelOrder::ring)}});
+    return object;
+  }
   for (Index ring = 0; ring < grid.rings(); ++ring) object["ring_lengths"].push_back(grid.ring_length(ring));
+  if (grid.kind() == GridKind::custom)
+    object.update({{"ring_latitudes", grid.latitudes()}, {"ring_first_longitudes", grid.first_longitudes()}});
   return object;
 }
 
@@ -20,6 +27,11 @@ Grid grid_from_json(const Json& object) {
   if (order != "south_to_north" && order != "north_to_south")
     throw InputError("the latitude order " + order + " is unknown");
   const GridOptions options{.south_first = order == "south_to_north", .first_longitude = object["first_longitude"]};
+  if (object.contains("nside"))
+    return Grid::healpix(object["nside"],
+                         object["pixel_order"] == name(PixelOrder::nested) ? PixelOrder::nested : PixelOrder::ring);
+  if (object.contains("ring_latitudes"))
+    return Grid::from_rings(object["ring_latitudes"], object["ring_lengths"], object["ring_first_longitudes"]);
   if (object.contains("ring_lengths")) return Grid::reduced_gauss(object["ring_lengths"], options);
   if (!kind) throw InputError("the grid kind " + object["kind"].get<std::string>() + " is unknown");
   return {*kind, object["nlat"], object["nlon"], options};

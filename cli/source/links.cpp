@@ -20,7 +20,7 @@ std::vector<std::string> linked_names(const Attributes& attributes, const std::s
     // Those read "role: name role: name". A grid mapping may read "name: coordinate coordinate".
     if (has_roles) word.erase(0, word.find(':') + 1);
     while (word.ends_with(':')) word.pop_back();
-    if (!word.empty()) names.push_back(word);
+    if (!word.empty()) names.push_back(composed(word));
   }
   return names;
 }

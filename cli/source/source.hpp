@@ -23,6 +23,9 @@ class FileError : public InputError {
   std::runtime_error cause_;
 };
 
+/// Stands for a missing value in an output. It is netCDF's default fill value, and the same number as a float.
+inline constexpr double missing_value = 0x1.ep122;
+
 /// Its name is its identity.
 struct Dimension {
   std::string name;
@@ -47,6 +50,9 @@ struct Companion : Variable {
   /// The same for the coordinate of a dimension, which has its name.
   static Companion coordinate(const std::string& name, Values values, Attributes attributes);
 
+  /// Applies its scale_factor and add_offset, and drops them.
+  void unpack();
+
   std::function<Values()> read;
 };
 
@@ -55,6 +61,14 @@ template <class List>
 auto* find_named(List& list, const std::string& name) {
   const auto found = std::ranges::find_if(list, [&](const auto& entry) { return entry.name == name; });
   return found == list.end() ? nullptr : &*found;
+}
+
+/// For many such searches. It holds while the list keeps its entries.
+template <class List>
+auto index_by_name(List& list) {
+  std::map<std::string, decltype(&list[0])> index;
+  for (auto& entry : list) index.emplace(entry.name, &entry);
+  return index;
 }
 
 /// What the values of one field are: the points of a grid, or coefficients.
@@ -92,6 +106,12 @@ struct Sphere {
   std::string origin;
 };
 
+/// A variable that is joined from many files is read from this many of them at a time.
+inline constexpr Index files_in_a_slice = 8;
+
+/// A field's index along each leading dimension.
+using Position = std::vector<Index>;
+
 class FieldReader {
  public:
   FieldReader() = default;
@@ -101,11 +121,36 @@ class FieldReader {
 
   /// Fills `fields`, a row-major real [count, values], with the field at `position` and those that follow it along the
   /// last dimension. Missing values become NaN, and their number is returned.
-  virtual Index read(const std::vector<Index>& position, const View& fields) = 0;
+  virtual Index read(const Position& position, const View& fields) = 0;
   /// Frees what it keeps between reads.
   virtual void rest() {}
   /// About the values read so far.
   virtual std::vector<std::string> warnings() const { return {}; }
+  /// Whether the files have that field. One that they lack reads as missing.
+  virtual bool has(const Position& /*position*/) const { return true; }
+  /// Which of the variable's files holds that field, if it has been joined from several.
+  virtual Index file_of(const Position& /*position*/) const { return 0; }
+  /// That field's GRIB message, if it has one. Another thread may be in read().
+  virtual std::string message(const Position& /*position*/) const { return {}; }
+};
+
+/// A reader on top of another. It passes on what it does not override.
+class ReaderOver : public FieldReader {
+ public:
+  explicit ReaderOver(std::shared_ptr<FieldReader> inner) : inner_(std::move(inner)) {}
+
+  void rest() override { inner_->rest(); }
+  std::vector<std::string> warnings() const override { return inner_->warnings(); }
+  bool has(const Position& position) const override { return inner_->has(inner_position(position)); }
+  Index file_of(const Position& position) const override { return inner_->file_of(inner_position(position)); }
+  std::string message(const Position& position) const override { return inner_->message(inner_position(position)); }
+
+ protected:
+  FieldReader& inner() const { return *inner_; }
+  virtual Position inner_position(const Position& position) const { return position; }
+
+ private:
+  std::shared_ptr<FieldReader> inner_;
 };
 
 /// A sequence of fields. Its `dimensions` are the leading ones, which count the fields.
@@ -119,17 +164,20 @@ struct FieldVariable : Variable {
   std::map<std::string, std::set<std::string>> run{};
   /// Why it cannot be read. That only matters to a command that takes it.
   std::string defect{};
-  /// Which of its fields the file does not have. They read as missing.
-  std::string absence{};
+  bool is_from_grib = false;
+  /// The places of the fields that exist, counted row-major over the dimensions, if some do not. Ascending.
+  std::optional<std::vector<Index>> present{};
   /// Where its missing values may come from, if a user would not expect that.
   std::string note_on_missing{};
   std::vector<std::string> warnings{};
-  /// For some dimensions, the only entry that is taken.
-  std::vector<std::pair<std::string, Index>> selection{};
 
+  /// Those that exist. They are numbered from 0, without gaps.
   Index fields() const;
-  /// A field's index along each dimension.
-  std::vector<Index> position(Index field) const;
+  Position position(Index field) const;
+  /// Sets `present` to what the reader has.
+  void list_present();
+  /// "time index 0, level index 3".
+  std::string describe(const Position& position) const;
   /// Like FieldReader::read(), for any fields from `first` on.
   Index read(Index first, const View& fields) const;
 };
@@ -140,6 +188,8 @@ struct Source {
   std::vector<std::string> paths;
   Attributes attributes{};
   std::vector<FieldVariable> fields{};
+  /// Those of which --select leaves no field.
+  std::vector<FieldVariable> unselected{};
   std::vector<Companion> companions{};
   std::vector<std::string> unread_groups{};
   std::vector<std::string> warnings{};
@@ -153,6 +203,8 @@ struct Source {
   [[noreturn]] void refuse(const std::string& cause) const { throw FileError(name(), cause); }
   /// Refuses a name that is no field's.
   const FieldVariable& field(const std::string& name) const;
+  /// The names that --var gives. A comma parts two, unless it is in a variable's name.
+  std::vector<std::string> named_by(const Options& options) const;
 };
 
 }  // namespace tesseral::cli

@@ -1,6 +1,7 @@
 #include "source/time_units.hpp"
 
 #include <array>
+#include <cmath>
 #include <map>
 #include <regex>
 
@@ -26,7 +27,54 @@ std::optional<long> day_number(const std::string& calendar, long year, long mont
   return std::nullopt;
 }
 
+/// The month may be the thirteenth.
+std::optional<long> first_of_month(const std::string& calendar, long year, long month) {
+  return day_number(calendar, year + (month - 1) / 12, (month - 1) % 12 + 1, 1);
+}
+
 }  // namespace
+
+bool is_time(const Variable& coordinate) {
+  const std::string name = lower_case(coordinate.name);
+  return coordinate.attributes.word("units").find(" since ") != std::string::npos ||
+         coordinate.attributes.word("axis") == "t" || name == "time" || name == "date";
+}
+
+std::optional<std::array<double, 2>> parse_period(const std::string& typed, const std::string& calendar) {
+  static const std::regex form(R"((\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[t ](\d\d?)(?::(\d\d)(?::(\d\d))?)?z?)?)?)?)");
+  static const std::regex compact(R"(^(\d{4})(\d\d)(\d\d)$)");
+  if (typed.size() > 100) return std::nullopt;
+  const std::string text = std::regex_replace(lower_case(trimmed(typed)), compact, "$1-$2-$3");
+  std::smatch parts;
+  if (!std::regex_match(text, parts, form)) return std::nullopt;
+  const auto number = [&](int part, long otherwise) {
+    return parts[part].matched ? std::stol(parts[part]) : otherwise;
+  };
+  const std::string name = calendar_name(calendar);
+  const std::optional<long> day = day_number(name, number(1, 0), number(2, 1), number(3, 1));
+  if (!day || number(4, 0) > 23 || number(5, 0) > 59 || number(6, 0) > 59) return std::nullopt;
+  const long month_end = 86400 * first_of_month(name, number(1, 0), number(2, 12) + 1).value();
+  const long start = 86400 * *day + 3600 * number(4, 0) + 60 * number(5, 0) + number(6, 0);
+  long end = month_end;
+  for (const auto& [part, seconds] : {std::pair{3, 86400}, {4, 3600}, {5, 60}, {6, 1}}) {
+    if (parts[part].matched) end = start + seconds;
+  }
+  return std::array{static_cast<double>(std::min(start, month_end)), static_cast<double>(std::min(end, month_end))};
+}
+
+std::string format_moment(double seconds, const std::string& calendar) {
+  if (!(std::abs(seconds) < 1e13)) return "no time";
+  const std::string name = calendar_name(calendar);
+  const long minutes = std::lround(seconds / 60);
+  const long day = minutes / 1440;
+  // The last month, counted from the year 0, that starts on that day or before.
+  long month = 0;
+  for (long step = 1 << 22; step > 0; step /= 2) {
+    if (first_of_month(name, 0, month + step + 1) <= day) month += step;
+  }
+  return formatted("%04ld-%02ld-%02ldT%02ld:%02ld", month / 12, month % 12 + 1,
+                   day - first_of_month(name, 0, month + 1).value_or(0) + 1, minutes % 1440 / 60, minutes % 60);
+}
 
 std::string calendar_name(const std::string& calendar) {
   static const std::map<std::string, std::string> synonyms{
@@ -37,7 +85,7 @@ std::string calendar_name(const std::string& calendar) {
 
 std::optional<TimeUnits> TimeUnits::parse(const std::string& units, const std::string& calendar) {
   static const std::regex form(
-      R"((d|days?|h|hrs?|hours?|mins?|minutes?|s|secs?|seconds?) +since +(\d{1,5})-(\d\d?)-(\d\d?))"
+      R"((?:milli|micro|nano)?(d|days?|h|hrs?|hours?|mins?|minutes?|s|secs?|seconds?) +since +(\d{1,5})-(\d\d?)-(\d\d?))"
       R"((?:(?:t| +)(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d*)?))?)?)? *(?:z|utc|gmt|([+-])(\d\d?):?(\d\d)?)?)");
   static const std::map<char, double> seconds{{'d', 86400}, {'h', 3600}, {'m', 60}, {'s', 1}};
   const std::string text = lower_case(trimmed(units));
@@ -48,7 +96,9 @@ std::optional<TimeUnits> TimeUnits::parse(const std::string& units, const std::s
       day_number(calendar_name(calendar), std::stol(parts[2]), std::stol(parts[3]), std::stol(parts[4]));
   if (!day) return std::nullopt;
   const double zone = (parts[8] == "-" ? -60 : 60) * (60 * number(9) + number(10));
-  return TimeUnits{seconds.at(text[0]),
+  const double part =
+      text.starts_with("milli") ? 1e-3 : (text.starts_with("micro") ? 1e-6 : (text[0] == 'n' ? 1e-9 : 1));
+  return TimeUnits{part * seconds.at(parts.str(1)[0]),
                    86400 * static_cast<double>(*day) + 3600 * number(5) + 60 * number(6) + number(7) - zone};
 }
 

@@ -44,6 +44,8 @@ Values::Values(const std::string& text) : type_(Type::characters), bytes_(bytes_
 Values::Values(const std::vector<double>& numbers) : type_(Type::f64), bytes_(bytes_of(numbers)) {}
 Values::Values(const std::vector<int>& numbers) : type_(Type::i32), bytes_(bytes_of(numbers)) {}
 
+std::size_t Values::width(Type type) { return form_of(type).bytes; }
+
 std::size_t Values::size() const {
   return type_ == Type::strings ? strings_.size() : bytes_.size() / form_of(type_).bytes;
 }
@@ -65,6 +67,14 @@ void Values::append(const Values& other, std::size_t first, std::size_t count) {
   };
   add(bytes_, other.bytes_, form_of(type_).bytes);
   add(strings_, other.strings_, type_ == Type::strings ? 1 : 0);
+}
+
+void Values::assign(std::size_t index, const Values& other, std::size_t from) {
+  if (type_ == Type::strings) {
+    strings_[index] = other.strings_[from];
+  } else {
+    std::copy_n(&other.bytes_[from * width(type_)], width(type_), &bytes_[index * width(type_)]);
+  }
 }
 
 const Values* Attributes::find(const std::string& name) const {

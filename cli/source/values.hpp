@@ -23,6 +23,8 @@ class Values {
   Values(int number) : Values(std::vector{number}) {}
 
   Type type() const { return type_; }
+  /// The bytes of one number or character.
+  static std::size_t width(Type type);
   bool is_numeric() const { return type_ < Type::characters; }
   std::size_t size() const;
   /// The elements of any type but `strings`.
@@ -37,6 +39,8 @@ class Values {
   std::string text() const;
   /// Adds some elements of values that have the same type.
   void append(const Values& other, std::size_t first, std::size_t count);
+  /// Sets one element to one of such values.
+  void assign(std::size_t index, const Values& other, std::size_t from);
 
   friend bool operator==(const Values&, const Values&) = default;
 

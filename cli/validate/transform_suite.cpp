@@ -23,23 +23,26 @@ struct Inputs {
 SyntheticCase read_fields(const Job& job, Tensor& fields) {
   const Options& options = job.options();
   const DType dtype = options.dtype.value_or(DType::f64);
-  Input input(job);
-  const Grid& grid = input.grid();
-  const Index count = std::min(input.total_fields(), options.fields.value_or(8));
+  Input input(job, Input::Grids::one);
+  const Domain& domain = input.domains()[0];
+  const Grid& grid = domain.grid;
+  Index count = 0;
+  for (std::size_t variable = 0; variable < input.names().size(); ++variable)
+    count = std::min(count + input.fields(variable), options.fields.value_or(8));
   if (count == 0) throw FileError(options.inputs[0], "it holds no fields: a dimension of its variables is empty");
-  const Spectrum spectrum = spectrum_for(options, input, grid.max_exact_truncation());
+  const Spectrum spectrum = domain.spectrum(options, grid.max_exact_truncation());
   job.on_root([&] {
-    const Spectrum held = input.coefficients() ? spectrum : Spectrum::triangular(0);
+    const Spectrum held = domain.coefficients ? spectrum : Spectrum::triangular(0);
     RealSHT serial(serial_mesh(job), grid, held, {.dtype = dtype, .mode = AnalysisMode::quadrature});
     fields = serial.make_grid({1, count});
     Tensor coefficients = serial.make_coefficients({1, count});
-    const View read = (input.coefficients() ? coefficients : fields).view().select(0, 0);
+    const View read = (domain.coefficients ? coefficients : fields).view().select(0, 0);
     std::size_t variable = 0;
     for (Index taken = 0; taken < count; taken += input.fields(variable++)) {
       const Index part = std::min(count - taken, input.fields(variable));
-      if (part > 0) input.read({{variable}}, serial, 0, {read.slice(0, taken, part)});
+      if (part > 0) input.read({{variable}}, {held, SpectralLayout::rectangular}, 0, {read.slice(0, taken, part)});
     }
-    if (input.coefficients()) serial.synthesis(coefficients, fields);
+    if (domain.coefficients) serial.synthesis(coefficients, fields);
   });
   return {grid, Spectrum::trapezoidal(spectrum.truncation(), spectrum.max_order()), dtype, count};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "base/fail.hpp"
@@ -92,7 +93,7 @@ bool has_half_polar_cells(std::span<const double> latitudes, const Grid& with_po
          short_of_pole > 0 && short_of_pole <= step / 4 + tolerance;
 }
 
-RecognizedGrid recognize_rings(std::span<const double> latitudes, const PlacedLongitudes& ring) {
+RecognizedGrid recognize_rings(std::span<const double> latitudes, const PlacedLongitudes& ring, OtherLatitudes others) {
   const GridOptions options{latitudes.front() < latitudes.back(), ring.first_longitude};
   const double spacing = 180 / static_cast<double>(latitudes.size());
   const Grid with_poles = Grid::equiangular(std::ssize(latitudes), ring.length, options);
@@ -109,6 +110,13 @@ RecognizedGrid recognize_rings(std::span<const double> latitudes, const PlacedLo
   const auto [south, north] = std::ranges::minmax(latitudes);
   const bool is_regional =
       std::max(90 + south, 90 - north) > 1.5 * (north - south) / static_cast<double>(latitudes.size() - 1);
+  const bool is_ordered = std::ranges::adjacent_find(latitudes, std::less_equal()) == latitudes.end() ||
+                          std::ranges::adjacent_find(latitudes, std::greater_equal()) == latitudes.end();
+  if (others == OtherLatitudes::as_custom_rings && !is_regional && is_ordered && south >= -90 && north <= 90) {
+    return {Grid::from_rings({latitudes.begin(), latitudes.end()}, std::vector(latitudes.size(), ring.length),
+                             std::vector(latitudes.size(), ring.first_longitude)),
+            ring.columns, ring.repeat};
+  }
   fail(Status::invalid_argument, is_regional ? "the grid is regional, and not global: its " : "the ", latitudes.size(),
        " latitudes, from ", rounded(latitudes.front()), " to ", rounded(latitudes.back()),
        ", match no global grid; the nearest is ", nearest, ", up to ", rounded(least), " degrees away");
@@ -116,7 +124,8 @@ RecognizedGrid recognize_rings(std::span<const double> latitudes, const PlacedLo
 
 }  // namespace
 
-RecognizedGrid recognize_grid(std::span<const double> latitudes, std::span<const double> longitudes) {
+RecognizedGrid recognize_grid(std::span<const double> latitudes, std::span<const double> longitudes,
+                              OtherLatitudes others) {
   const DefaultFloatMode mode;
   if (latitudes.size() < 2 || longitudes.size() < 2) {
     fail(Status::invalid_argument, "a grid of ", latitudes.size(), " x ", longitudes.size(),
@@ -130,7 +139,7 @@ RecognizedGrid recognize_grid(std::span<const double> latitudes, std::span<const
   const auto is_angle = [](double value) { return std::abs(value) < 1e6; };
   if (!std::ranges::all_of(latitudes, is_angle) || !std::ranges::all_of(longitudes, is_angle))
     fail(Status::invalid_argument, "the coordinates have missing values, or are not angles");
-  return recognize_rings(latitudes, recognize_ring(longitudes));
+  return recognize_rings(latitudes, recognize_ring(longitudes), others);
 }
 
 }  // namespace tesseral::detail

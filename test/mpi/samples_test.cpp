@@ -1,15 +1,16 @@
 #include <cmath>
 #include <numeric>
 
+#include "cf/cf_source.hpp"
 #include "mpi/world.hpp"
-#include "netcdf/netcdf_source.hpp"
+#include "netcdf/netcdf_file.hpp"
 
 using namespace test;
 
 TEST_CASE("NCAR's 300 hPa winds have the known vorticity, divergence, potentials and energy", "[samples]") {
   const char* folder = std::getenv("TESSERAL_SAMPLE_DATA");
-  const ts::cli::Source file =
-      ts::cli::open_netcdf(std::string(folder != nullptr ? folder : "/usr/share/ncarg/data") + "/cdf/uv300.nc");
+  const ts::cli::Source file = ts::cli::source_by_conventions(std::make_shared<ts::cli::NetcdfFile>(
+      std::string(folder != nullptr ? folder : "/usr/share/ncarg/data") + "/cdf/uv300.nc"));
   const ts::Grid grid = file.field("U").space->stored_grid().grid;
   const auto is_near = [](double actual, double expected) { return std::abs(actual / expected - 1) <= 1e-9; };
   for (const auto& shape : mesh_shapes()) {

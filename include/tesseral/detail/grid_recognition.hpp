@@ -19,7 +19,11 @@ struct RecognizedGrid {
   bool has_half_polar_cells = false;
 };
 
+/// What becomes of latitudes that cover the globe, and are those of no kind of grid.
+enum class OtherLatitudes { refused, as_custom_rings };
+
 /// The global grid that has these coordinates, in degrees. Throws Error(invalid_argument), saying why there is none.
-TESSERAL_API RecognizedGrid recognize_grid(std::span<const double> latitudes, std::span<const double> longitudes);
+TESSERAL_API RecognizedGrid recognize_grid(std::span<const double> latitudes, std::span<const double> longitudes,
+                                           OtherLatitudes others = OtherLatitudes::refused);
 
 }  // namespace tesseral::detail
