@@ -4,12 +4,12 @@
 #include "backend/matrix_form.hpp"
 #include "backend/module_entry.hpp"
 #include "base/fail.hpp"
-#include "blas.hpp"
-#include "host_copy.hpp"
 #include "kernel/self_check.hpp"
 #include "nccl/nccl_transport.hpp"
-#include "small_kernels.hpp"
-#include "stages.hpp"
+#include "operations/host_copy.hpp"
+#include "operations/operations.hpp"
+#include "runtime/blas.hpp"
+#include "stages/stages.hpp"
 
 namespace tesseral::cuda {
 namespace {

@@ -1,23 +1,23 @@
 cuda_host_sources = files(
   '../src/math/legendre.cpp',
   '../src/math/polar_cutoff.cpp',
-  'blas.cpp',
   'cuda_backend.cpp',
-  'event.cpp',
-  'host_copy.cpp',
   'nccl/nccl_closing.cpp',
   'nccl/nccl_library.cpp',
   'nccl/nccl_stream.cpp',
   'nccl/nccl_transport.cpp',
-  'orders/buckets.cpp',
-  'orders/resampling_matrices.cpp',
-  'orders/tile_plan.cpp',
-  'rings/ring_fft.cpp',
-  'rings/ring_plan.cpp',
-  'rings/ring_windows.cpp',
-  'runtime.cpp',
+  'operations/host_copy.cpp',
+  'runtime/blas.cpp',
+  'runtime/event.cpp',
+  'runtime/runtime.cpp',
+  'stages/legendre/buckets.cpp',
+  'stages/legendre/resampling_matrices.cpp',
+  'stages/legendre/tile_plan.cpp',
+  'stages/rings/ring_fft.cpp',
+  'stages/rings/ring_plan.cpp',
+  'stages/rings/ring_windows.cpp',
 )
-cuda_kernel_names = ['copies', 'kernel/self_check', 'logits', 'spectral_operators', 'stages']
+cuda_kernel_names = ['kernel/self_check', 'operations/copies', 'operations/logits', 'operations/spectral_operators', 'stages/stages']
 cuda_includes = include_directories('.')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

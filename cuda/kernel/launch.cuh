@@ -7,7 +7,7 @@
 #include "backend/field_array.hpp"
 #include "base/arithmetic.hpp"
 #include "kernel/instructions.cuh"
-#include "runtime.hpp"
+#include "runtime/runtime.hpp"
 
 // A kernel is a function object, which travels in its launch's parameters.
 

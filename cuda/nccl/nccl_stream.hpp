@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime.hpp"
+#include "runtime/runtime.hpp"
 #include "tesseral/error.hpp"
 
 namespace tesseral::cuda {

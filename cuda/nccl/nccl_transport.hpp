@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "base/stopwatch.hpp"
-#include "event.hpp"
 #include "nccl/nccl_library.hpp"
 #include "nccl/nccl_stream.hpp"
+#include "runtime/event.hpp"
 #include "tesseral/error.hpp"
 
 namespace tesseral::cuda {

@@ -100,7 +100,7 @@ test('a step on 4', mpirun, args: ['-n', '4', program, 'validate', '--device', '
 
 # The same program runs on a real GPU.
 probe = {'include_directories': [public_includes, private_includes, test_includes, cuda_includes]}
-probe_sources = files('../gpu/instructions_check.cpp', '../../cuda/runtime.cpp')
+probe_sources = files('../gpu/instructions_check.cpp', '../../cuda/runtime/runtime.cpp')
 executable('instructions_on_gpu', probe_sources, cuda_objects['kernel/self_check'], link_with: library, dependencies: cuda_runtime, kwargs: probe)
 instructions_emulated = executable('instructions_emulated', probe_sources, 'probe.cpp', link_with: [library, emulator], dependencies: cuda_headers, kwargs: probe)
 test('instructions', instructions_emulated, kwargs: shared)

@@ -1,16 +1,16 @@
 """PyTorch modules, whose backward passes are the library's adjoints. The transforms stand in for torch-harmonics's."""
 
 from .. import _native
-from . import distributed
-from ._any_grid import Analysis, Synthesis, VectorAnalysis, VectorSynthesis
-from ._clipping import clip_grad_norm_
+from . import _pickled_names, distributed
 from ._collectives import all_reduce, all_to_all, gather, reduce_scatter, replicate, shard
-from ._convolution import SpectralConv
-from ._layers import ColumnParallelLinear, ParallelLMHead, RowParallelLinear
-from ._patch import patch_torch_harmonics, unpatch_torch_harmonics
-from ._patch_anemoi import patch_anemoi, unpatch_anemoi
-from ._shards import declare_shard, from_local_part, local_part
-from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
+from ._convolution.module import SpectralConv
+from ._linear.modules import ColumnParallelLinear, ParallelLMHead, RowParallelLinear
+from ._patches.anemoi import patch_anemoi, unpatch_anemoi
+from ._patches.harmonics import patch_torch_harmonics, unpatch_torch_harmonics
+from ._sharding.clipping import clip_grad_norm_
+from ._sharding.parameters import declare_shard, from_local_part, local_part
+from ._sht.any_grid import Analysis, Synthesis, VectorAnalysis, VectorSynthesis
+from ._sht.like_harmonics import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT
 
 __all__ = [
     "Analysis",
@@ -42,4 +42,5 @@ __all__ = [
     "unpatch_torch_harmonics",
 ]
 
+_pickled_names.register()
 _native.share_openmp_threads()

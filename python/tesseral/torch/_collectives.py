@@ -10,7 +10,7 @@ from .. import collectives as plain
 from .._errors import error
 from .._group import Group, find_group
 from .._native import CallKind, Partition, Sharding
-from ._operator import Arguments, Operator, is_plain_tensor, refusal
+from ._operators.operator import Arguments, Operator, is_plain_tensor, refusal
 
 _UNCHOSEN = "unchosen"
 

@@ -15,7 +15,7 @@ from .._hosts import TorchRanks
 from .._native import Partition, Sharding
 from .._option_types import GroupOptions
 from .._options import settings
-from ._transforms import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT, _Transform
+from ._sht.like_harmonics import InverseRealSHT, InverseRealVectorSHT, RealSHT, RealVectorSHT, _Transform
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

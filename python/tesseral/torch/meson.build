@@ -1,31 +1,9 @@
-torch_files = [
-  '__init__.py',
-  '_any_grid.py',
-  '_callers.py',
-  '_clipping.py',
-  '_collectives.py',
-  '_compiler.py',
-  '_convolution.py',
-  '_convolution_operators.py',
-  '_cuts.py',
-  '_dtensors.py',
-  '_layer_operators.py',
-  '_layers.py',
-  '_local_shards.py',
-  '_meshes.py',
-  '_operator.py',
-  '_patch.py',
-  '_patch_anemoi.py',
-  '_patch_convolutions.py',
-  '_rebinding.py',
-  '_shard_states.py',
-  '_shard_tensors.py',
-  '_shards.py',
-  '_transform_operators.py',
-  '_transform_plan.py',
-  '_transforms.py',
-  'distributed.py',
-]
-foreach name : torch_files
-  configure_file(input: name, output: name, copy: true, install: is_wheel, install_dir: package_folder / 'torch')
+torch_folder = package_folder / 'torch'
+# Meson copies a file only into the build folder of the meson.build that names it, so each package has one.
+copied = {'copy': true, 'install': is_wheel}
+foreach name : ['__init__.py', '_collectives.py', '_pickled_names.py', 'distributed.py']
+  configure_file(input: name, output: name, install_dir: torch_folder, kwargs: copied)
+endforeach
+foreach part : ['_convolution', '_linear', '_operators', '_patches', '_sharding', '_sht']
+  subdir(part)
 endforeach

@@ -1,0 +1,1 @@
+"""The spectral convolution: its module and its operators."""

@@ -1,0 +1,1 @@
+"""The tensor-parallel layers: their modules and their operators."""

@@ -1,0 +1,1 @@
+"""How a call into the library becomes an operator of PyTorch."""

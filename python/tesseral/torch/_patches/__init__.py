@@ -1,0 +1,1 @@
+"""Stand-ins for the classes of other packages, and the means to put them in place."""

@@ -1,0 +1,1 @@
+"""Parameters that are divided over ranks, and what PyTorch's tools do with them."""

@@ -1,0 +1,1 @@
+"""The spherical harmonic transforms: modules, their operators, and the plan that runs them."""
