@@ -67,7 +67,7 @@ class Stages final : public TransformStages {
   }
 
   void move_grid(Direction direction, int team, const GridFields& grid, std::byte* pieces, Stream /*stream*/) override {
-    rings_.move_pieces(direction, team, grid, reals(pieces));
+    rings_.points().move_pieces(direction, team, grid, reals(pieces));
   }
   void transform_rings(Direction direction, const GridFields& grid, std::byte* pieces, std::byte* fourier,
                        Stream /*stream*/) override {
