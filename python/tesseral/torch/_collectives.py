@@ -106,7 +106,11 @@ def numbers_from_each_rank(group: Group, numbers: Any) -> Any:
 
 
 def shard(group: Group, whole: Tensor, dim: int, counts: Sequence[int] | None = None) -> Tensor:
-    """This rank's part of a tensor that every rank has, balanced by default. Its backward pass gathers."""
+    """This rank's part of a tensor that every rank has. Its backward pass gathers.
+
+    `counts` has each rank's entries along `dim`, which are balanced by default. Collective; counts or shapes that do
+    not fit raise tesseral.Error.
+    """
     return _run(group, whole, "shard", "gather", [dim], _balanced(group, whole, dim, counts))
 
 
@@ -118,19 +122,21 @@ def gather(
     *,
     gradient: Literal["slice", "reduce_scatter"] = "slice",
 ) -> Tensor:
-    """The whole tensor on every rank, by default from equal parts.
+    """The ranks' parts, joined along `dim`, on every rank.
 
-    `gradient` is "slice" if every rank computes the same loss, and "reduce_scatter" if the ranks' losses add up.
+    `counts` has each rank's entries along `dim`, which are equal by default. `gradient` is "slice" if every rank
+    computes the same loss, and "reduce_scatter" if the ranks' losses add up. Collective; counts or shapes that do not
+    fit raise tesseral.Error.
     """
     backward = _backward_of(group, "gather", gradient, {"slice": "shard", "reduce_scatter": "reduce_scatter"})
     return _run(group, part, "gather", backward, [dim], _equal(group, part, dim, counts))
 
 
 def all_reduce(group: Group, x: Tensor, *, gradient: Literal["sum", "identity"] | None = None) -> Tensor:
-    """The sum over the ranks, in rank order.
+    """The sum of the ranks' tensors, which have one shape. Collective.
 
-    `gradient` is "sum" if the ranks' losses add up, and "identity" if every rank computes the same loss. Without it,
-    a backward pass on several ranks is an error.
+    `gradient` is "sum" if the ranks' losses add up, and "identity" if every rank computes the same loss. Without it, a
+    backward pass on several ranks raises tesseral.Error.
     """
     choices = {"sum": "all_reduce", "identity": "replicate"}
     backward = _UNCHOSEN if gradient is None else _backward_of(group, "all_reduce", gradient, choices)
@@ -138,12 +144,19 @@ def all_reduce(group: Group, x: Tensor, *, gradient: Literal["sum", "identity"] 
 
 
 def replicate(group: Group, x: Tensor) -> Tensor:
-    """A tensor that every rank has, and uses on its own part of the data. Its backward pass sums over the ranks."""
+    """A copy of a tensor that every rank has, and uses on its own part of the data.
+
+    Only the backward pass is collective: it sums the gradient over the ranks.
+    """
     return _run(group, x, "replicate", "all_reduce", [], [])
 
 
 def reduce_scatter(group: Group, whole: Tensor, dim: int, counts: Sequence[int] | None = None) -> Tensor:
-    """This rank's part of the sum over the ranks, balanced by default. Its backward pass gathers."""
+    """This rank's part of the sum of the ranks' tensors. Its backward pass gathers.
+
+    `counts` has each rank's entries along `dim`, which are balanced by default. Collective; counts or shapes that do
+    not fit raise tesseral.Error.
+    """
     return _run(group, whole, "reduce_scatter", "gather", [dim], _balanced(group, whole, dim, counts))
 
 
@@ -155,6 +168,10 @@ def all_to_all(
     source_counts: Sequence[int] | None = None,
     target_counts: Sequence[int] | None = None,
 ) -> Tensor:
-    """From a part along `source_dim`, by default an equal one, to a balanced part along `target_dim`."""
+    """From this rank's part along `source_dim` to its part along `target_dim`. Its backward pass is the reverse move.
+
+    The counts have each rank's entries: by default equal ones of the source, and balanced ones of the target.
+    Collective; counts or shapes that do not fit raise tesseral.Error.
+    """
     counts = [*_equal(group, x, source_dim, source_counts), *_balanced(group, x, target_dim, target_counts)]
     return _run(group, x, "all_to_all", "all_to_all", [source_dim, target_dim], counts)

@@ -44,26 +44,29 @@ _meshes: dict[tuple[int, int, str], Mesh] = {}
 def init(polar_process_group: Any, azimuth_process_group: Any, **options: Unpack[GroupOptions]) -> None:
     """Chooses the process groups of the transforms that are made from now on, and the options of a Group for them.
 
-    None leaves an axis whole.
+    None leaves an axis whole. Not collective: the ranks first meet when a transform is made.
     """
     _groups.update(polar=polar_process_group, azimuth=azimuth_process_group, options=settings(options))
 
 
 def finalize() -> None:
-    """Forgets the groups, which remain the caller's to destroy. Existing transforms keep working."""
+    """Forgets the groups, which remain the caller's to destroy. Existing transforms keep working. Not collective."""
     _groups.clear()
     _meshes.clear()
 
 
 def is_initialized() -> bool:
+    """Whether `init` has been called, and `finalize` not since."""
     return bool(_groups)
 
 
 def polar_group() -> Any:
+    """The process group that divides latitudes and degrees, or None."""
     return _groups.get("polar")
 
 
 def azimuth_group() -> Any:
+    """The process group that divides longitudes and orders, or None."""
     return _groups.get("azimuth")
 
 
@@ -76,23 +79,27 @@ def _rank(group: Any) -> int:
 
 
 def polar_group_size() -> int:
+    """The ranks of the polar group, or 1 without one."""
     return _size(polar_group())
 
 
 def azimuth_group_size() -> int:
+    """The ranks of the azimuth group, or 1 without one."""
     return _size(azimuth_group())
 
 
 def polar_group_rank() -> int:
+    """This rank's number in the polar group, or 0 without one."""
     return _rank(polar_group())
 
 
 def azimuth_group_rank() -> int:
+    """This rank's number in the azimuth group, or 0 without one."""
     return _rank(azimuth_group())
 
 
 def compute_split_shapes(size: int, num_chunks: int) -> list[int]:
-    """The first size % num_chunks parts hold one more than the rest."""
+    """Each part's count. The first size % num_chunks parts hold one more than the rest."""
     return list(map(Partition.balanced(size, num_chunks).count, range(num_chunks)))
 
 
@@ -166,16 +173,29 @@ class _Distributed(_Transform):
 
 
 class DistributedRealSHT(_Distributed, RealSHT):
-    """From real [..., nlat_local, nlon_local] to complex [..., lmax_local, mmax_local]."""
+    """From real [..., nlat_local, nlon_local] to complex [..., lmax_local, mmax_local].
+
+    Construction and calls are collective over the ranks that the groups of `init` span. `lat_shapes`, `lon_shapes`,
+    `l_shapes` and `m_shapes` have each rank's counts. Arguments and errors are as for tesseral.torch.RealSHT.
+    """
 
 
 class DistributedInverseRealSHT(_Distributed, InverseRealSHT):
-    """From complex [..., lmax_local, mmax_local] to real [..., nlat_local, nlon_local]."""
+    """From complex [..., lmax_local, mmax_local] to real [..., nlat_local, nlon_local].
+
+    Collective. Arguments and errors are as for DistributedRealSHT.
+    """
 
 
 class DistributedRealVectorSHT(_Distributed, RealVectorSHT):
-    """From real [..., 2, nlat_local, nlon_local] to complex [..., 2, lmax_local, mmax_local]."""
+    """From real [..., 2, nlat_local, nlon_local] to complex [..., 2, lmax_local, mmax_local].
+
+    Collective. The components are those of tesseral.torch.RealVectorSHT, and all else is as for DistributedRealSHT.
+    """
 
 
 class DistributedInverseRealVectorSHT(_Distributed, InverseRealVectorSHT):
-    """From complex [..., 2, lmax_local, mmax_local] to real [..., 2, nlat_local, nlon_local]."""
+    """From complex [..., 2, lmax_local, mmax_local] to real [..., 2, nlat_local, nlon_local].
+
+    Collective. The components are those of tesseral.torch.RealVectorSHT, and all else is as for DistributedRealSHT.
+    """

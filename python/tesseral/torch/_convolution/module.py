@@ -42,11 +42,15 @@ def obstacle(analysis: Any, synthesis: Any) -> str | None:
 class SpectralConv(SeededOwner):
     """`analysis`, then b[o, l, m] = sum over i of a[i, l, m] W[l, i, o] within each group, then `synthesis`.
 
-    The two are Tesseral's modules of scalars, with one truncation and mesh, and many convolutions may share them.
-    x is [..., channels, lat, lon]. The weight is real [degrees, groups, inputs of a group, outputs of a group], with a
-    last dimension of 2 if it stands for complex numbers. Its degrees are divided as the coefficients' are, and its
-    gradient is summed over the ranks that share it. With a `mesh` whose other axes are the transforms', the channels
-    are divided over its `channel_axis`. Without a `seed`, rank 0 draws one from PyTorch's generator.
+    The two are Tesseral's modules of scalars, with one truncation and mesh, and many convolutions may share them. x is
+    [..., in_channels, lat, lon], or [..., in_channels, points], and y has `out_channels`. The weight is real [degrees,
+    groups, inputs of a group, outputs of a group], with a last dimension of 2 if it stands for complex numbers. Without
+    a `seed`, rank 0 draws one from PyTorch's generator.
+
+    On a mesh, construction and both passes are collective. The weight's degrees are divided as the coefficients' are,
+    and its gradient is summed over the ranks that share it. With a `mesh` whose other axes are the transforms', the
+    channels are divided over its `channel_axis`. Transforms that do not fit each other, and any other bad argument,
+    shape or dtype, raise tesseral.Error.
     """
 
     _shards: ShardPlan | None = None
@@ -133,7 +137,7 @@ class SpectralConv(SeededOwner):
 
     @torch.no_grad()
     def reset_parameters(self, seed: int | None = None) -> None:
-        """Uniform, with the variance of torch.nn.Linear's weight. Any mesh gives the same whole weight."""
+        """Uniform, with the variance of torch.nn.Linear's weight. Any mesh gives the same whole weight. Collective."""
         if self.weight.is_meta:
             return
         first = self._plan.first
@@ -158,13 +162,14 @@ class SpectralConv(SeededOwner):
 
     @torch.no_grad()
     def full_state_dict(self) -> dict[str, Tensor]:
-        """The reverse, on every rank. Collective."""
+        """The state of the serial module, on every rank. Collective."""
         weight: Any = self.weight
         if hasattr(weight, "device_mesh"):
             return {"weight": weight.full_tensor().clone()}
         return {"weight": self._whole(stored_part(weight).detach()).clone()}
 
     def forward(self, x: Tensor) -> Tensor:
+        """From this rank's `input_channels` of x to its `output_channels` of y. Collective on a mesh."""
         plan = self._plan
         weight: Tensor = self.weight
         x = as_input(plan, x)

@@ -31,11 +31,7 @@ def _is_autocast(x: Tensor) -> bool:
 
 
 class _Layer(SeededOwner):
-    """Construction and the passes are collective over `group`, on whose device the parameters live.
-
-    They start as those of torch.nn.Linear do. Without a `seed`, rank 0 draws one from PyTorch's generator.
-    Other options are those of the NumPy class of the same name.
-    """
+    """What the three layers share. ColumnParallelLinear describes the arguments."""
 
     _kind: str
     _divided_dim = 0
@@ -110,6 +106,7 @@ class _Layer(SeededOwner):
 
     @torch.no_grad()
     def reset_parameters(self, seed: int | None = None) -> None:
+        """Draws the parameters anew, from rank 0's seed. Collective."""
         if self.weight.is_meta:
             return
         shared = self._shared_seed(self.group, seed)
@@ -131,20 +128,23 @@ class _Layer(SeededOwner):
         return self._shards is not None and len(self._shards.moving) > 0
 
     def shard_features(self) -> list[range]:
-        """The rows of the whole weight that this rank holds. For a row layer they are columns."""
+        """The rows of the whole weight that this rank computes with. For a row layer they are columns."""
         features: list[range] = self._plan.first.shard_features()
         return features
 
     @torch.no_grad()
     def load_full_state_dict(self, state: Mapping[str, Tensor]) -> None:
-        """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size. Not collective."""
+        """Takes this rank's shard from the state of a torch.nn.Linear of the whole layer's size.
+
+        Not collective. Other keys or shapes raise tesseral.Error.
+        """
         shapes = {"weight": (self.out_features, self.in_features), "bias": (self.out_features,)}
         with self.group._together("load_full_state_dict", CallKind.local):
             self._load_wholes(state, shapes)
 
     @torch.no_grad()
     def full_state_dict(self) -> dict[str, Tensor]:
-        """The reverse, on every rank. Collective."""
+        """The state of that torch.nn.Linear, with a weight [out_features, in_features], on every rank. Collective."""
         if isinstance(self.weight, DTensor):
             return {name: x.full_tensor().clone() for name, x in self._tensors().items()}  # type: ignore[attr-defined]
         whole = self._layer().gather(Parameters(*map(stored_part, self._tensors().values())))
@@ -157,6 +157,7 @@ class _Layer(SeededOwner):
             raise refusal(argument, x)
 
     def forward(self, x: Tensor) -> Tensor:
+        """y = x W^T + b, with the shapes that the class describes. Collective."""
         x = self._tensor("forward", "x", x)
         # A parametrization computes the weight anew for each look.
         weight, bias, shards = self.weight, self.bias, self._shards
@@ -196,20 +197,35 @@ class _Layer(SeededOwner):
 
 
 class ColumnParallelLinear(_Layer):
-    """Divides the output features. Every rank passes the same x. With `gather_output`, each gets all of y."""
+    """torch.nn.Linear with its output features divided over `group`, on whose device the parameters live.
+
+    Every rank passes the same x, [..., in_features], and gets its `shard_features()` of y, or all with `gather_output`.
+    The parameters start as those of torch.nn.Linear do, and are the same for any group size. Without a `seed`, rank 0
+    draws one from PyTorch's generator. Other options, such as `feature_dim`, are those of the NumPy class.
+
+    Construction and both passes are collective. A bad argument, shape, dtype or device raises tesseral.Error.
+    """
 
     _kind = "ColumnParallelLinear"
 
 
 class RowParallelLinear(_Layer):
-    """Divides the input features. Each rank passes its features of x, and gets all of y."""
+    """torch.nn.Linear with its input features divided over `group`.
+
+    Each rank passes its `shard_features()` of x, and gets all of y, [..., out_features], unless `reduce_output` is
+    false. It is collective, with arguments and errors as for ColumnParallelLinear.
+    """
 
     _kind = "RowParallelLinear"
     _divided_dim = 1
 
 
 class ParallelLMHead(_Layer):
-    """A column layer onto a vocabulary. Unless `gather_output` is set, a rank's logits may end in padding."""
+    """A column layer onto a vocabulary of `out_features` tokens, with a loss that needs no gathered logits.
+
+    A rank's logits are [..., ceil(out_features / ranks)]: its `valid_range()`, and then padding. With `gather_output`
+    they are [..., out_features]. It is collective, with arguments and errors as for ColumnParallelLinear.
+    """
 
     _kind = "ParallelLMHead"
 
@@ -227,12 +243,16 @@ class ParallelLMHead(_Layer):
         label_smoothing: float = 0.0,
         reduction: Literal["mean", "sum", "none"] = "mean",
     ) -> Tensor:
-        """The loss over the whole vocabulary, without gathering the logits."""
+        """torch.nn.functional.cross_entropy over the whole vocabulary, the same on every rank. Collective.
+
+        `logits` are as `forward` returns them. `targets` are int64 tokens, in their shape without the features.
+        """
         logits = self._tensor("cross_entropy", "logits", logits)
         tensors = logits.float() if _is_autocast(logits) else logits, self._tensor("cross_entropy", "targets", targets)
         loss: Tensor = operators.cross_entropy(*tensors, self._plan.name, ignore_index, label_smoothing, reduction)
         return loss
 
     def argmax(self, logits: Tensor) -> Tensor:
+        """The token with the largest logit, as int64 in the logits' shape without the features. Collective."""
         indices: Tensor = operators.argmax(self._tensor("argmax", "logits", logits).detach(), self._plan.name)
         return indices

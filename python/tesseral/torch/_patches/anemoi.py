@@ -93,7 +93,8 @@ _PATCH = Patch(
 def patch_anemoi(**options: Unpack[GroupOptions]) -> None:
     """From now on, anemoi's two spherical transforms are Tesseral's, also in modules that have imported them.
 
-    The `options` are those of a Group, for the transforms that are made from now on.
+    The `options` are those of a Group, for the transforms that are made from now on. Not collective. It raises
+    tesseral.Error if anemoi-models is missing, or if its constructors take other arguments.
     """
     _PATCH.apply(options)
 

@@ -139,12 +139,14 @@ _PATCH = Patch(
 
 
 def patch_torch_harmonics(**options: Unpack[GroupOptions]) -> None:
-    """From now on, torch-harmonics's eight transform classes are Tesseral's, also in modules that have imported them,
-    and its spectral convolutions run as Tesseral's.
+    """From now on, torch-harmonics's eight transform classes and its spectral convolutions are Tesseral's.
 
-    ACE's forks are replaced too, before or after its import. Any other class in a transform's place is an error.
-    Transforms that exist already, and subclasses that are defined already, stay torch-harmonics's.
-    The `options` are those of a Group, for the transforms that are made from now on.
+    That holds in modules that have imported them too, and for ACE's forks, before or after its import. Transforms that
+    exist already, and subclasses that are defined already, stay torch-harmonics's. The `options` are those of a Group,
+    for the transforms that are made from now on.
+
+    Not collective. It raises tesseral.Error if torch-harmonics is missing, if its constructors take other arguments, or
+    if an unknown class is in a transform's place.
     """
     convolutions = find_convolutions()
     _PATCH.apply(options)

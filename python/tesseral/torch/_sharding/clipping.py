@@ -28,7 +28,9 @@ def clip_grad_norm_(
 ) -> Tensor:
     """torch.nn.utils.clip_grad_norm_ for a module's parameters, of which a rank may lack some gradients.
 
-    Collective over the groups of the module's shards. Ranks that have replicas must have equal gradients for them.
+    It returns the norm of the whole model's gradient before clipping. Collective over the groups of the module's
+    shards. Ranks that have replicas must have equal gradients for them. A `norm_type` that is not above 0 raises
+    tesseral.Error, as does a norm that is not finite, with `error_if_nonfinite`.
     """
     if not isinstance(module, torch.nn.Module):
         raise error("dtype_mismatch", f"module is a {type(module).__name__}; give the module, not its parameters")

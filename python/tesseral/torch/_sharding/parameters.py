@@ -78,7 +78,10 @@ def local_part(x: Tensor) -> Tensor:
 
 
 def from_local_part(like: Tensor, local: Tensor) -> Tensor:
-    """The reverse, without a gradient: a tensor that is divided as `like` is."""
+    """The reverse of `local_part`, without a gradient: a tensor that is divided as `like` is.
+
+    `local` has the shape of `local_part(like)`, or tesseral.Error is raised. It is collective where `local_part` is.
+    """
     if not isinstance(like, Sharded):
         return local.detach()
     shape = list(like._stored().shape) if like._plan is None else like._plan.local_shape(like.shape, stored=False)
@@ -146,7 +149,9 @@ def declare_shard(module: torch.nn.Module, name: str, *divisions: tuple[int, Gro
 
     Each division is a dimension, the group over which it is divided, and its partition. A tensor that is a shard
     already, such as a tied weight, needs none. While the module's `forward` runs, the attribute is the `local_part`.
-    Collective over those groups.
+
+    Collective over those groups; call it before the optimizer is made. An unknown name, or a partition that does not
+    fit the group or the tensor, raises tesseral.Error.
     """
     tensor = getattr(module, name, None)
     if not isinstance(tensor, Tensor) or "." in name:

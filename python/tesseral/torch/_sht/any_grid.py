@@ -22,10 +22,7 @@ if TYPE_CHECKING:
 
 
 class _OnGrid(torch.nn.Module):
-    """The arguments are those of tesseral.RealSHT, but the dtype and the device follow the input.
-
-    With a `mesh` of two axes, tensors are this rank's block, and calls are collective.
-    """
+    """What the four transforms share. Analysis describes the arguments."""
 
     _is_vector = False
 
@@ -45,10 +42,12 @@ class _OnGrid(torch.nn.Module):
 
     @property
     def grid_layout(self) -> Layout:
+        """How the ranks divide a field."""
         return self._plan.grid_layout
 
     @property
     def coefficient_layout(self) -> Layout:
+        """How the ranks divide a field's coefficients."""
         return self._plan.coefficient_layout
 
     def _scalars(self, operation: str, x: Tensor) -> Tensor:
@@ -67,32 +66,50 @@ class _OnGrid(torch.nn.Module):
 
 
 class Analysis(_OnGrid):
-    """From real fields, [..., lat, lon] or [..., points], to complex coefficients, [..., l, m] by default."""
+    """From real fields, [..., lat, lon] or [..., points], to complex coefficients, [..., l, m] by default.
+
+    The arguments are those of tesseral.RealSHT, so `truncation` is the highest degree. But the dtype and the device
+    follow the input, half precision is widened, and inner_product="both_orders" is refused.
+
+    With a `mesh` of two axes, construction and calls are collective, and tensors are this rank's blocks. A bad
+    argument, shape or dtype raises tesseral.Error, on all of the mesh's ranks.
+    """
 
     def forward(self, fields: Tensor) -> Tensor:
+        """The coefficients. Collective with a mesh."""
         return self._scalars("analysis", fields)
 
 
 class Synthesis(_OnGrid):
-    """From complex coefficients to real fields."""
+    """From complex coefficients to real fields. Shapes, arguments, errors and ranks are as for Analysis."""
 
     def forward(self, coefficients: Tensor) -> Tensor:
+        """The fields. Collective with a mesh."""
         return self._scalars("synthesis", coefficients)
 
 
 class VectorAnalysis(_OnGrid):
-    """From eastward and northward winds to the coefficients of their vorticity and divergence."""
+    """From eastward and northward winds to the coefficients of their vorticity and divergence.
+
+    Those have the winds' unit over that of the option `radius`, which is the Earth's in metres by default. Each
+    tensor's shape, the arguments, errors and ranks are as for Analysis.
+    """
 
     _is_vector = True
 
     def forward(self, u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """The vorticity and the divergence. Collective with a mesh."""
         return self._pairs("analysis", u, v)
 
 
 class VectorSynthesis(_OnGrid):
-    """From the coefficients of vorticity and divergence to eastward and northward winds."""
+    """From the coefficients of vorticity and divergence to eastward and northward winds.
+
+    Units, shapes, arguments, errors and ranks are as for VectorAnalysis.
+    """
 
     _is_vector = True
 
     def forward(self, vorticity: Tensor, divergence: Tensor) -> tuple[Tensor, Tensor]:
+        """The winds u and v. Collective with a mesh."""
         return self._pairs("synthesis", vorticity, divergence)

@@ -28,10 +28,7 @@ def building_on(mesh: Mesh | None, module: torch.nn.Module) -> contextlib.Abstra
 
 
 class _Transform(torch.nn.Module):
-    """`lmax` and `mmax` are exclusive. If both are given they are kept, and otherwise both become the smaller one.
-
-    With a `mesh` of two axes, tensors are this rank's block, and calls are collective.
-    """
+    """What the four transforms share. RealSHT describes the arguments."""
 
     _operation = "analysis"
     _is_vector = False
@@ -101,6 +98,7 @@ class _Transform(torch.nn.Module):
         self.lmax_local, self.mmax_local = self.coefficient_block.stored
 
     def forward(self, x: Tensor) -> Tensor:
+        """The transform of each field, with a gradient. Collective with a mesh."""
         y: Tensor = transform(as_input(self._plan, x), self._plan.name, self._operation)
         return y
 
@@ -126,23 +124,41 @@ class _Transform(torch.nn.Module):
 
 
 class RealSHT(_Transform):
-    """From real [..., nlat, nlon] to complex [..., lmax, mmax]."""
+    """From real fields [..., nlat, nlon] to complex coefficients [..., lmax, mmax], as torch-harmonics's class does.
+
+    `grid` is "equiangular", "legendre-gauss" or "lobatto", from north to south. `norm` is "ortho", "schmidt" or
+    "unnorm", which "four-pi" and "backward" mean too. `lmax` and `mmax` count the degrees and orders. If both are given
+    they are kept, and otherwise both become the smaller one. The dtype and the device follow the input, and half
+    precision is widened.
+
+    With a `mesh` of two axes, construction and calls are collective, and tensors are this rank's `grid_block` and
+    `coefficient_block`. A bad argument, shape or dtype raises tesseral.Error, on all of the mesh's ranks.
+    """
 
 
 class InverseRealSHT(_Transform):
-    """From complex [..., lmax, mmax] to real [..., nlat, nlon]."""
+    """From complex coefficients [..., lmax, mmax] to real fields [..., nlat, nlon].
+
+    Arguments, errors and ranks are as for RealSHT.
+    """
 
     _operation = "synthesis"
 
 
 class RealVectorSHT(_Transform):
-    """From southward and eastward [..., 2, nlat, nlon] to spheroidal and toroidal [..., 2, lmax, mmax]."""
+    """From southward and eastward [..., 2, nlat, nlon] to spheroidal and toroidal [..., 2, lmax, mmax].
+
+    The sphere's radius is 1. Arguments, errors and ranks are as for RealSHT.
+    """
 
     _is_vector = True
 
 
 class InverseRealVectorSHT(_Transform):
-    """From spheroidal and toroidal [..., 2, lmax, mmax] to southward and eastward [..., 2, nlat, nlon]."""
+    """From spheroidal and toroidal [..., 2, lmax, mmax] to southward and eastward [..., 2, nlat, nlon].
+
+    The sphere's radius is 1. Arguments, errors and ranks are as for RealSHT.
+    """
 
     _operation = "synthesis"
     _is_vector = True
