@@ -79,9 +79,30 @@ foreach input : generator_inputs
   fs.read(input)
 endforeach
 package_arguments = [fiat_prefix, fortran_compiler.cmd_array()]
-transi_sources = files('transi/fields.cpp', 'transi/resolutions.cpp', 'transi/versions.cpp')
 
 ectrans_interface = get_option('ectrans_interface')
+
+# Each interface's libraries, as names and arguments. The first is the common one, which has the state; the others link it.
+# The tests build the current interface's too. Those have the same names, so they must be declared in another folder.
+stand_in_libraries = {}
+foreach interface : ectrans_interface == 'current' ? ['current'] : [ectrans_interface, 'current']
+  libraries = []
+  foreach entry : run_command(generate, 'libraries', interface, check: true).stdout().split()
+    variant = entry.split(':')[0]
+    stem = 'entries_@0@_@1@'.format(interface.underscorify(), variant)
+    entries = custom_target(
+      output: [stem + '.f90', stem + '.cpp'],
+      command: [generate, 'entries', interface, variant, '@OUTPUT@'],
+      depend_files: generator_inputs,
+    )
+    needs = variant == 'common' ? stand_in_dep : stand_in_headers
+    libraries += [[entry.split(':')[1], {'sources': entries, 'dependencies': needs} + stand_in_options]]
+  endforeach
+  transi_sources = files('transi/fields.cpp', 'transi/resolutions.cpp', 'transi/versions.cpp')
+  libraries += [['transi_dp', {'sources': transi_sources, 'dependencies': [stand_in_headers, fiat]} + stand_in_options]]
+  stand_in_libraries += {interface: libraries}
+endforeach
+
 run_command(generate, 'package', ectrans_interface, meson.current_build_dir(), package_arguments, check: true)
 configure_file(input: 'find-early.cmake', output: 'find-early.cmake', copy: true)
 
@@ -93,32 +114,16 @@ if ectrans_interface == '1.1'
   installed += {'soversion': '0d'}
 endif
 
-# The first library is the common one, which has the state. The others link it.
 stand_ins = []
-foreach entry : run_command(generate, 'libraries', ectrans_interface, check: true).stdout().split()
-  variant = entry.split(':')[0]
+foreach each : stand_in_libraries[ectrans_interface]
   stand_ins += shared_library(
-    entry.split(':')[1],
-    custom_target(
-      output: ['entries_@0@.f90'.format(variant), 'entries_@0@.cpp'.format(variant)],
-      command: [generate, 'entries', ectrans_interface, variant, '@OUTPUT@'],
-      depend_files: generator_inputs,
-    ),
-    dependencies: variant == 'common' ? stand_in_dep : [stand_in_headers],
-    link_with: variant == 'common' ? [] : stand_ins[0],
+    each[0],
+    cpp_args: '-I' + meson.current_build_dir() / 'include',
+    link_with: stand_ins.get(0, []),
     override_options: no_unity + ['optimization=1'],
-    kwargs: stand_in_options + installed,
+    kwargs: each[1] + installed,
   )
 endforeach
-stand_ins += shared_library(
-  'transi_dp',
-  transi_sources,
-  cpp_args: '-I' + meson.current_build_dir() / 'include',
-  dependencies: [stand_in_headers, fiat],
-  link_with: stand_ins[0],
-  override_options: 'optimization=1',
-  kwargs: stand_in_options + installed,
-)
 alias_target('stand_ins', stand_ins)
 
 # The tests and benchmarks are programs on Debian's ecTrans, which are then run on either library.

@@ -17,30 +17,15 @@ endforeach
 run_command(generate, 'package', 'current', meson.current_build_dir(), package_arguments, check: true)
 configure_file(input: '../../ectrans/find-early.cmake', output: 'find-early.cmake', copy: true)
 current_stand_ins = []
-foreach entry : run_command(generate, 'libraries', 'current', check: true).stdout().split()
-  variant = entry.split(':')[0]
+foreach each : stand_in_libraries['current']
   current_stand_ins += shared_library(
-    entry.split(':')[1],
-    custom_target(
-      output: ['entries_@0@.f90'.format(variant), 'entries_@0@.cpp'.format(variant)],
-      command: [generate, 'entries', 'current', variant, '@OUTPUT@'],
-      depend_files: generator_inputs,
-    ),
-    dependencies: variant == 'common' ? stand_in_dep : [stand_in_headers],
-    link_with: variant == 'common' ? [] : current_stand_ins[0],
+    each[0],
+    cpp_args: '-I' + meson.current_build_dir() / 'include',
+    link_with: current_stand_ins.get(0, []),
     override_options: no_unity + ['optimization=0'],
-    kwargs: stand_in_options,
+    kwargs: each[1],
   )
 endforeach
-current_stand_ins += shared_library(
-  'transi_dp',
-  transi_sources,
-  cpp_args: '-I' + meson.current_build_dir() / 'include',
-  dependencies: [stand_in_headers, fiat],
-  link_with: current_stand_ins[0],
-  override_options: 'optimization=0',
-  kwargs: stand_in_options,
-)
 
 stand_in_tests = {
   'env': {'TESSERAL_BUILD': meson.project_build_root(), 'TESSERAL_MPIRUN': mpirun.full_path()},
