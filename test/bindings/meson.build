@@ -63,8 +63,8 @@ if has_cuda
   test('streams in the emulator', python, args: files('test_emulated_torch.py'), env: package + emulated, suite: 'torch', kwargs: with_package)
   peer_case = ['torch-harmonics', 'cpu', 'gauss', '8', '16', '7', '7', '2', 'f32']
   test('a GPU peer on a CPU', python, args: [files('../gpu/peers.py'), peer_case], suite: 'torch', timeout: 600)
-  test('the GPU check on a CPU', python, args: [files('../gpu/torch_check.py'), 'cpu'], env: package, suite: 'torch', kwargs: with_package)
 endif
+test('the GPU check on a CPU', python, args: [files('../gpu/torch_check.py'), 'cpu'], env: package, suite: 'torch', kwargs: with_package)
 scripts = [
   ['NumPy', 'bindings', '4', [files('test_distributed.py'), '4']],
   ['spectrum.py', 'examples', '3', files('../../docs/examples/spectrum.py')],

@@ -1,10 +1,9 @@
 """Usage: torch_check.py cuda|cpu
 
-Runs tesseral.torch on a device against the CPU: forward, backward, compiled and, on a GPU, on a side stream and as a
-CUDA graph. With `cpu` it only shows that the script works.
+Runs tesseral.torch on a device against direct sums in float64: forward, backward, compiled and, on a GPU, on a side
+stream and as a CUDA graph.
 """
 
-import copy
 import sys
 
 import torch
@@ -12,6 +11,7 @@ from torch.testing import assert_close
 
 import tesseral as ts
 import tesseral.torch
+from torch_reference import DirectSums
 
 DEVICE = torch.device(sys.argv[1])
 CLOSE = {"rtol": 1e-4, "atol": 1e-4, "check_device": False}
@@ -56,16 +56,32 @@ def check_plain_arrays():
         assert_close(means, torch.full_like(means, (4 * torch.pi) ** 0.5))
 
 
-octahedral = ts.Grid.octahedral(48)
+torch.manual_seed(1)
+octahedral, gauss = ts.Grid.octahedral(48), {"grid": "legendre-gauss"}
+convolution = ts.torch.SpectralConv(ts.torch.RealSHT(72, 144), ts.torch.InverseRealSHT(72, 144), 6, 9)
+weight = torch.view_as_complex(convolution.weight.detach().double())[:, 0]
+# The modules, the same map as direct sums, and the input's shape.
 MODELS = [
-    ([ts.torch.RealSHT(64, 128), ts.torch.InverseRealSHT(64, 128)], (3, 64, 128)),
-    ([ts.torch.RealVectorSHT(64, 128), ts.torch.InverseRealVectorSHT(64, 128)], (3, 2, 64, 128)),
-    ([ts.torch.Analysis(octahedral, 47), ts.torch.Synthesis(octahedral, 47)], (3, octahedral.points)),
-    ([ts.torch.SpectralConv(ts.torch.RealSHT(72, 144), ts.torch.InverseRealSHT(72, 144), 6, 9)], (2, 6, 72, 144)),
+    (
+        [ts.torch.RealSHT(64, 128), ts.torch.InverseRealSHT(64, 128)],
+        DirectSums(ts.Grid.equiangular(64, 128), 31).truncate,
+        (3, 64, 128),
+    ),
+    (
+        [ts.torch.RealVectorSHT(64, 128, **gauss), ts.torch.InverseRealVectorSHT(64, 128, **gauss)],
+        DirectSums(ts.Grid.gauss(64, 128), 63).truncate_vectors,
+        (3, 2, 64, 128),
+    ),
+    (
+        [ts.torch.Analysis(octahedral, 47), ts.torch.Synthesis(octahedral, 47)],
+        DirectSums(octahedral, 47).truncate,
+        (3, octahedral.points),
+    ),
+    ([convolution], lambda x: DirectSums(ts.Grid.equiangular(72, 144), 35).convolve(x, weight), (2, 6, 72, 144)),
 ]
-for modules, shape in MODELS:
+for modules, reference, shape in MODELS:
     model, x = torch.nn.Sequential(*modules), torch.randn(shape)
-    expected = with_gradient(copy.deepcopy(model), x)
+    expected = [result.float() for result in with_gradient(reference, x.double())]
     assert_close(with_gradient(model.to(DEVICE), x.to(DEVICE)), expected, **CLOSE)
     compiled = torch.compile(model, fullgraph=True, backend="aot_eager", dynamic=False)
     assert_close(with_gradient(compiled, x.to(DEVICE)), expected, **CLOSE)

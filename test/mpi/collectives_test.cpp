@@ -168,17 +168,27 @@ RANKS_CASE("a sum of any length has the bits of the one in rank order", "[collec
 }
 
 RANKS_CASE("long tensors travel in rounds, whichever ranks have gaps in theirs", "[collectives]") {
-  if (world_size() > 6) return;
-  ts::GroupOptions options = group_options();
-  options.workspace_limit = Index{100'000} * world_size();
   const Index side = world_size();
-  const ts::Shape shape{side, 9000 * side};
+  // What one rank sends to another is long enough to be lent, unless there are too many ranks to hold such tensors.
+  const Index for_each_peer = side <= 8 ? 9000 : 16;
+  ts::GroupOptions options = group_options();
+  options.workspace_limit = 11 * for_each_peer * side;
+  const ts::Shape shape{side, for_each_peer * side};
   const ts::Sharding rows{0, ts::Partition::balanced(shape[0], world_size())};
   const ts::Sharding columns{1, ts::Partition::balanced(shape[1], world_size())};
   const int root = world_size() / 2;
-  const ts::Tensor shared = data_of(root, shape);
-  const ts::Tensor own = data_of(world_rank(), shape);
-  const ts::Tensor sum = sum_of_all(shape);
+  // The ranks have different multiples of one tensor, so that none has to draw all the others'.
+  const Numbers common = numbers(data_of(0, shape));
+  const auto times = [&](Index factor) {
+    Numbers values = common;
+    for (double& value : values) value *= static_cast<double>(factor);
+    return tensor(values, shape, DType::f64);
+  };
+  const auto of_rank = [&](Index rank) { return times((rank + 1) * (rank + 1)); };
+  const ts::Tensor shared = of_rank(root);
+  const ts::Tensor own = of_rank(world_rank());
+  const ts::Tensor sum = times(side * (side + 1) * (2 * side + 1) / 6);
+  std::vector<Index> messages;
   for (const ts::Group& group : {world(), world(options)}) {
     const auto check = [&](const ts::ConstView& input, const ts::ConstView& expected, const auto& call) {
       if (world_rank() == 1) return check_call(group, input, expected, call);
@@ -197,9 +207,12 @@ RANKS_CASE("long tensors travel in rounds, whichever ranks have gaps in theirs",
     check(part_of(shared, rows, 0), shared, [&](auto& in, auto& out) { all_gather(group, in, out, rows); });
     check(part_of(shared, rows, 0), part_of(shared, columns, 0),
           [&](auto& in, auto& out) { all_to_all(group, in, out, rows, columns); });
-    check(own, data_of((world_rank() + world_size() - 1) % world_size(), shape),
-          [&](auto& in, auto& out) { ring_shift(group, in, out); });
+    ts::Profile profile;
+    check(own, of_rank((world_rank() + side - 1) % side),
+          [&](auto& in, auto& out) { ring_shift(group, in, out, 1, {.profile = &profile}); });
+    messages.push_back(profile.messages_sent);
   }
+  if (side > 1) CHECK(messages[1] > messages[0]);
 }
 
 RANKS_CASE("broadcast and all-reduce send few messages of a short tensor, and few bytes of a long one",
