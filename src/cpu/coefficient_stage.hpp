@@ -23,12 +23,11 @@ class CoefficientStage {
         finish_streaming_(kernels.finish_streaming),
         threads_(plan.threads),
         vector_fields_(kernels.f64.lanes) {
-    // An odd number of cache lines keeps the rows in different cache sets.
-    constexpr Index line = max_vector_bytes / sizeof(T);
-    row_stride_ = (ceil_div(2 * std::ssize(schedule_.links.front().block_runs), line) | 1) * line;
+    constexpr Index spare_vector = max_vector_bytes / sizeof(T);
+    row_stride_ = stride_apart<T>(2 * std::ssize(schedule_.links.front().block_runs));
     const Index rows = plan.problem.families.scalar && plan.problem.families.wind ? scratch_rows : 2 * max_chunk_fields;
     for (int thread = 0; thread < threads_; ++thread) {
-      Scratch& own = scratch_.emplace_back(Scratch{AlignedArray<T>(rows * row_stride_ + line), {}});
+      Scratch& own = scratch_.emplace_back(Scratch{AlignedArray<T>(rows * row_stride_ + spare_vector), {}});
       for (Index row = 0; row < rows; ++row) own.rows[row] = own.numbers.data() + row * row_stride_;
     }
   }

@@ -46,8 +46,7 @@ class RingPoints {
         kernels_(kernels.of<T>()),
         finish_streaming_(kernels.finish_streaming),
         threads_(plan.threads),
-        // An odd number of cache lines keeps the lanes' rings in different cache sets.
-        joined_stride_((ceil_div(plan.problem.grid.longest_ring(), line) | 1) * line) {}
+        joined_stride_(stride_apart<T>(plan.problem.grid.longest_ring())) {}
 
   /// Of RingScratch::joined.
   Index joined_size() const { return joined_stride_ * kernels_.lanes; }
@@ -146,7 +145,6 @@ class RingPoints {
   }
 
  private:
-  static constexpr Index line = cache_line / sizeof(T);
   static constexpr Index whole_rings = -1;  ///< In place of the number of a segment.
 
   std::span<const SegmentPlace> segments_of(Index ring) const {

@@ -21,7 +21,7 @@ constexpr Index vector_series = 8;
 /// sets. Multiples of a line of float32 suit any number of series.
 RowPadding pad_row(Index skipped, Index rings) {
   constexpr Index line = cache_line / sizeof(float);
-  return {skipped % line, (ceil_div(skipped % line + rings, line) | 1) * line};
+  return {skipped % line, stride_apart<float>(skipped % line + rings)};
 }
 
 template <class T>

@@ -50,8 +50,7 @@ struct LegendreScratch {
         south(of.argument.size()),
         latitudes(position_unit * 4 * chunk_numbers),
         degrees(padded_degrees * 2 * chunk_numbers),
-        // An odd number of cache lines keeps the rows in different cache sets.
-        row_stride((ceil_div(std::max(4 * of.argument.size(), 2 * padded_degrees), line) | 1) * line),
+        row_stride(stride_apart<T>(std::max(4 * of.argument.size(), 2 * padded_degrees))),
         rows(group_lanes * row_stride) {
     // Whole vectors and whole strips, on any instruction set.
     const Index plane = round_up(of.positions, max_vector_bytes / Index{sizeof(double)}) * group_lanes;
@@ -66,7 +65,6 @@ struct LegendreScratch {
 
   /// A 64-bit word for each field.
   static constexpr Index chunk_numbers = max_chunk_fields * 8 / sizeof(T);
-  static constexpr Index line = cache_line / sizeof(T);
 
   AlignedArray<RingAddress<T>> north;  ///< By position.
   AlignedArray<RingAddress<T>> south;
