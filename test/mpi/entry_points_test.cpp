@@ -259,6 +259,7 @@ RANKS_CASE("a wrong shape, dtype, device or option on one rank fails every call 
 }
 
 RANKS_CASE("each allocation of every call can fail on one rank, and then fails on all", "[allocations]") {
+  int refusals = 0;
   for (const EntryPoint& entry : entry_points()) {
     // Until a new group has its communicator, there is no way to tell the other ranks.
     const std::size_t unshared = &entry == entry_points().data() ? launcher().unshared_allocations() : 0;
@@ -279,8 +280,10 @@ RANKS_CASE("each allocation of every call can fail on one rank, and then fails o
       // A part of the mesh counts its own ranks.
       check_shared(outcome, "rank");
       check_works(entry, scene);
+      ++refusals;
     }
   }
+  CHECK(refusals > 0);
 }
 
 RANKS_CASE("each allocation of the C constructors and of a step can fail on one rank, and then fails on all",
@@ -310,6 +313,7 @@ RANKS_CASE("each allocation of the C constructors and of a step can fail on one 
                     .shape = {2, 2},
                     .strides = {2, 1}};
   int happened = 1;
+  int refusals = 0;
   for (std::size_t skipped = 0; happened != 0; ++skipped) {
     tesseral_mesh* listed = nullptr;
     tesseral_transform* model = nullptr;
@@ -333,6 +337,7 @@ RANKS_CASE("each allocation of the C constructors and of a step can fail on one 
     failure.reset();
     happened = of_all_ranks(happened)[2];
     CHECK((status == TESSERAL_OK || status == TESSERAL_OUT_OF_MEMORY));
+    if (status != TESSERAL_OK) ++refusals;
     CHECK(same_on_all_ranks(tesseral_status_name(status)));
     tesseral_transform_destroy(model);
     tesseral_mesh_destroy(listed);
@@ -342,6 +347,7 @@ RANKS_CASE("each allocation of the C constructors and of a step can fail on one 
     tesseral_mesh_destroy(mesh);
     tesseral_group_destroy(part);
   }
+  CHECK(refusals > 0);
   tesseral_grid_destroy(grid);
   tesseral_group_destroy(group);
 }

@@ -31,6 +31,7 @@ void check_fixture(const nlohmann::json& fixture, const ts::GroupOptions& where,
   auto sht = serial<Sht>(
       where, grid_of(fixture), spectrum,
       {.dtype = dtype, .layout = packed, .inner_product = ts::InnerProduct::both_orders, .radius = fixture["radius"]});
+  CHECK(std::ranges::any_of(all_ops, [&](Op op) { return fixture.contains(name_of(op)); }));
   for (const Op op : all_ops) {
     const char* key = name_of(op);
     if (!fixture.contains(key)) continue;
