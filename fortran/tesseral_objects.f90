@@ -12,26 +12,40 @@ module tesseral_objects
     tesseral_create_model_sht, tesseral_query_segments, tesseral_create_healpix_grid, &
     tesseral_create_grid_from_rings
 
+  !> The values of a full grid's `kind`, which `tesseral::GridKind` describes.
   integer, parameter, public :: tesseral_gauss = 0, tesseral_lobatto = 1, tesseral_equiangular = 2, &
     tesseral_cell_centered = 3
 
+  !> Rings of equally spaced points. Its options are the keys of `tesseral::GridOptions`. More than 32,768 rings, or
+  !> 65,536 points on one, give `tesseral_limit_exceeded`.
   type, public, extends(c_object) :: tesseral_grid
   end type
+  !> A grid and a spectrum, each divided over an h x w mesh. Its options are the keys of `tesseral::TransformOptions`
+  !> and `tesseral::SpectrumOptions`, `max_order` and `preset`.
+  !>
+  !> A grid array is real (lon, lat, ...) or (point, ...), and coefficients are complex (m, l, ...) or (coefficient,
+  !> ...). The first extents are a block's `stored`, which `tesseral_query` gives. The others are equal in all arrays of
+  !> a call. Padding and entries with m > l are ignored on input and are 0 on output.
   type, public, extends(c_object) :: tesseral_transform
   end type
+  !> Operations on the coefficients of a transform, in its layout, normalization and radius. Coefficients are complex,
+  !> or real with the level first, as in a field set. Spectra and norms are on the host. Every rank gets them, or those
+  !> of its own levels if the layout divides these.
   type, public, extends(c_object) :: tesseral_spectral_operators
   end type
+  !> A linear layer whose weight (inputs, outputs) is divided over a group. It holds no parameters, so calls take this
+  !> rank's shard of them. x and y are (feature, ...), unless the option `feature_dim` names another dimension.
   type, public, extends(c_object) :: tesseral_linear
   end type
 
   !> One rank's part of a field: (lon, lat) or (m, l). Points and packed coefficients use only the first entries.
   type, public :: tesseral_block
-    integer :: ndim = 0
+    integer :: ndim = 0  !< 1 or 2.
     integer :: first(2) = 1  !< The index of its first entry in the whole field. A packed block has 1.
     integer :: count(2) = 1  !< The entries that it owns.
     integer :: stored(2) = 1  !< The shape of its array: its own entries, then padding.
-    integer(int64) :: global_shape(2) = 1
-    integer :: first_order = 0, first_degree = 0  !< Of rectangular coefficients.
+    integer(int64) :: global_shape(2) = 1  !< The shape of a whole field.
+    integer :: first_order = 0, first_degree = 0  !< Of rectangular coefficients, from 0.
   end type
 
   !> Degrees `order` to T of one order are the `count` entries of a packed array from index `first`.
@@ -39,6 +53,7 @@ module tesseral_objects
     integer :: order, first, count
   end type
 
+  !> `count` consecutive features of the whole layer from `first`, which counts from 1.
   type, public :: tesseral_feature_run
     integer :: first, count
   end type
@@ -58,6 +73,7 @@ contains
     dtype_of = findloc([real32, real64], real_kind, 1) - 1
   end function
 
+  !> A full grid, whose fields are (lon, lat). `kind` is `tesseral_gauss` or one of the constants beside it.
   subroutine tesseral_create_grid(grid, kind, nlat, nlon, options, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     integer, intent(in) :: kind, nlat, nlon
@@ -70,6 +86,8 @@ contains
     call adopt(grid, made)
   end subroutine
 
+  !> A reduced grid on Gauss-Legendre latitudes, whose fields are (point), ring after ring. The list is the same from
+  !> both poles.
   subroutine tesseral_create_reduced_gauss_grid(grid, ring_lengths, options, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     integer, intent(in), target :: ring_lengths(..)
@@ -82,6 +100,7 @@ contains
     call adopt(grid, made)
   end subroutine
 
+  !> The reduced grid that ECMWF calls O and `n`, such as O320. It has 2 n rings.
   subroutine tesseral_create_octahedral_grid(grid, n, options, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     integer, intent(in) :: n
@@ -93,6 +112,8 @@ contains
     call adopt(grid, made)
   end subroutine
 
+  !> HEALPix, whose fields have 12 nside^2 pixels, by default in ring order. nside is at most 8,192, and a power of 2 if
+  !> nested.
   subroutine tesseral_create_healpix_grid(grid, nside, nested, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     integer, intent(in) :: nside
@@ -107,7 +128,8 @@ contains
     call adopt(grid, made)
   end subroutine
 
-  !> Angles are degrees. The default weights are the rings' areas.
+  !> Any rings, from north to south or the reverse. Each list has an entry for each ring, and angles are degrees.
+  !> Weights sum to 2, and are the rings' areas by default.
   subroutine tesseral_create_grid_from_rings(grid, latitudes, ring_lengths, first_longitudes, weights, stat, errmsg)
     type(tesseral_grid), intent(out) :: grid
     real(real64), intent(in), target :: latitudes(..), first_longitudes(..)
@@ -134,7 +156,8 @@ contains
     call adopt(grid, made)
   end subroutine
 
-  !> Latitudes are degrees north, and the weights sum to 2.
+  !> Each ring's latitude in degrees north, quadrature weight and number of points. Also the highest triangular
+  !> truncation that exact analysis reaches, the number of rings, and the points on all of them.
   subroutine query_grid(grid, latitudes, weights, ring_lengths, max_exact_truncation, rings, points, stat, errmsg)
     type(tesseral_grid), intent(in) :: grid
     real(real64), allocatable, intent(out), optional :: latitudes(:), weights(:)
@@ -179,7 +202,8 @@ contains
                 stat, errmsg)
   end subroutine
 
-  !> `kind` is real32 or real64.
+  !> A transform of scalars, up to the degree `truncation`. `kind` is real32 or real64. A truncation that the grid
+  !> cannot carry gives `tesseral_limit_exceeded`. Collective.
   subroutine tesseral_create_real_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
     type(tesseral_transform), intent(out) :: transform
     type(tesseral_mesh), intent(in) :: mesh
@@ -194,7 +218,7 @@ contains
     call adopt(transform, made, device_of(mesh))
   end subroutine
 
-  !> `kind` is real32 or real64.
+  !> A transform of winds, with the arguments of `tesseral_create_real_sht`. Collective.
   subroutine tesseral_create_vector_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
     type(tesseral_transform), intent(out) :: transform
     type(tesseral_mesh), intent(in) :: mesh
@@ -209,7 +233,7 @@ contains
     call adopt(transform, made, device_of(mesh))
   end subroutine
 
-  !> `kind` is real32 or real64.
+  !> A transform of lists of field sets, with the arguments of `tesseral_create_real_sht`. Collective.
   subroutine tesseral_create_model_sht(transform, mesh, grid, truncation, kind, options, stat, errmsg)
     type(tesseral_transform), intent(out) :: transform
     type(tesseral_mesh), intent(in) :: mesh
@@ -235,7 +259,7 @@ contains
     own%global_shape(:n) = given%global_shape(n:1:-1)
   end function
 
-  !> The blocks of `rank`, which is the caller's by default.
+  !> The parts of a field that `rank` holds, which is the caller by default.
   subroutine query_blocks(transform, grid, coefficients, rank, stat, errmsg)
     type(tesseral_transform), intent(in) :: transform
     type(tesseral_block), intent(out), optional :: grid, coefficients
@@ -255,6 +279,7 @@ contains
     coefficients%first_degree = coefficients%first(2) - 1
   end subroutine
 
+  !> The orders of a rank's packed coefficients, ascending. It refuses a layout that is not packed.
   subroutine tesseral_query_orders(transform, orders, rank, stat, errmsg)
     type(tesseral_transform), intent(in) :: transform
     type(tesseral_order_run), allocatable, intent(out) :: orders(:)
@@ -274,7 +299,7 @@ contains
     orders = [(tesseral_order_run(int(runs(1, i)), int(runs(2, i)) + 1, int(runs(3, i))), i = 1, found)]
   end subroutine
 
-  !> The points of a rank's grid arrays, in their order.
+  !> The points of a rank's grid arrays, in their order. It refuses a nested grid.
   subroutine tesseral_query_segments(transform, segments, rank, stat, errmsg)
     type(tesseral_transform), intent(in) :: transform
     type(tesseral_segment), allocatable, intent(out) :: segments(:)
@@ -294,7 +319,7 @@ contains
     segments = [(tesseral_segment(int(own(1, i)) + 1, int(own(2, i)) + 1, int(own(3, i))), i = 1, found)]
   end subroutine
 
-  !> Which of the levels of the coefficients a rank holds.
+  !> Which of the levels of the coefficients a rank holds: all, unless the layout is packed_by_level.
   subroutine tesseral_query_levels(transform, levels, first, count, rank, stat, errmsg)
     type(tesseral_transform), intent(in) :: transform
     integer, intent(in) :: levels
@@ -322,6 +347,7 @@ contains
                 errmsg)
   end subroutine
 
+  !> For any kind of transform. Collective.
   subroutine tesseral_create_spectral_operators(operators, transform, stat, errmsg)
     type(tesseral_spectral_operators), intent(out) :: operators
     type(tesseral_transform), intent(in) :: transform
@@ -332,6 +358,8 @@ contains
     call adopt(operators, made, device_of(transform))
   end subroutine
 
+  !> A layer that divides the output features. Every rank passes the same x. `kind` is real32 or real64, and the options
+  !> are the keys of `tesseral::ColumnOptions` and `tesseral::ColumnLayout`. Collective.
   subroutine tesseral_create_column_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
     type(tesseral_linear), intent(out) :: layer
     type(tesseral_group), intent(in) :: group
@@ -345,6 +373,8 @@ contains
     call adopt(layer, made, device_of(group))
   end subroutine
 
+  !> A layer that divides the input features. Each rank passes its features of x. `kind` is real32 or real64, and the
+  !> options are the keys of `tesseral::RowOptions`. Collective.
   subroutine tesseral_create_row_linear(layer, group, in_features, out_features, kind, options, stat, errmsg)
     type(tesseral_linear), intent(out) :: layer
     type(tesseral_group), intent(in) :: group
@@ -358,7 +388,8 @@ contains
     call adopt(layer, made, device_of(group))
   end subroutine
 
-  !> This rank's weight is (inputs, outputs), and its bias has weight_shape(2) entries.
+  !> The features of x and y on this rank, the shape (inputs, outputs) of its weight, and which features of the whole
+  !> layer its shard holds. Its bias has weight_shape(2) entries.
   subroutine query_linear(layer, input_width, output_width, weight_shape, features, stat, errmsg)
     type(tesseral_linear), intent(in) :: layer
     integer, intent(out), optional :: input_width, output_width
@@ -395,24 +426,28 @@ contains
     call refuse(c_shape_mismatch, 'weight_shape must be a list of two integers', stat, errmsg)
   end subroutine
 
+  !> Frees the grid's handle.
   subroutine destroy_grid(grid)
     type(tesseral_grid), intent(inout) :: grid
     call c_grid_destroy(given_up(grid))
     grid = tesseral_grid()
   end subroutine
 
+  !> Frees the transform's handle.
   subroutine destroy_transform(transform)
     type(tesseral_transform), intent(inout) :: transform
     call c_transform_destroy(given_up(transform))
     transform = tesseral_transform()
   end subroutine
 
+  !> Frees the operators' handle.
   subroutine destroy_operators(operators)
     type(tesseral_spectral_operators), intent(inout) :: operators
     call c_spectral_operators_destroy(given_up(operators))
     operators = tesseral_spectral_operators()
   end subroutine
 
+  !> Frees the layer's handle.
   subroutine destroy_linear(layer)
     type(tesseral_linear), intent(inout) :: layer
     call c_linear_destroy(given_up(layer))

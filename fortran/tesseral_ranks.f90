@@ -8,10 +8,13 @@ module tesseral_ranks
   public :: tesseral_set, tesseral_create_group, tesseral_create_mesh, tesseral_create_submesh, tesseral_query, &
     tesseral_split, tesseral_barrier, tesseral_synchronize, tesseral_destroy, options_handle
 
+  !> Values by key, which `tesseral_set` sets. The constructor that takes them refuses a key that it does not know.
   type, public, extends(c_object) :: tesseral_options
   end type
+  !> A set of ranks that compute together, each on one device. Its options are the keys of `tesseral::GroupOptions`.
   type, public, extends(c_object) :: tesseral_group
   end type
+  !> The ranks of a group, arranged along named axes.
   type, public, extends(c_object) :: tesseral_mesh
   end type
 
@@ -56,7 +59,7 @@ contains
     call adopt(options, opened)
   end function
 
-  !> One integer, or a list of counts.
+  !> Sets a key to one integer, or to a list of the entries that each part owns. A key's earlier value is replaced.
   subroutine set_integers(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -78,6 +81,7 @@ contains
                 errmsg)
   end subroutine
 
+  !> Sets the key `segments` to this rank's points.
   subroutine set_segments(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -94,6 +98,7 @@ contains
                 stat, errmsg)
   end subroutine
 
+  !> Sets a key to a large integer, such as a limit in bytes.
   subroutine set_int64(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -110,6 +115,7 @@ contains
     end if
   end subroutine
 
+  !> Sets a switch.
   subroutine set_logical(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -119,6 +125,7 @@ contains
     call set_int64(options, key, merge(1_int64, 0_int64, value), stat, errmsg)
   end subroutine
 
+  !> Sets a key such as `radius` or `timeout` to a number.
   subroutine set_real32(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -128,6 +135,7 @@ contains
     call report(c_options_set_real(opened(options), to_c_text(key), real(value, c_double)), stat, errmsg)
   end subroutine
 
+  !> The same, in double precision.
   subroutine set_real64(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -137,6 +145,7 @@ contains
     call report(c_options_set_real(opened(options), to_c_text(key), value), stat, errmsg)
   end subroutine
 
+  !> Sets a key to a text, or to the name of a choice.
   subroutine set_text(options, key, value, stat, errmsg)
     type(tesseral_options), intent(inout) :: options
     character(*), intent(in) :: key
@@ -156,7 +165,7 @@ contains
     call adopt(group, made, device)
   end subroutine
 
-  !> This process alone. It needs no MPI_Init.
+  !> A group of this process alone. It needs no MPI_Init.
   subroutine group_of_self(group, options, stat, errmsg)
     type(tesseral_group), intent(out) :: group
     type(tesseral_options), intent(in), optional :: options
@@ -167,6 +176,7 @@ contains
     call adopt_group(group, made)
   end subroutine
 
+  !> A group of the ranks of an integer communicator, which is duplicated. Collective.
   subroutine group_from_integer(group, communicator, options, stat, errmsg)
     type(tesseral_group), intent(out) :: group
     integer, intent(in) :: communicator
@@ -178,6 +188,7 @@ contains
     call adopt_group(group, made)
   end subroutine
 
+  !> The same for a communicator of mpi_f08. Collective.
   subroutine group_from_f08(group, communicator, options, stat, errmsg)
     type(tesseral_group), intent(out) :: group
     type(mpi_comm), intent(in) :: communicator
@@ -187,6 +198,7 @@ contains
     call group_from_integer(group, int(communicator%mpi_val), options, stat, errmsg)
   end subroutine
 
+  !> All ranks of a mesh.
   subroutine group_of_mesh(group, mesh, stat, errmsg)
     type(tesseral_group), intent(out) :: group
     type(tesseral_mesh), intent(in) :: mesh
@@ -209,7 +221,8 @@ contains
     call adopt(group, made, device_of(mesh))
   end subroutine
 
-  !> One new group for each `color`, its ranks ordered by `key` and then by their rank in `group`.
+  !> One new group for each `color`, its ranks ordered by `key` and then by their rank in `group`. `color` is at least
+  !> 0. Collective.
   subroutine tesseral_split(part, group, color, key, stat, errmsg)
     type(tesseral_group), intent(out) :: part
     type(tesseral_group), intent(in) :: group
@@ -222,6 +235,7 @@ contains
     call adopt(part, made, device_of(group))
   end subroutine
 
+  !> Returns when every rank has called it. Collective.
   subroutine tesseral_barrier(group, stat, errmsg)
     type(tesseral_group), intent(in) :: group
     integer, intent(out), optional :: stat
@@ -229,7 +243,7 @@ contains
     call report(c_group_barrier(handle_of(group)), stat, errmsg)
   end subroutine
 
-  !> Ranks are MPI's, and count from 0.
+  !> This process's rank, which counts from 0 as in MPI, and the number of ranks.
   subroutine query_group(group, rank, size, stat, errmsg)
     type(tesseral_group), intent(in) :: group
     integer, intent(out), optional :: rank, size
@@ -244,6 +258,7 @@ contains
     if (present(size)) size = all
   end subroutine
 
+  !> Returns when this rank's work on the stream is done, and fails if any of it failed.
   subroutine tesseral_synchronize(group, stream, stat, errmsg)
     type(tesseral_group), intent(in) :: group
     type(c_ptr), intent(in), optional :: stream
@@ -252,6 +267,8 @@ contains
     call report(c_group_synchronize(handle_of(group), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
+  !> The h x w mesh of a transform, where w changes fastest with the rank. One size may be -1. If both are, the mesh is
+  !> the one whose transforms send least between nodes. Collective.
   subroutine mesh_of_two_axes(mesh, group, h, w, stat, errmsg)
     type(tesseral_mesh), intent(out) :: mesh
     type(tesseral_group), intent(in) :: group
@@ -261,7 +278,7 @@ contains
     call mesh_of_named_axes(mesh, group, ['h', 'w'], [h, w], stat, errmsg)
   end subroutine
 
-  !> From a model's own columns and rows: the ranks of `group` along this rank's axes h and w, in order.
+  !> From a model's own columns and rows: the ranks of `group` along this rank's axes h and w, in order. Collective.
   subroutine mesh_of_listed_ranks(mesh, group, h_ranks, w_ranks, stat, errmsg)
     type(tesseral_mesh), intent(out) :: mesh
     type(tesseral_group), intent(in) :: group
@@ -291,7 +308,7 @@ contains
     end do
   end subroutine
 
-  !> The last axis changes fastest with the rank.
+  !> A mesh of any axes, whose last changes fastest with the rank. One of the sizes may be -1. Collective.
   subroutine mesh_of_named_axes(mesh, group, names, sizes, stat, errmsg)
     type(tesseral_mesh), intent(out) :: mesh
     type(tesseral_group), intent(in) :: group
@@ -313,6 +330,7 @@ contains
     call adopt(mesh, made, device_of(group))
   end subroutine
 
+  !> The ranks that differ from this one only along some axes, as a mesh with those axes. Collective.
   subroutine tesseral_create_submesh(submesh, mesh, names, stat, errmsg)
     type(tesseral_mesh), intent(out) :: submesh
     type(tesseral_mesh), intent(in) :: mesh
@@ -327,7 +345,7 @@ contains
     call adopt(submesh, made, device_of(mesh))
   end subroutine
 
-  !> The coordinate counts from 0, like a rank.
+  !> This rank's position along `axis`, which counts from 0, and the ranks along it.
   subroutine query_mesh(mesh, axis, coordinate, size, stat, errmsg)
     type(tesseral_mesh), intent(in) :: mesh
     character(*), intent(in) :: axis
@@ -342,18 +360,21 @@ contains
     if (present(size)) size = all
   end subroutine
 
+  !> Frees the options. What was made with them does not need them.
   subroutine destroy_options(options)
     type(tesseral_options), intent(inout) :: options
     call c_options_destroy(given_up(options))
     options = tesseral_options()
   end subroutine
 
+  !> Frees the group's handle.
   subroutine destroy_group(group)
     type(tesseral_group), intent(inout) :: group
     call c_group_destroy(given_up(group))
     group = tesseral_group()
   end subroutine
 
+  !> Frees the mesh's handle.
   subroutine destroy_mesh(mesh)
     type(tesseral_mesh), intent(inout) :: mesh
     call c_mesh_destroy(given_up(mesh))

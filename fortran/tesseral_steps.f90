@@ -6,7 +6,9 @@ module tesseral_steps
   private
   public :: tesseral_analysis, tesseral_synthesis, tesseral_adjoint_analysis, tesseral_adjoint_synthesis, field_set_of
 
-  !> Made by tesseral_scalars or tesseral_winds. It points at their arrays, and can be used for as long as those exist.
+  !> Made by `tesseral_scalars` or `tesseral_winds`. It points at their arrays, and can be used for as long as those
+  !> exist. A call takes up to 1,024 sets. All ranks list the same kinds, with the same optional arrays, numbers of
+  !> fields and owners.
   type, public :: tesseral_field_set
     private
     type(c_field_set) :: arrays
@@ -60,6 +62,7 @@ contains
     end do
   end function
 
+  !> From the sets' values and winds to their spectra. It refuses the optional grid arrays. Collective.
   subroutine model_analysis(model, sets, stream, stat, errmsg)
     type(tesseral_transform), intent(in) :: model
     type(tesseral_field_set), intent(in), target :: sets(:)
@@ -70,6 +73,7 @@ contains
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
+  !> From the spectra to every grid array that the sets have. Collective.
   subroutine model_synthesis(model, sets, stream, stat, errmsg)
     type(tesseral_transform), intent(in) :: model
     type(tesseral_field_set), intent(in), target :: sets(:)
@@ -80,6 +84,7 @@ contains
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
+  !> The transpose of a model's analysis, from the spectra to values and winds. Collective.
   subroutine model_adjoint_analysis(model, sets, stream, stat, errmsg)
     type(tesseral_transform), intent(in) :: model
     type(tesseral_field_set), intent(in), target :: sets(:)
@@ -90,6 +95,7 @@ contains
                 for_c(sets, device_of(model)), stream_or_null(stream)), stat, errmsg)
   end subroutine
 
+  !> The transpose of a model's synthesis. Each spectrum gets the sum of what its grid arrays give. Collective.
   subroutine model_adjoint_synthesis(model, sets, stream, stat, errmsg)
     type(tesseral_transform), intent(in) :: model
     type(tesseral_field_set), intent(in), target :: sets(:)

@@ -25,7 +25,6 @@ class Made(NamedTuple):
     """Something that takes options."""
 
     title: str
-    python_name: str
     structs: tuple[str, ...]
     extras: tuple[Option, ...] = ()
 
@@ -33,14 +32,14 @@ class Made(NamedTuple):
 # A spectrum has no constructor of its own outside C++, so a transform takes its keys.
 SPECTRUM_EXTRAS = Option("max_order", "", "std::optional<Index>"), Option("preset", "", "Preset")
 MADE = (
-    Made("Group", "GroupOptions", ("GroupOptions",)),
-    Made("Grid", "GridOptions", ("GridOptions",)),
-    Made("Transform", "TransformOptions", ("TransformOptions", "SpectrumOptions"), SPECTRUM_EXTRAS),
-    Made("Spectral convolution", "ConvolutionOptions", ("ConvolutionOptions",)),
-    Made("Column layer", "ColumnOptions", ("ColumnOptions",)),
-    Made("Row layer", "RowOptions", ("RowOptions",)),
-    Made("LM head, in Python", "HeadOptions", ("LMHeadOptions",)),
-    Made("Its loss", "LossOptions", ("CrossEntropyOptions",)),
+    Made("Group", ("GroupOptions",)),
+    Made("Grid", ("GridOptions",)),
+    Made("Transform", ("TransformOptions", "SpectrumOptions"), SPECTRUM_EXTRAS),
+    Made("Spectral convolution", ("ConvolutionOptions",)),
+    Made("Column layer", ("ColumnOptions",)),
+    Made("Row layer", ("RowOptions",)),
+    Made("LM head, in Python", ("LMHeadOptions",)),
+    Made("Its loss", ("CrossEntropyOptions",)),
 )
 PYTHON_TYPES = {
     "bool": "bool",
@@ -105,7 +104,9 @@ def python_types() -> str:
     lines = ['"""The keyword options. Made by generators/options.py."""', "", "from collections.abc import Sequence"]
     lines.append("from typing import Any, Literal, TypedDict")
     for made in MADE:
-        lines += ["", "", f"class {made.python_name}(TypedDict, total=False):"]
+        structs = " and ".join(f"`tesseral::{struct}`" for struct in made.structs)
+        lines += ["", "", f"class {made.structs[0]}(TypedDict, total=False):"]
+        lines += [f'    """The meanings and defaults are in {structs}."""', ""]
         for option in all_options(made):
             kind = PYTHON_TYPES.get(option.type) or f"Literal{choices_of(option.type)}".replace("'", '"')
             lines.append(f"    {option.key}: {kind}")

@@ -13,6 +13,7 @@ namespace tesseral {
 /// f16 and bf16.
 enum class DType { f32 = 0, f64 = 1, c64 = 2, c128 = 3, i64 = 4, f16 = 5, bf16 = 6 };
 
+/// The enumerator's name.
 TESSERAL_API const char* name(DType dtype) noexcept;
 
 /// Bytes in one element.
@@ -33,7 +34,7 @@ constexpr std::int64_t size_of(DType dtype) noexcept {
   return 8;
 }
 
-/// c64 for f32, and c128 for f64.
+/// c128 for f64, and c64 for the narrower floats.
 constexpr DType complex_of(DType real) noexcept {
   return real == DType::f32 || size_of(real) == 2 ? DType::c64 : DType::c128;
 }
@@ -44,6 +45,7 @@ constexpr DType real_of(DType dtype) noexcept {
   return dtype == DType::c128 ? DType::f64 : dtype;
 }
 
+/// The dtype of float, double, their std::complex, Float16, BFloat16 or std::int64_t.
 template <class T>
 constexpr DType dtype_of() noexcept {
   using Element = std::remove_const_t<T>;

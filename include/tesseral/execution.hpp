@@ -7,14 +7,14 @@ namespace tesseral {
 /// What one rank spent in the calls that were given this profile. Times are seconds, and calls add to them.
 /// Transforms and the layers' passes fill all that applies. Other calls count their packing and exchanges.
 struct Profile {
-  double check = 0;     ///< Checking the arguments with the other ranks.
-  double pack = 0;      ///< Moving data between the caller's arrays and the library's buffers.
-  double fft = 0;       ///< Ring FFTs.
-  double legendre = 0;  ///< Legendre sums.
-  double gemm = 0;      ///< A layer's matrix products.
-  double exchange = 0;  ///< Sending, receiving and waiting for other ranks.
-  Index bytes_sent = 0;
-  Index messages_sent = 0;
+  double check = 0;         ///< Checking the arguments with the other ranks.
+  double pack = 0;          ///< Moving data between the caller's arrays and the library's buffers.
+  double fft = 0;           ///< Ring FFTs.
+  double legendre = 0;      ///< Legendre sums.
+  double gemm = 0;          ///< A layer's matrix products.
+  double exchange = 0;      ///< Sending, receiving and waiting for other ranks.
+  Index bytes_sent = 0;     ///< To other ranks.
+  Index messages_sent = 0;  ///< To other ranks.
 };
 
 /// How one call runs.
@@ -30,6 +30,7 @@ struct Execution {
   /// its work on the stream is done. Messages lie in it only over NCCL, or over MPI with lend_arrays, and otherwise the
   /// transform still keeps their buffers itself.
   void* workspace = nullptr;
+  /// The size of `workspace`. Too few bytes give Error(invalid_argument).
   Index workspace_bytes = 0;
 };
 

@@ -5,15 +5,17 @@
 
 #include "tesseral/tensor.hpp"
 
-// The arguments of a ModelSHT's calls. All arrays of one set have the same leading dimensions, whose last is the level.
-//
-// Grid arrays are [..., this rank's shape], as in RealSHT. A `blocked` set cuts the rank's points into runs of one
-// length, as Fortran's (nproma, ..., block) does, and its grid arrays are [blocks, ..., block length]. Whatever follows
-// the last point is neither read nor written.
-//
-// Spectra are complex [..., levels, this rank's shape], as in RealSHT. A real array has the level last: a packed
-// spectrum is then [..., 2 x coefficients, levels], with real and imaginary parts in turn, and a rectangular one
-// [..., l, 2 x m, levels].
+/// @file
+/// The arguments of a ModelSHT's calls. All arrays of one set have the same leading dimensions, whose last is the
+/// level.
+///
+/// Grid arrays are [..., this rank's shape], as in RealSHT. A `blocked` set cuts the rank's points into runs of one
+/// length, as Fortran's (nproma, ..., block) does, and its grid arrays are [blocks, ..., block length]. Whatever
+/// follows the last point is neither read nor written.
+///
+/// Spectra are complex [..., levels, this rank's shape], as in RealSHT. A real array has the level last: a packed
+/// spectrum is then [..., 2 x coefficients, levels], with real and imaginary parts in turn, and a rectangular one
+/// [..., l, 2 x m, levels].
 
 namespace tesseral {
 
@@ -22,11 +24,15 @@ class SetView {
  public:
   /// No array.
   SetView() = default;
+  /// An array that calls may only read.
   SetView(const ConstView& view) : state_(view) {}
+  /// An array that calls may read or write.
   SetView(const View& view) : state_(view) {}
+  /// Borrows a tensor that calls may only read.
   SetView(const Tensor& tensor) : state_(tensor.view()) {}
+  /// Borrows a tensor that calls may read or write.
   SetView(Tensor& tensor) : state_(tensor.view()) {}
-  /// It would be gone before the call.
+  /// A temporary tensor would be gone before the call.
   SetView(Tensor&& tensor) = delete;
 
  private:
@@ -37,12 +43,14 @@ class SetView {
 
 /// Scalar fields, such as the temperature on all levels.
 struct Scalars {
-  SetView coefficients{};
-  SetView values{};
-  /// Both derivatives or neither, per unit of the radius's length. Only synthesis and its adjoint take them.
+  SetView coefficients{};  ///< The spectra.
+  SetView values{};        ///< The fields on the grid.
+  /// The derivative towards the east, per unit of the radius's length. Only synthesis and its adjoint take it.
   SetView eastward{};
+  /// The same towards the north. Give both derivatives or neither.
   SetView northward{};
 
+  /// Whether the grid arrays are [blocks, ..., block length].
   bool blocked = false;
   /// For the layout packed_by_level: the column of the mesh that holds each level's coefficients. A rank's spectra have
   /// its own levels in ascending order, and may be left out if it has none. The default is Layout::levels().
@@ -53,22 +61,25 @@ struct Scalars {
 
 /// Winds, with the conventions of VectorSHT.
 struct Winds {
-  SetView vorticity{};
-  SetView divergence{};
-  SetView u{};
-  SetView v{};
-  /// The two spectra on the grid, as scalars. Each may be left out, and only synthesis and its adjoint take them.
+  SetView vorticity{};   ///< Its spectra.
+  SetView divergence{};  ///< Its spectra.
+  SetView u{};           ///< The eastward wind on the grid.
+  SetView v{};           ///< The northward wind on the grid.
+  /// The vorticity on the grid. Like the next three, it is optional, and only synthesis and its adjoint take it.
   SetView grid_vorticity{};
+  /// The divergence on the grid.
   SetView grid_divergence{};
-  /// Likewise d/d(longitude) over radius x cos(latitude), of both components or neither. It is infinite on a pole.
+  /// du/d(longitude) over radius x cos(latitude). It is infinite on a pole, so a grid with poles refuses it.
   SetView u_eastward{};
+  /// The same of v. Give both derivatives or neither.
   SetView v_eastward{};
 
-  bool blocked = false;
+  bool blocked = false;       ///< As in Scalars.
   std::vector<int> owners{};  ///< As in Scalars.
-  bool accumulates = false;
+  bool accumulates = false;   ///< As in Scalars.
 };
 
+/// One entry in the list that a ModelSHT's call takes.
 using FieldSet = std::variant<Scalars, Winds>;
 
 /// The most sets in one call.

@@ -7,8 +7,9 @@
 
 namespace tesseral {
 
+/// One message that a HostCommunicator sends or receives.
 struct HostMessage {
-  int peer = 0;          ///< Never the rank itself.
+  int peer = 0;          ///< The other rank, and never the rank itself.
   void* data = nullptr;  ///< In the library's own memory, on the CPU.
   Index bytes = 0;       ///< At least 1, and the same at both ends.
 };
@@ -19,12 +20,15 @@ struct HostMessage {
 /// library uses it. To report a failure, throw a std::exception: the group is then retired.
 class TESSERAL_API HostCommunicator {
  public:
+  /// For derived classes.
   HostCommunicator() = default;
   HostCommunicator(const HostCommunicator&) = delete;
   HostCommunicator& operator=(const HostCommunicator&) = delete;
   virtual ~HostCommunicator();
 
+  /// This process's number, from 0.
   virtual int rank() const = 0;
+  /// The number of ranks.
   virtual int size() const = 0;
 
   /// Starts some messages without waiting for another rank, and returns a ticket for them. The messages of one tag

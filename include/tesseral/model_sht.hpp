@@ -9,6 +9,7 @@ namespace tesseral {
 ///
 /// All sets go through the same exchanges, and each array is used where it lies. All ranks list the same kinds of sets,
 /// with the same optional grid arrays, leading dimensions and owners. Strides, blocks and forms of spectra may differ.
+/// The calls are collective, and fail as Transform says.
 ///
 ///     ModelSHT sht(mesh, Grid::octahedral(320), Spectrum::triangular(319), {.ownership = Ownership::equal_regions});
 ///     sht.synthesis({Winds{.vorticity = vorticity, .divergence = divergence, .u = u, .v = v},
@@ -20,7 +21,7 @@ class TESSERAL_API ModelSHT : public Transform {
   /// A serial transform on the CPU.
   ModelSHT(const Grid& grid, const Spectrum& spectrum, const TransformOptions& options = {});
 
-  /// From values and winds to their spectra.
+  /// From values and winds to their spectra. It refuses the optional grid arrays, as its adjoint does.
   void analysis(const std::vector<FieldSet>& sets, const Execution& execution = {});
   /// From the spectra to every grid array that the sets have.
   void synthesis(const std::vector<FieldSet>& sets, const Execution& execution = {});

@@ -10,7 +10,8 @@
 extern "C" {
 #endif
 
-/* A group of the ranks of `communicator`, which is duplicated. Collective. */
+/** A group of the ranks of `communicator`, which is duplicated. Collective. The caller initializes and finalizes
+ * MPI. The options are the keys of tesseral::GroupOptions. */
 TESSERAL_API tesseral_status tesseral_group_from_mpi(MPI_Comm communicator, const tesseral_options* options,
                                                      tesseral_group** group);
 

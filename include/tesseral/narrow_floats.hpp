@@ -13,6 +13,7 @@ namespace tesseral {
 template <int FractionBits>
 class NarrowFloat {
  public:
+  /// Zero.
   NarrowFloat() = default;
 
   /// Rounds once, to the nearest and ties to even. A value that is too large becomes infinite.
@@ -33,6 +34,7 @@ class NarrowFloat {
     bits_ = static_cast<std::uint16_t>(narrow | (wide & float_sign) >> 16);
   }
 
+  /// Widens it exactly.
   TESSERAL_ANYWHERE operator float() const {
     const std::uint32_t size = bits_ & 0x7fffU;
     std::uint32_t wide = (size << dropped) + rebias;

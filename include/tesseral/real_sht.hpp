@@ -6,8 +6,9 @@ namespace tesseral {
 
 /// The spherical harmonic transform of real fields, distributed over an H x W mesh.
 ///
-/// By default, grid fields are [..., lat, lon], with lat divided over H and lon over W. Coefficients are complex
-/// [..., l, m], with l over H and m over W. Both have the same leading dimensions.
+/// By default, grid fields are [..., lat, lon], with lat divided over H and lon over W. Coefficients are complex [...,
+/// l, m], with l over H and m over W. Both have the same leading dimensions. The calls are collective, and fail as
+/// Transform says.
 ///
 ///     RealSHT sht(mesh, Grid::gauss(64, 128), Spectrum::triangular(42));
 ///     Tensor x = sht.make_grid({levels}), a = sht.make_coefficients({levels});

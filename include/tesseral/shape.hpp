@@ -14,22 +14,31 @@ namespace tesseral {
 /// Sizes, offsets and strides are 64-bit and signed.
 using Index = std::int64_t;
 
-/// One number for each of up to eight dimensions: extents, strides or offsets.
+/// One number for each of up to eight dimensions: extents, strides or offsets. A ninth gives Error(limit_exceeded).
 class TESSERAL_API Shape {
  public:
+  /// The most dimensions.
   static constexpr int max_size = 8;
 
+  /// No dimensions: the shape of one number.
   Shape() = default;
+  /// From a list, such as {8, 721, 1440}.
   Shape(std::initializer_list<Index> values) : Shape(std::span(values.begin(), values.size())) {}
+  /// Copies the numbers.
   explicit Shape(std::span<const Index> values);
 
+  /// The number of dimensions.
   int size() const noexcept { return size_; }
-  /// A negative `dim` counts from the end.
+  /// One number. A negative `dim` counts from the end. It is not checked.
   Index operator[](int dim) const noexcept { return values_[dim < 0 ? dim + size_ : dim]; }
+  /// The same, to be changed.
   Index& operator[](int dim) noexcept { return values_[dim < 0 ? dim + size_ : dim]; }
+  /// The first number.
   const Index* begin() const noexcept { return values_.data(); }
+  /// Just past the last number.
   const Index* end() const noexcept { return values_.data() + size_; }
 
+  /// Adds a dimension at the end.
   void push_back(Index value);
   /// The first `count` numbers.
   Shape first(int count) const;
@@ -47,7 +56,7 @@ class TESSERAL_API Shape {
   int size_ = 0;
 };
 
-/// "[8, 721, 1440]".
+/// Such as "[8, 721, 1440]".
 TESSERAL_API std::string to_string(const Shape& shape);
 
 }  // namespace tesseral

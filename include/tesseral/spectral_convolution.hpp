@@ -8,6 +8,7 @@
 
 namespace tesseral {
 
+/// The options of a SpectralConvolution.
 struct ConvolutionOptions {
   /// The channels form this many equal groups, which do not mix. With a group for each channel, the convolution is a
   /// filter by degree.
@@ -16,8 +17,8 @@ struct ConvolutionOptions {
   bool complex_weights = true;
 };
 
-/// Analysis, a product over the channels for each degree, and synthesis: b[o, l, m] = sum over i of a[i, l, m] W[l, i,
-/// o].
+/// Analysis, a product over the channels for each degree, and synthesis. The product is
+/// b[o, l, m] = sum over i of a[i, l, m] W[l, i, o].
 ///
 /// x is [..., channels, lat, lon] in the grid layout of the transform `from`, and y is the same in that of `to`. The
 /// two may be one transform. They have the same mesh, dtype, truncation, max_order and coefficient layout. The
@@ -32,7 +33,8 @@ struct ConvolutionOptions {
 ///     convolution.backward(saved, weight, dy, weight_gradient, dx);
 class TESSERAL_API SpectralConvolution {
  public:
-  /// Collective over the transforms' mesh.
+  /// The channels are multiples of the groups, and at most 2^20. Transforms that do not match, or whose layout is
+  /// packed_by_level, give Error(invalid_argument). Collective over the transforms' mesh.
   SpectralConvolution(const RealSHT& from, const RealSHT& to, Index in_channels, Index out_channels,
                       const ConvolutionOptions& options = {});
   /// Also divides the channels of x and y over one axis of `mesh`. Its other axes are the transforms' mesh. With
@@ -47,25 +49,29 @@ class TESSERAL_API SpectralConvolution {
 
   /// All ranks that take part.
   const Group& group() const noexcept;
-  /// The channels that x and y have on this rank.
+  /// The channels that x has on this rank.
   FeatureRun input_channels() const noexcept;
+  /// The channels that y has on this rank.
   FeatureRun output_channels() const noexcept;
 
+  /// The transforms' dtype, or with complex_weights its complex form.
   DType weight_dtype() const noexcept;
+  /// [T + 1, groups, inputs of a group, outputs of a group].
   Shape whole_weight_shape() const;
   /// This rank's part of the whole weight. Its degrees end in padding where the coefficients' do.
   Block weight_block() const;
-  /// This rank's part. Any mesh gives the same whole weight. Zeros serve as a gradient.
+  /// Allocates and initializes this rank's part. Any mesh gives the same whole weight. Zeros serve as a gradient.
   Tensor make_weight(const Init& init = {}) const;
-  /// A complex weight has the variance that a real one would have.
+  /// Overwrites this rank's part with initial values. A complex weight has the variance that a real one would have.
   void initialize(const View& weight, const Init& init) const;
 
   /// What forward() keeps for the weight's gradient, for an x with these dimensions before its channels: the
   /// coefficients with m <= l, in an order of the library's. It has the weight's dtype, and no gaps.
   Shape saved_shape(const Shape& leading = {}) const;
+  /// Zeros in the shape saved_shape().
   Tensor make_saved(const Shape& leading = {}) const;
 
-  /// Without `saved`, nothing is kept. x and y may be one array. Collective.
+  /// Computes y, and writes `saved` unless that is left out. x and y may be one array. Collective.
   void forward(const ConstView& x, const ConstView& weight, const View& y, const View& saved = {},
                const Execution& execution = {}) const;
   /// The gradients of the weight and of x, from the gradient `dy` of y. Pass {} for one that is not needed; only the

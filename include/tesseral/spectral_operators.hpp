@@ -19,7 +19,7 @@ namespace tesseral {
 ///     operators.inverse_laplacian(vorticity, streamfunction);
 class TESSERAL_API SpectralOperators {
  public:
-  /// Collective.
+  /// For the coefficients of any kind of transform. Collective over its mesh.
   explicit SpectralOperators(const Transform& transform);
   SpectralOperators(SpectralOperators&& other) noexcept;
   SpectralOperators& operator=(SpectralOperators&& other) noexcept;
@@ -27,11 +27,12 @@ class TESSERAL_API SpectralOperators {
   SpectralOperators& operator=(const SpectralOperators&) = delete;
   ~SpectralOperators();
 
-  /// Multiplies degree l by -l (l + 1) / radius^2.
+  /// Multiplies degree l by -l (l + 1) / radius^2. In all three scalings, `output` has the shape of `input`.
   void laplacian(const ConstView& input, const View& output, const Execution& execution = {});
-  /// Divides by the same, and gives a mean of 0.
+  /// Divides degree l by -l (l + 1) / radius^2, and gives a mean of 0.
   void inverse_laplacian(const ConstView& input, const View& output, const Execution& execution = {});
-  /// Multiplies degree l by factors[l], for l from 0 to T: a filter, or a step of hyperdiffusion.
+  /// Multiplies degree l by factors[l], for l from 0 to T: a filter, or a step of hyperdiffusion. Another number of
+  /// factors gives Error(shape_mismatch).
   void scale_by_degree(std::span<const double> factors, const ConstView& input, const View& output,
                        const Execution& execution = {});
 
@@ -51,7 +52,7 @@ class TESSERAL_API SpectralOperators {
                                const Execution& execution = {});
   /// The root mean square over the sphere. `norms` has the leading dimensions.
   void norm(const ConstView& coefficients, const View& norms, const Execution& execution = {});
-  /// The same with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T.
+  /// Like norm(), with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T.
   void weighted_norm(std::span<const double> weights, const ConstView& coefficients, const View& norms,
                      const Execution& execution = {});
 

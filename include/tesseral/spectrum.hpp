@@ -11,9 +11,12 @@ enum class Normalization {
   schmidt = 2,  ///< a_lm sqrt((2l + 1) / 4 pi).
 };
 
+/// The enumerator's name.
 TESSERAL_API const char* name(Normalization normalization) noexcept;
 
+/// What the stored coefficients mean.
 struct SpectrumOptions {
+  /// Their scale.
   Normalization normalization = Normalization::ortho;
   /// Whether the harmonics include the Condon-Shortley phase (-1)^m.
   bool phase = true;
@@ -27,6 +30,7 @@ struct SpectrumOptions {
 /// Which coefficients are kept, and what they mean. Both bounds are inclusive.
 class TESSERAL_API Spectrum {
  public:
+  /// A higher one gives Error(limit_exceeded).
   static constexpr Index max_truncation = 16383;
 
   /// Degrees and orders 0 to `truncation`.
@@ -38,8 +42,11 @@ class TESSERAL_API Spectrum {
     return {truncation, max_order, options};
   }
 
+  /// The highest degree, T.
   Index truncation() const noexcept { return truncation_; }
+  /// The highest order.
   Index max_order() const noexcept { return max_order_; }
+  /// What the coefficients mean.
   const SpectrumOptions& options() const noexcept { return options_; }
 
   friend bool operator==(const Spectrum&, const Spectrum&) = default;

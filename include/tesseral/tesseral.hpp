@@ -1,6 +1,16 @@
 #pragma once
 
-// The whole C++ API, except from_mpi(), which is in tesseral/mpi.hpp.
+/// @file
+/// `tesseral/tesseral.hpp` has the whole C++ API, except from_mpi(), which is in `tesseral/mpi.hpp`.
+///
+/// A function is collective only if its comment or that of its class or header says so. All ranks then call it, in the
+/// same order, and fail together with the same Error. Arguments that should be equal and are not give
+/// Error(ranks_disagree), and a rank that does not arrive Error(timeout).
+///
+/// Any call that takes a view checks it. One that does not fit gives Error(shape_mismatch), Error(dtype_mismatch),
+/// Error(device_mismatch) or Error(overlap). Views lie on the group's device unless a comment says otherwise.
+///
+/// Shapes are row-major, and "..." stands for any leading dimensions. T is the truncation, l a degree and m an order.
 
 #include "tesseral/checkpoint.hpp"
 #include "tesseral/collectives.hpp"

@@ -12,6 +12,7 @@
 
 namespace tesseral {
 
+/// How analysis integrates over the sphere.
 enum class AnalysisMode {
   /// Recovers every field within the truncation. A truncation that the grid cannot carry is refused. On HEALPix and
   /// custom grids, it is the weighted least-squares fit.
@@ -22,6 +23,7 @@ enum class AnalysisMode {
   interpolant = 2,
 };
 
+/// How coefficients are stored and divided.
 enum class SpectralLayout {
   rectangular = 0,      ///< [..., l, m], with l divided over H and m over W.
   packed = 1,           ///< [..., coefficients], with whole orders dealt over all ranks. It saves an exchange.
@@ -36,8 +38,8 @@ enum class InnerProduct {
 
 /// What the two arrays of a wind's coefficients hold.
 enum class WindBasis {
-  vorticity_divergence = 0,
-  spheroidal_toroidal = 1,  ///< The velocity potential over the radius, and minus the streamfunction over the radius.
+  vorticity_divergence = 0,  ///< In the wind's unit per unit of the radius's length: 1/s for m/s and metres.
+  spheroidal_toroidal = 1,   ///< The velocity potential over the radius, and minus the streamfunction over the radius.
 };
 
 /// Who owns which points of the grid, unless the ranks list their segments.
@@ -60,22 +62,34 @@ enum class LegendreMethod {
   butterfly = 1,  ///< Fewer terms, from large tables. Only taken where faster: for many fields at high resolution.
 };
 
+/// The enumerator's name.
 TESSERAL_API const char* name(AnalysisMode mode) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(SpectralLayout layout) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(InnerProduct product) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(WindBasis basis) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(Ownership ownership) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(ShortRings rule) noexcept;
+/// The enumerator's name.
 TESSERAL_API const char* name(LegendreMethod method) noexcept;
 
+/// The options of RealSHT, VectorSHT and ModelSHT.
 struct TransformOptions {
   /// f32 or f64. Coefficients have the matching complex type.
   DType dtype = DType::f64;
+  /// How analysis integrates. A transform that only synthesizes can take quadrature, which accepts any truncation.
   AnalysisMode mode = AnalysisMode::exact;
+  /// How coefficients are stored and divided.
   SpectralLayout layout = SpectralLayout::rectangular;
+  /// The one under which the adjoints are transposes.
   InnerProduct inner_product = InnerProduct::plain;
-  /// The sphere's, for winds, gradients and spectral operators.
+  /// The sphere's radius, for winds, gradients and spectral operators. The default is the Earth's, in metres.
   double radius = 6'371'000;
+  /// What a wind's coefficients hold.
   WindBasis basis = WindBasis::vorticity_divergence;
 
   /// How each axis is divided, unless its partition is given below.
@@ -98,10 +112,13 @@ struct TransformOptions {
   /// On the CPU, the stored functions of all ranks together stay within about as many, and the rest are regenerated.
   Index table_limit = Index{4} << 30;
 
+  /// Who owns which points of the grid.
   Ownership ownership = Ownership::blocks;
   /// This rank's points, on any grid. If one rank lists them, all do, and every point is in exactly one segment.
   std::optional<std::vector<Segment>> segments{};
+  /// What becomes of an order that a ring has too few points for.
   ShortRings short_rings = ShortRings::fold;
+  /// How the CPU takes the Legendre sums.
   LegendreMethod legendre = LegendreMethod::direct;
   /// With the mode quadrature: how often analysis adds the plain sum of what its result still misses on the grid, as
   /// healpy's map2alm does. At most 1,000.
@@ -118,21 +135,33 @@ struct MemoryUse {
 ///
 /// A transform's operations are collective over the mesh. If any rank's views do not fit, all ranks throw the same
 /// Error and the transform stays usable. Padding and entries with m > l are ignored on input and are 0 on output.
+///
+/// Grid arrays have the transform's dtype, and coefficients its complex form. The constructors throw
+/// Error(limit_exceeded) for a truncation that the grid cannot carry in the chosen AnalysisMode. The functions of this
+/// class itself are not collective.
 class TESSERAL_API Transform {
  public:
   Transform(const Transform&) = delete;
   Transform& operator=(const Transform&) = delete;
 
-  /// Zeros in the shape of this rank's block, after the `leading` dimensions. Those are the grid's in both calls.
+  /// Zeros in the shape of this rank's block of the grid, after the `leading` dimensions.
   Tensor make_grid(const Shape& leading = {}) const;
+  /// Zeros for this rank's coefficients of the fields that make_grid() gives for the same `leading`.
   Tensor make_coefficients(const Shape& leading = {}) const;
 
+  /// The ranks that share it. That of a serial transform is 1 x 1.
   const Mesh& mesh() const;
+  /// The whole grid.
   const Grid& grid() const;
+  /// Which coefficients it keeps.
   const Spectrum& spectrum() const;
+  /// The type of grid arrays.
   DType dtype() const;
+  /// The options that it was made with.
   const TransformOptions& options() const;
+  /// Who holds which points.
   const Layout& grid_layout() const;
+  /// Who holds which coefficients.
   const Layout& coefficient_layout() const;
   /// What this rank holds after a call with `fields` fields. VectorSHT counts pairs of wind components, and
   /// ModelSHT the fields of all grid arrays.
@@ -158,9 +187,6 @@ class TESSERAL_API Transform {
   State& state() const;
 
   std::shared_ptr<State> state_;
-
- private:
-  friend struct Internals;
 };
 
 }  // namespace tesseral

@@ -53,13 +53,14 @@ void bind_partition(nb::module_& module) {
                   "Every part stores ceil(extent / parts) entries, and those past the extent are padding.")
       .def_static("balanced", Partition::balanced, nb::arg("extent"), nb::arg("parts"),
                   "The first extent % parts parts hold one more than the rest.")
-      .def_static("from_counts", from_counts, nb::arg("counts"))
-      .def_prop_ro("extent", &Partition::extent)
-      .def_prop_ro("parts", &Partition::parts)
-      .def("offset", &Partition::offset, nb::arg("part"))
-      .def("count", &Partition::count, nb::arg("part"))
-      .def("stored", &Partition::stored, nb::arg("part"))
-      .def("owner", &Partition::owner, nb::arg("index"));
+      .def_static("from_counts", from_counts, nb::arg("counts"),
+                  "The entries that each part owns. There is no padding.")
+      .def_prop_ro("extent", &Partition::extent, "The entries of the whole axis.")
+      .def_prop_ro("parts", &Partition::parts, "The number of parts.")
+      .def("offset", &Partition::offset, nb::arg("part"), "The global index of the part's first entry.")
+      .def("count", &Partition::count, nb::arg("part"), "The entries that the part owns.")
+      .def("stored", &Partition::stored, nb::arg("part"), "The entries that the part stores: its own, then padding.")
+      .def("owner", &Partition::owner, nb::arg("index"), "The part that owns a global index.");
 }
 
 }  // namespace
@@ -68,8 +69,8 @@ void bind_collectives(nb::module_& module) {
   bind_partition(module);
   nb::class_<Sharding>(module, "Sharding", "How dimension `dim` of a tensor is divided among a group's ranks.")
       .def(nb::init<int, Partition>(), nb::arg("dim"), nb::arg("partition"))
-      .def_ro("dim", &Sharding::dim)
-      .def_ro("partition", &Sharding::partition);
+      .def_ro("dim", &Sharding::dim, "The dimension. A negative one counts from the end.")
+      .def_ro("partition", &Sharding::partition, "It has one part for each rank.");
   nb::class_<StartedGather>(module, "Request")
       .def("wait", [](StartedGather& started) { started.request->wait(); }, in_library);
   nb::enum_<GatherGradient>(module, "GatherGradient")

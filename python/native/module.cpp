@@ -7,7 +7,7 @@ NB_MODULE(_native, module) {
   attach_to_interpreter();
   module.def("version", tesseral::version);
   module.def("mpi_version", tesseral::mpi_version);
-  module.def("instruction_sets", tesseral::instruction_sets);
+  module.def("instruction_sets", tesseral::instruction_sets, "The CPU kernels that can run here, best first.");
   bind_arrays(module);
   bind_groups(module);
   bind_transforms(module);

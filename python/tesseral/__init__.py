@@ -1,6 +1,11 @@
 """Distributed spherical harmonic transforms and tensor-parallel linear layers, on NumPy and DLPack arrays.
 
-`tesseral.torch` has them as PyTorch modules.
+An `Array` is a NumPy array, a PyTorch tensor, or anything with `__dlpack__`. It is used where it lies, with any
+strides, and is never converted. A result goes into `out` if that is given. A `Stream` is a CUDA stream of PyTorch or
+CuPy, or its address. Failures raise `Error`.
+
+A call is collective only if its docstring or that of its class or module says so. All ranks then make it, in the same
+order, and fail together. T is the truncation, l a degree and m an order.
 """
 
 from . import _bundled, _native, collectives  # noqa: F401

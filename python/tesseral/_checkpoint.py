@@ -13,7 +13,10 @@ from ._options import choice, short_name
 
 
 class CheckpointEntry(NamedTuple):
-    """One layer. Under the key `name`, its whole tensors are called `name`.weight and `name`.bias."""
+    """One layer, this rank's shard of it, and the order of its weight in the file.
+
+    Under the key NAME, its whole tensors are called NAME.weight and NAME.bias.
+    """
 
     layer: ParallelLinear
     parameters: Parameters
@@ -42,7 +45,11 @@ def _listed(entries: Entries, writable: bool) -> list[tuple[str, Any, Any, _nati
 
 @guarded(CallKind.setup)
 def load_safetensors(group: Group, path: str | os.PathLike[str], entries: Entries) -> None:
-    """Reads each rank's shards into the parameters. After an error, none has changed. Collective."""
+    """Reads each rank's shards into the parameters. After an error, none has changed. Collective.
+
+    `entries` maps each name to a `CheckpointEntry`, or to (layer, parameters). A damaged file or a missing tensor has
+    the status file, and a tensor of another shape the status shape_mismatch.
+    """
     _native.load_safetensors(group._native, _encoded(path), _listed(entries, writable=True))
 
 

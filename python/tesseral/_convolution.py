@@ -55,13 +55,19 @@ class SpectralConvolution:
             else:
                 self._native = _native.SpectralConvolution.create_divided(mesh._native, str(channel_axis), *arguments)
         self.source, self.target = source, target
-        self.input_channels, self.output_channels = (range(at, at + count) for at, count in self._native.channels())
-        """Those that x and y have on this rank."""
+        inputs, outputs = (range(at, at + count) for at, count in self._native.channels())
+        self.input_channels = inputs
+        """Those that x has on this rank."""
+        self.output_channels = outputs
+        """Those that y has on this rank."""
         self.whole_weight_shape = tuple(self._native.whole_weight_shape())
+        """[T + 1, groups, inputs of a group, outputs of a group]."""
         offset, count, stored = map(tuple, self._native.weight_block())
         self.weight_block = Block(offset, count, stored)
+        """This rank's part of the whole weight."""
         self._dtype = self._native.weight_dtype
         self.weight_dtype = self._dtype.name
+        """The transforms' dtype, or with `complex_weights` its complex form."""
         # Serial transforms each have a lock of their own, which all threads must take in one order.
         self._locks = sorted({group._shared_lock for group in (self._group, source._group, target._group)}, key=id)
 
@@ -80,6 +86,7 @@ class SpectralConvolution:
 
     @guarded(CallKind.local)
     def initialize(self, weight: Array, init: Init, seed: int | None = None) -> None:
+        """Overwrites this rank's part of the weight with initial values. All but "zeros" need a seed."""
         if stream := stream_for(weight, None):
             self._group._native.synchronize(stream)
         self._native.initialize(view("weight", weight, 0, True), *initial_values(init, seed))
@@ -100,7 +107,7 @@ class SpectralConvolution:
         stream: Stream = None,
         allow_tf32: bool = False,
     ) -> Array:
-        """`saved` comes from make_saved, and is written. Without it, nothing is kept."""
+        """Gives y. `saved` comes from `make_saved`, and is written. Without it, nothing is kept."""
         with self._alone(), self._group._calling("forward", CallKind.step):
             address = stream_for(x, stream)
             given = view("x", x, address), view("weight", weight, address)

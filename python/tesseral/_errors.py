@@ -6,6 +6,9 @@ class Error(RuntimeError):
 
     `status` is a text: invalid_argument, shape_mismatch, dtype_mismatch, device_mismatch, overlap, limit_exceeded,
     ranks_disagree, out_of_memory, timeout, communication, unavailable, device_failure, file or internal.
+
+    Where one fits, it is also a built-in error: TypeError for dtype_mismatch, MemoryError, TimeoutError, OSError for
+    file, and ValueError for the other faults in arguments.
     """
 
     status = "internal"

@@ -18,51 +18,56 @@ if TYPE_CHECKING:
 
 
 class Grid:
-    """Rings of equally spaced points, from north to south and from longitude 0 unless the options say otherwise."""
+    """Rings of equally spaced points, from north to south and from longitude 0 unless the options say otherwise.
+
+    Rings count from 0. A size past its limit has the status limit_exceeded: 32,768 rings, or 65,536 points on one.
+    """
 
     def __init__(self, kind: str, nlat: int, nlon: int, **options: Unpack[GridOptions]) -> None:
-        """A full grid, whose fields are [lat, lon]."""
+        """A full grid, whose fields are [lat, lon]. `kind` is gauss, lobatto, equiangular or cell_centered."""
         self._native = _native.Grid.full(kind, integer("nlat", nlat), integer("nlon", nlon), settings(options))
 
     @staticmethod
     def gauss(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        """A full grid on Gauss-Legendre latitudes."""
         return Grid("gauss", nlat, nlon, **options)
 
     @staticmethod
     def lobatto(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
+        """A full grid on Gauss-Lobatto latitudes, with both poles."""
         return Grid("lobatto", nlat, nlon, **options)
 
     @staticmethod
     def equiangular(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
-        """Equally spaced, with both poles."""
+        """A full grid on equally spaced latitudes, with both poles."""
         return Grid("equiangular", nlat, nlon, **options)
 
     @staticmethod
     def cell_centered(nlat: int, nlon: int, **options: Unpack[GridOptions]) -> Grid:
-        """Equally spaced, half a step from the poles."""
+        """A full grid on equally spaced latitudes, half a step from the poles."""
         return Grid("cell_centered", nlat, nlon, **options)
 
     @staticmethod
     def reduced_gauss(ring_lengths: Sequence[int], **options: Unpack[GridOptions]) -> Grid:
-        """A reduced grid, whose fields are [points], ring after ring."""
+        """A reduced grid, whose fields are [points], ring after ring. The list is the same from both poles."""
         lengths = [integer("a ring length", length) for length in ring_lengths]
         return Grid._of(_native.Grid.reduced_gauss(lengths, settings(options)))
 
     @staticmethod
     def octahedral(n: int, **options: Unpack[GridOptions]) -> Grid:
-        """The reduced grid O`n`, with 2 n rings."""
+        """The reduced grid that ECMWF calls O and `n`, such as O320. It has 2 n rings."""
         return Grid._of(_native.Grid.octahedral(integer("n", n), settings(options)))
 
     @staticmethod
     def healpix(nside: int, nested: bool = False) -> Grid:
-        """HEALPix, whose fields are [12 nside^2 pixels], in ring order or nested."""
+        """HEALPix, whose fields are [12 nside^2 pixels]. nside is at most 8,192, and a power of 2 if nested."""
         if not isinstance(nested, bool | np.bool_ | int):
             raise error("dtype_mismatch", f"nested is {nested!r}; it must be True or False")
         return Grid._of(_native.Grid.healpix(integer("nside", nside), bool(nested)))
 
     @staticmethod
     def from_rings(
-        latitudes: ArrayLike, lengths: ArrayLike, first_longitudes: ArrayLike, weights: ArrayLike | None = None
+        latitudes: ArrayLike, ring_lengths: ArrayLike, first_longitudes: ArrayLike, weights: ArrayLike | None = None
     ) -> Grid:
         """Any rings, from north to south or the reverse. Angles are degrees, and fields are [points], ring after ring.
 
@@ -70,7 +75,7 @@ class Grid:
         and sum to 2.
         """
         north = _list("latitudes", latitudes)
-        points = [integer("a ring length", length) for length in _list("lengths", lengths, len(north))]
+        points = [integer("a ring length", length) for length in _list("ring_lengths", ring_lengths, len(north))]
         shares = [] if weights is None else _list("weights", weights)
         if weights is not None and not shares:
             raise error("shape_mismatch", "weights is empty; it must have an entry for each ring, or be None")
@@ -101,30 +106,37 @@ class Grid:
 
     @property
     def kind(self) -> str:
+        """gauss, lobatto, equiangular, cell_centered, reduced_gauss, octahedral, healpix or custom."""
         return self._native.kind
 
     @property
     def is_reduced(self) -> bool:
+        """Whether fields are [points], and not [lat, lon]."""
         return self._native.is_reduced
 
     @property
     def is_nested(self) -> bool:
+        """Whether it is HEALPix in nested order."""
         return self._native.is_nested
 
     @property
     def rings(self) -> int:
+        """The number of rings."""
         return self._native.rings
 
     @property
     def points(self) -> int:
+        """The points on all rings."""
         return self._native.points
 
     @property
     def south_first(self) -> bool:
+        """Whether the first ring is the southernmost."""
         return self._native.south_first
 
     @property
     def first_longitude(self) -> float:
+        """Degrees east of the rings' first points. HEALPix and custom grids have 0 here, and `first_longitudes`."""
         return self._native.first_longitude
 
     @property
@@ -134,10 +146,11 @@ class Grid:
 
     @property
     def max_exact_truncation(self) -> int:
-        """The same for a triangular truncation, which the longitudes limit too."""
+        """The highest triangular truncation that exact analysis reaches: the longitudes limit it too."""
         return self._native.max_exact_truncation
 
     def ring_lengths(self) -> NDArray[np.int64]:
+        """The points on each ring."""
         return np.array([self._native.ring_length(ring) for ring in range(self.rings)])
 
     def latitudes(self) -> NDArray[np.float64]:

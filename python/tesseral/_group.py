@@ -86,7 +86,7 @@ os.register_at_fork(after_in_child=_SharedLock.renew_all)
 
 
 class Group:
-    """A set of ranks that compute together, each on one device. Collective.
+    """A set of ranks that compute together, each on one device. Making one is collective.
 
     `comm` is an mpi4py communicator, or a torch.distributed process group or DeviceMesh. The group's messages never mix
     with those of `comm`. Without one the group is this process alone.
@@ -172,31 +172,37 @@ class Group:
 
     @property
     def rank(self) -> int:
+        """This process's number in the group, from 0."""
         return self._rank
 
     @property
     def size(self) -> int:
+        """The number of ranks."""
         return self._size
 
     @property
     def device(self) -> str:
-        """Such as "cpu" or "cuda:1"."""
+        """Where this rank computes, such as "cpu" or "cuda:1"."""
         return "cpu" if self._gpu is None else f"cuda:{self._gpu}"
 
     @property
     def threads(self) -> int:
+        """The CPU threads of this rank."""
         return self._native.threads
 
     @property
     def instruction_set(self) -> str:
+        """The instruction set of the CPU kernels."""
         return self._native.instruction_set
 
     @property
     def transport(self) -> str:
+        """How data moves between ranks: what the option "automatic" became. A group of one rank keeps the option."""
         return self._native.transport
 
     @guarded(CallKind.setup)
     def barrier(self) -> None:
+        """Returns when every rank has called it. Collective."""
         self._native.barrier()
 
     @guarded(CallKind.setup)
@@ -232,11 +238,11 @@ class Group:
 
 
 class Mesh:
-    """The ranks of a group or communicator, row-major along named axes. Collective.
+    """The ranks of a group or communicator, row-major along named axes. Making one is collective.
 
-    One size may be -1. If both h and w are, the mesh is the one whose transforms send least between nodes.
-    `Mesh(world, {"h": 2, "w": 3})` and `Mesh(comm, h=2, w=3)` are the same. A DeviceMesh brings its own axes. In place
-    of sizes, `Mesh(comm, h=column, w=row)` takes the host's own groups along each axis.
+    One size may be -1. If both h and w are, the mesh is the one whose transforms send least between nodes. `Mesh(world,
+    {"h": 2, "w": 3})` and `Mesh(comm, h=2, w=3)` are the same. A DeviceMesh brings its own axes. In place of sizes,
+    `Mesh(comm, h=column, w=row)` takes the host's own groups along each axis.
     """
 
     def __init__(self, group: Any, axes: Mapping[str, Any] | None = None, /, **named_axes: Any) -> None:
@@ -259,16 +265,19 @@ class Mesh:
 
     @property
     def axes(self) -> dict[str, int]:
+        """The size of each axis, in order, with any -1 filled in."""
         return dict(self._native.axes())
 
     def size(self, axis: str) -> int:
+        """The ranks along `axis`."""
         return self.group(axis).size
 
     def coordinate(self, axis: str) -> int:
-        """This rank's position along `axis`."""
+        """This rank's position along `axis`, from 0."""
         return self._native.coordinate(axis)
 
     def coordinates(self, rank: int) -> tuple[int, ...]:
+        """The position of any rank, along each axis."""
         return tuple(self._native.coordinates(rank))
 
     def is_first(self, *axes: str) -> bool:
@@ -289,7 +298,7 @@ class Mesh:
 
     @guarded(CallKind.setup)
     def submesh(self, *axes: str) -> Mesh:
-        """Those ranks as a mesh with those axes. Collective."""
+        """The ranks of `joint_group`, as a mesh with those axes. Collective."""
         native = self._native.submesh(axes)
         return Mesh.__new__(Mesh)._adopt(native, self._group._part(native.group()))
 

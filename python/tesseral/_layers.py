@@ -10,7 +10,7 @@ from ._arrays import Array, Stream, empty, stream_for, view, zeros
 from ._errors import error
 from ._group import Group, group_of, guarded
 from ._native import CallKind, DType
-from ._option_types import ColumnOptions, HeadOptions, LossOptions, RowOptions
+from ._option_types import ColumnOptions, CrossEntropyOptions, LMHeadOptions, RowOptions
 from ._options import choice, integer, real_dtype, settings
 
 if TYPE_CHECKING:
@@ -49,8 +49,30 @@ def settled_views(group: Group, parameters: Parameters, writable: bool = False) 
 
 
 class ParallelLinear:
-    """y = x W^T + b, with W divided over a group. Construction, forward, backward and gather are collective."""
+    """y = x W^T + b, with W [out, in] divided over a group. It is what the three layers have in common.
 
+    A layer holds no parameters, so calls take this rank's shard of them. All arrays have its dtype: float32, float64,
+    float16 or bfloat16. Construction, forward, backward and gather are collective.
+    """
+
+    group: Group
+    """The ranks that share the weight."""
+    dtype: str
+    """That of parameters, activations and gradients."""
+    in_features: int
+    """The inputs of the whole layer."""
+    out_features: int
+    """The outputs of the whole layer."""
+    has_bias: bool
+    """Whether the layer adds b."""
+    feature_dim: int
+    """Where the features are in x and y."""
+    input_width: int
+    """The features that x has on this rank."""
+    output_width: int
+    """The features that y has on this rank."""
+    weight_shape: tuple[int, ...]
+    """The [rows, columns] of this rank's shard. Its bias is [rows]."""
     _native: Any
 
     def _create(
@@ -62,14 +84,13 @@ class ParallelLinear:
             inputs, outputs = (integer("a count of features", size) for size in sizes)
             self._native = create(group._native, inputs, outputs, reader.read(self._dtype, settings(options)))
         self.dtype = self._dtype.name
-        self.in_features: int = self._native.in_features
+        self.in_features = self._native.in_features
         self.out_features = outputs
-        self.has_bias: bool = self._native.has_bias
+        self.has_bias = self._native.has_bias
         self.feature_dim = -1 if options.get("feature_dim") is None else int(options["feature_dim"])
-        self.input_width: int = self._native.input_width
-        """The features that x has on this rank."""
-        self.output_width: int = self._native.output_width
-        self.weight_shape: tuple[int, ...] = tuple(self._native.weight_shape())
+        self.input_width = self._native.input_width
+        self.output_width = self._native.output_width
+        self.weight_shape = tuple(self._native.weight_shape())
 
     def shard_features(self) -> list[range]:
         """The rows of W that this rank's shard holds, in order. For a row layer they are columns."""
@@ -89,11 +110,12 @@ class ParallelLinear:
 
     @guarded(CallKind.local)
     def initialize(self, parameters: Parameters, init: Init, seed: int | None = None) -> None:
+        """Overwrites this rank's shard with initial values. All but "zeros" need a seed."""
         self._native.initialize(settled_views(self._group, parameters, True), *initial_values(init, seed))
 
     @guarded(CallKind.local)
     def load(self, whole: Parameters, parameters: Parameters, order: WeightOrder = "out_in") -> None:
-        """Takes this rank's shard from whole arrays."""
+        """Takes this rank's shard from a whole weight and bias, on the host or on the group's device."""
         self._native.load(
             settled_views(self._group, whole),
             settled_views(self._group, parameters, True),
@@ -104,7 +126,7 @@ class ParallelLinear:
     def gather(
         self, parameters: Parameters, order: WeightOrder = "out_in", *, out: Parameters | None = None
     ) -> Parameters:
-        """The whole arrays, on every rank."""
+        """Joins the shards into a whole weight and bias, on every rank."""
         shards = settled_views(self._group, parameters)
         if out is None:
             shape = [self.out_features, self.in_features]
@@ -123,6 +145,7 @@ class ParallelLinear:
     def forward(
         self, x: Array, parameters: Parameters, *, out: Array = None, stream: Stream = None, allow_tf32: bool = False
     ) -> Array:
+        """Gives y. Along `feature_dim`, x has `input_width` entries and y has `output_width`."""
         address = stream_for(x, stream)
         source = view("x", x, address)
         if out is None:
@@ -165,7 +188,7 @@ class ParallelLinear:
 
 
 class ColumnParallelLinear(ParallelLinear):
-    """Divides the output features. Every rank passes the same x."""
+    """Divides the output features. Every rank passes the same x. The sizes are the whole layer's."""
 
     def __init__(
         self,
@@ -187,7 +210,7 @@ class ColumnParallelLinear(ParallelLinear):
 
 
 class RowParallelLinear(ParallelLinear):
-    """Divides the input features. Each rank passes its features of x."""
+    """Divides the input features. Each rank passes its features of x. The sizes are the whole layer's."""
 
     def __init__(
         self,
@@ -206,7 +229,7 @@ class RowParallelLinear(ParallelLinear):
     def from_local_width(
         group: Group, input_width: int, out_features: int, *, dtype: Any = "float64", **options: Unpack[RowOptions]
     ) -> RowParallelLinear:
-        """Each rank gives the width of its own x, and `in_features` is their sum."""
+        """Each rank gives the width of its own x, and `in_features` is their sum. Collective."""
         layer = RowParallelLinear.__new__(RowParallelLinear)
         create = _native.RowParallelLinear.from_local_width
         layer._create(create, _native.RowOptions, group, (input_width, out_features), dtype, options)
@@ -220,7 +243,13 @@ class ParallelLMHead(ParallelLinear):
     """
 
     def __init__(
-        self, group: Group, in_features: int, vocabulary: int, *, dtype: Any = "float64", **options: Unpack[HeadOptions]
+        self,
+        group: Group,
+        in_features: int,
+        vocabulary: int,
+        *,
+        dtype: Any = "float64",
+        **options: Unpack[LMHeadOptions],
     ) -> None:
         self._create(
             _native.ParallelLMHead.create, _native.LMHeadOptions, group, (in_features, vocabulary), dtype, options
@@ -233,8 +262,18 @@ class ParallelLMHead(ParallelLinear):
 
     @guarded(CallKind.step)
     def cross_entropy(
-        self, logits: Array, targets: Array, *, out: Array = None, stream: Stream = None, **options: Unpack[LossOptions]
+        self,
+        logits: Array,
+        targets: Array,
+        *,
+        out: Array = None,
+        stream: Stream = None,
+        **options: Unpack[CrossEntropyOptions],
     ) -> Array:
+        """The cross entropy of the logits' softmax, in nats: one number, or with reduction "none" one for each target.
+
+        A target that is neither a token nor `ignore_index` has the status invalid_argument.
+        """
         address = stream_for(logits, stream)
         inputs = view("logits", logits, address), view("targets", targets, address)
         if out is None:
@@ -252,7 +291,7 @@ class ParallelLMHead(ParallelLinear):
         *,
         out: Array = None,
         stream: Stream = None,
-        **options: Unpack[LossOptions],
+        **options: Unpack[CrossEntropyOptions],
     ) -> Array:
         """The gradient of the logits. Without `loss_gradient`, that of the loss is 1."""
         address = stream_for(logits, stream)

@@ -16,7 +16,9 @@ class Block:
     """One rank's part of a field, with a number for each of the field's dimensions."""
 
     offset: tuple[int, ...]
+    """The global index of the first entry. A packed or segmented block has 0."""
     count: tuple[int, ...]
+    """The entries that the rank owns."""
     stored: tuple[int, ...]
     """The shape of its array: its own entries, then padding."""
     _is_one_box: bool = field(default=True, repr=False)
@@ -68,6 +70,7 @@ class Layout:
 
     @property
     def is_packed(self) -> bool:
+        """Whether a rank's array is the [coefficients] of whole orders."""
         return self._native.is_packed
 
     @property
@@ -77,20 +80,21 @@ class Layout:
 
     @property
     def divides_levels(self) -> bool:
+        """Whether it is packed_by_level, which divides the last leading dimension over W."""
         return self._divides_levels
 
     def block(self, rank: int | None = None) -> Block:
-        """Here and below, the default rank is the caller's."""
+        """The part of a field that a rank holds. Here and below, the default rank is the caller."""
         offset, count, stored = map(tuple, self._native.block(self._group.rank if rank is None else rank))
         is_part_of_triangle = self._native.is_packed and count != self.global_shape
         return Block(offset, count, stored, not is_part_of_triangle and not self._native.is_segmented)
 
     def segments(self, rank: int | None = None) -> list[Segment]:
-        """The points of a grid's block, in the order of its array."""
+        """The points of a grid's block, in the order of its array. Coefficients and nested grids raise."""
         return [Segment(*one) for one in self._native.segments(self._group.rank if rank is None else rank)]
 
     def orders(self, rank: int | None = None) -> list[OrderRun]:
-        """The orders of a packed block, ascending."""
+        """The orders of a packed block, ascending. Other layouts raise."""
         return [OrderRun(*run) for run in self._native.orders(self._group.rank if rank is None else rank)]
 
     def levels(self, count: int, rank: int | None = None) -> range:
@@ -114,7 +118,7 @@ class Layout:
 
     @guarded(CallKind.step)
     def scatter(self, whole: Array, *, root: int = 0, out: Array = None, stream: Stream = None) -> Array:
-        """This rank's block of the root's whole fields. The other ranks may pass None. Collective."""
+        """This rank's block of the root's whole fields, [..., global shape]. Other ranks may pass None. Collective."""
         like = out if whole is None else whole
         address = stream_for(like, stream)
         if not 0 <= root < self._group.size:
@@ -129,7 +133,7 @@ class Layout:
 
     @guarded(CallKind.step)
     def gather(self, block: Array, *, root: int = 0, out: Array = None, stream: Stream = None) -> Array:
-        """The whole fields on the root, and None on the other ranks. Collective."""
+        """The whole fields, [..., global shape], on the root, and None on the other ranks. Collective."""
         address = stream_for(block, stream)
         source = view("block", block, address)
         shape = (*self._leading(source), *self.global_shape)

@@ -19,10 +19,13 @@ from ._transforms import Direction, Transform
 class Scalars:
     """Scalar fields. All arrays have the same leading dimensions, whose last is the level.
 
-    Grid arrays are [..., block's shape], or [blocks, ..., block length] if `blocked`. Spectra are complex
-    [..., levels, block's shape], or real with the level last: [..., 2 x coefficients, levels] if they are packed.
-    In the layout packed_by_level, `owners` names the column of the mesh that holds each level's coefficients.
-    With `accumulates`, a call that writes the spectra adds to them instead.
+    Grid arrays are [..., block's shape], or [blocks, ..., block length] if `blocked`. Spectra are complex [..., levels,
+    block's shape], or real with the level last: [..., 2 x coefficients, levels] if they are packed. In the layout
+    packed_by_level, `owners` names the column of the mesh that holds each level's coefficients. With `accumulates`, a
+    call that writes the spectra adds to them instead.
+
+    The derivatives `eastward` and `northward` come together, and are per unit of the radius's length. Only synthesis
+    and its adjoint take them.
     """
 
     coefficients: Array
@@ -40,7 +43,11 @@ class Scalars:
 
 @dataclass(eq=False)
 class Winds:
-    """Winds, in the arrays that `Scalars` describes. The last four are for synthesis and its adjoint."""
+    """Winds, in the arrays that `Scalars` describes. `u` is eastward and `v` northward.
+
+    Only synthesis and its adjoint take the optional arrays. `u_eastward` and `v_eastward` come together, and a grid
+    with poles refuses them.
+    """
 
     vorticity: Array
     divergence: Array
@@ -63,7 +70,11 @@ Sets = Sequence[Scalars | Winds]
 
 
 class ModelSHT(Transform):
-    """Winds and scalars from any arrays, with their derivatives, in one call. It writes into the sets' arrays."""
+    """Winds and scalars from any arrays, with their derivatives, in one call. It writes into the sets' arrays.
+
+    It takes the arguments of `Transform`, and its operations are collective. `sets` lists up to 1,024 `Scalars` and
+    `Winds`. All ranks list the same kinds, with the same optional arrays, leading dimensions and owners.
+    """
 
     _native_class = _native.ModelSHT
 
@@ -99,5 +110,5 @@ class ModelSHT(Transform):
 
     @guarded(CallKind.step)
     def adjoint_synthesis(self, sets: Sets, *, stream: Stream = None) -> None:
-        """The transpose of synthesis. Each spectrum is overwritten with the sum of what its grid arrays give."""
+        """The transpose of synthesis. Each spectrum gets the sum of what its grid arrays give."""
         self._step(self._native.adjoint_synthesis, sets, Direction.TO_COEFFICIENTS, stream)

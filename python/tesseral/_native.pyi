@@ -3,7 +3,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 def version() -> str: ...
 def mpi_version() -> str: ...
-def instruction_sets() -> list[str]: ...
+def instruction_sets() -> list[str]:
+    """The CPU kernels that can run here, best first."""
+
 def ask_for_huge_pages(arg0: int, arg1: int, /) -> None: ...
 
 class DType(enum.Enum):
@@ -231,24 +233,40 @@ class Partition:
         """The first extent % parts parts hold one more than the rest."""
 
     @staticmethod
-    def from_counts(counts: Iterable[int]) -> Partition: ...
+    def from_counts(counts: Iterable[int]) -> Partition:
+        """The entries that each part owns. There is no padding."""
+
     @property
-    def extent(self) -> int: ...
+    def extent(self) -> int:
+        """The entries of the whole axis."""
+
     @property
-    def parts(self) -> int: ...
-    def offset(self, part: int) -> int: ...
-    def count(self, part: int) -> int: ...
-    def stored(self, part: int) -> int: ...
-    def owner(self, index: int) -> int: ...
+    def parts(self) -> int:
+        """The number of parts."""
+
+    def offset(self, part: int) -> int:
+        """The global index of the part's first entry."""
+
+    def count(self, part: int) -> int:
+        """The entries that the part owns."""
+
+    def stored(self, part: int) -> int:
+        """The entries that the part stores: its own, then padding."""
+
+    def owner(self, index: int) -> int:
+        """The part that owns a global index."""
 
 class Sharding:
     """How dimension `dim` of a tensor is divided among a group's ranks."""
 
     def __init__(self, dim: int, partition: Partition) -> None: ...
     @property
-    def dim(self) -> int: ...
+    def dim(self) -> int:
+        """The dimension. A negative one counts from the end."""
+
     @property
-    def partition(self) -> Partition: ...
+    def partition(self) -> Partition:
+        """It has one part for each rank."""
 
 class Request:
     def wait(self) -> None: ...

@@ -14,17 +14,16 @@ from ._transforms import Transform
 
 
 class SpectralOperators:
-    """Operations on the coefficients of a transform, in its layout, normalization and radius. Collective.
+    """Operations on the coefficients of a transform, in its layout, normalization and radius.
 
-    The three scalings need no other rank, and `out` may be their input. Spectra and norms are float64 on the host.
-    Coefficients are complex, or real with the level last, as ModelSHT takes them.
+    The three scalings need no other rank, and `out` may be their input. Construction and the rest are collective.
+    Spectra and norms are float64 on the host. Every rank gets them, or those of its own levels if the layout divides
+    these. Coefficients are complex, or real with the level last, as `ModelSHT` takes them.
     """
 
     def __init__(self, transform: Transform) -> None:
         if not isinstance(transform, Transform):
-            raise error(
-                "dtype_mismatch", f"transform is a {type(transform).__name__}; it must be a RealSHT or VectorSHT"
-            )
+            raise error("dtype_mismatch", f"transform is a {type(transform).__name__}; it must be a tesseral.Transform")
         self._group = transform._group
         self._layout = transform.coefficient_layout
         self._degrees = transform.truncation + 1
@@ -63,7 +62,7 @@ class SpectralOperators:
 
     @guarded(CallKind.local)
     def inverse_laplacian(self, input: Array, *, out: Array = None, stream: Stream = None) -> Array:
-        """Divides by the same, and gives a mean of 0."""
+        """Divides degree l by -l (l + 1) / radius^2, and gives a mean of 0."""
         return self._scale(self._native.inverse_laplacian, input, out, stream)
 
     @guarded(CallKind.local)
@@ -75,7 +74,10 @@ class SpectralOperators:
     def change_truncation(
         self, input: Array, target: "SpectralOperators", *, out: Array = None, stream: Stream = None
     ) -> Array:
-        """Cuts the coefficients to the spectrum of `target`, or extends them with zeros."""
+        """Cuts the coefficients to the spectrum of `target`, or extends them with zeros.
+
+        Both have the same mesh, dtype, kind of layout, normalization, phase, radius and basis.
+        """
         if not isinstance(target, SpectralOperators):
             raise error("dtype_mismatch", f"target is a {type(target).__name__}; it must be a SpectralOperators")
         address = stream_for(input, stream)
@@ -108,12 +110,12 @@ class SpectralOperators:
 
     @guarded(CallKind.step)
     def norm(self, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
-        """The root mean square over the sphere."""
+        """The root mean square over the sphere, in the shape of the leading dimensions."""
         return self._reduce(self._native.norm, [coefficients], [], out, stream)
 
     @guarded(CallKind.step)
     def weighted_norm(self, weights: Array, coefficients: Array, *, out: Array = None, stream: Stream = None) -> Array:
-        """The same, with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T."""
+        """Like `norm`, with what degree l adds to the mean square multiplied by weights[l], for l from 0 to T."""
         operation = partial(self._native.weighted_norm, _by_degree("weights", weights))
         return self._reduce(operation, [coefficients], [], out, stream)
 

@@ -5,6 +5,8 @@ from typing import Any, Literal, TypedDict
 
 
 class GroupOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::GroupOptions`."""
+
     device: Any
     timeout: float
     check_calls: bool
@@ -18,11 +20,15 @@ class GroupOptions(TypedDict, total=False):
 
 
 class GridOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::GridOptions`."""
+
     south_first: bool
     first_longitude: float
 
 
 class TransformOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::TransformOptions` and `tesseral::SpectrumOptions`."""
+
     mode: Literal["exact", "quadrature", "interpolant"]
     layout: Literal["rectangular", "packed", "packed_by_level"]
     inner_product: Literal["plain", "both_orders"]
@@ -50,11 +56,15 @@ class TransformOptions(TypedDict, total=False):
 
 
 class ConvolutionOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::ConvolutionOptions`."""
+
     groups: int
     complex_weights: bool
 
 
 class ColumnOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::ColumnOptions`."""
+
     bias: bool
     feature_dim: int
     gather_output: bool
@@ -66,19 +76,25 @@ class ColumnOptions(TypedDict, total=False):
 
 
 class RowOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::RowOptions`."""
+
     bias: bool
     feature_dim: int
     reduce_output: bool
     inputs: Sequence[int] | None
 
 
-class HeadOptions(TypedDict, total=False):
+class LMHeadOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::LMHeadOptions`."""
+
     bias: bool
     feature_dim: int
     gather_output: bool
 
 
-class LossOptions(TypedDict, total=False):
+class CrossEntropyOptions(TypedDict, total=False):
+    """The meanings and defaults are in `tesseral::CrossEntropyOptions`."""
+
     ignore_index: int
     label_smoothing: float
     reduction: Literal["mean", "sum", "none"]

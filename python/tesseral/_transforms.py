@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class MemoryUse(NamedTuple):
-    """Bytes on one rank."""
+    """The bytes that a transform holds on one rank: its tables from the start, and its workspace from a call on."""
 
     tables: int
     workspace: int
@@ -36,7 +36,10 @@ class Transform:
     """What all transforms have in common: a grid and a spectrum, each divided over an H x W mesh.
 
     Construction and every operation are collective over `mesh`. Without one the transform is serial, on `device`.
-    An operation writes into `out` if that is given. Arrays must have the transform's dtype, or its complex form.
+    `truncation` is the highest degree. One that the grid cannot carry has the status limit_exceeded.
+
+    Grid arrays have the transform's dtype, float32 or float64, and coefficients its complex form. They are this rank's
+    blocks, after any leading dimensions. Padding and entries with m > l are ignored on input and are 0 on output.
     """
 
     _native_class: Any
@@ -65,13 +68,20 @@ class Transform:
             read = _native.TransformSettings.read(integer("truncation", truncation), real, settings(options))
             self._native = self._native_class.create(mesh._native, grid._native, read)
         self.mesh = mesh
+        """The ranks that share it. That of a serial transform is 1 x 1."""
         self.grid = grid
+        """The whole grid."""
         self.truncation = int(truncation)
+        """The highest degree, T."""
         self.max_order: int = self._native.max_order
+        """The highest order."""
         self.dtype = real.name
+        """That of grid arrays: "float32" or "float64", as a text."""
         self.grid_layout = Layout(self._native.grid_layout(), mesh, real)
+        """Who holds which points."""
         complex_dtype = DType.complex64 if real == DType.float32 else DType.complex128
         self.coefficient_layout = Layout(self._native.coefficient_layout(), mesh, complex_dtype)
+        """Who holds which coefficients."""
 
     @property
     def options(self) -> TransformOptions:
@@ -79,11 +89,11 @@ class Transform:
         return cast(TransformOptions, self._native.options())
 
     def make_grid(self, *leading: int | Sequence[int]) -> Array:
-        """Zeros in the shape of this rank's block, after the `leading` dimensions."""
+        """Zeros in the shape of this rank's block of the grid, after the `leading` dimensions."""
         return self._zeros(self.grid_layout, leading)
 
     def make_coefficients(self, *leading: int | Sequence[int]) -> Array:
-        """The same for the coefficients of those fields."""
+        """Zeros for this rank's coefficients of the fields that `make_grid` gives for the same `leading`."""
         return self._zeros(self.coefficient_layout, leading)
 
     def _zeros(self, layout: Layout, leading: Sequence[int | Sequence[int]]) -> Array:
@@ -123,7 +133,10 @@ class Transform:
 
 
 class RealSHT(Transform):
-    """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default."""
+    """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default.
+
+    It takes the arguments of `Transform`, and its operations are collective.
+    """
 
     _native_class = _native.RealSHT
 
@@ -159,7 +172,11 @@ def _each(out: Sequence[Array] | None) -> list[Array]:
 
 
 class VectorSHT(Transform):
-    """Between eastward and northward winds and the coefficients of their vorticity and divergence."""
+    """Between eastward and northward winds and the coefficients of their vorticity and divergence.
+
+    It takes the arguments of `Transform`, and its operations are collective. Each array has the shape that it has in a
+    `RealSHT`. Degree 0 is ignored on input and is 0 on output.
+    """
 
     _native_class = _native.VectorSHT
 
@@ -167,7 +184,7 @@ class VectorSHT(Transform):
     def analysis(
         self, u: Array, v: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
-        """Gives the vorticity and the divergence."""
+        """Gives the vorticity and the divergence, which are in 1/s for a wind in m/s and a radius in metres."""
         return self._run(self._native.analysis, {"u": u, "v": v}, _each(out), Direction.TO_COEFFICIENTS, stream)
 
     @guarded(CallKind.step)
@@ -209,7 +226,7 @@ class VectorSHT(Transform):
     def horizontal_gradient(
         self, coefficients: Array, *, out: tuple[Array, Array] | None = None, stream: Stream = None
     ) -> tuple[Array, Array]:
-        """The derivatives of a scalar field towards the east and the north."""
+        """The derivatives of a scalar field towards the east and the north, per unit of the radius's length."""
         return self._run(
             self._native.horizontal_gradient, {"coefficients": coefficients}, _each(out), Direction.TO_GRID, stream
         )

@@ -108,7 +108,7 @@ def shard(group: Group, whole: Array, along: Sharding, *, out: Array = None, str
 def shard_backward(
     group: Group, gradient: Array, along: Sharding, *, out: Array = None, stream: Stream = None
 ) -> Array:
-    """Gathers."""
+    """Gathers the parts' gradients on every rank."""
     return _run(_native.shard_backward, group, gradient, out, stream, [_whole(along)], along)[0]
 
 
@@ -160,7 +160,7 @@ def all_gather_async(
 def all_gather_backward(
     group: Group, gradient: Array, along: Sharding, *, out: Array = None, stream: Stream = None
 ) -> Array:
-    """Sums and scatters."""
+    """This rank's part of the sum of the ranks' gradients."""
     return _run(_native.all_gather_backward, group, gradient, out, stream, [_part(group, along)], along)[0]
 
 
@@ -190,7 +190,7 @@ def reduce_scatter(group: Group, whole: Array, along: Sharding, *, out: Array = 
 def reduce_scatter_backward(
     group: Group, gradient: Array, along: Sharding, *, out: Array = None, stream: Stream = None
 ) -> Array:
-    """Gathers."""
+    """Gathers the parts' gradients on every rank."""
     return _run(_native.reduce_scatter_backward, group, gradient, out, stream, [_whole(along)], along)[0]
 
 
@@ -220,7 +220,7 @@ def all_to_all(
 def all_to_all_backward(
     group: Group, gradient: Array, source: Sharding, target: Sharding, *, out: Array = None, stream: Stream = None
 ) -> Array:
-    """The way back."""
+    """Moves the sharding back, from `target` to `source`."""
     return _run(
         _native.all_to_all_backward,
         group,
@@ -243,7 +243,7 @@ def ring_shift(group: Group, x: Array, shift: int = 1, *, out: Array = None, str
 def ring_shift_backward(
     group: Group, gradient: Array, shift: int = 1, *, out: Array = None, stream: Stream = None
 ) -> Array:
-    """The way back."""
+    """Sends the gradient to the rank `shift` places back."""
     return _run(
         _native.ring_shift_backward, group, gradient, _arriving(group, gradient, out, -shift), stream, [], shift
     )[0]

@@ -88,7 +88,8 @@ def _fields_last(array: NDArray[Any], like_one_field: bool) -> NDArray[Any]:
 class Spharmt:
     """Transforms on a `regular` grid, which has both poles, or on a `gaussian` one.
 
-    `legfunc` is accepted and has no effect. `ntrunc` is the highest degree, by default and at most nlat - 1.
+    `rsphere` is the radius in metres. `legfunc` is accepted and has no effect. `ntrunc` is the highest degree, by
+    default and at most nlat - 1.
     """
 
     nlon: int
@@ -154,12 +155,12 @@ class Spharmt:
         return firsts, arrays[0].ndim == 1, self._at(truncation)
 
     def grdtospec(self, datagrid: ArrayLike, ntrunc: int | None = None) -> Coefficients:
-        """Scalar analysis."""
+        """Analysis: the coefficients of scalar fields."""
         (fields,), is_one = self._read_fields(datagrid=datagrid)
         return _fields_last(self._at(ntrunc).analysis(fields), is_one)
 
     def spectogrd(self, dataspec: ArrayLike) -> Fields:
-        """Scalar synthesis."""
+        """Synthesis: the scalar fields that have these coefficients."""
         (coefficients,), is_one, transforms = self._read_coefficients(dataspec=dataspec)
         return _fields_last(transforms.scalars.synthesis(transforms.of_scalars.read(coefficients)), is_one)
 

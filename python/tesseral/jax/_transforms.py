@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Transform:
-    """The arguments are those of tesseral.RealSHT, but the dtype and the device follow the input.
+    """It takes the arguments of `tesseral.Transform` without a mesh. The dtype and the device follow the input.
 
     Equal arguments give equal objects, so one can be a static argument of `jax.jit`.
     """
@@ -43,22 +43,29 @@ class _Transform:
 class RealSHT(_Transform):
     """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default."""
 
-    def analysis(self, fields: ArrayLike) -> jax.Array:
-        return transform(fields, self._plan, "analysis")
+    def analysis(self, grid: ArrayLike) -> jax.Array:
+        """Projects grid fields onto the harmonics."""
+        return transform(grid, self._plan, "analysis")
 
     def synthesis(self, coefficients: ArrayLike) -> jax.Array:
+        """Sums the harmonics at the grid's points."""
         return transform(coefficients, self._plan, "synthesis")
 
 
 class VectorSHT(_Transform):
-    """Between eastward and northward winds, and the coefficients of their vorticity and divergence."""
+    """Between eastward and northward winds, and the coefficients of their vorticity and divergence.
+
+    Each array has the shape that it has in a `RealSHT`.
+    """
 
     _has_winds = True
 
     def analysis(self, u: ArrayLike, v: ArrayLike) -> tuple[jax.Array, jax.Array]:
+        """Gives the vorticity and the divergence, which are in 1/s for a wind in m/s and a radius in metres."""
         return self._run("analysis", u, v)
 
     def synthesis(self, vorticity: ArrayLike, divergence: ArrayLike) -> tuple[jax.Array, jax.Array]:
+        """Gives u and v."""
         return self._run("synthesis", vorticity, divergence)
 
     def _run(self, operation: str, *pair: ArrayLike) -> tuple[jax.Array, jax.Array]:

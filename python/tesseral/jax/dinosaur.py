@@ -40,8 +40,9 @@ def _padded(x: jax.Array, shape: tuple[int, int]) -> jax.Array:
 
 
 class _OnTesseral(spherical_harmonic.SphericalHarmonics):  # type: ignore[misc]
-    """The library's spectra have two rows for each order, so also one for the imaginary part of order 0."""
+    """It takes the arguments of dinosaur's class."""
 
+    # The library's spectra have two rows for each order, so also one for the imaginary part of order 0.
     _lacks_row_1: bool
 
     @functools.cached_property
@@ -57,6 +58,7 @@ class _OnTesseral(spherical_harmonic.SphericalHarmonics):  # type: ignore[misc]
 
     @functools.cached_property
     def basis(self) -> _Basis:
+        """dinosaur's weights `w` and tables `f` and `p`. The tables are built when they are first read."""
         _, weights = spherical_harmonic.get_latitude_nodes(self.latitude_nodes, self.latitude_spacing)
         weights = np.pad(2 * math.pi / self.longitude_nodes * weights, (0, self.nodal_padding[1]))
         parent: Any = next(kind for kind in type(self).__mro__ if kind.__module__ == spherical_harmonic.__name__)
@@ -71,12 +73,14 @@ class _OnTesseral(spherical_harmonic.SphericalHarmonics):  # type: ignore[misc]
         return wide[..., : shape[0] - padding[0], : shape[1] - padding[1]]
 
     def transform(self, x: Any) -> jax.Array:
+        """Analysis, from [..., nodal_shape] to [..., modal_shape]."""
         rows = transform(self._input(x, self.nodal_shape, self.nodal_padding), self._plan, "analysis")
         if self._lacks_row_1:
             rows = jnp.where(np.arange(rows.shape[-2] - 1)[:, None] == 0, rows[..., :1, :], rows[..., 1:, :])
         return _padded(rows * self._row_factors[-rows.shape[-2] :], self.modal_shape)
 
     def inverse_transform(self, x: Any) -> jax.Array:
+        """Synthesis, from [..., modal_shape] to [..., nodal_shape]."""
         rows = self._input(x, self.modal_shape, self.modal_padding)
         if self._lacks_row_1:
             # The library ignores row 1.
