@@ -56,7 +56,7 @@ TESSERAL_API const char* tesseral_version(void);
 
 /* ---- Arrays ---- */
 
-/** An element type. C64 is a pair of F32, and C128 a pair of F64. Only layers take F16 and BF16. */
+/** An element type. C64 is a pair of F32, and C128 a pair of F64. F16 and BF16 are for layers. */
 typedef int32_t tesseral_dtype;
 enum { TESSERAL_F32 = 0, TESSERAL_F64 = 1, TESSERAL_C64 = 2, TESSERAL_C128 = 3, TESSERAL_F16 = 5, TESSERAL_BF16 = 6 };
 

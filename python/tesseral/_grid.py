@@ -24,7 +24,7 @@ class Grid:
     """
 
     def __init__(self, kind: str, nlat: int, nlon: int, **options: Unpack[GridOptions]) -> None:
-        """A full grid, whose fields are [lat, lon]. `kind` is gauss, lobatto, equiangular or cell_centered."""
+        """The constructor makes a full grid of [lat, lon], of the kind gauss, lobatto, equiangular or cell_centered."""
         self._native = _native.Grid.full(kind, integer("nlat", nlat), integer("nlon", nlon), settings(options))
 
     @staticmethod

@@ -35,8 +35,8 @@ class Direction(Enum):
 class Transform:
     """What all transforms have in common: a grid and a spectrum, each divided over an H x W mesh.
 
-    Construction and every operation are collective over `mesh`. Without one the transform is serial, on `device`.
-    `truncation` is the highest degree. One that the grid cannot carry has the status limit_exceeded.
+    Construction and the transforms themselves are collective over `mesh`. Without one the transform is serial, on
+    `device`. `truncation` is the highest degree. One that the grid cannot carry has the status limit_exceeded.
 
     Grid arrays have the transform's dtype, float32 or float64, and coefficients its complex form. They are this rank's
     blocks, after any leading dimensions. Padding and entries with m > l are ignored on input and are 0 on output.

@@ -19,10 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Transform:
-    """It takes the arguments of `tesseral.Transform` without a mesh. The dtype and the device follow the input.
-
-    Equal arguments give equal objects, so one can be a static argument of `jax.jit`.
-    """
+    """Equal arguments give equal objects, which share a plan."""
 
     _has_winds = False
 
@@ -41,7 +38,11 @@ class _Transform:
 
 
 class RealSHT(_Transform):
-    """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default."""
+    """Between real fields, [..., lat, lon] or [..., points], and complex coefficients, [..., l, m] by default.
+
+    It takes the arguments of `tesseral.Transform` without a mesh. The dtype and the device follow the input. Equal
+    arguments give equal objects, so one can be a static argument of `jax.jit`.
+    """
 
     def analysis(self, grid: ArrayLike) -> jax.Array:
         """Projects grid fields onto the harmonics."""
@@ -55,7 +56,7 @@ class RealSHT(_Transform):
 class VectorSHT(_Transform):
     """Between eastward and northward winds, and the coefficients of their vorticity and divergence.
 
-    Each array has the shape that it has in a `RealSHT`.
+    Its arguments and the shape of each array are those of `RealSHT`.
     """
 
     _has_winds = True

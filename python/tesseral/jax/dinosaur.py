@@ -40,9 +40,8 @@ def _padded(x: jax.Array, shape: tuple[int, int]) -> jax.Array:
 
 
 class _OnTesseral(spherical_harmonic.SphericalHarmonics):  # type: ignore[misc]
-    """It takes the arguments of dinosaur's class."""
+    """The library's spectra have two rows for each order, so also one for the imaginary part of order 0."""
 
-    # The library's spectra have two rows for each order, so also one for the imaginary part of order 0.
     _lacks_row_1: bool
 
     @functools.cached_property
