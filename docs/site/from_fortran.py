@@ -55,7 +55,7 @@ def forms(source: str) -> Iterator[Form]:
         found for kind in (constants, types, procedures) for found in re.finditer(f"(?m){COMMENT}^{kind}", source)
     ]
     for found in sorted(matches, key=lambda found: found.start()):
-        name = generic_of.get(found["name"], found["name"])
+        name = generic_of.get(found["name"]) or found["name"]
         if "arguments" in found.groupdict():
             arguments = re.findall(r"\w+", found["arguments"])
             lines = [f"{found['start']} {name}({', '.join(arguments)}){found['end']}"]
