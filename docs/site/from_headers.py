@@ -139,13 +139,17 @@ def entry(node: Element, language: str) -> Entry:
         return Entry("cpp:enum-class", name, comment, enumerators(node, language))
     if kind == "typedef":
         return Entry("cpp:type", f"{name} = {text_of(node, 'type')}", comment)
-    specifiers = [word for word in ("static", "explicit") if node.get(word) == "yes"]
+    # Doxygen's versions differ in whether the type has `constexpr`, and in where a function pointer's bracket closes.
+    result, declarator = text_of(node, "type").removeprefix("constexpr"), name + text_of(node, "argsstring")
+    if result.endswith("(*)"):
+        result, declarator = result.removesuffix(")"), declarator.replace("(", ")(", 1)
+    specifiers = [word for word in ("static", "explicit", "constexpr") if node.get(word) == "yes"]
     specifiers += ["virtual"] * (node.get("virt", "non-virtual") != "non-virtual")
-    parts = [*specifiers, text_of(node, "type"), name + text_of(node, "argsstring"), text_of(node, "initializer")]
+    parts = [*specifiers, result, declarator, text_of(node, "initializer")]
     signature = " ".join(f"{template_of(node)} {' '.join(parts)}".split())
     if kind == "function":
         # Constructors, conversions and name() would fill the page's contents with one word.
-        options = [] if text_of(node, "type") not in ("", "constexpr") and name != "name" else [UNLISTED]
+        options = [] if result and name != "name" else [UNLISTED]
         return Entry(f"{language}:function", signature.removesuffix("=default"), comment, options=options)
     return Entry(f"{language}:member", signature.removesuffix(" {}"), comment, options=[UNLISTED])
 
