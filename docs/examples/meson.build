@@ -1,5 +1,5 @@
 # Each example, and the ranks that the tests run it on.
-example_ranks = {'first_transform': 4, 'model_arrays': 6, 'neural_operator': 8, 'winds': 4}
+example_ranks = {'first_transform': 4, 'global_mean': 1, 'model_arrays': 6, 'neural_operator': 8, 'winds': 4}
 examples = {}
 foreach name, ranks : example_ranks
   examples += {name: executable(name, name + '.cpp', dependencies: tesseral_dep)}
