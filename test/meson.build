@@ -208,16 +208,21 @@ foreach name : [
   'file_forms',
   'gaps',
   'grib',
+  'grib_axes',
+  'grib_output',
+  'jobs',
   'limits',
   'metadata',
+  'rings',
   'samples',
   'scaling',
   'several_inputs',
   'shallow_water',
   'winds',
+  'zarr',
 ]
   suites = name in ['file_commands', 'grib', 'limits', 'scaling'] ? ['cli'] : ['cli', 'slow']
-  suites += name in ['components', 'grib', 'several_inputs', 'winds'] ? ['sanitized'] : []
+  suites += name in ['components', 'grib', 'grib_axes', 'grib_output', 'jobs', 'rings', 'several_inputs', 'winds', 'zarr'] ? ['sanitized'] : []
   test(name, python, args: ['-B', files('cli/test_@0@.py'.format(name))], suite: suites, kwargs: program_tests)
 endforeach
 if simgrid.found()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from written_files import TIME, component, field, gauss_latitudes, read
-from written_grib import DIVERGENCE, VORTICITY, GribTest, full, spectral
+from written_grib import DIVERGENCE, VORTICITY, GribTest, full, rain, reduced, regular, spectral
 
 
 class InCdo(GribTest):
@@ -91,6 +91,32 @@ class InCdo(GribTest):
             self.assertEqual(self.cdo("-w", question), theirs)
         values = subprocess.check_output([shutil.which("cdo"), "-s", "outputf,%.9g", path], text=True).split()
         assert_allclose(read(self.output, "t").ravel(), np.float64(values), atol=1e-3)
+
+    def test_cdo_reads_every_variable_though_one_lacks_the_first_step(self):
+        messages = [regular(1 + step, step=step) for step in (0, 3, 6)] + [rain(0, step, step) for step in (3, 6)]
+        self.succeed("regrid", self.grib(*messages, name="in.grib"), self.output)
+        self.assertEqual(self.cdo("-w", "showname").split(), ["t", "tp"])
+        largest = np.float64(self.cdo("-w", "outputf,%.9g", "-setmisstoc,0", "-fldmax").split()) / field().max()
+        assert_allclose(largest, [1, 0, 4, 3, 7, 6], atol=1e-5)
+
+    def test_cdo_reads_grib_outputs_and_those_on_lists_of_points(self):
+        path = self.grib(
+            *(regular(step, step=step, shortName=name) for name in "qt" for step in (3, 6)), name="in.grib"
+        )
+        self.succeed("regrid", path, self.folder / "out.grib", "--grid", "F8")
+        means = [shutil.which("cdo"), "-s", "outputf,%.9g", "-fldmean", self.folder / "out.grib"]
+        assert_allclose(np.float64(subprocess.check_output(means).split()), [3, 3, 6, 6], rtol=1e-4)
+        for grid, points in (("O8", "544"), ("H4", "192")):
+            self.succeed("regrid", path, self.output, "--grid", grid)
+            self.assertEqual(self.cdo("-w", "ngridpoints").split(), [points] * 2)
+
+    def test_cdos_reduced_grid_is_read(self):
+        path = self.grib(reduced([20, 24, 28, 32, 32, 28, 24, 20], edition=1, shortName="t"), name="in.grib")
+        subprocess.run(
+            [shutil.which("cdo"), "-s", "-f", "nc", "-b", "F64", "copy", path, self.folder / "in.nc"], check=True
+        )
+        (name,) = self.succeed("regrid", self.folder / "in.nc", self.output, "--grid", 22.5)["variables"]
+        assert_allclose(read(self.output, name).squeeze(), field(), atol=3e-6)
 
 
 if __name__ == "__main__":

@@ -142,7 +142,6 @@ class Others(ProgramTest):
             self.assertIn("3 wind pairs", report["case"])
             self.assertLess(report["round_trip_error"], 2e-6)
         self.refuse(["validate", "--grid", "reduced:20,24,21"], "symmetric")
-        self.refuse(["synthesize", "in.nc", "out.nc", "--grid", "O8"], "full grids")
 
     def test_bench_times_the_layers_and_each_rank_holds_its_shard(self):
         sizes = ("--samples", 32, "--features", 16, "--hidden", 48, "--repeats", 2)

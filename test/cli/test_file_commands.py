@@ -185,7 +185,7 @@ class Writing(FileTest):
     def test_an_output_is_not_named_as_another_format(self):
         path = self.write()
         for name in ("out.grib", "out.GRB2", "out.zarr", "out.zarr/"):
-            self.refuse(["regrid", path, f"{self.folder}/{name}"], "outputs are NetCDF")
+            self.refuse(["regrid", path, f"{self.folder}/{name}"], "is named as")
         self.assertEqual(list(self.folder.iterdir()), [path])
 
     def test_no_partial_file_outlives_the_rank_that_writes(self):

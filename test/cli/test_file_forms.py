@@ -190,7 +190,7 @@ class Refused(FileTest):
         self.check(self.write(longitudes=LONGITUDES[:9]), "regional", "longitudes, from 0 to 180")
         self.check(self.write(longitudes=LONGITUDES[:-1]), "regional")
         self.check(self.write(LATITUDES / 2), "regional", "latitudes, from 45 to -45")
-        self.check(self.write(LATITUDES + np.eye(9)[3] / 2), "nearest is equiangular 9 x 16, up to 0.5 degrees")
+        self.check(self.write(LATITUDES + 30 * np.eye(9)[3]), "nearest is lobatto 9 x 16")
         self.check(self.write(longitudes=LONGITUDES + np.eye(16)[3]), "equal steps")
         self.check(self.write(LATITUDES[:1]), "1 x 16")
 
@@ -201,7 +201,9 @@ class Refused(FileTest):
         x, y = np.meshgrid(LONGITUDES, LATITUDES)
         axes = {"y": ("y", LATITUDES, {"axis": "Y"}), "x": ("x", LONGITUDES, {"axis": "X"})}
         self.check(self.write(lat=("y x", y, NORTH), lon=("y x", x, EAST), f=("y x", field()), **axes), "curvilinear")
-        points = {name: ("cell", values.ravel()) for name, values in (("lat", y), ("lon", x), ("f", field()))}
+        points = {
+            name: ("cell", values.ravel()) for name, values in (("lat", y), ("lon", x + np.eye(9, 16)), ("f", field()))
+        }
         self.check(self.write(**points), "unstructured")
         self.check(self.write(lat=None), "no latitude")
 

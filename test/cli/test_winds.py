@@ -126,7 +126,7 @@ class Grids(FileTest):
         path = self.write(latitudes.clip(-89, 89), f=("lat lon", field(latitudes)))
         self.assertIn("taken as the poles", self.warnings("regrid", path, self.output, "--grid", "F4"))
         assert_allclose(read(self.output, "f"), field(*self.coordinates()), atol=1e-13)
-        self.refuse(["info", self.write(latitudes.clip(-87, 87))], "match no global grid")
+        self.assertEqual(self.succeed("info", self.write(latitudes.clip(-87, 87)))["grid"]["kind"], "custom")
 
     def test_staggered_winds_are_listed_and_named(self):
         between, beside = LATITUDES[1:] + 11.25, LONGITUDES + 11.25

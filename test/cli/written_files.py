@@ -36,6 +36,18 @@ def vorticity(latitudes=LATITUDES, longitudes=LONGITUDES):
     return 40 * np.sin(y) - 10 * np.cos(y) * np.cos(x)
 
 
+def at_points(function, latitudes, longitudes):
+    """One of those functions along a list of points."""
+    return np.stack([np.array(function([y], [x]))[..., 0, 0] for y, x in zip(latitudes, longitudes)], axis=-1)
+
+
+def pixels(nside, nested=False):
+    """HEALPix's latitudes and longitudes."""
+    import healpy  # It takes a second.
+
+    return healpy.pix2ang(nside, np.arange(12 * nside**2), nest=nested, lonlat=True)[::-1]
+
+
 def component(factor, **attributes):
     return "time lat lon", [factor * COSINE, 3 * factor * COSINE], attributes
 

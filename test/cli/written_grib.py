@@ -3,13 +3,15 @@
 import eccodes
 import numpy as np
 
-from written_files import FileTest, field, gauss_latitudes
+from written_files import LATITUDES, LONGITUDES, FileTest, at_points, field, gauss_latitudes, pixels
 
 ECMWF_RADIUS = 6371229
 # By (degree, order), in ECMWF's convention.
 FIELD = {(0, 0): 1, (1, 0): 3**-0.5, (1, 1): 6**-0.5, (2, 1): -1j * 30**-0.5}
 VORTICITY = {(1, 0): 40 * 3**-0.5 / ECMWF_RADIUS, (1, 1): -10 * 6**-0.5 / ECMWF_RADIUS}
 DIVERGENCE = {(1, 0): -6 * 3**-0.5 / ECMWF_RADIUS}
+# What 24 bits and IBM's floats keep.
+PACKED = {"rtol": 0, "atol": 3e-6}
 
 
 def encode(sample, keys, values):
@@ -60,6 +62,23 @@ def full(latitudes, longitudes, values=None, edition=2, kind="ll", **keys):
     else:
         grid["jDirectionIncrementInDegrees"] = float(abs(latitudes[1] - latitudes[0]))
     return encode(f"regular_{kind}_pl_grib{edition}", grid | corners(latitudes, longitudes) | keys, values)
+
+
+def regular(factor=1, **keys):
+    return full(LATITUDES, LONGITUDES, factor * field(), **keys)
+
+
+def rain(first, last, factor=1, **keys):
+    """The total from one hour of a forecast to another."""
+    return regular(
+        factor, **keys, typeOfLevel="surface", level=0, shortName="tp", stepType="accum", stepRange=f"{first}-{last}"
+    )
+
+
+def healpix(nside, nested=False):
+    keys = {"gridType": "healpix", "Nside": nside, "ordering": int(nested), "numberOfDataPoints": 12 * nside**2}
+    keys |= {"longitudeOfFirstGridPointInDegrees": 45.0, "bitsPerValue": 24}
+    return encode("regular_ll_pl_grib2", keys, at_points(field, *pixels(nside, nested)))
 
 
 def reduced(lengths, function=field, edition=2, northward=False, west=0, **keys):

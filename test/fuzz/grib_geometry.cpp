@@ -16,6 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   words >> section.rows >> section.columns >> section.gaussian_number;
   words >> section.latitudes[0] >> section.latitudes[1] >> section.longitudes[0] >> section.longitudes[1];
   words >> section.scans_westward >> section.scans_by_column >> section.alternates;
+  if (section.type == "healpix") words >> section.nside >> section.pixel_order;
   for (Index length = 0; words >> length;) section.row_lengths.push_back(length);
 
   const Geometry geometry(section);
