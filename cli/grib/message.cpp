@@ -97,6 +97,18 @@ std::string_view Message::bytes() const {
   return {static_cast<const char*>(start), size};
 }
 
+std::string Message::timeless_product() const {
+  const FieldSections sections = split_message(bytes_).at(0);
+  std::string head = bytes_.substr(0, sections[5].data() - bytes_.data());
+  for (const auto& [key, length] :
+       {std::pair{"totalLength", 8}, {"year", 7}, {"forecastTime", 4}, {"yearOfEndOfOverallTimeInterval", 7}}) {
+    std::size_t offset = 0;
+    if (codes_get_offset(handle_.get(), key, &offset) == CODES_SUCCESS && offset > 0 && offset + length <= head.size())
+      head.replace(offset, length, length, '\0');
+  }
+  return head;
+}
+
 std::vector<std::string> Message::keys_of_section(int number) const {
   const Index start = integer(formatted("offsetSection%d", number).c_str()).value_or(0);
   const Index end = start + integer(formatted("section%dLength", number).c_str()).value_or(0);

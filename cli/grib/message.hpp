@@ -46,6 +46,9 @@ class Message {
   Index decode(std::span<double> values);
   /// The keys that are stored in a section, in their order.
   std::vector<std::string> keys_of_section(int number) const;
+  /// The sections that say what a message of edition 2 holds, with zeros for its times. So it is the same in all the
+  /// messages of a series.
+  std::string timeless_product() const;
   /// It holds until the next change.
   std::string_view bytes() const;
 

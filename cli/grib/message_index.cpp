@@ -31,9 +31,9 @@ class Indexer {
   void add(const Message& message, const Location& location) {
     const std::string type = message.text("typeOfLevel");
     const auto& [form, points] = form_of(message);
+    const auto [short_name, parameter] = parameter_of(message);
     const std::array<std::string, 5> traits{type == "isobaricInPa" ? "isobaricInhPa" : type, message.text("stepType"),
-                                            message.text("paramId"), statistic_in(message), short_label(*form->space)};
-    const std::string short_name = short_name_in(message);
+                                            parameter, statistic_in(message), short_label(*form->space)};
     const std::vector<Qualifier> qualifiers = qualifiers_.read(message);
     const std::vector<double> coefficients = type.starts_with("hybrid") ? message.reals("pv") : std::vector<double>();
     IndexedVariable& variable = variables_[{short_name, traits, qualifiers, points}];
@@ -60,6 +60,23 @@ class Indexer {
  private:
   /// With a text that says which points it has, from whichever longitude.
   using KnownForm = std::pair<std::shared_ptr<const GridForm>, std::string_view>;
+
+  /// Its short name and its number. ecCodes searches long tables for them, which takes longer than all else here.
+  std::array<std::string, 2> parameter_of(const Message& message) {
+    const auto look_up = [&] { return std::array{short_name_in(message), message.text("paramId")}; };
+    if (message.integer("edition") != 2) return look_up();
+    constexpr std::size_t most_bytes = 1 << 24;
+    if (parameter_bytes_ > most_bytes) {
+      parameters_.clear();
+      parameter_bytes_ = 0;
+    }
+    const auto [known, is_new] = parameters_.try_emplace(message.timeless_product());
+    if (is_new) {
+      known->second = look_up();
+      parameter_bytes_ += known->first.size();
+    }
+    return known->second;
+  }
 
   const KnownForm& form_of(const Message& message) {
     KnownForm& known = forms_[message.text("md5GridSection") + message.text("gridType") + message.text("centre") +
@@ -90,6 +107,8 @@ class Indexer {
   }
 
   QualifierReader qualifiers_;
+  std::map<std::string, std::array<std::string, 2>> parameters_;
+  std::size_t parameter_bytes_ = 0;
   std::map<std::string, KnownForm> forms_;
   /// By a text that says all about them.
   std::map<std::string, std::shared_ptr<const Space>> spaces_;

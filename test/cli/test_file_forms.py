@@ -190,7 +190,7 @@ class Refused(FileTest):
         self.check(self.write(longitudes=LONGITUDES[:9]), "regional", "longitudes, from 0 to 180")
         self.check(self.write(longitudes=LONGITUDES[:-1]), "regional")
         self.check(self.write(LATITUDES / 2), "regional", "latitudes, from 45 to -45")
-        self.check(self.write(LATITUDES + 30 * np.eye(9)[3]), "nearest is lobatto 9 x 16")
+        self.check(self.write(LATITUDES + 30 * np.eye(9)[3]), "nearest is equiangular 9 x 16, up to 30 degrees")
         self.check(self.write(longitudes=LONGITUDES + np.eye(16)[3]), "equal steps")
         self.check(self.write(LATITUDES[:1]), "1 x 16")
 

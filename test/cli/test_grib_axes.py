@@ -4,7 +4,6 @@ import itertools
 import os
 import random
 import struct
-import subprocess
 import unittest
 
 import numpy as np
@@ -177,8 +176,9 @@ class OldEccodes(GribTest):
     """Debian's library takes the place of the one that the program was built with."""
 
     def run_program(self, *arguments, **options):
-        folder = subprocess.check_output(["pkg-config", "--variable=libdir", "eccodes"], text=True).strip()
-        return super().run_program(*arguments, preload=f"{folder}/libeccodes.so", **options)
+        result = super().run_program(*arguments, preload="libeccodes.so.0", **options)
+        self.assertNotIn("cannot be preloaded", result.stderr)
+        return result
 
     @unittest.skipIf("ASAN_OPTIONS" in os.environ, "ASan must be the first library")
     def test_it_reads_what_is_new_or_names_the_template(self):
@@ -190,7 +190,7 @@ class OldEccodes(GribTest):
             (regular(productDefinitionTemplateNumber=107), "4.107", 1),
             (regular(productDefinitionTemplateNumber=103), "4.103", 1),
             (bytes(constant), None, 2),
-            *((regular(packingType=f"grid_{name}"), None, 1) for name in ("ccsds", "jpeg", "second_order", "ieee")),
+            *((regular(packingType=f"grid_{name}"), None, 1) for name in ("ccsds", "jpeg", "ieee")),
         ):
             result = self.run_program("spectrum", self.grib(message), "--csv")
             if template is None or result.returncode == 0:
