@@ -38,21 +38,31 @@ std::vector<std::string> describe_sample(const Input& input, const Options& opti
   for (const auto& [name, values] : options.selections) selected.push_back(name + "=" + joined(values, ","));
   std::vector<std::string> averaged;
   std::vector<std::string> single;
-  std::set<std::string> seen;
+  std::vector<Dimension> dimensions;
+  // The entries of each dimension at which a variable has a field, counted for each variable.
+  std::map<std::string, std::set<Index>> counts;
   for (const FieldVariable& variable : input.variables()) {
-    for (const Dimension& dimension : variable.dimensions) {
-      if (!seen.insert(dimension.name).second) continue;
-      if (dimension.length > 1) {
-        averaged.push_back(dimension.name + " (" + std::to_string(dimension.length) + ")");
-      } else {
-        single.push_back(dimension.name + " " +
-                         CoordinateValues(coordinate_along(input.source(), dimension)).summary());
-      }
+    for (std::size_t axis = 0; axis < variable.dimensions.size(); ++axis) {
+      const Dimension& dimension = variable.dimensions[axis];
+      std::set<Index> used;
+      for (Index field = 0; variable.present && field < variable.fields(); ++field)
+        used.insert(variable.position(field)[axis]);
+      if (!counts.contains(dimension.name)) dimensions.push_back(dimension);
+      counts[dimension.name].insert(variable.present ? std::ssize(used) : dimension.length);
+    }
+  }
+  for (const Dimension& dimension : dimensions) {
+    const auto [fewest, most] = std::ranges::minmax(counts[dimension.name]);
+    if (most > 1) {
+      averaged.push_back(dimension.name + " (" + (fewest < most ? std::to_string(fewest) + " to " : "") +
+                         std::to_string(most) + ")");
+    } else {
+      single.push_back(dimension.name + " " + CoordinateValues(coordinate_along(input.source(), dimension)).summary());
     }
   }
   std::vector<std::string> lines;
   if (!selected.empty()) lines.push_back("Selected: " + joined(selected));
-  if (!single.empty()) lines.push_back("At " + joined(single));
+  if (!single.empty()) lines.push_back("At " + joined(single, "; "));
   lines.push_back(averaged.empty() ? "One field each, not averaged" : "Mean over " + joined(averaged));
   return lines;
 }

@@ -72,8 +72,11 @@ std::string format_moment(double seconds, const std::string& calendar) {
   for (long step = 1 << 22; step > 0; step /= 2) {
     if (first_of_month(name, 0, month + step + 1) <= day) month += step;
   }
-  return formatted("%04ld-%02ld-%02ldT%02ld:%02ld", month / 12, month % 12 + 1,
-                   day - first_of_month(name, 0, month + 1).value_or(0) + 1, minutes % 1440 / 60, minutes % 60);
+  // October 1582 skips ten days.
+  long of_month = 31;
+  while (of_month > 1 && day_number(name, month / 12, month % 12 + 1, of_month) != day) --of_month;
+  return formatted("%04ld-%02ld-%02ldT%02ld:%02ld", month / 12, month % 12 + 1, of_month, minutes % 1440 / 60,
+                   minutes % 60);
 }
 
 std::string calendar_name(const std::string& calendar) {
