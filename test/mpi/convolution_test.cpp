@@ -1,6 +1,6 @@
 #include "reference/convolution.hpp"
 
-#include "mpi/world.hpp"
+#include "mpi/drawn_problems.hpp"
 
 using namespace test;
 
@@ -116,6 +116,31 @@ void for_each_divided_mesh(const std::function<void(const ts::Mesh&)>& body) {
 }
 
 }  // namespace
+
+RANKS_CASE("random convolutions and their gradients match the dense ones", "[properties]") {
+  std::vector<ts::Mesh> meshes;
+  for_each_divided_mesh([&](const ts::Mesh& mesh) { meshes.push_back(mesh); });
+  for_each_draw([&](Draw& draw) {
+    // The dense sums take long on the larger grids.
+    const auto small_grid = [&] {
+      ts::Grid grid = draw_grid(draw, false);
+      while (grid.points() > 300) grid = draw_grid(draw, false);
+      return grid;
+    };
+    Convolving one{.inputs = draw.size(2, 6), .outputs = draw.size(2, 6), .from = small_grid(), .to = small_grid()};
+    one.convolution.complex_weights = draw.one_in(2);
+    one.transform = {.dtype = draw.among(both_precisions),
+                     .mode = ts::AnalysisMode::quadrature,
+                     .layout = draw.one_in(2) ? ts::SpectralLayout::rectangular : ts::SpectralLayout::packed,
+                     .split = draw.one_in(2) ? ts::Split::padded : ts::Split::balanced,
+                     .threads = 1};
+    one.spectrum = ts::Spectrum::triangular(draw.size(1, 7), {draw.among(all_normalizations), draw.one_in(2)});
+    one.samples = draw.size(1, 3);
+    for (Index turns = draw.between(0, 23); turns > 0; --turns) std::ranges::next_permutation(one.order);
+    CAPTURE(to_string(one.from), to_string(one.to), one.transform.dtype);
+    check_convolution(draw.among(meshes), one);
+  });
+}
 
 RANKS_CASE("a convolution and its gradients match the dense ones, however ranks divide them", "[layers]") {
   const ts::TransformOptions single{.dtype = DType::f32, .split = ts::Split::balanced};

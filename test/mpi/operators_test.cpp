@@ -1,7 +1,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "mpi/world.hpp"
+#include "mpi/drawn_problems.hpp"
 
 using namespace test;
 
@@ -129,6 +129,61 @@ RANKS_CASE("spectra and norms are the means on the grid, with the same bits on a
       }
     });
   }
+}
+
+RANKS_CASE("random operators match their formulas, and spectra have the serial bits", "[properties]") {
+  std::vector<ts::Mesh> meshes;
+  for (const auto& shape : mesh_shapes()) meshes.push_back(mesh_of(shape));
+  for_each_draw([&](Draw& draw) {
+    const ts::Mesh mesh = draw.among(meshes);
+    const ts::Device device = mesh.group().device();
+    const Index truncation = draw.size(0, 40);
+    const ts::SpectrumOptions meaning{draw.among(all_normalizations), draw.one_in(2)};
+    const ts::Spectrum spectrum = ts::Spectrum::trapezoidal(truncation, draw.between(0, truncation + 2), meaning);
+    const ts::Grid grid = ts::Grid::gauss(truncation + 1, 2 * truncation + 1);
+    const ts::TransformOptions options = draw_options(draw, mesh, grid, spectrum);
+    const ts::RealSHT sht(mesh, grid, spectrum, options);
+    ts::SpectralOperators operators(sht);
+    const Index levels = draw.size(1, 20);
+    const ts::Tensor whole =
+        noise({levels, truncation + 1, spectrum.max_order() + 1}, complex_of(options.dtype), draw.between(0, 1 << 30));
+    const ts::Tensor own = block_of(whole, sht.coefficient_layout(), test::nan, device);
+
+    // Powers of two leave nothing to round.
+    Numbers factors(truncation + 1);
+    for (double& factor : factors) factor = std::exp2(draw.between(-3, 3));
+    const ts::RealSHT target(mesh, grid, ts::Spectrum::trapezoidal(draw.size(0, 50), draw.size(0, 50), meaning),
+                             {.dtype = options.dtype,
+                              .mode = ts::AnalysisMode::quadrature,
+                              .layout = options.layout,
+                              .radius = 1,
+                              .split = options.split});
+    const ts::Shape cut{target.spectrum().truncation() + 1, target.spectrum().max_order() + 1};
+    const ts::Tensor expected = block_of(rescaled(whole, cut, [&](double l) { return factors[static_cast<Index>(l)]; }),
+                                         target.coefficient_layout(), 0, {});
+    ts::Tensor scaled = filled(test::nan, own.shape(), own.dtype(), device);
+    ts::Tensor found = filled(test::nan, expected.shape(), own.dtype(), device);
+    operators.scale_by_degree(factors, own, scaled);
+    operators.change_truncation(scaled, ts::SpectralOperators(target), found);
+    CHECK(numbers(found) == numbers(expected));
+
+    ts::RealSHT alone(grid, spectrum, {.dtype = options.dtype, .threads = 1});
+    ts::Tensor serial_power({levels, truncation + 1}, DType::f64);
+    ts::SpectralOperators(alone).power_spectrum(whole, serial_power);
+    const ts::Block rows = sht.coefficient_layout().levels(levels);
+    ts::Tensor power({own.shape()[0], truncation + 1}, DType::f64);
+    operators.power_spectrum(own, power);
+    CHECK(same_bits(power.view().slice(0, 0, rows.count[0]),
+                    serial_power.view().slice(0, rows.offset[0], rows.count[0])));
+    const Numbers values = numbers(apply(alone, Op::synthesis, whole.view().select(0, 0)));
+    const Numbers weights = grid.weights();
+    double mean_square = 0;
+    for (Index i = 0; i < grid.points(); ++i)
+      mean_square +=
+          values[i] * values[i] * weights[i / grid.longest_ring()] / static_cast<double>(2 * grid.longest_ring());
+    const double total = dot(numbers(serial_power.view().select(0, 0)), Numbers(truncation + 1, 1));
+    CHECK(std::abs(total - mean_square) <= 2 * bound(options.dtype) * mean_square);
+  });
 }
 
 RANKS_CASE("a norm neither overflows nor lets a NaN into another field", "[weather]") {
