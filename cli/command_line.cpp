@@ -143,7 +143,15 @@ class CommandBuilder {
     }
     repeated("--select", "DIMENSION=VALUES",
              "Take only these entries, as in level=500,850 or time=2020-01-01/2020-01-31; may be repeated",
-             [&options = options_](const std::string& v) { options.selections.push_back(parse_selection(v)); });
+             [&options = options_](const std::string& v) {
+               const Selection added = parse_selection(v);
+               const auto earlier = std::ranges::find(options.selections, added.name, &Selection::name);
+               if (earlier == options.selections.end()) {
+                 options.selections.push_back(added);
+               } else {
+                 earlier->values.insert(earlier->values.end(), added.values.begin(), added.values.end());
+               }
+             });
     const auto add_all = [add](const std::vector<std::string>& paths) { std::ranges::for_each(paths, add); };
     command_.add_option_function<std::vector<std::string>>("MORE", add_all)->group("");
     return *this;

@@ -137,7 +137,8 @@ Selection parse_selection(const std::string& typed) {
   const std::size_t sign = typed.find('=');
   Selection selection{composed(trimmed(typed.substr(0, sign))), split(composed(typed.substr(sign + 1)), ',')};
   const auto is_malformed = [](const std::string& value) {
-    return value.empty() || std::ranges::count(value, '/') > 1;
+    const std::vector<std::string> ends = split(value, '/');
+    return ends.size() > 2 || ends.front().empty() || ends.back().empty();
   };
   if (sign == std::string::npos || selection.name.empty() || std::ranges::any_of(selection.values, is_malformed)) {
     throw InputError("--select is \"" + typed +

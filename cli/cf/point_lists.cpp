@@ -148,8 +148,9 @@ std::optional<PointList> PointLists::list_along(const Dimension& dimension, cons
 }
 
 std::pair<int, const PointList*> PointLists::find(const StoredVariable& variable) {
-  // Bounds have the corners of each cell.
+  // A cell's area and corners describe the grid.
   static const std::regex of_corners(".*(bnds|bounds|vertices).*");
+  if (variable.attributes.word("standard_name") == "cell_area") return {};
   if (!variable.is_numeric() || std::regex_match(lower_case(variable.name), of_corners)) return {};
   for (auto axis = static_cast<int>(variable.dimensions.size()) - 1; axis >= 0; --axis) {
     const Dimension& dimension = variable.dimensions[axis];

@@ -1,5 +1,6 @@
 #include "files/conversion.hpp"
 
+#include <cmath>
 #include <list>
 
 #include "files/lane.hpp"
@@ -91,6 +92,19 @@ void write_coefficients(const Spectra& slice, const Wanted& wanted, SliceWriter&
   }
 }
 
+/// By degree. Empty if every degree stays as it is.
+std::vector<double> filter_factors(const Options& options, Index truncation) {
+  if (options.lowest_degree == 0 && !options.taper) return {};
+  std::vector<double> factors(truncation + 1);
+  for (Index l = options.lowest_degree; l <= truncation; ++l) {
+    // The taper of Sardeshmukh and Hoskins (1984).
+    const double share =
+        static_cast<double>(l * (l + 1)) / static_cast<double>(std::max<Index>(1, truncation * (truncation + 1)));
+    factors[l] = std::pow(options.taper.value_or(1), share * share);
+  }
+  return factors;
+}
+
 /// The batches of one domain, and their entries.
 struct DomainWork {
   std::size_t domain = 0;
@@ -124,7 +138,19 @@ std::vector<DomainWork> plan_work(const Input& input, const Conversion& conversi
 std::vector<Spectrum> spectra_for_grid(const Options& options, const Input& input) {
   const Index most = carried_truncation(options, input.output_grid());
   std::vector<Spectrum> spectra;
-  for (const Domain& domain : input.domains()) spectra.push_back(domain.spectrum(options, most));
+  const auto reach_of = [&](const Domain& domain) {
+    return domain.coefficients || options.mode == AnalysisMode::quadrature ? Spectrum::max_truncation
+                                                                           : carried_truncation(options, domain.grid);
+  };
+  Index furthest = 0;
+  for (const Domain& domain : input.domains()) furthest = std::max(furthest, reach_of(domain));
+  for (const Domain& domain : input.domains()) {
+    // Where one of several grids carries --truncation, the coarser ones end where they must.
+    Options own = options;
+    if (options.truncation && *options.truncation <= furthest)
+      own.truncation = std::min(*options.truncation, reach_of(domain));
+    spectra.push_back(domain.spectrum(own, most));
+  }
   return spectra;
 }
 
@@ -148,6 +174,8 @@ void convert(const Job& job, Input& input, Conversion conversion) {
     conversion.notes += "What was " + (domain.coefficients ? "spherical harmonics" : "on " + to_string(domain.grid)) +
                         " ends at T" + std::to_string(spectrum.truncation()) + ".\n";
   }
+  // All domains get one filter, wherever each ends.
+  const std::vector<double> factors = filter_factors(job.options(), all.back().spectrum().truncation());
   Output output(job, input, conversion.space, all.back().spectrum(), conversion.entries);
   {
     Progress progress(job, total);
@@ -156,7 +184,7 @@ void convert(const Job& job, Input& input, Conversion conversion) {
       {
         const Index capacity = longest_slice(input, work.batches, transforms);
         SliceWriter writer(job, output, {job, transforms.synthesizer(work.batches[0]), conversion.space, capacity});
-        for_each_slice(input, work.batches, transforms, progress, [&](const Spectra& slice) {
+        for_each_slice(input, work.batches, transforms, factors, progress, [&](const Spectra& slice) {
           if (is_on_grid) {
             write_fields(slice, work.batches[slice.batch], work.wanted[slice.batch], transforms, writer);
           } else {

@@ -1,6 +1,5 @@
 #include "files/spectra.hpp"
 
-#include <cmath>
 #include <utility>
 
 #include "files/lane.hpp"
@@ -34,19 +33,6 @@ std::vector<Spectra> plan_runs(const Job& job, const Input& input, const std::ve
     if (run[3] > 0) runs.push_back({run[1], run[2], run[3]});
   }
   return runs;
-}
-
-/// By degree. Empty if every degree stays as it is.
-std::vector<double> filter_factors(const Options& options, Index truncation) {
-  if (options.lowest_degree == 0 && !options.taper) return {};
-  std::vector<double> factors(truncation + 1);
-  for (Index l = options.lowest_degree; l <= truncation; ++l) {
-    // The taper of Sardeshmukh and Hoskins (1984).
-    const double share =
-        static_cast<double>(l * (l + 1)) / static_cast<double>(std::max<Index>(1, truncation * (truncation + 1)));
-    factors[l] = std::pow(options.taper.value_or(1), share * share);
-  }
-  return factors;
 }
 
 /// Reads one slice ahead of the one that it hands out.
@@ -127,12 +113,12 @@ Index longest_slice(const Input& input, const std::vector<Batch>& batches, const
   return std::min(most, transforms.capacity());
 }
 
-void for_each_slice(Input& input, const std::vector<Batch>& batches, Transforms& transforms, Progress& progress,
+void for_each_slice(Input& input, const std::vector<Batch>& batches, Transforms& transforms,
+                    std::span<const double> factors, Progress& progress,
                     const std::function<void(const Spectra&)>& visit) {
   if (batches.empty()) return;
   const Job& job = transforms.job();
   const Index capacity = longest_slice(input, batches, transforms);
-  const std::vector<double> factors = filter_factors(job.options(), transforms.spectrum().truncation());
   SliceArrays coefficients(job, transforms.synthesizer(batches[0]), Layout::Space::coefficients, capacity);
   std::optional<SliceArrays> fields;
   if (!transforms.domain().coefficients)
@@ -147,7 +133,8 @@ void for_each_slice(Input& input, const std::vector<Batch>& batches, Transforms&
       transforms.analyze(batch, given, slice->coefficients);
     }
     for (const View& part : slice->coefficients) {
-      if (!factors.empty()) transforms.operators(batch).scale_by_degree(factors, part, part);
+      if (!factors.empty())
+        transforms.operators(batch).scale_by_degree(factors.first(transforms.spectrum().truncation() + 1), part, part);
     }
     visit(*slice);
     progress.advance(slice->count * std::ssize(batch.variables));

@@ -20,9 +20,10 @@ struct Spectra {
   SliceGaps gaps{};
 };
 
-/// Visits every slice of batches that lie on one domain. Fields on a grid are analyzed on the way, and --band and
-/// --taper are applied. Collective.
-void for_each_slice(Input& input, const std::vector<Batch>& batches, Transforms& transforms, Progress& progress,
+/// Visits every slice of batches that lie on one domain. Fields on a grid are analyzed on the way, and each degree is
+/// multiplied by its factor, if there are any. Collective.
+void for_each_slice(Input& input, const std::vector<Batch>& batches, Transforms& transforms,
+                    std::span<const double> factors, Progress& progress,
                     const std::function<void(const Spectra&)>& visit);
 
 /// The most fields in such a slice.

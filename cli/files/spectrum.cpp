@@ -239,10 +239,13 @@ class SpectrumCommand {
       std::vector<Batch> batches = all;
       std::erase_if(batches, [&](const Batch& batch) { return input_.domain_of(batch.variables[0]) != domain; });
       Transforms transforms(job_, input_.domains()[domain], spectra_[domain], SpectralLayout::packed);
-      for_each_slice(input_, batches, transforms, progress, [&](const Spectra& slice) {
+      for_each_slice(input_, batches, transforms, {}, progress, [&](const Spectra& slice) {
         const Batch& batch = batches[slice.batch];
         add_slice(slice, batch, transforms.operators(batch), sums[batch.variables]);
       });
+      if (notes.empty() && input_.domains()[domain].spectrum(options_).truncation() > spectra_[domain].truncation())
+        notes = "All end at T" + std::to_string(spectra_[domain].truncation()) +
+                ", as the coarsest grid does; --var chooses among them.\n";
       notes += input_.domains()[domain].note_on_quadrature(options_, spectra_[domain]);
     }
     job_.on_root([&] {

@@ -163,7 +163,7 @@ void AxisCoordinates::add_along_axes(Variable& variable, Key key, const IndexedV
   }
 }
 
-void AxisCoordinates::describe(Variable& variable, const IndexedVariable& indexed, const LeadingAxes& axes) {
+void AxisCoordinates::describe(FieldVariable& variable, const IndexedVariable& indexed, const LeadingAxes& axes) {
   const std::vector<IndexEntry>& entries = indexed.entries;
   for (const auto& [key, values] : axes.axes()) {
     const char* name = variable.dimensions.empty() ? "time" : name_of(key);
@@ -190,13 +190,19 @@ void AxisCoordinates::describe(Variable& variable, const IndexedVariable& indexe
     if (std::ranges::any_of(entries,
                             [](const IndexEntry& entry) { return entry.times.start != entry.times.nominal_start; }))
       further.push_back(Key::start);
-  } else if (axes.has(Key::time) && has_values(Key::step)) {
+  } else if (!axes.has(Key::time)) {
+    further = {Key::time};
+  } else if (has_values(Key::step)) {
     further = {Key::step};
+  } else {
+    variable.implied["step"] = 0;
   }
   if (has_values(Key::period)) further.push_back(Key::period);
   for (const Key key : further) add_along_axes(variable, key, indexed, axes);
-  if (!axes.axes().empty() && !axes.has(Key::member) && entries[0].member != 0)
-    variable.attributes.set("realization", static_cast<int>(entries[0].member));
+  if (indexed.has_members && !axes.has(Key::member) && std::ranges::count(further, Key::member) == 0) {
+    variable.implied["member"] = static_cast<double>(entries[0].member);
+    if (entries[0].member != 0) variable.attributes.set("realization", static_cast<int>(entries[0].member));
+  }
   variable.attributes.set("GRIB_typeOfLevel", indexed.level_type());
 }
 

@@ -11,7 +11,7 @@ class AxisCoordinates {
   explicit AxisCoordinates(std::vector<Companion>& companions) : companions_(companions) {}
 
   /// Gives the variable its dimensions and coordinates, and adds those that are new to the companions.
-  void describe(Variable& variable, const IndexedVariable& indexed, const LeadingAxes& axes);
+  void describe(FieldVariable& variable, const IndexedVariable& indexed, const LeadingAxes& axes);
 
  private:
   /// A coordinate, followed by the variables that go with it. Their names end in the suffix.

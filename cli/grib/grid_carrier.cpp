@@ -31,6 +31,16 @@ void set_rows_and_columns(Message& message, const StoredGrid& stored) {
   } else {
     message.set_real("jDirectionIncrementInDegrees", std::abs(latitudes[1] - latitudes[0]));
   }
+  // Edition 1 has thousandths of a degree. A reader that adds up rounded steps would miss the last row by far.
+  const auto is_rounded = [](double angle) { return std::abs(std::remainder(1000 * angle, 1)) > 1e-6; };
+  const bool has_row_step = grid.kind() != GridKind::gauss;
+  if (message.integer("edition") == 2 ||
+      !(is_rounded(step) || (has_row_step && is_rounded(latitudes[1] - latitudes[0]))))
+    return;
+  constexpr Index not_given = 0xffff;
+  message.set_integer("ijDirectionIncrementGiven", 0);
+  message.set_integer("iDirectionIncrement", not_given);
+  if (has_row_step) message.set_integer("jDirectionIncrement", not_given);
 }
 
 void set_reduced_rings(Message& message, const Grid& grid) {

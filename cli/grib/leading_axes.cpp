@@ -41,7 +41,9 @@ LeadingAxes::LeadingAxes(const IndexedVariable& variable) : variable_(&variable)
   const LeadingAxes by_step(variable, {Key::start, Key::step});
   const LeadingAxes by_lead(variable, {Key::nominal_start, Key::lead});
   const bool has_forecasts = by_step.axes_[0].values.size() > 1 && by_step.axes_[1].values.size() > 1;
-  const bool is_one_series = by_time.holds_messages(1) && is_evenly_spaced(by_time.axes_[0].values);
+  // A reanalysis has its totals from short forecasts, whichever of their hours a user has asked for.
+  const bool is_one_series = by_time.holds_messages(1) &&
+                             (is_evenly_spaced(by_time.axes_[0].values) || by_step.axes_[1].values.back()[0] <= 24);
   const bool has_leads =
       std::ranges::all_of(variable.entries, [](const IndexEntry& entry) { return entry.times.months.has_value(); });
   if (has_forecasts && !is_one_series && by_step.holds_messages(1)) {

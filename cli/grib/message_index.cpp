@@ -40,6 +40,7 @@ class Indexer {
     if (variable.entries.empty())
       variable = {short_name,   traits, qualifiers, attributes_in(message), level_units_in(message, type),
                   coefficients, form};
+    variable.has_members = variable.has_members || message.integer("number");
     if (rank_of(*form) < rank_of(*variable.form)) variable.form = form;
     if (coefficients != variable.hybrid_coefficients) variable.defect = "has hybrid levels with different coefficients";
     if (level_units_in(message, type) != variable.level_units) variable.defect = "has levels in different units";

@@ -39,6 +39,7 @@ struct IndexedVariable {
   std::vector<double> hybrid_coefficients;
   /// The form whose space it has. Other messages may start from another longitude.
   std::shared_ptr<const GridForm> form;
+  bool has_members = false;
   std::string defect{};
   std::vector<IndexEntry> entries{};
 

@@ -1,7 +1,8 @@
 #include "netcdf/space_description.hpp"
 
 #include <bit>
-#include <cstdint>
+#include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "source/coefficient_format.hpp"
@@ -37,23 +38,29 @@ SpaceDescription of_healpix(const Grid& grid, const Dimension& points) {
 }
 
 SpaceDescription of_rings(const Grid& grid, const Dimension& points) {
-  const auto of_each_point = [grid](bool are_latitudes) {
-    return [grid, are_latitudes] {
-      std::vector<double> angles;
-      Index ring = 0;
-      for (const double latitude : grid.latitudes()) {
-        const std::vector<double> row =
-            are_latitudes ? std::vector(grid.ring_length(ring), latitude) : grid.longitudes(ring);
-        angles.insert(angles.end(), row.begin(), row.end());
-        ++ring;
-      }
-      return Values(angles);
-    };
+  const auto by_ring = [&](const char* name, Attributes attributes, const std::vector<double>& of_rings) {
+    return Companion{{name, {points}, std::move(attributes)}, [grid, of_rings] {
+                       std::vector<double> all;
+                       for (Index ring = 0; ring < grid.rings(); ++ring)
+                         all.insert(all.end(), grid.ring_length(ring), of_rings[ring]);
+                       return Values(all);
+                     }};
   };
+  const Companion longitudes{{"lon", {points}, angle_attributes("longitude", "degrees_east")}, [grid] {
+                               std::vector<double> all;
+                               for (Index ring = 0; ring < grid.rings(); ++ring)
+                                 std::ranges::copy(grid.longitudes(ring), std::back_inserter(all));
+                               return Values(all);
+                             }};
+  // Without them, CDO's means would give each point one weight.
+  std::vector<double> areas = grid.weights();
+  for (Index ring = 0; ring < grid.rings(); ++ring)
+    areas[ring] *=
+        2 * std::numbers::pi * std::pow(TransformOptions().radius, 2) / static_cast<double>(grid.ring_length(ring));
   return {{points},
-          {{{"lat", {points}, angle_attributes("latitude", "degrees_north")}, of_each_point(true)},
-           {{"lon", {points}, angle_attributes("longitude", "degrees_east")}, of_each_point(false)}},
-          {{"coordinates", "lat lon"}}};
+          {by_ring("lat", angle_attributes("latitude", "degrees_north"), grid.latitudes()), longitudes,
+           by_ring("cell_area", {{"standard_name", "cell_area"}, {"units", "m2"}}, areas)},
+          {{"coordinates", "lat lon"}, {"cell_measures", "area: cell_area"}}};
 }
 
 }  // namespace

@@ -22,9 +22,9 @@ std::optional<std::vector<double>> seconds_of_dates(const std::vector<double>& d
   return seconds;
 }
 
-/// A level of 0.1 may have been stored as a float32. Whole numbers, such as dates, have no such slack.
+/// A level of 0.1 may have been stored as a float32. Whole numbers, such as dates, may only have been computed.
 bool is_same_number(double stored, double typed) {
-  return stored == typed ||
+  return std::abs(stored - typed) <= 1e-12 * std::min(std::abs(typed), 1e9) ||
          (typed != std::round(typed) && std::abs(stored - typed) <= 0x1p-23 * std::min(std::abs(typed), 1e5));
 }
 

@@ -7,7 +7,7 @@ namespace tesseral::cli {
 /// A coordinate's entries as users name them: numbers, dates or texts.
 class CoordinateValues {
  public:
-  /// It has no dimension or one, besides that of the characters of a text.
+  /// Its entries are counted row-major. A last dimension of characters makes texts.
   explicit CoordinateValues(Companion coordinate);
 
   Index size() const { return std::ssize(texts_) + std::ssize(numbers_); }

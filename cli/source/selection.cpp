@@ -2,6 +2,7 @@
 
 #include <numeric>
 #include <regex>
+#include <utility>
 
 #include "source/coordinate_values.hpp"
 #include "source/links.hpp"
@@ -15,8 +16,6 @@ using Marks = std::vector<bool>;
 
 /// For each entry that is left of a dimension, the one that it was.
 using Picks = std::vector<Index>;
-/// Stands for an entry that only other variables take.
-constexpr Index no_pick = -1;
 
 class PickingReader : public ReaderOver {
  public:
@@ -36,10 +35,6 @@ class PickingReader : public ReaderOver {
     return missing;
   }
 
-  bool has(const Position& position) const override {
-    return (*picks_)[position[axis_]] != no_pick && ReaderOver::has(position);
-  }
-
  private:
   Position inner_position(const Position& position) const override {
     Position stored = position;
@@ -49,6 +44,35 @@ class PickingReader : public ReaderOver {
 
   std::size_t axis_;
   std::shared_ptr<const Picks> picks_;
+};
+
+/// What one coordinate's values decide.
+struct Test {
+  std::vector<Dimension> dimensions;
+  /// Row-major over those.
+  Marks taken;
+};
+
+/// Lacks the fields that a test does not take.
+class TestingReader : public ReaderOver {
+ public:
+  TestingReader(const FieldVariable& variable, std::shared_ptr<const Test> test)
+      : ReaderOver(variable.reader), test_(std::move(test)) {
+    for (const Dimension& dimension : test_->dimensions)
+      axes_.push_back(find_named(variable.dimensions, dimension.name) - variable.dimensions.data());
+  }
+
+  Index read(const Position& position, const View& fields) override { return inner().read(position, fields); }
+
+  bool has(const Position& position) const override {
+    Index place = 0;
+    for (std::size_t i = 0; i < axes_.size(); ++i) place = place * test_->dimensions[i].length + position[axes_[i]];
+    return test_->taken[place] && ReaderOver::has(position);
+  }
+
+ private:
+  std::shared_ptr<const Test> test_;
+  std::vector<Index> axes_;
 };
 
 void cut_companion(Companion& companion, const std::string& name, const Picks& picks) {
@@ -69,11 +93,27 @@ void cut_companion(Companion& companion, const std::string& name, const Picks& p
   }
 }
 
-/// The coordinates of a variable: those of its dimensions, and those that it names.
+/// A coordinate along the variable's first dimension, for a value that holds for all its fields.
+Companion implied_coordinate(const FieldVariable& variable, const std::string& name) {
+  const Dimension& first = variable.dimensions.at(0);
+  const double value = variable.implied.at(name);
+  return {{name + formatted(" %g along ", value) + first.name, {first}},
+          [value, length = first.length] { return Values(std::vector(length, value)); }};
+}
+
+/// The coordinates of a variable: those of its dimensions, those that it names, and those that it implies.
 std::vector<std::string> coordinates_of(const FieldVariable& variable) {
   std::vector<std::string> names = linked_names(variable.attributes, "coordinates");
   for (const Dimension& dimension : variable.dimensions) names.push_back(dimension.name);
+  for (const auto& [name, value] : variable.implied) names.push_back(implied_coordinate(variable, name).name);
   return names;
+}
+
+/// Users think of levels in hPa, and CMIP has levels of both 500 Pa and 500 hPa.
+void convert_to_hectopascals(Companion& level) {
+  if (level.attributes.word("units") != "pa") return;
+  level.unpack();
+  level.attributes.update({{"units", "hPa"}, {"scale_factor", 0.01}});
 }
 
 bool is_level(const Companion& coordinate) {
@@ -105,65 +145,84 @@ class Selector {
                      std::to_string(index));
     Marks taken(dimension->length);
     taken[index] = true;
-    tests_[name] = {name, taken};
-    apply();
+    take_marked({{name, taken}});
   }
 
   void take_marked(const std::map<std::string, Marks>& by_dimension) {
-    for (const auto& [name, taken] : by_dimension) tests_[name] = {name, taken};
+    for (const auto& [name, taken] : by_dimension)
+      tests_[name] = std::make_shared<Test>(Test{{*find_named(dimensions_, name)}, taken});
     apply();
   }
 
   void take_values(const Selection& selection) {
     std::vector<bool> is_found(selection.values.size());
     std::vector<std::string> offered;
+    std::set<std::string> meanings;
     for (const Companion& coordinate : coordinates_called(selection.name)) {
       const CoordinateValues values(coordinate);
-      const bool is_along =
-          !coordinate.dimensions.empty() && find_named(dimensions_, coordinate.dimensions[0].name) != nullptr;
-      Test& test = tests_[coordinate.name] = {is_along ? coordinate.dimensions[0].name : "", Marks(values.size())};
+      Test test{coordinate.dimensions, Marks(values.size())};
+      std::erase_if(test.dimensions,
+                    [&](const Dimension& one) { return find_named(dimensions_, one.name) == nullptr; });
+      Index places = 1;
+      for (const Dimension& dimension : test.dimensions) places *= dimension.length;
+      if (places != values.size()) continue;
       for (std::size_t i = 0; i < is_found.size(); ++i) {
         if (values.mark(selection.values[i], test.taken)) is_found[i] = true;
       }
-      offered.push_back(coordinate.name + " has " + values.summary());
+      tests_[coordinate.name] = std::make_shared<Test>(std::move(test));
+      offered.push_back(coordinate.name.substr(0, coordinate.name.find(' ')) + " has " + values.summary());
+      meanings.insert(coordinate.attributes.word("standard_name"));
     }
     if (const auto lacking = std::ranges::find(is_found, false); lacking != is_found.end())
       source_.refuse("no field has " + selection.name + "=" + selection.values[lacking - is_found.begin()] + "; " +
                      joined(offered, "; "));
+    if (meanings.contains("time") && meanings.contains("forecast_reference_time")) {
+      source_.refuse(
+          "time is when forecasts start for some variables, and what the fields are for in others; select by "
+          "valid_time or by start");
+    }
     apply();
   }
 
  private:
-  /// What one coordinate's values decide. A single value has no dimension.
-  struct Test {
-    std::string dimension;
-    Marks taken;
-  };
-
-  std::vector<Companion> coordinates_called(const std::string& typed) const {
+  /// Those of the leading dimensions come first.
+  std::vector<Companion> all_coordinates() const {
     std::set<std::string> named;
     for (const FieldVariable& variable : source_.fields) {
       for (const std::string& name : linked_names(variable.attributes, "coordinates")) named.insert(name);
     }
     std::vector<Companion> all;
+    all.reserve(dimensions_.size());
     for (const Dimension& dimension : dimensions_) all.push_back(coordinate_along(source_, dimension));
-    const Index of_dimensions = std::ssize(all);
-    for (const Companion& other : source_.companions) {
-      if (named.contains(other.name) && find_named(dimensions_, other.name) == nullptr && is_list_of_values(other))
-        all.push_back(other);
-    }
+    std::ranges::copy_if(source_.companions, std::back_inserter(all), [&](const Companion& other) {
+      return named.contains(other.name) && find_named(dimensions_, other.name) == nullptr &&
+             other.elements() <= Companion::max_elements;
+    });
+    return all;
+  }
+
+  std::vector<Companion> coordinates_called(const std::string& typed) const {
     // Variables whose levels differ have level, level_2 and so on.
     static const std::regex number("_[0-9]+$");
     const std::string name = lower_case(typed);
+    const std::string meaning = name == "valid_time" ? "time" : (name == "start" ? "forecast_reference_time" : "none");
+    const std::vector<Companion> all = all_coordinates();
     std::vector<Companion> found;
     std::ranges::copy_if(all, std::back_inserter(found), [&](const Companion& coordinate) {
       const std::string own = lower_case(coordinate.name);
-      return own == name || std::regex_replace(own, number, "") == name;
+      return own == name || std::regex_replace(own, number, "") == name ||
+             coordinate.attributes.word("standard_name") == meaning;
     });
+    for (const FieldVariable& variable : source_.fields) {
+      if (!variable.implied.contains(name)) continue;
+      const Companion implied = implied_coordinate(variable, name);
+      if (find_named(found, implied.name) == nullptr) found.push_back(implied);
+    }
     if (found.empty() && (name == "time" || name == "level")) {
       std::copy_if(
-          all.begin(), all.begin() + of_dimensions, std::back_inserter(found),
+          all.begin(), all.begin() + std::ssize(dimensions_), std::back_inserter(found),
           [&](const Companion& coordinate) { return name == "time" ? is_time(coordinate) : is_level(coordinate); });
+      std::ranges::for_each(found, convert_to_hectopascals);
     }
     if (!found.empty()) return found;
     std::vector<std::string> names;
@@ -174,49 +233,49 @@ class Selector {
   }
 
   /// Returns whether a field is left.
-  bool cut(FieldVariable& variable, const std::map<std::string, Picks>& kept) {
-    const std::vector<std::string> own = coordinates_of(variable);
+  bool cut(FieldVariable& variable, const std::map<std::string, std::shared_ptr<const Picks>>& kept) const {
     bool is_excluded = false;
-    for (const std::string& name : own) {
-      const auto test = tests_.find(name);
-      is_excluded = is_excluded || (test != tests_.end() && std::ranges::count(test->second.taken, true) == 0);
-    }
     bool has_holes = variable.present.has_value();
+    for (const std::string& name : coordinates_of(variable)) {
+      if (!tests_.contains(name)) continue;
+      const std::shared_ptr<const Test>& test = tests_.at(name);
+      const auto is_own = [&](const Dimension& one) { return find_named(variable.dimensions, one.name) != nullptr; };
+      if (std::ranges::count(test->taken, true) == 0) {
+        is_excluded = true;
+      } else if (variable.reader && find_named(dimensions_, name) == nullptr &&
+                 std::ranges::all_of(test->dimensions, is_own)) {
+        variable.reader = std::make_shared<TestingReader>(variable, test);
+        has_holes = true;
+      }
+    }
     for (std::size_t axis = 0; axis < variable.dimensions.size(); ++axis) {
       Dimension& dimension = variable.dimensions[axis];
       if (!kept.contains(dimension.name)) continue;
-      const auto decider = std::ranges::find_if(own, [&](const std::string& name) {
-        return tests_.contains(name) && tests_.at(name).dimension == dimension.name;
-      });
-      std::shared_ptr<const Picks>& picks = picks_[{dimension.name, decider == own.end() ? "" : *decider}];
-      if (!picks) {
-        Picks all = kept.at(dimension.name);
-        if (decider != own.end())
-          std::ranges::replace_if(all, [&](Index pick) { return !tests_.at(*decider).taken[pick]; }, no_pick);
-        picks = std::make_shared<const Picks>(std::move(all));
-      }
-      has_holes = has_holes || std::ranges::count(*picks, no_pick) > 0;
-      dimension.length = std::ssize(*picks);
-      if (variable.reader) variable.reader = std::make_shared<PickingReader>(variable.reader, axis, picks);
+      dimension.length = std::ssize(*kept.at(dimension.name));
+      if (variable.reader)
+        variable.reader = std::make_shared<PickingReader>(variable.reader, axis, kept.at(dimension.name));
     }
     if (has_holes && variable.defect.empty()) variable.list_present();
     return !is_excluded && !(variable.present && variable.present->empty());
   }
 
-  void apply() {
-    // Several coordinates along one dimension may decide, each for its own variables.
-    std::map<std::string, Marks> by_dimension;
+  /// A dimension keeps the entries at which any test takes something. If none does, it stays whole.
+  std::map<std::string, std::shared_ptr<const Picks>> entries_to_keep() const {
+    std::map<std::string, std::set<Index>> used;
     for (const auto& [name, test] : tests_) {
-      if (test.dimension.empty()) continue;
-      Marks& any = by_dimension.try_emplace(test.dimension, test.taken).first->second;
-      std::transform(any.begin(), any.end(), test.taken.begin(), any.begin(), std::logical_or());
-    }
-    std::map<std::string, Picks> kept;
-    for (const auto& [name, taken] : by_dimension) {
-      for (Index entry = 0; entry < std::ssize(taken); ++entry) {
-        if (taken[entry]) kept[name].push_back(entry);
+      for (Index place = 0; place < std::ssize(test->taken); ++place) {
+        Index rest = place;
+        for (auto along = test->dimensions.rbegin(); test->taken[place] && along != test->dimensions.rend(); ++along)
+          used[along->name].insert(std::exchange(rest, rest / along->length) % along->length);
       }
     }
+    std::map<std::string, std::shared_ptr<const Picks>> kept;
+    for (const auto& [name, entries] : used) kept[name] = std::make_shared<const Picks>(entries.begin(), entries.end());
+    return kept;
+  }
+
+  void apply() {
+    const std::map<std::string, std::shared_ptr<const Picks>> kept = entries_to_keep();
     for (FieldVariable& variable : source_.unselected) cut(variable, kept);
     std::vector<FieldVariable> left;
     for (FieldVariable& variable : source_.fields)
@@ -224,16 +283,14 @@ class Selector {
     source_.fields = std::move(left);
     if (source_.fields.empty()) source_.refuse("no field has all that is selected");
     for (const auto& [name, picks] : kept) {
-      for (Companion& companion : source_.companions) cut_companion(companion, name, picks);
+      for (Companion& companion : source_.companions) cut_companion(companion, name, *picks);
     }
   }
 
   Source& source_;
   std::vector<Dimension> dimensions_;
   /// By the coordinate's name.
-  std::map<std::string, Test> tests_;
-  /// By the dimension, and the coordinate that decides.
-  std::map<std::array<std::string, 2>, std::shared_ptr<const Picks>> picks_;
+  std::map<std::string, std::shared_ptr<const Test>> tests_;
 };
 
 }  // namespace

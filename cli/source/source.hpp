@@ -165,6 +165,8 @@ struct FieldVariable : Variable {
   /// Why it cannot be read. That only matters to a command that takes it.
   std::string defect{};
   bool is_from_grib = false;
+  /// Values that hold for all its fields and have no coordinate, such as the step 0 of an analysis.
+  std::map<std::string, double> implied{};
   /// The places of the fields that exist, counted row-major over the dimensions, if some do not. Ascending.
   std::optional<std::vector<Index>> present{};
   /// Where its missing values may come from, if a user would not expect that.

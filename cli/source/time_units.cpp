@@ -41,7 +41,8 @@ bool is_time(const Variable& coordinate) {
 }
 
 std::optional<std::array<double, 2>> parse_period(const std::string& typed, const std::string& calendar) {
-  static const std::regex form(R"((\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[t ](\d\d?)(?::(\d\d)(?::(\d\d))?)?z?)?)?)?)");
+  static const std::regex form(
+      R"((\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[t ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.0*)?)?)?z?)?)?)?)");
   static const std::regex compact(R"(^(\d{4})(\d\d)(\d\d)$)");
   if (typed.size() > 100) return std::nullopt;
   const std::string text = std::regex_replace(lower_case(trimmed(typed)), compact, "$1-$2-$3");

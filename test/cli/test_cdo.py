@@ -110,6 +110,14 @@ class InCdo(GribTest):
             self.succeed("regrid", path, self.output, "--grid", grid)
             self.assertEqual(self.cdo("-w", "ngridpoints").split(), [points] * 2)
 
+    def test_cdo_weighs_a_reduced_grids_points_and_places_the_rows_of_edition_1(self):
+        path = self.grib(spectral({(0, 0): 1, (2, 0): 1}, edition=1), name="in.grib")
+        self.succeed("regrid", path, self.output, "--grid", "O8")
+        assert_allclose(float(self.cdo("-w", "outputf,%.9g", "-fldmean")), 1, rtol=1e-6)
+        self.succeed("regrid", path, self.folder / "out.grib", "--grid", 2.8125)
+        described = subprocess.check_output([shutil.which("cdo"), "-s", "griddes", self.folder / "out.grib"], text=True)
+        self.assertRegex(described, r"yinc += -2.8125\n")
+
     def test_cdos_reduced_grid_is_read(self):
         path = self.grib(reduced([20, 24, 28, 32, 32, 28, 24, 20], edition=1, shortName="t"), name="in.grib")
         subprocess.run(

@@ -42,6 +42,35 @@ class Axes(GribTest):
         whole = [rain(s - 1, s, dataTime=t) for t in (600, 1800) for s in range(1, 13)]
         self.assertEqual(dict(self.regrid(*whole).tp.sizes), {"time": 24, "lat": 9, "lon": 16})
 
+    def test_some_hours_of_some_days_are_a_series_too(self):
+        days = (20200102, 20200103, 20200112)
+        totals = [
+            rain(s - 1, s, 10 * i + s, dataDate=day - 1, dataTime=1800) for i, day in enumerate(days) for s in (6, 9)
+        ]
+        self.check_factors(self.regrid(*totals, options=["--select", "time=2020-01-03"]).tp, [16, 19])
+
+    def test_starts_and_valid_times_are_selected_by_their_own_names(self):
+        messages = [
+            regular(day + step, dataDate=20200100 + day, dataTime=0, step=step) for day in (1, 2) for step in (24, 48)
+        ]
+        messages += [regular(day, shortName="q", dataDate=20200100 + day, dataTime=0) for day in (2, 3)]
+        self.refuse(["info", self.grib(*messages), "--select", "time=2020-01-02"], "valid_time")
+        made = self.regrid(*messages, options=["--select", "valid_time=2020-01-03"])
+        self.check_factors(made.t.squeeze(), [[np.nan, 49], [26, np.nan]])
+        self.check_factors(made.q, [[3]])
+
+    def test_a_single_member_and_the_step_0_are_selected_like_others(self):
+        members = [
+            regular(productDefinitionTemplateNumber=1, shortName=name, number=n)
+            for name, n in (("t", 1), ("t", 2), ("q", 1))
+        ]
+        for selection, names in (("member=2", ["t"]), ("member=1", ["q", "t"]), ("step=0", ["q", "t"])):
+            self.assertEqual(list(self.regrid(*members, options=["--select", selection])), names)
+        steps = [regular(1 + step, step=step) for step in (0, 6)] + [regular(9, shortName="q", dataTime=1800)]
+        self.assertEqual(list(self.regrid(*steps, options=["--select", "step=6"])), ["t"])
+        made = self.regrid(*steps, options=["--select", "step=0"])
+        self.check_factors([made.t.squeeze(), made.q.squeeze()], [[1, np.nan], [np.nan, 9]])
+
     def test_all_variables_share_the_times(self):
         messages = [regular(1 + step, step=step) for step in (0, 3, 6)] + [rain(0, step, step) for step in (3, 6)]
         made = self.regrid(*messages)

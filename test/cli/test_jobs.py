@@ -69,6 +69,12 @@ class Selecting(GribTest):
         assert_array_equal(read(self.output, "valid_time"), [30.5, 60])
         assert_allclose(read(self.output, "g"), field(), **EXACT)
 
+    def test_levels_in_pascals(self):
+        values = ("plev lat lon", np.multiply.outer([1, 2, 3], field()))
+        path = self.write(plev=("plev", [92500.00000001, 50000.00000001, 500], {"units": "Pa"}), f=values)
+        for selections, factors in ((["level=500"], [2]), (["plev=500"], [3]), (["plev=50000", "plev=92500"], [1, 2])):
+            self.assertEqual(self.selected(path, *selections), factors)
+
     def test_each_calendar_has_its_own_dates(self):
         self.assertEqual(self.selected(self.series("360_day"), "time=2020-01-01/2020-01-31"), FACTORS[:1].tolist())
         self.assertEqual(self.selected(self.series("noleap"), "time=2020-03"), FACTORS[4:].tolist())
@@ -148,6 +154,15 @@ class SeveralGrids(GribTest):
         self.refuse(["regrid", path, self.output], "different grids", "--grid")
         spectra = self.succeed("spectrum", path, ranks=2)
         self.assertEqual((list(spectra["power"]), spectra["degree"]), (["lnsp", "q"], [0, 1, 2, 3]))
+
+    def test_all_grids_get_one_taper_and_end_where_they_must(self):
+        path = self.grib(spectral(dataDate=20200101, dataTime=0), regular(shortName="q", dataDate=20200101, dataTime=0))
+        result = self.run_program("regrid", path, self.output, "--grid", 5, "--band", "2-10", "--taper", 1e-9)
+        self.assertIn("ends at T7", result.stdout)
+        latitudes, longitudes = np.radians(self.coordinates()[0])[:, None], np.radians(self.coordinates()[1])
+        expected = 1e-9 ** (6 / 110) ** 2 * np.sin(latitudes) * np.cos(latitudes) * np.sin(longitudes)
+        assert_allclose([read(self.output, name).squeeze() for name in "qt"], [expected] * 2, **PACKED)
+        self.assertIn("All end at T7", self.run_program("spectrum", path).stdout)
 
     def test_one_grid_from_two_longitudes(self):
         def period(name, latitudes, longitudes, day, variable):
