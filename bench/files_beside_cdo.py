@@ -1,4 +1,4 @@
-"""Times whole commands beside CDO. Both have every core, and write the same variables in the same format and precision."""
+"""Times whole commands beside CDO. Both have every core, and write the same variables in one format and precision."""
 
 import argparse
 import os

@@ -40,7 +40,12 @@ def write_netcdf(folder: Path, files: int, variables: int) -> list[Path]:
     paths = [folder / f"{day}.nc" for day in range(files)]
     for day, path in enumerate(paths):
         with netCDF4.Dataset(path, "w") as file:
-            for name, values in {"time": [day], "lat": np.linspace(90, -90, 37), "lon": 5 * np.arange(72)}.items():
+            coordinates = {
+                "time": np.full(1, float(day)),
+                "lat": np.linspace(90, -90, 37),
+                "lon": np.linspace(0, 355, 72),
+            }
+            for name, values in coordinates.items():
                 file.createVariable(name, "f8", file.createDimension(name, len(values)))[:] = values
             file["time"].units = "days since 2000-01-01"
             for field in [file.createVariable(f"f{i}", "f4", ("time", "lat", "lon")) for i in range(variables)]:

@@ -15,7 +15,7 @@ GPU_PAGE = Path(__file__).resolve().parent.parent / "docs" / "cuda.md"
 
 
 def on_cpu(runs: list[dict[str, Any]], dtype: str) -> dict[str, float]:
-    """Each library's best analysis plus its best synthesis. Its float64 stands in for a float32 that is missing or slower."""
+    """Each library's best analysis plus its best synthesis. Its float64 stands in for a missing or slower one."""
     own = [run for run in runs if run["case"] == "reference" and run["dtype"] in (dtype, "f64")]
     return {
         library: sum(

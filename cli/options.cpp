@@ -43,7 +43,8 @@ std::optional<Grid> grid_with_spacing(const std::string& typed) {
   const auto steps_in = [&](double span, double spacing) {
     const double steps = span / spacing;
     // A third of a degree is typed with a few digits.
-    if (!(steps >= 1 && steps < 1e9) || std::abs(steps - std::round(steps)) > 2e-4 * std::min(steps, 1000.0))
+    if (std::isnan(steps) || steps < 1 || steps > 1e9 ||
+        std::abs(steps - std::round(steps)) > 2e-4 * std::min(steps, 1000.0))
       throw InputError("--grid is \"" + typed + "\"; a spacing in degrees must be positive, and divide 360 and 180");
     return std::llround(steps);
   };

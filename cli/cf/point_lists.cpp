@@ -19,7 +19,7 @@ bool is_healpix_mapping(const StoredVariable& variable) {
 Index nside_of(const StoredVariable& mapping) {
   std::vector<double> sides = mapping.attributes.numbers("healpix_nside");
   for (const double level : mapping.attributes.numbers("refinement_level")) sides.push_back(std::exp2(level));
-  if (sides.empty() || sides.front() != sides.back() || !(sides[0] >= 1 && sides[0] <= 0x1p29) ||
+  if (sides.empty() || sides.front() != sides.back() || sides[0] < 1 || sides[0] > 0x1p29 ||
       sides[0] != std::round(sides[0]))
     throw InputError(mapping.name + " gives no size for its HEALPix grid by refinement_level or healpix_nside, or two");
   return static_cast<Index>(sides[0]);
@@ -42,7 +42,8 @@ Arrangement places_of_pixels(const std::vector<double>& pixels, const std::strin
   std::vector<Index> sources(pixels.size(), -1);
   for (Index place = 0; place < std::ssize(pixels); ++place) {
     const double pixel = pixels[place];
-    if (!(pixel >= 0 && pixel < static_cast<double>(pixels.size())) || sources[static_cast<Index>(pixel)] >= 0)
+    if (std::isnan(pixel) || pixel < 0 || pixel >= static_cast<double>(pixels.size()) ||
+        sources[static_cast<Index>(pixel)] >= 0)
       throw InputError(name + " does not list each HEALPix pixel once, from 0");
     sources[static_cast<Index>(pixel)] = place;
   }

@@ -40,7 +40,7 @@ Output::Output(const Job& job, Input& input, Layout::Space space, const Spectrum
 
 StoredGrid Output::choose_grid() const {
   const Options& options = job_.options();
-  const StoredGrid own = input_.variables()[0].space->stored_grid().for_output();
+  StoredGrid own = input_.variables()[0].space->stored_grid().for_output();
   if (options.grid_template) return *options.grid_template;
   if (!options.grid) return own;
   StoredGrid stored(*options.grid);

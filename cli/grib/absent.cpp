@@ -6,18 +6,18 @@
 namespace tesseral::cli {
 namespace {
 
-const std::string without_eccodes =
+constexpr const char* without_eccodes =
     ", and this program was built without ecCodes; ./run builds with it, and so does -Dgrib=enabled once it is "
     "installed";
 
 }  // namespace
 
 Source open_grib(const std::vector<std::string>& paths) {
-  throw FileError(paths.at(0), "it is a GRIB file" + without_eccodes);
+  throw FileError(paths.at(0), std::string("it is a GRIB file") + without_eccodes);
 }
 
 std::vector<Index> classic_ring_lengths(Index /*gaussian_number*/) {
-  throw InputError("the rings of the classic reduced grids are among ecCodes's samples" + without_eccodes);
+  throw InputError(std::string("the rings of the classic reduced grids are among ecCodes's samples") + without_eccodes);
 }
 
 std::unique_ptr<FieldWriter> make_grib_writer(const OutputPlan& plan) {

@@ -142,7 +142,7 @@ class GribWriter : public FieldWriter {
   }
 
   void append(std::string_view bytes) {
-    if (!stream_.write(bytes.data(), std::ssize(bytes))) file_->fail(std::strerror(errno));
+    if (!(stream_ << bytes)) file_->fail(std::strerror(errno));
     size_ += std::ssize(bytes);
     file_->start_saving(std::ssize(bytes));
   }

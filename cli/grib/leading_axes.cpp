@@ -46,14 +46,12 @@ LeadingAxes::LeadingAxes(const IndexedVariable& variable) : variable_(&variable)
                              (is_evenly_spaced(by_time.axes_[0].values) || by_step.axes_[1].values.back()[0] <= 24);
   const bool has_leads =
       std::ranges::all_of(variable.entries, [](const IndexEntry& entry) { return entry.times.months.has_value(); });
-  if (has_forecasts && !is_one_series && by_step.holds_messages(1)) {
-    axes_ = by_step.axes_;
-  } else if (has_forecasts && has_leads && by_lead.holds_messages(0.5)) {
-    axes_ = by_lead.axes_;
-  } else if (by_time.holds_messages(0.5)) {
-    axes_ = by_time.axes_;
-  } else if (by_step.holds_messages(0.5)) {
-    axes_ = by_step.axes_;
+  // The first that is allowed and is filled to its share is taken.
+  for (const auto& [box, is_allowed, share] : {std::tuple{&by_step, has_forecasts && !is_one_series, 1.0},
+                                               {&by_lead, has_forecasts && has_leads, 0.5},
+                                               {&by_time, true, 0.5},
+                                               {&by_step, true, 0.5}}) {
+    if (axes_.empty() && is_allowed && box->holds_messages(share)) axes_ = box->axes_;
   }
 }
 

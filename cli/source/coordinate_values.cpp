@@ -14,7 +14,7 @@ double to_whole_seconds(double seconds) { return std::round(seconds); }
 std::optional<std::vector<double>> seconds_of_dates(const std::vector<double>& dates, const std::string& calendar) {
   std::vector<double> seconds;
   for (const double date : dates) {
-    if (!(date >= 10101 && date < 1e8)) return std::nullopt;
+    if (std::isnan(date) || date < 10101 || date >= 1e8) return std::nullopt;
     const auto day = parse_period(formatted("%08.0f", std::floor(date)), calendar);
     if (!day) return std::nullopt;
     seconds.push_back(to_whole_seconds((*day)[0] + 86400 * (date - std::floor(date))));

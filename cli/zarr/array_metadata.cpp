@@ -148,7 +148,7 @@ class ArrayParser {
   void add_codec(const std::string& name) {
     if (name == "blosc" || name == "zstd" || name == "zlib" || name == "gzip") {
       form_.compressors.push_back(name);
-    } else if (name != "bitround" && name != "quantize" && !(name == "vlen-utf8" && form_.width == 0)) {
+    } else if (name != "bitround" && name != "quantize" && (name != "vlen-utf8" || form_.width != 0)) {
       lacks("the codec " + name);
     }
   }

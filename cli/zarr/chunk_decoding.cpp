@@ -80,9 +80,9 @@ Values decode_chunk(std::string bytes, const ChunkForm& form, Values::Type type)
   Values values(has_texts ? Values::Type::characters : type, has_texts ? most_text : count);
   const std::span<char> memory(static_cast<char*>(values.data()), values.size() * Values::width(values.type()));
   std::string_view plain = bytes;
-  for (auto step = form.compressors.rbegin(); step != form.compressors.rend(); ++step) {
+  for (const std::string& compressor : std::vector(form.compressors.rbegin(), form.compressors.rend())) {
     if (plain.data() != bytes.data()) bytes = plain;
-    plain = {memory.data(), decompress(*step, bytes, memory)};
+    plain = {memory.data(), decompress(compressor, bytes, memory)};
   }
   if (has_texts) return texts_in(plain, form, count);
   if (plain.size() != memory.size()) refuse_chunk();

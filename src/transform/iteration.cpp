@@ -125,7 +125,9 @@ std::vector<double> step_sizes_for(const Grid& grid, const Spectrum& spectrum, c
   const Interval eigenvalues = eigenvalues_of(grid, truncation, spectrum.max_order(), threads);
   if (!is_well_conditioned(eigenvalues)) {
     const Index max_order = spectrum.max_order() < truncation ? spectrum.max_order() : Spectrum::max_truncation;
-    const Index limit = highest_fit(grid, max_order, threads);
+    Index limit = highest_fit(grid, max_order, threads);
+    // Fewer orders never have a worse condition, though their estimate may.
+    if (truncation > limit && max_order < truncation) limit = std::max(limit, grid.max_exact_degree());
     // Below the limit, only the interval's margins can have failed the test.
     if (truncation > limit || !(eigenvalues.low > 0)) refuse_truncation(grid, truncation, limit);
   }

@@ -53,6 +53,11 @@ class Limits(GribTest):
             "--grid gauss:4294967296x4294967296",
             "--grid O1000000000",
             "--grid F9223372036854775807",
+            "--grid H8193",
+            "--grid H4611686018427387904:nested",
+            "--grid 0.005",
+            "--grid 1e-300",
+            "--grid F4 --mode quadrature --iterations 1001",
             "--grid F4 --mode quadrature --truncation 16384",
             "--grid F4 --max-order 2147483647",
             "--fields -1",
@@ -81,6 +86,22 @@ class Limits(GribTest):
                 file.setncatts(claim)
             self.refuse_capped("synthesize", self.output, self.folder / "back.nc")
 
+    def test_stores_and_lists_of_points_that_claim_such_sizes(self):
+        store = self.folder / "store"
+        store.mkdir()
+        (store / ".zgroup").write_text('{"zarr_format": 2}')
+        for nside, chunk in ((2**14, 12), (2**28, 12), (2**13, 2**31), (4, 2**47)):
+            array = {"zarr_format": 2, "shape": [12 * nside**2], "chunks": [chunk], "dtype": "<f4"}
+            for name, form, attributes in (
+                ("f", array, {"_ARRAY_DIMENSIONS": ["cell"]}),
+                ("crs", array | {"shape": [], "chunks": []}, {"healpix_nside": nside, "healpix_order": "nest"}),
+            ):
+                (store / name).mkdir(exist_ok=True)
+                (store / name / ".zarray").write_text(json.dumps(form))
+                (store / name / ".zattrs").write_text(json.dumps(attributes))
+            self.refuse_capped("regrid", store, self.output)
+        self.refuse_capped("regrid", self.write(), self.output, "--band", "0-2147483647")
+
     def test_grib_files_that_claim_or_have_such_sizes(self):
         message = full([90, -90], [0, 180], [[1, 1], [1, 1]])
         # The third section starts at byte 37. It has the number of points from its byte 7, and that of columns from 31.
@@ -93,12 +114,17 @@ class Limits(GribTest):
         calls = [
             "ts.Grid.gauss(2**62, 2**62)",
             "ts.Grid.octahedral(-1)",
+            "ts.Grid.healpix(2**31)",
+            "ts.Grid.from_rings([45, -45], [2**62, 2**62], [0, 0])",
+            "ts.Grid.from_rings(np.linspace(90, -90, 32769), [4] * 32769, [0] * 32769)",
             "ts.RealSHT(grid, 2**62, mode='quadrature')",
             "ts.RealSHT(grid, 7, max_order=-1)",
             "ts.RealSHT(grid, 7, latitudes=[2**62, 2**62, 2**62, 2**62, 8])",
             "ts.RealSHT(grid, 7, segments=np.zeros((2**24 + 1, 3), int))",
             "ts.ModelSHT(grid, 7, threads=1).analysis([ts.Scalars(sht.make_coefficients(), sht.make_grid())] * 1025)",
             "sht.memory_use(-1)",
+            "ts.SpectralConvolution(sht, sht, 2**40, 2**40)",
+            "ts.SpectralConvolution(sht, sht, -1, 2)",
             "ts.Partition.padded(-1, 2)",
             "ts.Mesh(group, a=2**16, b=2**16)",
             "ts.ColumnParallelLinear(group, 2**40, 2**40)",

@@ -153,3 +153,13 @@ TEST_CASE("rings that make no grid are refused", "[contracts]") {
                 invalid_argument, "runs of pixels");
   CHECK_REFUSED(ts::RealSHT(nested, ts::Spectrum::triangular(2)).grid_layout().segments(), invalid_argument, "nested");
 }
+
+TEST_CASE("a fit with fewer orders reaches the grid's highest exact truncation", "[contracts]") {
+  // Its condition is close to the limit, and is estimated differently for fewer orders.
+  const ts::Grid grid =
+      ts::Grid::from_rings({-77.142857142857139, -41.785714285714278, -28.928571428571431, 6.4285714285714306,
+                            25.714285714285708, 54.642857142857146, 80.357142857142861},
+                           {21, 21, 21, 11, 21, 5, 21}, {0, -234.3, 0, 0, -206.4, 228.4, 147.3});
+  REQUIRE(grid.max_exact_truncation() == 4);
+  CHECK_NOTHROW(ts::VectorSHT(grid, ts::Spectrum::trapezoidal(4, 3)));
+}
