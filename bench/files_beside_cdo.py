@@ -61,14 +61,14 @@ def write_levels(path: Path, levels: int) -> None:
 
 
 def first_fields(name: str, folder: Path) -> np.ndarray:
-    """That of each variable."""
-    command = ["cdo", "-s", "-w", "outputf,%.9g", "-sellevidx,1", "-seltimestep,1", name]
+    """That of each variable, in the order of their names."""
+    command = ["cdo", "-s", "-w", "outputf,%.9g", "-sortname", "-sellevidx,1", "-seltimestep,1", name]
     return np.array(subprocess.check_output(command, cwd=folder).split(), float)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--levels", type=int, default=137)
     arguments = parser.parse_args()
     cores = len(os.sched_getaffinity(0))
