@@ -18,11 +18,13 @@ class Installed(ConsumerTest):
 
     def test_binaries_find_each_other_without_the_build_folder(self):
         self.validate(self.prefix / "bin/tesseral", 4)
-        libraries = [path for path in self.prefix.rglob("*.so") if path.parent.name != "ectrans"]
+        libraries = [path for path in self.prefix.rglob("*.so") if path.parent.name not in ("ectrans", "lib64")]
         self.assertEqual(
             {path.name for path in libraries},
             {"libtesseral.so", "libtesseral_fortran.so", *os.environ["TESSERAL_MODULES"].split()},
         )
+        # ecCodes from its wheels is installed too.
+        self.assertNotRegex(self.call("ldd", self.prefix / "bin/tesseral"), r"not found|\.cache/eccodes")
         for path in [self.prefix / "bin/tesseral", *libraries]:
             self.assertNotIn(BUILD, self.call("readelf", "-d", path))
             if path.name != "libtesseral.so":
