@@ -103,7 +103,7 @@ std::string Message::timeless_product() const {
   for (const auto& [key, length] :
        {std::pair{"totalLength", 8}, {"year", 7}, {"forecastTime", 4}, {"yearOfEndOfOverallTimeInterval", 7}}) {
     std::size_t offset = 0;
-    if (codes_get_offset(handle_.get(), key, &offset) == CODES_SUCCESS && offset > 0 && offset + length <= head.size())
+    if (grib_get_offset(handle_.get(), key, &offset) == CODES_SUCCESS && offset > 0 && offset + length <= head.size())
       head.replace(offset, length, length, '\0');
   }
   return head;
@@ -120,7 +120,7 @@ std::vector<std::string> Message::keys_of_section(int number) const {
   while (keys && codes_keys_iterator_next(keys.get()) != 0) {
     const char* name = codes_keys_iterator_get_name(keys.get());
     std::size_t offset = 0;
-    if (codes_get_offset(handle_.get(), name, &offset) == CODES_SUCCESS && std::cmp_greater_equal(offset, start) &&
+    if (grib_get_offset(handle_.get(), name, &offset) == CODES_SUCCESS && std::cmp_greater_equal(offset, start) &&
         std::cmp_less(offset, end))
       names.emplace_back(name);
   }
