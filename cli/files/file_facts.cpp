@@ -45,7 +45,8 @@ Json describe_coordinates(const Source& source, const std::vector<FieldVariable>
     }
     for (const std::string& name : linked_names(variable.attributes, "coordinates")) {
       const Companion* coordinate = all.contains(name) ? nullptr : find_named(source.companions, name);
-      if (coordinate != nullptr && is_list_of_values(*coordinate)) all[name] = CoordinateValues(*coordinate).summary();
+      if (coordinate != nullptr && coordinate->elements() <= Companion::max_elements)
+        all[name] = CoordinateValues(*coordinate).summary();
     }
   }
   return all;

@@ -19,7 +19,7 @@ Index Transforms::capacity() const {
   constexpr Index numbers = Index{1} << 23;
   const Index field = std::max({domain_.coefficients ? 0 : domain_.grid.points(), target_.points(),
                                 2 * (analyzed_.truncation() + 1) * (analyzed_.max_order() + 1)});
-  // Below eight fields, reading the Legendre tables takes longer than using them.
+  // The kernels work on eight fields at once.
   return field > 2 * numbers ? 1 : std::clamp<Index>(numbers / field / 8 * 8, 8, 64);
 }
 

@@ -30,11 +30,6 @@ bool is_same_number(double stored, double typed) {
 
 }  // namespace
 
-bool is_list_of_values(const Companion& companion) {
-  if (companion.dimensions.size() > 2 || companion.elements() > Companion::max_elements) return false;
-  return companion.dimensions.size() < 2 || companion.read().type() == Values::Type::characters;
-}
-
 CoordinateValues::CoordinateValues(Companion coordinate) : units_(trimmed(coordinate.attributes.text("units"))) {
   coordinate.unpack();
   const Values values = coordinate.read();

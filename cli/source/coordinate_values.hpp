@@ -27,7 +27,4 @@ class CoordinateValues {
   std::vector<std::string> texts_;
 };
 
-/// Whether a companion has one value for each entry of one dimension, or a single one.
-bool is_list_of_values(const Companion& companion);
-
 }  // namespace tesseral::cli

@@ -116,6 +116,12 @@ void convert_to_hectopascals(Companion& level) {
   level.attributes.update({{"units", "hPa"}, {"scale_factor", 0.01}});
 }
 
+/// Whether a companion has one value for each entry of one dimension, or a single one.
+bool is_list_of_values(const Companion& companion) {
+  if (companion.dimensions.size() > 2 || companion.elements() > Companion::max_elements) return false;
+  return companion.dimensions.size() < 2 || companion.read().type() == Values::Type::characters;
+}
+
 bool is_level(const Companion& coordinate) {
   static const std::regex pressure("h?pa|mb|(milli|m)bars?");
   static const std::regex usual("p?lev(el)?s?|.*_level|isobaric.*");

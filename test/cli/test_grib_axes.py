@@ -55,6 +55,7 @@ class Axes(GribTest):
         ]
         messages += [regular(day, shortName="q", dataDate=20200100 + day, dataTime=0) for day in (2, 3)]
         self.refuse(["info", self.grib(*messages), "--select", "time=2020-01-02"], "valid_time")
+        self.assertIn("2020-01-04T00:00", self.succeed("info", self.grib(*messages))["coordinates"]["valid_time"])
         made = self.regrid(*messages, options=["--select", "valid_time=2020-01-03"])
         self.check_factors(made.t.squeeze(), [[np.nan, 49], [26, np.nan]])
         self.check_factors(made.q, [[3]])
