@@ -85,7 +85,7 @@ class TESSERAL_API Grid {
   /// Any rings, from north to south or the reverse. Angles are degrees, and fields are [points], ring after ring.
   /// Weights sum to 2, within a tenth. The default is each ring's area, which reaches halfway to the next latitude.
   /// Lists of different sizes give Error(shape_mismatch).
-  static Grid from_rings(const std::vector<double>& latitudes, const std::vector<Index>& lengths,
+  static Grid from_rings(const std::vector<double>& latitudes, const std::vector<Index>& ring_lengths,
                          const std::vector<double>& first_longitudes, const std::vector<double>& weights = {});
 
   // Without move operations, no grid is ever left empty.

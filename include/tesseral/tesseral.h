@@ -196,9 +196,9 @@ TESSERAL_API tesseral_status tesseral_grid_octahedral(int64_t n, const tesseral_
 TESSERAL_API tesseral_status tesseral_grid_healpix(int64_t nside, int nested, tesseral_grid** grid);
 /** Any rings, from north to south or the reverse. Each array has an entry for each ring, and angles are degrees.
  * Weights sum to 2, and null ones are the rings' areas. Fields are [points], ring after ring. */
-TESSERAL_API tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes, const int64_t* lengths,
-                                                      const double* first_longitudes, const double* weights,
-                                                      tesseral_grid** grid);
+TESSERAL_API tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes,
+                                                      const int64_t* ring_lengths, const double* first_longitudes,
+                                                      const double* weights, tesseral_grid** grid);
 /** Frees the handle. */
 TESSERAL_API void tesseral_grid_destroy(tesseral_grid* grid);
 /** The number of rings, the points on all of them, and the highest triangular truncation that exact analysis
@@ -423,6 +423,11 @@ TESSERAL_API tesseral_status tesseral_kinetic_energy_spectrum(tesseral_spectral_
 /** The root mean square over the sphere. `norms` has the leading dimensions. Collective. */
 TESSERAL_API tesseral_status tesseral_norm(tesseral_spectral_operators* operators, const tesseral_view* coefficients,
                                            const tesseral_view* norms, void* stream);
+/** Like tesseral_norm(), with what degree l adds to the mean square multiplied by weights[l]. `degrees` is their
+ * number, and must be T + 1. Collective. */
+TESSERAL_API tesseral_status tesseral_weighted_norm(tesseral_spectral_operators* operators, int64_t degrees,
+                                                    const double* weights, const tesseral_view* coefficients,
+                                                    const tesseral_view* norms, void* stream);
 
 /* ---- Column and row layers ---- */
 

@@ -47,10 +47,10 @@ tesseral_status tesseral_grid_healpix(int64_t nside, int nested, tesseral_grid**
   });
 }
 
-tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes, const int64_t* lengths,
+tesseral_status tesseral_grid_from_rings(int64_t rings, const double* latitudes, const int64_t* ring_lengths,
                                          const double* first_longitudes, const double* weights, tesseral_grid** grid) {
   return create(nullptr, grid, [&](const GridOptions&) {
-    return Grid::from_rings(by_ring("latitudes", latitudes, rings), by_ring("lengths", lengths, rings),
+    return Grid::from_rings(by_ring("latitudes", latitudes, rings), by_ring("ring_lengths", ring_lengths, rings),
                             by_ring("first_longitudes", first_longitudes, rings),
                             weights != nullptr ? by_ring("weights", weights, rings) : std::vector<double>());
   });

@@ -87,3 +87,11 @@ tesseral_status tesseral_norm(tesseral_spectral_operators* operators, const tess
     own.norm(call.view("coefficients", coefficients), call.view("norms", norms), {stream});
   });
 }
+
+tesseral_status tesseral_weighted_norm(tesseral_spectral_operators* operators, int64_t degrees, const double* weights,
+                                       const tesseral_view* coefficients, const tesseral_view* norms, void* stream) {
+  return run("weighted_norm", CallKind::step, operators, [&](SpectralOperators& own, const Call& call) {
+    own.weighted_norm(required_array("weights", weights, degrees), call.view("coefficients", coefficients),
+                      call.view("norms", norms), {stream});
+  });
+}

@@ -201,13 +201,13 @@ Grid Grid::healpix(Index nside, PixelOrder order) {
   return Grid(table);
 }
 
-Grid Grid::from_rings(const std::vector<double>& latitudes, const std::vector<Index>& lengths,
+Grid Grid::from_rings(const std::vector<double>& latitudes, const std::vector<Index>& ring_lengths,
                       const std::vector<double>& first_longitudes, const std::vector<double>& weights) {
   const DefaultFloatMode mode;
-  check_ring_lengths("lengths", lengths);
-  check_by_ring("latitudes", latitudes, lengths.size());
-  check_by_ring("first_longitudes", first_longitudes, lengths.size());
-  if (!weights.empty()) check_weights(weights, lengths.size());
+  check_ring_lengths("ring_lengths", ring_lengths);
+  check_by_ring("latitudes", latitudes, ring_lengths.size());
+  check_by_ring("first_longitudes", first_longitudes, ring_lengths.size());
+  if (!weights.empty()) check_weights(weights, ring_lengths.size());
   const bool ascend = latitudes.front() < latitudes.back();
   check_latitudes(latitudes, ascend);
   std::vector<double> north = latitudes;
@@ -215,10 +215,10 @@ Grid Grid::from_rings(const std::vector<double>& latitudes, const std::vector<In
   join_mirror_images(north, shares);
   if (shares.empty()) shares = band_areas(north, ascend);
   const std::shared_ptr<RingTable> table = start_table(GridKind::custom, {.south_first = ascend});
-  for (std::size_t ring = 0; ring < lengths.size(); ++ring) {
+  for (std::size_t ring = 0; ring < ring_lengths.size(); ++ring) {
     const std::complex<long double> turn = clockwise_turn(std::abs(north[ring]), 360);
     add_ring(*table, {north[ring] < 0 ? turn.imag() : std::abs(turn.imag()), std::abs(turn.real()), shares[ring],
-                      first_longitudes[ring], lengths[ring]});
+                      first_longitudes[ring], ring_lengths[ring]});
   }
   return Grid(table);
 }

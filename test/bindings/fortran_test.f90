@@ -109,6 +109,8 @@ contains
     call tesseral_power_spectrum(operators, a, power)
     call tesseral_norm(operators, a, norm)
     call check(abs(power(1) - 6) + abs(norm**2 - 6) < 1e-12_real64, 'the operators')
+    call tesseral_weighted_norm(operators, [7, 4, 7, 7] * 1.0_real64, a, norm)
+    call check(abs(norm**2 - 24) < 1e-12_real64, 'the weighted norm')
     call tesseral_destroy(operators)
     call tesseral_destroy(sht)
   end subroutine

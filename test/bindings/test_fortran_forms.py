@@ -32,6 +32,7 @@ ARRAYS = {
     "a": Array(COMPLEX, SPECTRUM, value="cmplx(sin(i + {seed}.0), cos(3.0 * i), wp)"),
     "b": Array(COMPLEX, SPECTRUM, value="cmplx(cos(i + {seed}.0), sin(2.0 * i), wp)"),
     "factors": Array(DOUBLE, (5,), is_batch=False),
+    "weights": Array(DOUBLE, (5,), is_batch=False, value="1 + i"),
     "x": Array(REAL, (3, 4)),
     "dy": Array(REAL, (5, 4)),
     "w": Array(REAL, (3, 5), is_batch=False),
@@ -76,6 +77,7 @@ power_spectrum(operators, {a}, {POWER})
 kinetic_energy_spectrum(operators, {a}, {b}, {POWER})
 kinetic_energy_spectrum(operators, {a}, {POWER})
 norm(operators, {a}, {NORMS})
+weighted_norm(operators, {weights}, {a}, {NORMS})
 linear_initialize(layer, {W}, {BIAS}, tesseral_kaiming_uniform, 3)
 linear_load(layer, {w}, {bias}, {W}, {BIAS})
 linear_gather(layer, {w}, {bias}, {W}, {BIAS})

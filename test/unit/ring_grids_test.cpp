@@ -140,11 +140,11 @@ TEST_CASE("rings that make no grid are refused", "[contracts]") {
   CHECK_REFUSED(Grid::healpix(8193), limit_exceeded, "8192");
   CHECK_REFUSED(Grid::healpix(6, ts::PixelOrder::nested), invalid_argument, "power of 2");
   CHECK_REFUSED(Grid(ts::GridKind::custom, 4, 8), invalid_argument, "from_rings()");
-  CHECK_REFUSED(Grid::from_rings({}, {}, {}), invalid_argument, "lengths");
+  CHECK_REFUSED(Grid::from_rings({}, {}, {}), invalid_argument, "ring_lengths");
   CHECK_REFUSED(Grid::from_rings({10, 0}, {4}, {0}), shape_mismatch, "latitudes has 2");
   CHECK_REFUSED(Grid::from_rings({10}, {4}, {0}, {1, 1}), shape_mismatch, "weights has 2");
   CHECK_REFUSED(Grid::from_rings({10, 0}, {4, 4}, {0, 0}, {0.5, 0.5}), invalid_argument, "sum to 1;");
-  CHECK_REFUSED(Grid::from_rings({10, 0}, {4, 0}, {0, 0}), invalid_argument, "lengths[1] is 0");
+  CHECK_REFUSED(Grid::from_rings({10, 0}, {4, 0}, {0, 0}), invalid_argument, "ring_lengths[1] is 0");
   CHECK_REFUSED(Grid::from_rings({10, 170}, {4, 4}, {0, 0}), invalid_argument, "latitudes[1] is 170", "-90 to 90");
   CHECK_REFUSED(Grid::from_rings({10, 20, 0}, {4, 4, 4}, {0, 0, 0}), invalid_argument, "latitudes[1] is 20 after 10");
   CHECK_REFUSED(Grid::from_rings({10}, {4}, {test::nan}), invalid_argument, "first_longitudes[0]");
