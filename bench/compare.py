@@ -3,8 +3,10 @@
 import argparse
 import importlib
 import json
+import multiprocessing
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,25 +65,30 @@ def by_method(case: Case, method: str, dtype: str) -> Contestant:
     return replace(program.contestant(case, dtype, [f"--legendre={method}"]), library=f"Tesseral, {method}")
 
 
-def race(case: Case, arguments: argparse.Namespace) -> tuple[list[str], list[Contestant]]:
-    """The rows of the summary, and all contestants."""
+def race(name: str, arguments: argparse.Namespace) -> tuple[list[str], list[dict[str, object]]]:
+    """The case's rows of the summary, and every contestant's samples."""
+    case = CASES[name]
     by_methods = {method: [by_method(case, method, dtype) for dtype in DTYPES] for method in case.methods}
     baseline = [program.contestant(case, dtype, program=arguments.baseline) for dtype in DTYPES if arguments.baseline]
     ours = [*(own for runs in by_methods.values() for own in runs), *baseline]
     peers: list[Contestant] = []
     print(f"\n### {case}\n", flush=True)
-    for name in arguments.peers:
+    for peer in arguments.peers:
         try:
-            peers += importlib.import_module(f"peers.{name}_peer").contestants(case)
+            peers += importlib.import_module(f"peers.{peer}_peer").contestants(case)
         except Unavailable as reason:
-            print(f"{name} is left out: {reason}.\n")
+            print(f"{peer} is left out: {reason}.\n")
     run_rounds(ours, peers, arguments.rounds, arguments.repeats)
     print(details(case, ours + peers), flush=True)
     titles = {method: str(case) if method == "direct" else f"{case}, {method}" for method in by_methods}
     rows = [
         speed_ups(titles[m], runs, rivals) for rivals in (peers, baseline) if rivals for m, runs in by_methods.items()
     ]
-    return rows, ours + peers
+    records: list[dict[str, object]] = [
+        {"case": name, "library": c.library, "dtype": c.dtype, "settings": c.settings, "ms": c.samples}
+        for c in ours + peers
+    ]
+    return rows, records
 
 
 def main() -> int:
@@ -94,19 +101,16 @@ def main() -> int:
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every sample there")
     arguments = parser.parse_args()
     use_one_thread()
-    print(f"{processor()}. Medians ± half the distance between the quartiles.")
+    print(f"{processor()}. Medians ± half the distance between the quartiles.", flush=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     summary = ["| Speed-up over the fastest peer, analysis / synthesis | float32 | float64 |", "|---|---|---|"]
     records = []
     for name in arguments.cases:
-        rows, contestants = race(CASES[name], arguments)
+        # torch-harmonics keeps gigabytes of tables for as long as its process lives, so each case gets its own.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            rows, samples = process.submit(race, name, arguments).result()
         summary += rows
-        records += [
-            {"case": name, "library": c.library, "dtype": c.dtype, "settings": c.settings, "ms": c.samples}
-            for c in contestants
-        ]
-        # Some peers hold gigabytes.
-        del contestants
+        records += samples
     print("", *summary, sep="\n")
     if arguments.json:
         arguments.json.write_text(json.dumps({"processor": processor(), "runs": records}))
