@@ -18,8 +18,12 @@ foreach folder : ['module/fiat', 'include/fiat', 'lib' / multiarch / 'fortran/gf
   endif
 endforeach
 fiat_folders = [fiat_prefix / 'lib', fiat_prefix / 'lib64', fiat_prefix / 'lib' / multiarch]
+# A compiler that does not search the system's folders, such as conda's, comes with another MPI than the system's fiat.
+if fiat_prefix == '/usr'
+  fiat_folders = []
+endif
 if fiat_modules == '' or not fortran_compiler.find_library('fiat', dirs: fiat_folders, required: false).found()
-  assert(not wants_ectrans.enabled(), 'the stand-in for ecTrans needs fiat, which is not in ' + fiat_prefix)
+  assert(not wants_ectrans.enabled(), 'the stand-in for ecTrans needs fiat, which this Fortran compiler does not find in ' + fiat_prefix)
   subdir_done()
 endif
 fiat = declare_dependency(
@@ -128,7 +132,11 @@ alias_target('stand_ins', stand_ins)
 
 # The tests and benchmarks are programs on Debian's ecTrans, which are then run on either library.
 oracle_headers = '/usr/include' / multiarch / 'ectrans'
-has_oracle = ectrans_interface == '1.1' and fs.exists(oracle_headers / 'inv_trans.h')
+has_oracle = (
+  ectrans_interface == '1.1'
+  and fs.exists(oracle_headers / 'inv_trans.h')
+  and fortran_compiler.find_library('trans_dp', required: false).found()
+)
 on_debians_ectrans = {}
 foreach precision : has_oracle ? ['dp', 'sp'] : []
   on_debians_ectrans += {
